@@ -1,0 +1,126 @@
+"""The libraries that are timed, and their clocks."""
+
+import importlib
+import importlib.util
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+import reams
+
+Call = Callable[[], Any]
+
+
+class Contestant:
+    """NumPy, and what the others share with it."""
+
+    name = "numpy"
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.module: Any = importlib.import_module(self.name)
+
+    @property
+    def version(self) -> str:
+        return str(self.module.__version__)
+
+    def put(self, array: Any) -> Any:
+        return self.module.asarray(array)
+
+    def get(self, array: Any) -> Any:
+        return np.asarray(array)
+
+    def function(self, op: str) -> Callable[..., Any]:
+        found: Callable[..., Any] = getattr(self.module if op == "matmul" else self.module.linalg, op)
+        return found
+
+    def time(self, call: Call, repeats: int) -> list[float]:
+        """Milliseconds for each of `repeats` calls."""
+        times = []
+        for _ in range(repeats):
+            began = time.perf_counter()
+            call()
+            times.append(1e3 * (time.perf_counter() - began))
+        return times
+
+
+def time_with_events(call: Call, repeats: int, event: Call, elapsed: Callable[[Any, Any], float]) -> list[float]:
+    """The calls follow each other as in a user's loop, with an event between each two."""
+    marks = [event() for _ in range(repeats + 1)]
+    call()
+    marks[0].record()
+    for mark in marks[1:]:
+        call()
+        mark.record()
+    marks[-1].synchronize()
+    return [elapsed(marks[i], marks[i + 1]) for i in range(repeats)]
+
+
+class Torch(Contestant):
+    name = "torch"
+
+    def put(self, array: Any) -> Any:
+        return self.module.from_numpy(array).to(self.device)
+
+    def get(self, array: Any) -> Any:
+        return array.cpu().numpy()
+
+    def time(self, call: Call, repeats: int) -> list[float]:
+        if self.device == "cpu":
+            return super().time(call, repeats)
+        event = self.module.cuda.Event
+        return time_with_events(call, repeats, lambda: event(enable_timing=True), event.elapsed_time)
+
+
+class CuPy(Contestant):
+    name = "cupy"
+
+    def get(self, array: Any) -> Any:
+        return array.get()
+
+    def time(self, call: Call, repeats: int) -> list[float]:
+        return time_with_events(call, repeats, self.module.cuda.Event, self.module.cuda.get_elapsed_time)
+
+
+class Jax(Contestant):
+    """JAX hides its stream, so it is timed by the wall clock."""
+
+    name = "jax"
+
+    def __init__(self, device: str) -> None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        super().__init__(device)
+        self.module.config.update("jax_enable_x64", True)
+        self.module.config.update("jax_default_matmul_precision", "highest")
+
+    def put(self, array: Any) -> Any:
+        return self.module.numpy.asarray(array)
+
+    def function(self, op: str) -> Callable[..., Any]:
+        compiled = self.module.jit(getattr(self.module.numpy.linalg, op))
+        return lambda *arrays: self.module.block_until_ready(compiled(*arrays))
+
+
+class Tensors(Contestant):
+    """Holds Reams's arrays on a GPU where no framework is installed."""
+
+    name = "reams"
+
+    def put(self, array: Any) -> Any:
+        return reams.Tensor(array, self.device)
+
+    def time(self, call: Call, repeats: int) -> list[float]:
+        return super().time(lambda: (call(), reams.synchronize(self.device)), repeats)
+
+
+def installed(device: str) -> Iterator[Contestant]:
+    kinds: list[type[Contestant]] = [Contestant, Torch] if device == "cpu" else [Torch, CuPy, Jax]
+    return (kind(device) for kind in kinds if importlib.util.find_spec(kind.name))
+
+
+def array_holder(device: str) -> Contestant:
+    """Whose arrays Reams is called on."""
+    return next((peer for peer in installed(device) if peer.name != "jax"), None) or Tensors(device)

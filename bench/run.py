@@ -1,0 +1,179 @@
+"""Checks and times Reams and every installed peer on the grid of targets.csv."""
+
+import argparse
+import csv
+import statistics
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from cases import CASES, Array, Case
+from contestants import Contestant, array_holder, installed
+from threadpoolctl import threadpool_limits
+
+import reams
+
+REPEATS = 20
+CELL_MS = 2000  # slow calls are repeated less, but three times at least
+PEER_CALL_MS = 250  # a peer that would take longer is timed on part of the batch, and scaled
+
+
+class Cell(NamedTuple):
+    op: str
+    dtype: str
+    n: int
+    batch: int
+    target_ms: float | None
+
+
+class Timing(NamedTuple):
+    library: str
+    ms: float
+    timed_batch: int
+
+
+def grid(options: argparse.Namespace) -> Iterator[Cell]:
+    """Sizes, types and batches off the grid are run too, with no target."""
+    with Path(__file__).with_name("targets.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    targets = {(r["op"], r["dtype"], int(r["n"]), int(r["batch"])): float(r["target_ms"]) for r in rows}
+    batches = {int(r["n"]): int(r["batch"]) for r in rows}
+    for op in options.op:
+        for dtype in options.dtype:
+            for n in options.n or batches:
+                usual = batches[min((size for size in batches if size >= n), default=max(batches))]
+                for batch in options.batch or [usual]:
+                    yield Cell(op, dtype, n, batch, targets.get((op, dtype, n, batch)))
+
+
+def make_inputs(cell: Cell) -> list[Array]:
+    generator = np.random.default_rng(cell.n)
+    dtype = np.dtype(cell.dtype)
+    real = np.finfo(dtype).dtype
+    shape = (cell.batch, cell.n, cell.n * dtype.itemsize // real.itemsize)
+    made = CASES[cell.op].inputs(lambda: generator.standard_normal(shape, dtype=real).view(dtype))
+    return [np.ascontiguousarray(a, dtype) for a in made]
+
+
+def worst_error(case: Case, inputs: Sequence[Array], results: Sequence[Array]) -> float:
+    """In units of max(n, 8) eps, over members from all through the batch, the last included."""
+    batch, n = inputs[0].shape[:2]
+    chosen = np.unique(np.linspace(0, batch - 1, max(2, 2**18 // n**2)).astype(int))
+    exact = [a[chosen].astype(np.result_type(a, np.float64)) for a in [*inputs, *results]]
+    return float(np.max(case.errors(*exact)) / (max(n, 8) * np.finfo(inputs[0].dtype).eps))
+
+
+def median_ms(clock: Contestant, call: Callable[[], Any]) -> float:
+    call()
+    (once,) = clock.time(call, 1)
+    return statistics.median(clock.time(call, int(np.clip(CELL_MS / max(once, 1e-3), 3, REPEATS))))
+
+
+def as_tuple(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+def check(cell: Cell, name: str, inputs: Sequence[Array], results: Sequence[Array]) -> float:
+    error = worst_error(CASES[cell.op], inputs, results)
+    if not error <= 10:
+        print(f"  {name} is off by {error:.3g} n eps", file=sys.stderr)
+    return error
+
+
+def time_reams(cell: Cell, holder: Contestant, inputs: Sequence[Array]) -> tuple[Timing, Timing, float]:
+    """Also times a copy that moves as many bytes as the call must, and gives the error."""
+    function, arrays = getattr(reams, cell.op), [holder.put(a) for a in inputs]
+    keywords = {"return_info": True} if CASES[cell.op].has_info else {}
+    result = function(*arrays, **keywords)
+    results = [holder.get(r) for r in as_tuple(result[0] if keywords else result)]
+    error = check(cell, "reams", inputs, results)
+    ours = median_ms(holder, lambda: function(*arrays, **keywords))
+
+    half = holder.put(np.ones(sum(a.nbytes for a in [*inputs, *results]) // 16))
+    copy = half.clone if holder.name == "torch" else half.copy
+    return Timing("reams", ours, cell.batch), Timing("copy", median_ms(holder, copy), cell.batch), error
+
+
+def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array]) -> Timing:
+    function = peer.function(cell.op)
+    part = min(cell.batch, max(4, cell.batch // 256))
+    while True:
+        arrays = [peer.put(a[:part]) for a in inputs]
+        results = as_tuple(function(*arrays))
+        (ms,) = peer.time(lambda: function(*arrays), 1)  # noqa: B023
+        if part == cell.batch or 4 * ms > PEER_CALL_MS:
+            break
+        part = min(cell.batch, 4 * part)
+    check(cell, peer.name, [a[:part] for a in inputs], [peer.get(r) for r in results])
+    return Timing(peer.name, median_ms(peer, lambda: function(*arrays)) * cell.batch / part, part)
+
+
+def time_peers(cell: Cell, peers: Sequence[Contestant], inputs: Sequence[Array]) -> Iterator[Timing]:
+    for peer in peers:
+        try:
+            yield time_peer(cell, peer, inputs)
+        except (RuntimeError, MemoryError, ValueError) as error:
+            print(f"  {peer.name} failed: {str(error).splitlines()[0][:90]}", file=sys.stderr)
+        if peer.name == "torch" and peer.device != "cpu":
+            peer.module.cuda.empty_cache()
+
+
+def describe(cell: Cell, ours: Timing, floor: Timing, others: Sequence[Timing], error: float) -> str:
+    text = f"{cell.op:8} {cell.dtype:10} {cell.n:4} x{cell.batch:<7} {ours.ms:9.4f} ms  copy {floor.ms:.3f}"
+    text += f"  error {error:.2f}" + (f"  {ours.ms / cell.target_ms:.2f} x target" if cell.target_ms else "")
+    text += "".join(f"  {t.library} {t.ms:.4g}{'*' * (t.timed_batch < cell.batch)}" for t in others)
+    return text + (f"  lead {min(t.ms for t in others) / ours.ms:.2f}" if others else "")
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="* marks a time scaled from part of the batch.")
+    parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    parser.add_argument("--op", nargs="+", default=list(CASES), choices=list(CASES))
+    parser.add_argument("--dtype", nargs="+", default=["float32", "float64"])
+    parser.add_argument("--n", nargs="+", type=int)
+    parser.add_argument("--batch", nargs="+", type=int)
+    parser.add_argument("--peers", nargs="*", help="only these; with none, Reams alone")
+    parser.add_argument("--threads", type=int, default=1, help="CPU threads for every library")
+    parser.add_argument("--provider", help="the provider that Reams should prefer")
+    parser.add_argument("--csv", type=Path, help="append the times to this file")
+    return parser.parse_args()
+
+
+def save(path: Path, cell: Cell, timings: Sequence[Timing], versions: dict[str, str], hardware: str) -> None:
+    is_new = not path.exists()
+    with path.open("a", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        if is_new:
+            writer.writerow([*Cell._fields[:4], *Timing._fields, "version", "hardware"])
+        for t in timings:
+            writer.writerow([*cell[:4], t.library, f"{t.ms:.5g}", t.timed_batch, versions.get(t.library), hardware])
+
+
+def main() -> int:
+    options = parse_options()
+    device = reams.Tensor([0.0], options.device).device.partition(":")[0]
+    holder = array_holder(device)
+    peers = [] if options.peers == [] else [p for p in installed(device) if p.name in (options.peers or [p.name])]
+    threadpool_limits(options.threads)
+    reams.set_num_threads(options.threads)
+    reams.set_provider(options.provider, device)
+    versions = {"reams": reams.__version__} | {peer.name: peer.version for peer in peers}
+    hardware = reams.libraries(device)[0].detail
+    print(hardware, *(f"{name} {version}" for name, version in versions.items()), sep="; ")
+
+    all_right = True
+    for cell in grid(options):
+        inputs = make_inputs(cell)
+        ours, floor, error = time_reams(cell, holder, inputs)
+        others = list(time_peers(cell, peers, inputs))
+        all_right &= error <= 10
+        print(describe(cell._replace(target_ms=None) if device == "cpu" else cell, ours, floor, others, error), flush=True)
+        if options.csv:
+            save(options.csv, cell, [ours, floor, *others], versions, hardware)
+    return 0 if all_right else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

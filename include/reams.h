@@ -1,0 +1,280 @@
+/* Reams: linear algebra on whole stacks of matrices, on the CPU and on CUDA GPUs.
+ *
+ * Errors.   Whatever can fail returns a reams_status, and reams_last_error() says why. A failed call makes no
+ *           new outputs. A call on a NULL handle fails but keeps the earlier message, so with outputs that
+ *           start as NULL you can chain calls and check once.
+ * Inputs.   Any view is valid: transposed, sliced, broadcast, overlapping, reversed, empty. Matrices are the
+ *           last two axes; the axes before them are the batch, and broadcast. Inputs are never modified.
+ * Outputs.  An operation's output is a reams_tensor **. NULL: not wanted, and not computed. A pointer to NULL:
+ *           allocated. A pointer to a tensor: written through its strides. An empty tensor is resized; any
+ *           other wrong shape or type is an error. An output may overlap an input, but not itself or another
+ *           output.
+ * Status.   The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1
+ *           non-finite input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched.
+ *           With `info`, failure is data and the call does not wait for the GPU. Without it the call waits,
+ *           and the first failed matrix is its error; outputs that you gave are still filled.
+ * Handles.  They are reference-counted and may be released in any order, from any thread, with work queued.
+ *           Every call is safe from many threads; writing one tensor from two needs your own lock.
+ * Options.  A struct of options starts with its size, and zeros mean defaults.
+ */
+#ifndef REAMS_H
+#define REAMS_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define REAMS_VERSION "0.1.0"
+#define REAMS_MAX_DIMS 16
+
+typedef struct reams_context reams_context;
+typedef struct reams_tensor reams_tensor;
+
+/* ---- Errors ---------------------------------------------------------------------------------------- */
+
+typedef int32_t reams_status;
+enum {
+    REAMS_OK = 0,
+    REAMS_ERROR_ARGUMENT = 1,    /* a rule was broken; nothing changed */
+    REAMS_ERROR_NUMERICAL = 2,   /* a matrix failed, and no `info` was asked for */
+    REAMS_ERROR_MEMORY = 3,      /* host or device memory ran out */
+    REAMS_ERROR_FILE = 4,        /* a file cannot be read or written, or is not what it should be */
+    REAMS_ERROR_UNAVAILABLE = 5, /* a device, library or provider is missing */
+    REAMS_ERROR_DEVICE = 6,      /* the driver or a vendor library failed */
+    REAMS_ERROR_SHAPE = 7        /* an input's shape does not suit the operation; nothing changed */
+};
+
+/* The message of this thread's last failure, valid until its next one. */
+const char *reams_last_error(void);
+const char *reams_version(void);
+
+/* ---- Contexts -------------------------------------------------------------------------------------- */
+
+/* Opens "cpu", "cuda", "cuda:1", or "auto": the first GPU if it can be used, and otherwise the CPU.
+ * A GPU starts on first use. Work goes to its primary CUDA context and its legacy stream. */
+reams_status reams_open(const char *device, reams_context **ctx);
+void reams_close(reams_context *ctx);
+
+/* Memory for tensors and scratch, aligned to 16 bytes (256 on a GPU) and ordered on `stream` as
+ * cudaMallocAsync's is. `allocate` returns NULL when there is none. The allocator and the stream must outlive
+ * the tensors made with them. */
+typedef struct reams_allocator {
+    void *(*allocate)(void *user, int64_t bytes, void *stream);
+    void (*release)(void *user, void *data, int64_t bytes, void *stream);
+    void *user;
+} reams_allocator;
+
+typedef struct reams_context_options {
+    uint32_t size;        /* sizeof(reams_context_options) */
+    int32_t threads;      /* CPU threads; by default OpenMP's count */
+    void *stream;         /* a cudaStream_t or CUstream */
+    const char *provider; /* used wherever it can run the call: see reams_last_provider */
+    reams_allocator allocator;
+} reams_context_options;
+
+/* A context never changes. This cheaply makes another on the same device; zero options keep the parent's. */
+reams_status reams_derive(const reams_context *parent, const reams_context_options *options,
+                          reams_context **ctx);
+
+/* Waits for the work queued on the context's stream. */
+reams_status reams_synchronize(const reams_context *ctx);
+
+/* "cpu" or "cuda:N". */
+const char *reams_context_device(const reams_context *ctx);
+
+/* What ran this thread's last call. CPU: "avx512", "avx2" or "baseline" (our kernels), or "lapack".
+ * GPU: "lane" or "team" (our kernels), or "cusolver". */
+const char *reams_last_provider(void);
+
+typedef struct reams_library {
+    const char *name;
+    int32_t available;
+    char detail[244]; /* its version, or why it is missing */
+} reams_library;
+
+/* The hardware and libraries behind a context. Describing a library loads it. */
+int32_t reams_library_count(const reams_context *ctx);
+reams_status reams_describe_library(const reams_context *ctx, int32_t index, reams_library *library);
+
+/* A start-up step, a compilation or a phase of a call, timed on the host in seconds. */
+typedef struct reams_event {
+    char name[64];
+    double delta;      /* how long it took */
+    double cumulative; /* from the opening of the device to its end */
+} reams_event;
+
+/* Copies the device's latest events, at most `capacity` and at most 256, oldest first. Returns how many. */
+int32_t reams_read_events(const reams_context *ctx, reams_event *events, int32_t capacity);
+
+/* ---- Tensors --------------------------------------------------------------------------------------- */
+
+typedef int32_t reams_dtype;
+enum {
+    REAMS_FLOAT32 = 0,
+    REAMS_FLOAT64 = 1,
+    REAMS_COMPLEX64 = 2,
+    REAMS_COMPLEX128 = 3,
+    REAMS_INT32 = 4,
+    REAMS_INT64 = 5
+};
+
+/* "float32" and so on, and an element's bytes; NULL and 0 for an unknown type. */
+const char *reams_dtype_name(reams_dtype dtype);
+int64_t reams_dtype_size(reams_dtype dtype);
+
+/* A new row-major tensor on the context's device, its elements unset. */
+reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                         reams_tensor **out);
+
+typedef struct reams_wrap_options {
+    uint32_t size;               /* sizeof(reams_wrap_options) */
+    int32_t read_only;           /* refuse the tensor as an output */
+    void (*deleter)(void *user); /* run once, after the last release and the work queued on the memory */
+    void *user;
+} reams_wrap_options;
+
+/* Views your own memory on the context's device. `data` points at element (0, ..., 0). Strides count elements;
+ * NULL means row-major. `options` may be NULL. If the call fails, the deleter is not run. */
+reams_status reams_wrap(const reams_context *ctx, void *data, reams_dtype dtype, int32_t ndim,
+                        const int64_t *shape, const int64_t *strides, const reams_wrap_options *options,
+                        reams_tensor **out);
+
+/* One more owner of the same tensor. Releasing NULL does nothing. */
+reams_tensor *reams_retain(reams_tensor *a);
+void reams_release(reams_tensor *a);
+
+/* What a tensor is. For NULL these give 0 or NULL, and the type -1. */
+reams_dtype reams_dtype_of(const reams_tensor *a);
+int32_t reams_ndim(const reams_tensor *a);
+const int64_t *reams_shape(const reams_tensor *a);
+const int64_t *reams_strides(const reams_tensor *a);
+int64_t reams_size(const reams_tensor *a);
+void *reams_data(const reams_tensor *a); /* element (0, ..., 0), on the tensor's device */
+const char *reams_device(const reams_tensor *a);
+int32_t reams_is_read_only(const reams_tensor *a);
+
+/* Copies `a`, from any device, to a new row-major tensor on the context's device or into the given one, on
+ * any device. A copy between devices waits. */
+reams_status reams_copy(const reams_context *ctx, const reams_tensor *a, reams_tensor **out);
+
+/* Converts to another type. Complex to real keeps the real part. Real to integer rounds towards zero and
+ * saturates, with 0 for NaN; int64 to int32 wraps. */
+reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_dtype dtype,
+                        reams_tensor **out);
+
+/* Writes the elements as nested lists, eliding the middle of long axes. Like snprintf, it cuts the text to fit
+ * `capacity` bytes, and gives its full length in `length` (may be NULL). */
+reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
+                          int64_t *length);
+
+/* ---- DLPack ---------------------------------------------------------------------------------------- */
+
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
+
+/* Shares a tensor's memory, ready to read on the context's stream. The consumer owes one call of the deleter.
+ * The legacy struct cannot say "read-only", so it refuses such tensors. */
+reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a,
+                             struct DLManagedTensorVersioned **out);
+reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a,
+                                    struct DLManagedTensor **out);
+
+/* Views memory that is on the context's device. These always take `managed` over: its deleter runs once,
+ * when the tensor is done with, or at once if the call fails. */
+reams_status reams_from_dlpack(const reams_context *ctx, struct DLManagedTensorVersioned *managed,
+                               reams_tensor **out);
+reams_status reams_from_dlpack_legacy(const reams_context *ctx, struct DLManagedTensor *managed,
+                                      reams_tensor **out);
+
+/* ---- Files ----------------------------------------------------------------------------------------- */
+
+/* Reads a .npy file (format 1.0 to 3.0, either order, either byte order) onto the context's device. */
+reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor **out);
+
+/* Writes a .npy file from any device. The file is replaced whole or not at all. */
+reams_status reams_save(const reams_context *ctx, const reams_tensor *a, const char *path);
+
+/* ---- Hermitian eigenproblems ----------------------------------------------------------------------- */
+
+typedef int32_t reams_triangle;
+enum { REAMS_LOWER = 0, REAMS_UPPER = 1 };
+
+/* A = V diag(w) V^H for real symmetric or complex Hermitian A, of which only `triangle` is read (and of its
+ * diagonal only the real part).
+ *   a (..., n, n)  ->  w (..., n), real and ascending;  v (..., n, n), an eigenvector in each column
+ * In each eigenvector, the first entry within 1% of the largest is real and positive.
+ * info: k > 0 if the iteration did not converge. Without `info`, non-finite input gives NaN and no error. */
+reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
+                        reams_tensor **w, reams_tensor **v, reams_tensor **info);
+reams_status reams_eigvalsh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
+                            reams_tensor **w, reams_tensor **info);
+
+/* ---- The table of operations ----------------------------------------------------------------------- */
+
+#define REAMS_MAX_INPUTS 32
+#define REAMS_MAX_OUTPUTS 4
+#define REAMS_MAX_PARAMETERS 4
+
+enum { REAMS_NUMBER = 0, REAMS_CHOICE = 1, REAMS_TEXT = 2 };
+
+typedef struct reams_parameter {
+    const char *name, *summary;
+    int32_t kind;
+    const char *const *choices; /* ends with NULL; the first is the default */
+    double default_number;
+} reams_parameter;
+
+typedef struct reams_operation {
+    const char *name, *summary;
+    int32_t input_count, output_count, parameter_count;
+    int32_t variadic; /* the last input may be repeated */
+    int32_t has_info; /* it reports a status for each matrix */
+    int32_t takes_integers; /* the type that its inputs share may be int32 or int64 */
+    uint32_t index_inputs; /* a bit for each input that has a type of its own, such as pivots */
+    const char *inputs[4], *outputs[REAMS_MAX_OUTPUTS];
+    reams_parameter parameters[REAMS_MAX_PARAMETERS];
+} reams_operation;
+
+/* The operations in turn, then NULL; or the one with this name, or NULL. */
+const reams_operation *reams_operation_at(int32_t index);
+const reams_operation *reams_find_operation(const char *name);
+
+/* The value of one parameter: `text` for a choice or a text, `number` otherwise. */
+typedef struct reams_argument {
+    const char *name, *text;
+    double number;
+} reams_argument;
+
+/* A call by name. Parameters that are left out take their defaults. */
+typedef struct reams_request {
+    const char *operation;
+    const reams_tensor *const *inputs;
+    const reams_argument *arguments;
+    int32_t input_count, argument_count;
+} reams_request;
+
+typedef struct reams_form {
+    reams_dtype dtype;
+    int32_t ndim;
+    int64_t shape[REAMS_MAX_DIMS];
+} reams_form;
+
+/* Checks a request and gives the type and shape of each output, and of `info` (may be NULL), without running. */
+reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info);
+
+/* Runs a request. `outputs` holds one reams_tensor ** for each output of the operation. */
+reams_status reams_call(const reams_context *ctx, const reams_request *request, reams_tensor **const *outputs,
+                        reams_tensor **info);
+
+/* Compiles and loads the kernels that the request would run with all its outputs, without running them.
+ * Only the inputs' types, shapes and strides are read. */
+reams_status reams_compile(const reams_context *ctx, const reams_request *request);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

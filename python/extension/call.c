@@ -1,0 +1,113 @@
+/* Calls by name. A request is (operation, tuple of inputs, dict of arguments or None). */
+#include "extension.h"
+
+enum { MOST_RESULTS = REAMS_MAX_OUTPUTS + 1, MOST_TENSORS = REAMS_MAX_INPUTS + MOST_RESULTS };
+
+/* A request, and the tensors and buffers that it holds until the call is over. */
+typedef struct held_request {
+    reams_request request;
+    const reams_operation *operation;
+    reams_argument arguments[REAMS_MAX_PARAMETERS];
+    int count;
+    reams_tensor *tensors[MOST_TENSORS];
+    Py_buffer buffers[MOST_TENSORS];
+} held_request;
+
+static bool hold(held_request *h, PyObject *object) {
+    h->tensors[h->count] = tensor_of(object, &h->buffers[h->count]);
+    return h->tensors[h->count] && ++h->count;
+}
+
+static PyObject *let_go(held_request *h, PyObject *result) {
+    for (int k = 0; k < h->count; k++) {
+        reams_release(h->tensors[k]);
+        if (h->buffers[k].obj) PyBuffer_Release(&h->buffers[k]);
+    }
+    return result;
+}
+
+static bool read_arguments(held_request *h, PyObject *arguments) {
+    PyObject *name = NULL, *value = NULL;
+    for (Py_ssize_t at = 0; arguments != Py_None && PyDict_Next(arguments, &at, &name, &value);) {
+        if (h->request.argument_count == REAMS_MAX_PARAMETERS) return PyErr_Format(PyExc_TypeError, "too many parameters");
+        reams_argument *argument = &h->arguments[h->request.argument_count++];
+        *argument = (reams_argument){PyUnicode_AsUTF8AndSize(name, NULL)};
+        if (PyUnicode_Check(value))
+            argument->text = PyUnicode_AsUTF8AndSize(value, NULL);
+        else
+            argument->number = PyFloat_AsDouble(value);
+        if (PyErr_Occurred()) return false;
+    }
+    return true;
+}
+
+static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
+    h->count = 0;
+    if (count != expected) return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
+    const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
+    Py_ssize_t inputs = name ? PyTuple_Size(args[1]) : -1;
+    if (inputs < 0) return false;
+    h->operation = reams_find_operation(name);
+    if (!h->operation) return PyErr_Format(PyExc_ValueError, "there is no operation \"%s\"", name);
+    if (inputs > REAMS_MAX_INPUTS)
+        return PyErr_Format(PyExc_ValueError, "%s: it takes at most %d inputs, got %zd", name, REAMS_MAX_INPUTS, inputs);
+    h->request = (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
+    for (Py_ssize_t k = 0; k < inputs; k++)
+        if (!hold(h, PyTuple_GetItem(args[1], k))) return false;
+    return read_arguments(h, args[2]);
+}
+
+/* Gives (dtype, shape) for each output, and then for `info` if the operation has one. */
+PyObject *module_infer(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    held_request h;
+    reams_form forms[MOST_RESULTS];
+    if (!read_request(&h, args, count, 3)) return let_go(&h, NULL);
+    reams_status status = reams_infer(&h.request, forms, &forms[h.operation->output_count]);
+    int results = h.operation->output_count + h.operation->has_info;
+    PyObject *tuple = status == REAMS_OK ? PyTuple_New(results) : raise_status(status);
+    for (int k = 0; tuple && k < results; k++) {
+        PyObject *form = Py_BuildValue("iN", forms[k].dtype, tuple_of(forms[k].ndim, forms[k].shape));
+        if (!form || PyTuple_SetItem(tuple, k, form)) Py_CLEAR(tuple);
+    }
+    return let_go(&h, tuple);
+}
+
+PyObject *context_compile(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    held_request h;
+    reams_status status = REAMS_OK;
+    if (!read_request(&h, args, count, 3)) return let_go(&h, NULL);
+    UNLOCKED(status = reams_compile(context_of(self), &h.request));
+    return let_go(&h, status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status));
+}
+
+/* The fourth argument has an item for each output, and may have one more for `info`: None to allocate it,
+ * False to leave it out, or what to write it into. Gives the same tuple with handles in place of None. */
+PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    held_request h;
+    if (!read_request(&h, args, count, 4)) return let_go(&h, NULL);
+    Py_ssize_t results = PyTuple_Size(args[3]), outputs = h.operation->output_count;
+    if (results != outputs && results != outputs + 1)
+        return let_go(&h, PyErr_Format(PyExc_ValueError, "%s: `out` must hold %zd arrays", h.operation->name, outputs));
+
+    reams_tensor *made[MOST_RESULTS] = {0}, **slots[MOST_RESULTS] = {0};
+    for (Py_ssize_t k = 0; k < results; k++) {
+        PyObject *item = PyTuple_GetItem(args[3], k);
+        if (item == Py_False) continue;
+        if (item != Py_None && !hold(&h, item)) return let_go(&h, NULL);
+        slots[k] = item == Py_None ? &made[k] : &h.tensors[h.count - 1];
+    }
+    reams_status status = REAMS_OK;
+    UNLOCKED(status = reams_call(context_of(self), &h.request, slots, slots[outputs]));
+
+    PyObject *tuple = status == REAMS_OK ? PyTuple_New(results) : raise_status(status);
+    for (Py_ssize_t k = 0; k < results; k++) {
+        if (!tuple) {
+            reams_release(made[k]);
+            continue;
+        }
+        PyObject *item = made[k] ? handle_result(REAMS_OK, made[k]) : Py_NewRef(PyTuple_GetItem(args[3], k));
+        if (!item || PyTuple_SetItem(tuple, k, item)) Py_CLEAR(tuple);
+    }
+    return let_go(&h, tuple);
+}

@@ -1,0 +1,95 @@
+#include "extension.h"
+
+static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    (void)keywords;
+    const char *device = NULL;
+    unsigned long long stream = 0;
+    reams_context_options options = {sizeof options};
+    if (!PyArg_ParseTuple(args, "sKiz", &device, &stream, &options.threads, &options.provider)) return NULL;
+    options.stream = (void *)(uintptr_t)stream;
+
+    reams_context *plain = NULL, *derived = NULL;
+    reams_status status = REAMS_OK;
+    UNLOCKED(status = reams_open(device, &plain); if (plain) status = reams_derive(plain, &options, &derived); reams_close(plain));
+    if (status != REAMS_OK) return raise_status(status);
+    context_object *self = PyObject_New(context_object, type);
+    if (self)
+        self->context = derived;
+    else
+        reams_close(derived);
+    return (PyObject *)self;
+}
+
+static void context_free(PyObject *self) {
+    reams_close(context_of(self));
+    free_object(self);
+}
+
+static PyObject *device(PyObject *self, void *unused) {
+    (void)unused;
+    return PyUnicode_FromString(reams_context_device(context_of(self)));
+}
+
+static PyObject *synchronize(PyObject *self, PyObject *unused) {
+    (void)unused;
+    reams_status status = REAMS_OK;
+    UNLOCKED(status = reams_synchronize(context_of(self)));
+    return status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+static PyObject *append(PyObject *list, PyObject *item) {
+    if (!item || PyList_Append(list, item)) Py_CLEAR(list);
+    Py_XDECREF(item);
+    return list;
+}
+
+static PyObject *events(PyObject *self, PyObject *unused) {
+    (void)unused;
+    enum { MOST = 256 };
+    reams_event log[MOST];
+    int32_t count = reams_read_events(context_of(self), log, MOST);
+    PyObject *list = PyList_New(0);
+    for (int32_t i = 0; list && i < count; i++) list = append(list, Py_BuildValue("sdd", log[i].name, log[i].delta, log[i].cumulative));
+    return list;
+}
+
+static PyObject *libraries(PyObject *self, PyObject *unused) {
+    (void)unused;
+    PyObject *list = PyList_New(0);
+    for (int32_t i = 0; list && i < reams_library_count(context_of(self)); i++) {
+        reams_library library;
+        UNLOCKED(reams_describe_library(context_of(self), i, &library));
+        list = append(list, Py_BuildValue("sOs", library.name, library.available ? Py_True : Py_False, library.detail));
+    }
+    return list;
+}
+
+static PyObject *format(PyObject *self, PyObject *args) {
+    PyObject *handle = NULL;
+    int64_t length = 0;
+    if (!PyArg_ParseTuple(args, "O!", handle_type, &handle)) return NULL;
+    reams_status status = reams_format(context_of(self), tensor_in(handle), NULL, 0, &length);
+    char *text = PyMem_Malloc((size_t)length + 1);
+    if (!text) return PyErr_NoMemory();
+    if (status == REAMS_OK) status = reams_format(context_of(self), tensor_in(handle), text, length + 1, NULL);
+    PyObject *result = status == REAMS_OK ? PyUnicode_FromString(text) : raise_status(status);
+    PyMem_Free(text);
+    return result;
+}
+
+static PyMethodDef methods[] = {{"call", FAST_METHOD(context_call), NULL},
+                                {"compile", FAST_METHOD(context_compile), NULL},
+                                {"from_dlpack", context_from_dlpack, METH_O, NULL},
+                                {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
+                                {"wrap", context_wrap, METH_VARARGS, NULL},
+                                {"format", format, METH_VARARGS, NULL},
+                                {"synchronize", synchronize, METH_NOARGS, NULL},
+                                {"events", events, METH_NOARGS, NULL},
+                                {"libraries", libraries, METH_NOARGS, NULL},
+                                {0}};
+
+static PyGetSetDef properties[] = {{"device", device}, {0}};
+
+static PyType_Slot slots[] = {{Py_tp_new, context_new}, {Py_tp_dealloc, context_free}, {Py_tp_methods, methods}, {Py_tp_getset, properties}, {0}};
+
+PyType_Spec context_spec = {"reams._core.Context", sizeof(context_object), 0, Py_TPFLAGS_DEFAULT, slots};

@@ -1,0 +1,83 @@
+#include "extension.h"
+
+PyTypeObject *context_type, *handle_type;
+PyObject *linalg_error;
+
+PyObject *raise_status(reams_status status) {
+    PyObject *kind = PyExc_RuntimeError;
+    if (status == REAMS_ERROR_ARGUMENT) kind = PyExc_ValueError;
+    if (status == REAMS_ERROR_NUMERICAL || status == REAMS_ERROR_SHAPE) kind = linalg_error;
+    if (status == REAMS_ERROR_MEMORY) kind = PyExc_MemoryError;
+    if (status == REAMS_ERROR_FILE) kind = PyExc_OSError;
+    return PyErr_Format(kind, "%s", reams_last_error());
+}
+
+void free_object(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+PyObject *tuple_of(int32_t count, const int64_t *values) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int32_t i = 0; tuple && i < count; i++) {
+        PyObject *item = PyLong_FromLongLong(values[i]);
+        if (!item || PyTuple_SetItem(tuple, i, item)) Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+int32_t read_extents(PyObject *sequence, int64_t *values) {
+    Py_ssize_t count = PySequence_Size(sequence);
+    if (count > REAMS_MAX_DIMS) PyErr_Format(PyExc_ValueError, "a tensor has 0 to %d axes, got %zd", REAMS_MAX_DIMS, count);
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        PyObject *item = PySequence_GetItem(sequence, i);
+        values[i] = item ? PyLong_AsLongLong(item) : 0;
+        Py_XDECREF(item);
+    }
+    return PyErr_Occurred() ? -1 : (int32_t)count;
+}
+
+static PyObject *last_provider(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyUnicode_FromString(reams_last_provider());
+}
+
+static PyObject *operations(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    PyObject *names = PyList_New(0);
+    for (int32_t i = 0; names && reams_operation_at(i); i++) {
+        PyObject *name = PyUnicode_FromString(reams_operation_at(i)->name);
+        if (!name || PyList_Append(names, name)) Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static PyMethodDef functions[] = {{"infer", FAST_METHOD(module_infer), NULL},
+                                  {"last_provider", last_provider, METH_NOARGS, "What ran this thread's last call."},
+                                  {"operations", operations, METH_NOARGS, "The names in the table of operations."},
+                                  {0}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "reams._core", NULL, -1, functions};
+
+static bool create_types(void) {
+    PyObject *numpy = PyImport_ImportModule("numpy.linalg");
+    PyObject *base = numpy ? PyObject_GetAttrString(numpy, "LinAlgError") : NULL;
+    const char *about = "A matrix failed, or has a shape that the operation cannot take.";
+    linalg_error = base ? PyErr_NewExceptionWithDoc("reams.LinAlgError", about, base, NULL) : NULL;
+    context_type = linalg_error ? (PyTypeObject *)PyType_FromSpec(&context_spec) : NULL;
+    handle_type = context_type ? (PyTypeObject *)PyType_FromSpec(&handle_spec) : NULL;
+    Py_XDECREF(numpy);
+    Py_XDECREF(base);
+    return handle_type;
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = create_types() ? PyModule_Create(&definition) : NULL;
+    if (module && (PyModule_AddType(module, context_type) || PyModule_AddType(module, handle_type) ||
+                   PyModule_AddObjectRef(module, "LinAlgError", linalg_error) ||
+                   PyModule_AddStringConstant(module, "version", reams_version())))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,65 @@
+"""The contexts that calls run in, and the settings that go into them."""
+
+import functools
+import operator
+from typing import NamedTuple
+
+from ._core import Context
+
+_threads = 0
+_providers: dict[str, str | None] = {}
+
+
+@functools.cache
+def _kept_open(device: str) -> Context:
+    """Holds a device, and so its compiled kernels, while the contexts on it come and go."""
+    return Context(device, 0, 0, None)
+
+
+@functools.lru_cache(maxsize=256)
+def context(device: str, stream: int = 0) -> Context:
+    name = _kept_open(device).device
+    return Context(name, stream, _threads, _providers.get(name))
+
+
+def set_num_threads(threads: int | None) -> None:
+    """Sets how many CPU threads later calls use. None restores the default, which is OpenMP's."""
+    global _threads
+    if threads is not None and operator.index(threads) < 1:
+        raise ValueError(f"set_num_threads: the count must be at least 1, got {threads}")
+    _threads = threads or 0
+    context.cache_clear()
+
+
+def set_provider(provider: str | None, device: str = "cpu") -> None:
+    """Prefers a provider, such as "lapack" or "cusolver", wherever it can run a call. None lets Reams choose."""
+    checked = Context(_kept_open(device).device, 0, 0, provider)
+    _providers[checked.device] = provider
+    context.cache_clear()
+
+
+def synchronize(device: str = "auto") -> None:
+    """Waits for the work that is queued on the device's default stream, where that of Tensors goes."""
+    context(device).synchronize()
+
+
+class Event(NamedTuple):
+    name: str
+    delta: float
+    cumulative: float
+
+
+def events(device: str = "auto") -> list[Event]:
+    """The device's latest start-up steps, compilations and calls, with their times in seconds."""
+    return [Event(*event) for event in context(device).events()]
+
+
+class Library(NamedTuple):
+    name: str
+    available: bool
+    detail: str
+
+
+def libraries(device: str = "auto") -> list[Library]:
+    """The hardware and libraries behind a device, each with its version or why it is missing."""
+    return [Library(*library) for library in context(device).libraries()]

@@ -1,0 +1,98 @@
+"""From a user's arrays to a call in the table of operations, and back."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._contexts import context
+from ._core import infer
+from ._frameworks import NUMPY, Framework, framework_of
+from ._types import Array, DType, floating_type
+
+Promotion = Callable[[Iterable[DType]], DType]
+
+
+def gather(name: str, inputs: Sequence[Any]) -> tuple[Framework, list[Array]]:
+    """The inputs as arrays of one framework on one device."""
+    kinds = [framework_of(type(x)) for x in inputs]  # type: ignore[arg-type]
+    if not any(kinds):
+        return NUMPY, [np.asarray(x) for x in inputs]
+    known = [(kind, kind.adopt(x)) for kind, x in zip(kinds, inputs, strict=True) if kind]
+    framework, like = known[0]
+    for kind, array in known[1:]:
+        check_company(name, framework, framework.device(like), kind, array)
+    adopted = (array for _, array in known)
+    return framework, [
+        next(adopted) if kind else framework.from_numpy(np.asarray(x), like)
+        for kind, x in zip(kinds, inputs, strict=True)
+    ]
+
+
+def check_company(name: str, framework: Framework, device: str, kind: Framework, array: Array) -> None:
+    if kind.device(array) != device:
+        raise ValueError(f"{name}: mixed devices: got arrays on {device} and on {kind.device(array)}")
+    if kind is not framework:
+        raise TypeError(f"{name}: the arrays must be of one kind, got {framework.name}'s and {kind.name}'s")
+
+
+def _share_output(name: str, framework: Framework, device: str, stream: int, array: Any) -> Any:
+    kind = framework_of(type(array))  # type: ignore[arg-type]
+    if kind is None or not kind.writable:
+        raise TypeError(f"{name}: `out` must hold arrays that can be written, got {type(array).__name__}")
+    array = kind.adopt(array)
+    check_company(name, framework, device, kind, array)
+    return kind.share(array, device, stream, True)
+
+
+def run(
+    name: str,
+    framework: Framework,
+    arrays: Sequence[Array],
+    arguments: Mapping[str, str | float] | None,
+    outputs: Sequence[Any],
+) -> list[Any]:
+    """`outputs` is as for Context.call: None to allocate, False to leave out, or the array to write."""
+    like = arrays[0]
+    device, stream = framework.device(like), framework.stream(like)
+    ctx = context(device, stream)
+    shared = tuple([framework.share(array, device, stream, False) for array in arrays])
+    results = list(outputs)
+    targets = [
+        out if out is None or out is False else _share_output(name, framework, device, stream, out) for out in outputs
+    ]
+    if framework.allocates:
+        for k, (dtype, shape) in enumerate(infer(name, shared, arguments)[: len(outputs)]):
+            if outputs[k] is None:
+                results[k], address = framework.empty(shape, dtype, like)
+                targets[k] = ctx.wrap(address, dtype, shape)
+    handles = ctx.call(name, shared, arguments, tuple(targets))
+    return [framework.result(h) if result is None else result for h, result in zip(handles, results, strict=True)]
+
+
+def output_slots(name: str, out: Any, count: int) -> list[Any]:
+    if out is None:
+        return [None] * count
+    given = list(out) if isinstance(out, tuple | list) else [out]
+    if len(given) != count:
+        raise ValueError(f"{name}: `out` must hold {count} arrays, got {len(given)}")
+    return given
+
+
+def call(
+    name: str,
+    inputs: Sequence[Any],
+    arguments: Mapping[str, str | float] | None,
+    result_type: type[tuple[Any, ...]] | None,
+    out: Any,
+    return_info: bool = False,
+    promote: Promotion = floating_type,
+) -> Any:
+    """Runs an operation whose inputs share a type. `result_type` is a named tuple, or None for one output."""
+    framework, arrays = gather(name, inputs)
+    dtype = promote([framework.dtype(array) for array in arrays])
+    count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]
+    outputs = output_slots(name, out, count) + [None] * return_info
+    results = run(name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs)
+    result = result_type(*results[:count]) if result_type else results[0]
+    return (result, results[count]) if return_info else result

@@ -1,0 +1,121 @@
+"""An array that Reams owns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from ._contexts import context
+from ._core import Handle
+from ._types import DTYPES, DType, supported
+
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+
+
+def dlpack_device_name(array: Any) -> str:
+    kind, ordinal = array.__dlpack_device__()
+    return f"cuda:{ordinal}" if kind in (_DLPACK_CUDA, 13) else "cpu"  # 13 is CUDA's managed memory
+
+
+def import_dlpack(array: Any, device: str, stream: int = 0) -> Handle:
+    """Views an array, whose producer orders its work before the stream."""
+    consumer = None if device == "cpu" else stream or 1  # DLPack calls the legacy stream 1
+    try:
+        capsule = array.__dlpack__(stream=consumer, max_version=(1, 0))
+    except TypeError:
+        capsule = array.__dlpack__(stream=consumer)
+    return context(device, stream).from_dlpack(capsule)
+
+
+class Tensor:
+    """A strided array on the CPU or a GPU, for those who have no GPU framework.
+
+    `Tensor(array, "cuda")` copies an array to a device, and `.numpy()` brings it back.
+    """
+
+    __slots__ = ("_handle",)
+    _handle: Handle
+
+    def __init__(self, array: npt.ArrayLike, device: str = "auto") -> None:
+        source = array._handle if isinstance(array, Tensor) else np.asarray(array)
+        if isinstance(source, np.ndarray):
+            source = np.require(source, supported(source.dtype), ["C", "A"])
+        (self._handle,) = context(device).call("copy", (source,), None, (None,))
+
+    @classmethod
+    def _of(cls, handle: Handle) -> Tensor:
+        tensor = cls.__new__(cls)
+        tensor._handle = handle
+        return tensor
+
+    @classmethod
+    def from_dlpack(cls, array: Any) -> Tensor:
+        """Shares the memory of any array that speaks DLPack."""
+        return cls._of(import_dlpack(array, dlpack_device_name(array)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._handle.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self._handle.shape)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements."""
+        return self._handle.strides
+
+    @property
+    def dtype(self) -> DType:
+        return DTYPES[self._handle.dtype]
+
+    @property
+    def device(self) -> str:
+        return self._handle.device
+
+    def to(self, device: str) -> Tensor:
+        """The tensor itself if it is on that device, and otherwise a copy."""
+        return self if context(device).device == self.device else Tensor(self, device)
+
+    def copy(self) -> Tensor:
+        return Tensor(self, self.device)
+
+    def astype(self, dtype: npt.DTypeLike) -> Tensor:
+        arguments = {"dtype": supported(np.dtype(dtype)).name}
+        return self._of(*context(self.device).call("cast", (self._handle,), arguments, (None,)))
+
+    def numpy(self) -> npt.NDArray[Any]:
+        """A view of a tensor on the CPU, and a copy of one on a GPU."""
+        return np.asarray(self.to("cpu")._handle)
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        if copy is False and self.device != "cpu":
+            raise ValueError(f"a tensor on {self.device} cannot become a NumPy array without a copy")
+        return self.numpy().astype(self.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, int(self.device[5:]))
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        device = self.device
+        if dl_device is not None:
+            device = "cpu" if dl_device[0] == _DLPACK_CPU else f"cuda:{dl_device[1]}"
+        if device != self.device and copy is False:
+            raise BufferError(f"a tensor on {self.device} cannot be shared with {device} without a copy")
+        shared = Tensor(self, device) if copy else self.to(device)
+        consumer = context(device, stream if stream is not None and stream > 1 else 0)
+        return consumer.to_dlpack(shared._handle, max_version is not None and max_version[0] >= 1)
+
+    def __repr__(self) -> str:
+        values = context(self.device).format(self._handle).replace("\n", "\n" + " " * len("Tensor("))
+        return f"Tensor({values}, dtype={self.dtype}, device={self.device!r})"

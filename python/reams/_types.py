@@ -1,0 +1,31 @@
+"""Element types, and NumPy's rules for choosing one."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+Array = Any
+
+# In the order of reams_dtype.
+NAMES = ("float32", "float64", "complex64", "complex128", "int32", "int64")
+DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in NAMES)
+
+
+def supported(dtype: DType) -> DType:
+    native = dtype.newbyteorder("=")
+    if native not in DTYPES:
+        raise TypeError(f"Reams has no type {dtype}; it has {', '.join(NAMES)}")
+    return native
+
+
+def floating_type(dtypes: Iterable[DType]) -> DType:
+    """As in numpy.linalg: integers count as float64."""
+    return _floating_type(tuple(dtypes))
+
+
+@functools.cache
+def _floating_type(dtypes: tuple[DType, ...]) -> DType:
+    return np.result_type(*(np.float64 if t.kind in "biu" else supported(t) for t in dtypes))

@@ -1,0 +1,127 @@
+#include "core/dlpack.h"
+
+#include "core/tensor.h"
+
+#include <stdlib.h>
+
+typedef struct DLManagedTensor legacy_tensor;
+typedef struct DLManagedTensorVersioned versioned_tensor;
+
+static uint8_t type_code(reams_dtype t) {
+    return is_integer(t) ? DLPACK_INT : is_complex(t) ? DLPACK_COMPLEX : DLPACK_FLOAT;
+}
+
+/* ---- Out ---- */
+
+typedef struct exported {
+    legacy_tensor legacy;
+    versioned_tensor versioned;
+    view view;
+} exported;
+
+static void end_export(exported *e) {
+    e->view.storage->exports--;
+    storage_release(e->view.storage);
+    free(e);
+}
+
+static void end_legacy_export(legacy_tensor *self) { end_export(self->manager); }
+static void end_versioned_export(versioned_tensor *self) { end_export(self->manager); }
+
+static reams_status begin_export(const reams_context *ctx, const view *v, exported **out) {
+    const device *d = v->storage->device;
+    if (d != ctx->device) return refuse("the tensor is on %s, but the context on %s", d->name, ctx->device->name);
+    storage_use use = {v->storage, false};
+    TRY(begin_use(ctx, &use, 1));
+    end_use(ctx, &use, 1);
+    exported *e = host_zeros(sizeof *e);
+    if (!e) return REAMS_ERROR_MEMORY;
+    e->view = *v;
+    storage_retain(v->storage)->exports++;
+    dlpack_array array = {.data = form_size(&v->form) ? view_data(v) : NULL,
+                          .device_type = d->is_host ? DLPACK_CPU : DLPACK_CUDA,
+                          .device_id = d->ordinal,
+                          .ndim = v->form.ndim,
+                          .code = type_code(v->form.dtype),
+                          .bits = (uint8_t)(8 * reams_dtype_size(v->form.dtype)),
+                          .lanes = 1,
+                          .shape = e->view.form.shape,
+                          .strides = e->view.strides};
+    e->legacy = (legacy_tensor){array, e, end_legacy_export};
+    e->versioned = (versioned_tensor){
+        DLPACK_MAJOR, DLPACK_MINOR, e, end_versioned_export, v->storage->read_only ? DLPACK_READ_ONLY : 0, array};
+    *out = e;
+    return REAMS_OK;
+}
+
+reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, versioned_tensor **out) {
+    if (!ctx || !a || !out) return null_handle("to_dlpack");
+    exported *e = NULL;
+    reams_status status = begin_export(ctx, &a->view, &e);
+    if (e) *out = &e->versioned;
+    return blame("to_dlpack", status);
+}
+
+reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a, legacy_tensor **out) {
+    if (!ctx || !a || !out) return null_handle("to_dlpack");
+    if (a->view.storage->read_only) return refuse("to_dlpack: the legacy struct cannot mark a tensor read-only");
+    exported *e = NULL;
+    reams_status status = begin_export(ctx, &a->view, &e);
+    if (e) *out = &e->legacy;
+    return blame("to_dlpack", status);
+}
+
+/* ---- In ---- */
+
+static void end_legacy_import(void *managed) {
+    legacy_tensor *self = managed;
+    if (self->deleter) self->deleter(self);
+}
+
+static void end_versioned_import(void *managed) {
+    versioned_tensor *self = managed;
+    if (self->deleter) self->deleter(self);
+}
+
+static bool is_on(const device *d, const dlpack_array *array) {
+    int32_t type = array->device_type;
+    if (d->is_host) return type == DLPACK_CPU || type == DLPACK_PINNED;
+    return (type == DLPACK_CUDA || type == DLPACK_MANAGED) && array->device_id == d->ordinal;
+}
+
+static reams_status import(const reams_context *ctx, const dlpack_array *array, const reams_wrap_options *owner,
+                           reams_tensor **out) {
+    if (!ctx || !out) return null_handle("from_dlpack");
+    if (!is_on(ctx->device, array))
+        return refuse("from_dlpack: the memory is on DLPack device (%d, %d), but the context on %s",
+                      array->device_type, array->device_id, ctx->device->name);
+    char *data = array->data ? (char *)array->data + array->byte_offset : NULL;
+    for (reams_dtype t = 0; reams_dtype_name(t); t++)
+        if (array->code == type_code(t) && array->bits == 8 * reams_dtype_size(t) && array->lanes == 1)
+            return reams_wrap(ctx, data, t, array->ndim, array->shape, array->strides, owner, out);
+    return refuse("from_dlpack: the type must be float32, float64, complex64, complex128, int32 or int64, "
+                  "got DLPack code %d with %d bits and %d lanes",
+                  array->code, array->bits, array->lanes);
+}
+
+reams_status reams_from_dlpack(const reams_context *ctx, versioned_tensor *managed, reams_tensor **out) {
+    if (!managed) return null_handle("from_dlpack");
+    reams_status status = REAMS_OK;
+    if (managed->major != DLPACK_MAJOR) {
+        status = refuse("from_dlpack: the major version must be %d, got %u", DLPACK_MAJOR, managed->major);
+    } else {
+        reams_wrap_options owner = {sizeof owner, (managed->flags & DLPACK_READ_ONLY) != 0, end_versioned_import,
+                                    managed};
+        status = import(ctx, &managed->array, &owner, out);
+    }
+    if (status != REAMS_OK) end_versioned_import(managed);
+    return status;
+}
+
+reams_status reams_from_dlpack_legacy(const reams_context *ctx, legacy_tensor *managed, reams_tensor **out) {
+    if (!managed) return null_handle("from_dlpack");
+    reams_wrap_options owner = {sizeof owner, false, end_legacy_import, managed};
+    reams_status status = import(ctx, &managed->array, &owner, out);
+    if (status != REAMS_OK) end_legacy_import(managed);
+    return status;
+}

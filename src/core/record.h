@@ -1,0 +1,46 @@
+/* A record is one checked piece of work, as plain data: an operation, a type, strided stacks of matrices and
+ * parameters. It is all that a back end sees, and the one argument of every GPU kernel, so this file is also
+ * compiled by NVRTC and includes nothing. */
+#pragma once
+
+typedef long long index64;
+
+enum { RECORD_BATCH_DIMS = 16, RECORD_OPERANDS = 8, RECORD_PARAMETERS = 4 };
+enum { INFO_OPERAND = RECORD_OPERANDS - 1 }; /* where an operation with a status writes it */
+
+/* What each operation does, as: operands (inputs -> outputs); parameters. */
+typedef enum op_code {
+    OP_MAP,           /* the result first, then what it is made of; map_function, and a scalar */
+    OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member; whether -1 counts */
+    OP_EIGH,          /* a -> w, v; upper */
+    OP_COUNT
+} op_code;
+
+typedef enum map_function {
+    MAP_COPY, /* a, converted from its own type */
+    MAP_FILL, /* the scalar */
+} map_function;
+
+/* The status of one matrix, when it is not the step that failed. */
+enum { INFO_FINE = 0, INFO_NOT_FINITE = -1 };
+
+/* Strides count elements. A vector is one column, and a scalar is 1 x 1. */
+typedef struct stack {
+    void *data; /* NULL for an output that is not wanted */
+    int dtype;
+    index64 rows, cols, row_stride, col_stride;
+    index64 batch_stride[RECORD_BATCH_DIMS];
+} stack;
+
+typedef struct record {
+    op_code op;
+    int dtype;
+    int batch_dims; /* at least 1; axes that step as one are merged */
+    index64 count;  /* members in all */
+    index64 batch[RECORD_BATCH_DIMS];
+    double parameter[RECORD_PARAMETERS];
+    index64 whole;       /* an integer parameter, which a double might not hold */
+    index64 first_block; /* set at each GPU launch: one grid may not hold all the blocks */
+    void *scratch;       /* likewise: stands in for shared memory where the chip has too little */
+    stack operand[RECORD_OPERANDS];
+} record;

@@ -1,0 +1,30 @@
+/* Failures, and the message that each thread keeps of its last one. */
+#pragma once
+#include <reams.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MESSAGE_BYTES = 1024 };
+
+void set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* `return fail(code, format, ...)` */
+#define fail(code, ...) (set_message(__VA_ARGS__), (reams_status)(code))
+#define refuse(...) fail(REAMS_ERROR_ARGUMENT, __VA_ARGS__)
+
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        reams_status tried = (call);                                                                         \
+        if (tried != REAMS_OK) return tried;                                                                 \
+    } while (0)
+
+/* Puts "subject: " before the message of a failure, and passes the status on. */
+reams_status blame(const char *subject, reams_status status);
+
+/* A NULL handle is the trace of an earlier failure, whose message therefore stays. */
+void note_null_handle(const char *function);
+#define null_handle(function) (note_null_handle(function), (reams_status)REAMS_ERROR_ARGUMENT)
+
+/* Copies a caller's options, whose struct may be older or newer than ours, over zeros. */
+reams_status read_options(const void *given, void *ours, size_t our_size);

@@ -1,0 +1,110 @@
+#include "core/storage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Where memory is that will never be read: an aligned address that is not NULL, which means "not wanted". */
+static _Alignas(256) char nowhere[1];
+
+reams_status memory_allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
+    if (bytes == 0 || ctx->compile_only) {
+        *data = nowhere;
+        return REAMS_OK;
+    }
+    if (!ctx->allocator.allocate) return backend_of(ctx)->allocate(ctx, bytes, life, data);
+    *data = ctx->allocator.allocate(ctx->allocator.user, bytes, ctx->stream);
+    if (!*data) return fail(REAMS_ERROR_MEMORY, "the caller's allocator refused %" PRId64 " bytes", bytes);
+    return REAMS_OK;
+}
+
+void scratch_free(const reams_context *ctx, void *data, int64_t bytes) {
+    if (!data || data == nowhere) return;
+    if (ctx->allocator.allocate)
+        ctx->allocator.release(ctx->allocator.user, data, bytes, ctx->stream);
+    else
+        backend_of(ctx)->free_scratch(ctx, data, bytes);
+}
+
+static storage *storage_on(device *d, int64_t bytes) {
+    storage *s = host_zeros(sizeof *s);
+    if (s) *s = (storage){.references = 1, .device = d, .bytes = bytes};
+    return s;
+}
+
+reams_status storage_new(const reams_context *ctx, int64_t bytes, lifetime life, storage **out) {
+    storage *s = storage_on(ctx->device, bytes);
+    if (!s) return REAMS_ERROR_MEMORY;
+    void *data = NULL;
+    reams_status status = memory_allocate(ctx, bytes, life, &data);
+    if (status != REAMS_OK) {
+        free(s);
+        return status;
+    }
+    s->data = data;
+    if (data == nowhere)
+        s->bytes = 0;
+    else
+        s->allocator = ctx->allocator, s->home_stream = ctx->stream;
+    device_retain(s->device);
+    *out = s;
+    return REAMS_OK;
+}
+
+reams_status storage_wrap(device *d, void *data, int64_t bytes, const reams_wrap_options *options,
+                          storage **out) {
+    storage *s = storage_on(d, bytes);
+    if (!s) return REAMS_ERROR_MEMORY;
+    s->data = data ? data : nowhere;
+    s->wrapped = true, s->read_only = options->read_only;
+    s->deleter = options->deleter, s->user = options->user;
+    device_retain(d);
+    *out = s;
+    return REAMS_OK;
+}
+
+storage *storage_retain(storage *s) {
+    atomic_fetch_add(&s->references, 1);
+    return s;
+}
+
+void storage_release(storage *s) {
+    if (!s || atomic_fetch_sub(&s->references, 1) > 1) return;
+    device *d = s->device;
+    if (s->bytes == 0 || (s->wrapped && !s->deleter))
+        storage_finish(s);
+    else
+        d->backend->retire(s);
+    device_release(d);
+}
+
+void storage_finish(storage *s) {
+    if (s->deleter) s->deleter(s->user);
+    if (s->allocator.allocate && s->bytes)
+        s->allocator.release(s->allocator.user, s->data, s->bytes, s->home_stream);
+    free(s);
+}
+
+reams_status begin_use(const reams_context *ctx, const storage_use *uses, int count) {
+    const backend *b = backend_of(ctx);
+    if (!b->own_stream || ctx->compile_only) return REAMS_OK;
+    stream_set own = b->own_stream(ctx), others = 0;
+    for (int i = 0; i < count; i++) {
+        const storage *s = uses[i].storage;
+        if (!s) continue;
+        if (uses[i].writes) others |= s->users;
+        if (!(s->current & own)) others |= s->writers;
+    }
+    return others & ~own ? b->wait_for(ctx, others & ~own) : REAMS_OK;
+}
+
+void end_use(const reams_context *ctx, const storage_use *uses, int count) {
+    if (!backend_of(ctx)->mark || ctx->compile_only) return;
+    stream_set own = backend_of(ctx)->mark(ctx);
+    for (int i = 0; own && i < count; i++) {
+        storage *s = uses[i].storage;
+        if (!s) continue;
+        s->users |= own;
+        s->writers |= uses[i].writes ? own : 0;
+        s->current = uses[i].writes ? own : s->current | own;
+    }
+}

@@ -1,0 +1,70 @@
+#include "cpu/cpu.h"
+
+#include "core/storage.h"
+#include "cpu/job.h"
+#include "cpu/providers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config") __attribute__((weak));
+
+static reams_status allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
+    (void)ctx, (void)life;
+    *data = host_buffer(bytes);
+    return *data ? REAMS_OK : REAMS_ERROR_MEMORY;
+}
+
+static void free_scratch(const reams_context *ctx, void *data, int64_t bytes) {
+    (void)ctx, (void)bytes;
+    free(data);
+}
+
+static void retire(storage *s) {
+    if (!storage_is_foreign(s)) free(s->data);
+    storage_finish(s);
+}
+
+static reams_status copy_bytes(const reams_context *ctx, void *to, const void *from, int64_t bytes) {
+    (void)ctx;
+    memcpy(to, from, (size_t)bytes);
+    return REAMS_OK;
+}
+
+static void describe_library(const reams_context *ctx, int32_t index, reams_library *library) {
+    *library = (reams_library){.name = index == 0 ? "processor" : "lapack", .available = true};
+    if (index == 0)
+        snprintf(library->detail, sizeof library->detail, "%s, %d threads", best_lanes(), thread_limit(ctx));
+    else
+        snprintf(library->detail, sizeof library->detail, "%s", openblas_get_config ? openblas_get_config() : "linked");
+}
+
+static void release(device *d) { atomic_fetch_sub(&d->references, 1); }
+
+static const backend cpu_backend = {.allocate = allocate,
+                                    .free_scratch = free_scratch,
+                                    .retire = retire,
+                                    .upload = copy_bytes,
+                                    .download = copy_bytes,
+                                    .providers = cpu_providers,
+                                    .check_provider = check_cpu_provider,
+                                    .library_count = 2,
+                                    .describe_library = describe_library,
+                                    .release = release};
+
+static device cpu = {.backend = &cpu_backend, .is_host = true, .name = "cpu"};
+
+/* Another thread may hold the log's lock at a fork, and does not live on to release it. */
+static void open_log(void) { event_log_open(&cpu.log); }
+
+static void start(void) {
+    open_log();
+    pthread_atfork(NULL, NULL, open_log);
+}
+
+device *cpu_device(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return &cpu;
+}

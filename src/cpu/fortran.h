@@ -1,0 +1,26 @@
+/* The LAPACK routines that we call, under one name for all four types. Matrices are column-major, and each
+ * character argument has a hidden length at the end. Real routines lack the arguments in COMPLEX_ONLY. */
+#pragma once
+#include "kernels/scalar.h"
+
+#include <stddef.h>
+
+#if DTYPE == 0
+#define ROUTINE(s, d, c, z) __asm__(BLAS_PREFIX #s "_")
+#elif DTYPE == 1
+#define ROUTINE(s, d, c, z) __asm__(BLAS_PREFIX #d "_")
+#elif DTYPE == 2
+#define ROUTINE(s, d, c, z) __asm__(BLAS_PREFIX #c "_")
+#else
+#define ROUTINE(s, d, c, z) __asm__(BLAS_PREFIX #z "_")
+#endif
+
+#if IS_COMPLEX
+#define COMPLEX_ONLY(...) __VA_ARGS__,
+#else
+#define COMPLEX_ONLY(...)
+#endif
+
+void heevd(const char *job, const char *triangle, const int *n, scalar *a, const int *lda, real *w, scalar *work,
+           const int *work_size, COMPLEX_ONLY(real *real_work, const int *real_work_size) int *int_work,
+           const int *int_work_size, int *info, size_t, size_t) ROUTINE(ssyevd, dsyevd, cheevd, zheevd);

@@ -1,0 +1,47 @@
+/* The lane kernels for one type and instruction set. The build defines DTYPE, LANE_BYTES and PLANNER. */
+#include "cpu/job.h"
+#include "kernels/lane_operations.h"
+
+static lane_shape shape_of(const record *r) {
+    lane_shape shape = {(int)r->operand[0].rows, (int)r->operand[0].cols, (int)r->operand[1].cols, 0};
+    for (int k = 0; k < RECORD_OPERANDS; k++) shape.wanted |= (r->operand[k].data != NULL) << k;
+    return shape;
+}
+
+static int side_of(lane_shape shape) { return GREATER(GREATER(shape.rows, shape.cols), shape.sides); }
+
+FN lane_shape square(lane_shape shape, int n) { return (lane_shape){n, n, shape.sides, shape.wanted}; }
+
+FN void run_groups(op_code op, const record *r, int64_t first, int64_t end, scalar *scratch) {
+    lane_shape shape = shape_of(r);
+    int side = side_of(shape), order = shape.rows == shape.cols ? shape.rows : 0;
+    scalar *restrict work = scratch + side * side;
+    for (; first < end; first += LANES) {
+        lane_group group = {r, first, (int)LESSER(end - first, LANES), (real *)scratch};
+        /* At these sizes the loops would cost more than the arithmetic. */
+        if (order == 3 && !IS_COMPLEX)
+            run_lanes(op, &group, square(shape, 3), work);
+        else if (order == 4 && !IS_COMPLEX)
+            run_lanes(op, &group, square(shape, 4), work);
+        else
+            run_lanes(op, &group, shape, work);
+    }
+}
+
+static void eigh(const record *r, int64_t first, int64_t end, void *s) { run_groups(OP_EIGH, r, first, end, s); }
+
+job_planner PLANNER;
+
+job PLANNER(const record *r) {
+    static const struct {
+        void (*run)(const record *r, int64_t first, int64_t end, void *scratch);
+        double cubic_cost;
+    } kernels[OP_COUNT] = {[OP_EIGH] = {eigh, 4}};
+
+    int64_t side = side_of(shape_of(r));
+    return (job){.items = r->count,
+                 .grain = LANES,
+                 .cost = kernels[r->op].cubic_cost * (double)(side * side * (side + 4)) * COMPONENTS / LANES,
+                 .scratch_bytes = (LANE_WORK(side) + side * side) * (int64_t)sizeof(scalar),
+                 .run = kernels[r->op].run};
+}

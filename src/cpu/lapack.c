@@ -1,0 +1,11 @@
+/* The operations that LAPACK and BLAS run, for one type. The build defines DTYPE and PLANNER. */
+#include "cpu/lapack_eigh.h"
+
+job_planner PLANNER;
+
+job PLANNER(const record *r) {
+    switch (r->op) {
+    case OP_EIGH: return plan_eigh(r);
+    default: return (job){0};
+    }
+}

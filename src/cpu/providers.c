@@ -1,0 +1,127 @@
+/* Which CPU code runs a record. */
+#include "cpu/providers.h"
+
+#include "cpu/job.h"
+
+#include <string.h>
+
+/* One translation unit each, in the order of reams_dtype. */
+job_planner elements_0, elements_1, elements_2, elements_3, elements_4, elements_5;
+job_planner lapack_0, lapack_1, lapack_2, lapack_3;
+job_planner baseline_0, baseline_1, baseline_2, baseline_3;
+#ifdef __x86_64__
+job_planner avx2_0, avx2_1, avx2_2, avx2_3;
+job_planner avx512_0, avx512_1, avx512_2, avx512_3;
+#endif
+
+typedef struct instruction_set {
+    const char *name;
+    int lane_bytes;
+    job_planner *plan[4];
+} instruction_set;
+
+static const instruction_set baseline = {"baseline", 16, {baseline_0, baseline_1, baseline_2, baseline_3}};
+#ifdef __x86_64__
+static const instruction_set avx2 = {"avx2", 32, {avx2_0, avx2_1, avx2_2, avx2_3}};
+static const instruction_set avx512 = {"avx512", 64, {avx512_0, avx512_1, avx512_2, avx512_3}};
+#endif
+
+static const instruction_set *const instruction_sets[] = {
+#ifdef __x86_64__
+    &avx512, &avx2,
+#endif
+    &baseline};
+
+static bool is_supported(const instruction_set *set) {
+#ifdef __x86_64__
+    if (set == &avx512)
+        return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512bw");
+    if (set == &avx2) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+    return set == &baseline;
+}
+
+/* The preferred set, or else the widest. */
+static const instruction_set *instruction_set_for(const char *preferred) {
+    const instruction_set *chosen = &baseline;
+    for (int i = COUNT_OF(instruction_sets) - 1; i >= 0; i--) {
+        if (!is_supported(instruction_sets[i])) continue;
+        chosen = instruction_sets[i];
+        if (preferred && !strcmp(preferred, chosen->name)) break;
+    }
+    return chosen;
+}
+
+const char *best_lanes(void) { return instruction_set_for(NULL)->name; }
+
+reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
+    (void)ctx;
+    for (int i = 0; i < COUNT_OF(instruction_sets); i++)
+        if (!strcmp(name, instruction_sets[i]->name) && !is_supported(instruction_sets[i]))
+            return fail(REAMS_ERROR_UNAVAILABLE, "provider %s needs instructions that this CPU lacks", name);
+    return REAMS_OK;
+}
+
+/* ---- Lanes ---- */
+
+enum { LANES_LARGEST = 128 };
+
+/* The order up to which lanes beat LAPACK, with every lane filled and with only one. */
+static const struct {
+    int full, alone;
+} lanes_win[OP_COUNT] = {[OP_EIGH] = {96, 16}};
+
+static fitness lanes_fit(const instruction_set *set, const record *r) {
+    int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
+    if (!lanes_win[r->op].full || side > LANES_LARGEST || !is_supported(set)) return UNFIT;
+    int64_t lanes = set->lane_bytes / (r->dtype % 2 ? 8 : 4), filled = smaller(r->count, lanes);
+    int64_t alone = lanes_win[r->op].alone, limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
+    return side <= limit ? BEST : ABLE;
+}
+
+static reams_status run_lanes(const reams_context *ctx, const record *r) {
+    job j = instruction_set_for(ctx->provider)->plan[r->dtype](r);
+    return run_job(ctx, r, &j, threads_for(ctx, &j));
+}
+
+static fitness baseline_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&baseline, r); }
+#ifdef __x86_64__
+static fitness avx2_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&avx2, r); }
+static fitness avx512_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&avx512, r); }
+#endif
+
+/* ---- LAPACK and BLAS ---- */
+
+static job_planner *const plan_lapack[] = {lapack_0, lapack_1, lapack_2, lapack_3};
+
+static fitness lapack_fit(const reams_context *ctx, const record *r) {
+    (void)ctx;
+    return r->dtype < COUNT_OF(plan_lapack) && plan_lapack[r->dtype](r).run ? BEST : UNFIT;
+}
+
+static reams_status run_lapack(const reams_context *ctx, const record *r) {
+    job j = plan_lapack[r->dtype](r);
+    return run_library_job(ctx, r, &j);
+}
+
+/* ---- Single elements ---- */
+
+static job_planner *const plan_elements[] = {elements_0, elements_1, elements_2, elements_3, elements_4, elements_5};
+
+static fitness elements_fit(const reams_context *ctx, const record *r) { return (void)ctx, r->op == OP_MAP ? BEST : UNFIT; }
+
+static reams_status run_elements(const reams_context *ctx, const record *r) {
+    job j = plan_elements[r->dtype](r);
+    return run_job(ctx, r, &j, threads_for(ctx, &j));
+}
+
+const provider *const cpu_providers[] = {
+#ifdef __x86_64__
+    &(const provider){"avx512", avx512_fit, run_lanes},
+    &(const provider){"avx2", avx2_fit, run_lanes},
+#endif
+    &(const provider){"baseline", baseline_fit, run_lanes},
+    &(const provider){"lapack", lapack_fit, run_lapack},
+    &(const provider){"baseline", elements_fit, run_elements},
+    NULL};

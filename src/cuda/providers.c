@@ -1,0 +1,102 @@
+/* Which GPU code runs a record. */
+#include "cuda/providers.h"
+
+#include "core/form.h"
+#include "cuda/compiler.h"
+#include "cuda/kernels.h"
+#include "cuda/streams.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static int64_t side_of(const record *r) { return larger(r->operand[0].rows, r->operand[0].cols); }
+
+/* ---- A matrix or an element a thread ---- */
+
+enum { LANE_LARGEST = 8, LANE_MATRIX_BYTES = 512 }; /* more than that does not stay in registers */
+
+static fitness lane_fit(const reams_context *ctx, const record *r) {
+    (void)ctx;
+    int64_t side = side_of(r);
+    if (r->op == OP_MAP || r->op == OP_FIRST_FAILURE) return BEST;
+    if (side > LANE_LARGEST) return UNFIT;
+    return side * side * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
+}
+
+static reams_status run_lane(const reams_context *ctx, const record *r) {
+    const stack *first = &r->operand[0];
+    kernel_choice choice = {.dtype = r->dtype, .wanted = wanted_operands(r)};
+    switch (r->op) {
+    case OP_MAP:
+        choice.file = "map", choice.variant = (int)r->parameter[0], choice.sides = r->operand[1].dtype;
+        return launch_kernel(ctx, &choice, r, r->count * first->rows * first->cols);
+    case OP_FIRST_FAILURE: choice.file = "first_failure"; return launch_kernel(ctx, &choice, r, r->operand[1].rows);
+    default:
+        choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows, choice.cols = (int)first->cols;
+        return launch_kernel(ctx, &choice, r, r->count);
+    }
+}
+
+/* ---- A line a thread ---- */
+
+enum { TEAM_LEAST = 8, TEAM_LARGEST = 128 };
+
+static const char *const team_files[OP_COUNT] = {[OP_EIGH] = "eigh_team"};
+
+static fitness team_fit(const reams_context *ctx, const record *r) {
+    (void)ctx;
+    return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
+}
+
+static reams_status run_team(const reams_context *ctx, const record *r) {
+    int order = TEAM_LEAST;
+    while (order < side_of(r)) order *= 2;
+    kernel_choice choice = {team_files[r->op], r->dtype, order, order, 0, wanted_operands(r), 0};
+    return launch_kernel(ctx, &choice, r, r->count);
+}
+
+/* ---- cuSOLVER ---- */
+
+static vendor_work *const cusolver_routines[OP_COUNT] = {[OP_EIGH] = cusolver_eigh};
+
+static fitness cusolver_fit(const reams_context *ctx, const record *r) {
+    (void)ctx;
+    return cusolver_routines[r->op] ? BEST : UNFIT;
+}
+
+static reams_status run_cusolver(const reams_context *ctx, const record *r) {
+    if (gpu_is_capturing(ctx))
+        return refuse("%lld x %lld matrices go to cuSOLVER, which cannot be captured in a CUDA graph",
+                      r->operand[0].rows, r->operand[0].cols);
+    return with_vendor(ctx, CUSOLVER, cusolver_routines[r->op], r);
+}
+
+const provider *const gpu_providers[] = {&(const provider){"lane", lane_fit, run_lane},
+                                         &(const provider){"team", team_fit, run_team},
+                                         &(const provider){"cusolver", cusolver_fit, run_cusolver}, NULL};
+
+reams_status check_gpu_provider(const reams_context *ctx, const char *name) {
+    return strcmp(name, "cusolver") ? REAMS_OK : load_library(vendor_library(CUSOLVER), &ctx->device->log);
+}
+
+void describe_gpu_library(const reams_context *ctx, int32_t index, reams_library *out) {
+    enum { CARD, DRIVER, NVRTC, FIRST_VENDOR };
+    static const char *const names[GPU_LIBRARIES] = {"card", "driver", "nvrtc", "cusolver"};
+    gpu *g = gpu_of(ctx);
+    *out = (reams_library){.name = names[index], .available = true};
+    if (index == CARD) {
+        char model[128] = "";
+        cu.cuDeviceGetName(model, sizeof model, g->handle);
+        snprintf(out->detail, sizeof out->detail, "%s, sm_%d, %.1f GiB", model, g->architecture, (double)g->memory / (1 << 30));
+        return;
+    }
+    library *l = index == DRIVER ? &driver_library : index == NVRTC ? &nvrtc_library : vendor_library(index - FIRST_VENDOR);
+    if (load_library(l, &g->base.log) != REAMS_OK) {
+        out->available = false;
+        snprintf(out->detail, sizeof out->detail, "%s", reams_last_error());
+        return;
+    }
+    int version = index == NVRTC ? nvrtc_version() : index >= FIRST_VENDOR ? vendor_version(index - FIRST_VENDOR) : 0;
+    if (index == DRIVER) cu.cuDriverGetVersion(&version);
+    snprintf(out->detail, sizeof out->detail, "%d.%d", version / 1000, version % 1000 / 10);
+}

@@ -1,0 +1,125 @@
+#include "cuda/streams.h"
+
+#include "cuda/memory.h"
+#include "cuda/vendors.h"
+
+static bool is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
+static stream_set bit_of(const gpu *g, const stream_slot *slot) { return (stream_set)1 << (slot - g->slots); }
+
+bool stream_is_capturing(CUstream stream) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (!is_legacy(stream)) cu.cuStreamIsCapturing(stream, &capture);
+    return capture != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static reams_status find_slot_locked(gpu *g, CUstream stream, stream_slot **out) {
+    stream_slot *slot = &g->slots[LEGACY_SLOT];
+    if (!is_legacy(stream)) {
+        unsigned long long id = 0;
+        TRY(cu_check(cu.cuStreamGetId(stream, &id), "identify the stream"));
+        for (slot++; slot < g->slots + STREAM_SLOTS && slot->filled && slot->id != id;) slot++;
+        if (slot == g->slots + STREAM_SLOTS) {
+            slot = &g->slots[1 + g->next_victim];
+            g->next_victim = (g->next_victim + 1) % (STREAM_SLOTS - 1);
+            TRY(cu_check(cu.cuStreamWaitEvent(stream, slot->filled, 0), "order two streams"));
+        }
+        slot->id = id;
+    }
+    if (!slot->filled) {
+        CUevent event = NULL;
+        TRY(cu_check(cu.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event"));
+        slot->filled = event;
+    }
+    *out = slot;
+    return REAMS_OK;
+}
+
+reams_status find_slot(gpu *g, CUstream stream, stream_slot **out) {
+    pthread_mutex_lock(&g->lock);
+    reams_status status = find_slot_locked(g, stream, out);
+    pthread_mutex_unlock(&g->lock);
+    return status;
+}
+
+reams_status make_wait(gpu *g, CUstream stream, stream_set others) {
+    for (; others; others &= others - 1)
+        TRY(cu_check(cu.cuStreamWaitEvent(stream, g->slots[__builtin_ctzll(others)].filled, 0), "order two streams"));
+    return REAMS_OK;
+}
+
+bool streams_are_idle(gpu *g, stream_set streams) {
+    for (; streams; streams &= streams - 1)
+        if (cu.cuEventQuery(g->slots[__builtin_ctzll(streams)].filled) == CUDA_ERROR_NOT_READY) return false;
+    return true;
+}
+
+/* A capturing stream has no bit: nothing runs on it yet, and the graph's memory is the caller's to keep. */
+stream_set gpu_own_stream(const reams_context *ctx) {
+    gpu *g = gpu_of(ctx);
+    visit v;
+    stream_slot *slot = NULL;
+    if (is_legacy(ctx->stream)) return (stream_set)1 << LEGACY_SLOT;
+    if (gpu_enter(g, &v) != REAMS_OK) return 0;
+    if (!stream_is_capturing(ctx->stream)) find_slot(g, ctx->stream, &slot);
+    gpu_leave(&v);
+    return slot ? bit_of(g, slot) : 0;
+}
+
+reams_status gpu_wait_for(const reams_context *ctx, stream_set others) {
+    gpu *g = gpu_of(ctx);
+    visit v;
+    TRY(gpu_enter(g, &v));
+    reams_status status = stream_is_capturing(ctx->stream) ? REAMS_OK : make_wait(g, ctx->stream, others);
+    gpu_leave(&v);
+    return status;
+}
+
+stream_set gpu_mark(const reams_context *ctx) {
+    gpu *g = gpu_of(ctx);
+    visit v;
+    stream_slot *slot = NULL;
+    if (!g->started || gpu_enter(g, &v) != REAMS_OK) return 0;
+    if (!stream_is_capturing(ctx->stream)) {
+        pthread_mutex_lock(&g->lock);
+        bool marked = find_slot_locked(g, ctx->stream, &slot) == REAMS_OK &&
+                      cu.cuEventRecord(slot->filled, ctx->stream) == CUDA_SUCCESS;
+        pthread_mutex_unlock(&g->lock);
+        if (!marked) cu.cuStreamSynchronize(ctx->stream); /* then there is nothing left to wait for */
+        collect_retired(g);
+    }
+    gpu_leave(&v);
+    return slot ? bit_of(g, slot) : 0;
+}
+
+bool gpu_is_capturing(const reams_context *ctx) {
+    visit v;
+    if (is_legacy(ctx->stream) || gpu_enter(gpu_of(ctx), &v) != REAMS_OK) return false;
+    bool capturing = stream_is_capturing(ctx->stream);
+    gpu_leave(&v);
+    return capturing;
+}
+
+reams_status gpu_synchronize(const reams_context *ctx) {
+    gpu *g = gpu_of(ctx);
+    visit v;
+    TRY(gpu_enter(g, &v));
+    reams_status status = stream_is_capturing(ctx->stream)
+                              ? refuse("cannot wait for a stream that is being captured")
+                              : cu_check(cu.cuStreamSynchronize(ctx->stream), "finish the GPU's work");
+    collect_retired(g);
+    gpu_leave(&v);
+    return status;
+}
+
+void drain_streams(gpu *g) {
+    for (stream_slot *slot = g->slots; slot < g->slots + STREAM_SLOTS; slot++)
+        if (slot->filled) cu.cuEventSynchronize(slot->filled);
+    cu.cuStreamSynchronize(g->service);
+}
+
+void close_streams(gpu *g) {
+    for (stream_slot *slot = g->slots; slot < g->slots + STREAM_SLOTS; slot++) {
+        destroy_vendor_handles(slot);
+        if (slot->filled) cu.cuEventDestroy(slot->filled);
+    }
+}

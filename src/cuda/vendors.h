@@ -1,0 +1,31 @@
+/* NVIDIA's numerical libraries, and their handles. */
+#pragma once
+#include "cuda/device.h"
+
+#include <cusolverDn.h>
+
+// clang-format off
+#define CUSOLVER_FUNCTIONS(F)                                                                                \
+    F(cusolverGetProperty) F(cusolverDnCreate) F(cusolverDnDestroy) F(cusolverDnSetStream)                   \
+    F(cusolverDnXsyevBatched_bufferSize) F(cusolverDnXsyevBatched)                                           \
+    F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd)
+// clang-format on
+
+extern struct cusolver_functions {
+    CUSOLVER_FUNCTIONS(FUNCTION_FIELD)
+} solver;
+
+library *vendor_library(vendor which);
+int vendor_version(vendor which); /* 1000 major + 10 minor; needs the library loaded */
+
+/* Turns a library's result (0 is success in all of them) into a status. */
+reams_status vendor_check(vendor which, int result, const char *routine);
+
+cudaDataType cuda_type(reams_dtype dtype);
+
+/* Calls `use` with the GPU entered and the library's handle for the context's stream, which no other thread
+ * has meanwhile. The library is loaded and the handle made on first need. */
+typedef reams_status vendor_work(const reams_context *ctx, void *handle, const record *r);
+reams_status with_vendor(const reams_context *ctx, vendor which, vendor_work *use, const record *r);
+
+void destroy_vendor_handles(stream_slot *slot);

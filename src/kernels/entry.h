@@ -1,0 +1,19 @@
+/* Follows a GPU kernel's file, which defines:
+ *   BLOCK            threads in a block
+ *   BLOCK_ITEMS      how much of the work a block does, usually in members
+ *   RESIDENT_BLOCKS  how many blocks should fit a multiprocessor at once, which caps registers
+ *   block_memory     what a block shares
+ *   run_block(record, the block's number, its memory)
+ * and may read DTYPE, ROWS, COLS, SIDES, WANTED, VARIANT and SHARED_LIMIT, which precede it. */
+#pragma once
+
+/* The host reads this to size the launch. */
+extern "C" __device__ const int launch_shape[3] = {BLOCK, BLOCK_ITEMS, (int)sizeof(block_memory)};
+
+extern __shared__ __align__(16) char on_chip[];
+
+extern "C" __global__ __launch_bounds__(BLOCK, RESIDENT_BLOCKS) void kernel(const __grid_constant__ record r) {
+    bool fits = sizeof(block_memory) <= SHARED_LIMIT;
+    run_block(&r, r.first_block + blockIdx.x,
+              fits ? (block_memory *)on_chip : (block_memory *)r.scratch + blockIdx.x);
+}

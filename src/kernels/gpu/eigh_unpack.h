@@ -1,0 +1,51 @@
+/* After a vendor's eigh: undoes the scaling, fixes phases, marks failures and stores through any strides.
+ * A block takes a strip of 32 eigenpairs, a warp for each, and transposes it through shared memory. */
+#pragma once
+#include "kernels/block.h"
+#include "kernels/phase.h"
+
+enum { PACKED, VALUES, VECTORS, FOUND, LARGEST, VENDOR_INFO };
+
+typedef struct block_memory {
+    scalar tile[WARP][WARP + 1];
+} block_memory;
+
+/* The index of the column's leading entry, as a real: exact, since no GPU holds a matrix of order 2^24. */
+FN real find_leader(const scalar *column, index64 n) {
+    real top = 0, at = (real)(n - 1);
+    for (index64 i = warp_lane(); i < n; i += WARP) top = greater(abs2(column[i]), top);
+    top = warp_max(top) * LEADING_SHARE;
+    for (index64 i = warp_lane(); i < n; i += WARP)
+        if (abs2(column[i]) >= top) at = lesser(at, (real)i);
+    return -warp_max(-at);
+}
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    const stack *values = &r->operand[VALUES], *vectors = &r->operand[VECTORS];
+    index64 n = r->operand[PACKED].rows, strips = (n + WARP - 1) / WARP, slot = block / strips;
+    index64 member = r->whole + slot, strip = block % strips * WARP;
+    int warp = thread_index() / WARP, lane = warp_lane();
+
+    real largest = ((const real *)r->operand[LARGEST].data)[slot];
+    int info = ((const int *)r->operand[VENDOR_INFO].data)[slot];
+    if (is_infinite(largest)) info = INFO_NOT_FINITE;
+    if (strip == 0 && thread_index() == 0) store_info(r, member, info);
+    if (values->data && warp == 0 && strip + lane < n) {
+        real value = ((const real *)r->operand[FOUND].data)[slot * n + strip + lane];
+        ((real *)values->data)[member_offset(r, values, member) + (strip + lane) * values->row_stride] =
+            info ? not_a_number() : scale_back(unit_scaling(largest), value) + 0;
+    }
+    if (!vectors->data) return;
+
+    const scalar *column = (const scalar *)r->operand[PACKED].data + (slot * n + LESSER(strip + warp, n - 1)) * n;
+    index64 leader = (index64)find_leader(column, n);
+    scalar factor = info ? from_real(not_a_number()) : phase_fix(column[leader]);
+    scalar *v = (scalar *)vectors->data + member_offset(r, vectors, member);
+    for (index64 top = 0; top < n; top += WARP) {
+        if (top + lane < n) memory->tile[warp][lane] = with_phase(column[top + lane], factor, top + lane == leader);
+        block_sync();
+        if (top + warp < n && strip + lane < n)
+            v[(top + warp) * vectors->row_stride + (strip + lane) * vectors->col_stride] = memory->tile[lane][warp];
+        block_sync();
+    }
+}

@@ -1,0 +1,10 @@
+/* Every operation that has a lane kernel. */
+#pragma once
+#include "kernels/eigh_lanes.h"
+
+FN void run_lanes(op_code op, const lane_group *g, lane_shape shape, scalar *work) {
+    switch (op) {
+    case OP_EIGH: eigh_lanes(g, shape, work); break;
+    default: break;
+    }
+}

@@ -1,0 +1,148 @@
+/* Moving LANES matrices between memory and a CPU's vectors. */
+#pragma once
+#include "kernels/real.h"
+
+typedef struct lane_group {
+    const record *r;
+    index64 first;
+    int count;   /* 1 to LANES; the lanes past it repeat the last member */
+    real *spare; /* room for one matrix */
+} lane_group;
+
+#if LANES == 2
+#define ZIP_LOW 0, 2
+#define ZIP_HIGH 1, 3
+#elif LANES == 4
+#define ZIP_LOW 0, 4, 1, 5
+#define ZIP_HIGH 2, 6, 3, 7
+#elif LANES == 8
+#define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
+#define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#else
+#define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#define ZIP_HIGH 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
+#endif
+
+#define IN_REGISTERS _Pragma("GCC unroll 16")
+
+/* log2(LANES) perfect shuffles transpose a square of numbers. */
+FN void transpose_square(real *square) {
+    IN_REGISTERS for (int span = 1; span < LANES; span *= 2) {
+        real zipped[LANES];
+        IN_REGISTERS for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = __builtin_shufflevector(square[i], square[i + LANES / 2], ZIP_LOW);
+            zipped[2 * i + 1] = __builtin_shufflevector(square[i], square[i + LANES / 2], ZIP_HIGH);
+        }
+        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = zipped[i];
+    }
+}
+
+/* Moves `size` consecutive numbers of every member, a square at a time; the last square overlaps its
+ * neighbour. With size < LANES this spills past each member, which the caller must allow. */
+static void gather_run(number *const *member, index64 start, int size, real *to) {
+    for (int next = 0; next < size; next += LANES) {
+        int at = GREATER(LESSER(next, size - LANES), 0);
+        real square[LANES];
+        IN_REGISTERS for (int lane = 0; lane < LANES; lane++) {
+            __builtin_prefetch(member[lane] + start + at + (index64)LANES * size);
+            memcpy(&square[lane], member[lane] + start + at, sizeof(real));
+        }
+        transpose_square(square);
+        IN_REGISTERS for (int i = 0; i < LANES; i++) if (i < size) to[at + i] = square[i];
+    }
+}
+
+static void scatter_run(number *const *member, index64 start, int size, const real *from) {
+    for (int next = 0; next < size; next += LANES) {
+        int at = GREATER(LESSER(next, size - LANES), 0);
+        real square[LANES];
+        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = from[at + LESSER(i, size - 1)];
+        transpose_square(square);
+        if (size >= LANES) {
+            IN_REGISTERS for (int lane = 0; lane < LANES; lane++)
+                memcpy(member[lane] + start + at, &square[lane], sizeof(real));
+        } else { /* each member's spill is overwritten by the next, and the last one's is cut off */
+            number packed[LANES * (LANES + 1)];
+            IN_REGISTERS for (int lane = 0; lane < LANES; lane++)
+                memcpy(packed + lane * size, &square[lane], sizeof(real));
+            memcpy(member[0], packed, (size_t)size * sizeof(real));
+        }
+    }
+}
+
+static void find_members(const lane_group *g, const stack *s, int components, number **member) {
+    bool flat = g->r->batch_dims == 1;
+    EACH(lane, LANES) {
+        index64 index = g->first + LESSER(lane, g->count - 1);
+        index64 offset = flat ? index * s->batch_stride[0] : member_offset(g->r, s, index);
+        member[lane] = (number *)s->data + offset * components;
+    }
+}
+
+FN bool is_gapless(const lane_group *g, const stack *s, int elements) {
+    return g->count == LANES && g->r->batch_dims == 1 && s->batch_stride[0] == elements;
+}
+
+FN void transpose_into(int rows, int cols, int components, const real *from, real *to) {
+    EACH(i, rows) EACH(j, cols) EACH(c, components)
+        to[(j * rows + i) * components + c] = from[(i * cols + j) * components + c];
+}
+
+static void move_numbers(const stack *s, number *const *member, int count, int rows, int cols, int components,
+                         real *vectors, bool storing) {
+    EACH(i, rows) EACH(j, cols) EACH(c, components) {
+        index64 at = (i * s->row_stride + j * s->col_stride) * components + c;
+        real *vector = &vectors[(i * cols + j) * components + c];
+        if (storing) {
+            EACH(lane, count) member[lane][at] = (*vector)[lane];
+        } else {
+            *vector = splat(member[count - 1][at]);
+            EACH(lane, count - 1)(*vector)[lane] = member[lane][at];
+        }
+    }
+}
+
+static void lane_load(const lane_group *g, int operand, int rows, int cols, int components, real *to) {
+    const stack *s = &g->r->operand[operand];
+    int size = rows * cols * components;
+    number *member[LANES];
+    find_members(g, s, components, member);
+    bool may_spill = is_gapless(g, s, rows * cols) && g->first + 2 * (index64)LANES <= g->r->count;
+    if (is_dense(s, rows, cols, false) && (size >= LANES || may_spill)) {
+        gather_run(member, 0, size, to);
+    } else if (is_dense(s, rows, cols, true) && (size >= LANES || may_spill)) {
+        gather_run(member, 0, size, g->spare);
+        transpose_into(cols, rows, components, g->spare, to);
+    } else if (s->col_stride == 1 && cols * components >= LANES) {
+        EACH(i, rows) gather_run(member, i * s->row_stride * components, cols * components, to + i * cols * components);
+    } else {
+        move_numbers(s, member, g->count, rows, cols, components, to, false);
+    }
+}
+
+static void lane_store(const lane_group *g, int operand, int rows, int cols, int components, bool transposed,
+                       const real *from) {
+    const stack *s = &g->r->operand[operand];
+    int size = rows * cols * components;
+    number *member[LANES];
+    find_members(g, s, components, member);
+    if (transposed) transpose_into(cols, rows, components, from, g->spare), from = g->spare;
+    if (g->count == LANES && is_dense(s, rows, cols, false) && (size >= LANES || is_gapless(g, s, rows * cols)))
+        scatter_run(member, 0, size, from);
+    else
+        move_numbers(s, member, g->count, rows, cols, components, (real *)from, true);
+}
+
+static void lane_store_integers(const lane_group *g, int operand, int count, const integer *from) {
+    typedef int narrow __attribute__((vector_size(LANES * sizeof(int))));
+    const stack *s = &g->r->operand[operand];
+    if (count == 1 && is_gapless(g, s, 1)) {
+        narrow all = __builtin_convertvector(from[0], narrow);
+        memcpy((int *)s->data + g->first, &all, sizeof all);
+        return;
+    }
+    EACH(lane, g->count) {
+        int *member = (int *)s->data + member_offset(g->r, s, g->first + lane);
+        EACH(i, count) member[i * s->row_stride] = (int)from[i][lane];
+    }
+}

@@ -1,0 +1,54 @@
+/* The words that let one text be compiled by NVRTC, as CUDA, and by a host compiler, as C. */
+#pragma once
+#include "core/record.h"
+
+#ifdef __CUDACC__
+#define FN static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define UNROLL_BY_4 _Pragma("unroll 4")
+#define ROLLED _Pragma("unroll 1")
+#define ALIGNED(bytes) __align__(bytes)
+#else
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+#ifdef LANE_BYTES /* sizes reach the CPU's lane kernels as constants only by inlining */
+#define FN static inline __attribute__((always_inline))
+#else
+#define FN static inline
+#endif
+#define UNROLL
+#define UNROLL_BY_4
+#define ROLLED
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#endif
+
+/* Loops that a GPU unrolls, so that arrays stay in registers. */
+#define SPAN(i, from, to) UNROLL for (int i = (from); i < (to); i++)
+#define EACH(i, count) SPAN(i, 0, count)
+#define DOWN(i, from, last) UNROLL for (int i = (from); i >= (last); i--)
+
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+/* Where a member of the batch starts in a stack, in elements. */
+FN index64 member_offset(const record *r, const stack *s, index64 member) {
+    index64 offset = 0;
+    ROLLED for (int axis = r->batch_dims - 1; axis > 0; axis--) {
+        index64 outer = member / r->batch[axis];
+        offset += (member - outer * r->batch[axis]) * s->batch_stride[axis];
+        member = outer;
+    }
+    return offset + member * s->batch_stride[0];
+}
+
+FN void store_info(const record *r, index64 member, int info) {
+    const stack *s = &r->operand[INFO_OPERAND];
+    ((int *)s->data)[member_offset(r, s, member)] = info;
+}
+
+/* Whether each member fills its memory row by row, or column by column. */
+FN bool is_dense(const stack *s, int rows, int cols, bool by_columns) {
+    return (rows == 1 || s->row_stride == (by_columns ? 1 : cols)) &&
+           (cols == 1 || s->col_stride == (by_columns ? rows : 1));
+}

@@ -1,0 +1,24 @@
+/* Householder reflectors, in LAPACK's convention: H = I - tau v v^H with v[0] = 1 and H^H x = (beta, 0, ...),
+ * beta real. */
+#pragma once
+#include "kernels/real.h"
+
+typedef struct reflector {
+    scalar tau;
+    scalar gain; /* v[i] = gain x[i] for i > 0 */
+    real beta;
+} reflector;
+
+/* From x[0] and the sum of squares of the rest, for data scaled to about 1. Below eps^4 that sum may be made
+ * of subnormal squares, which would give a v of the wrong length; it is then too small to matter, and H = I. */
+FN reflector make_reflector(scalar head, real tail) {
+    real rest = IS_COMPLEX ? tail + im(head) * im(head) : tail, square = re(head) * re(head) + rest;
+    mask idle = rest < EPS * EPS * EPS * EPS;
+    real over_beta = -signed_like(inverse_root(square), re(head)), beta = square * over_beta;
+    scalar pivot = sub(head, from_real(beta));
+    reflector h;
+    h.tau = choose(idle, constant(0), scaled(pivot, -over_beta));
+    h.gain = choose(idle, constant(0), inverse(pivot));
+    h.beta = choose_real(idle, re(head), beta);
+    return h;
+}

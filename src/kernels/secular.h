@@ -1,0 +1,118 @@
+/* The secular equation f(x) = 1 + sum_i w_i / (d_i - x) = 0, w_i > 0, whose roots are the eigenvalues of
+ * diag(d) + z z^T with w = z^2. There is one root above each pole, and each thread finds one.
+ *
+ * Vectors built from the roots are orthogonal only if every d_i - x is known to high relative accuracy, so a
+ * root is kept as an offset from the nearer of its two poles, its origin.
+ *
+ * LAPACK removes close poles by a chain of rotations, which is serial. Here they are pulled apart instead:
+ * poles are rounded to multiples of POLE_GRID, and pole i stands for d_i + i POLE_STEP, kept as two terms. That
+ * moves it by less than eps / 4 and leaves no two equal, which is all that the method needs. */
+#pragma once
+#include "kernels/team.h"
+
+#define POLE_GRID (EPS / 8)
+#define POLE_STEP (POLE_GRID / 128)
+#define FAR_AWAY ((number)0x1p100) /* where a pole of no weight is put */
+
+enum { SECULAR_STEPS = 100 }; /* it takes about four */
+
+typedef struct ALIGNED(2 * NUMBER_BYTES) pole {
+    real d, weight;
+} pole;
+
+/* d + step + offset */
+typedef struct secular_root {
+    real d, step, offset;
+} secular_root;
+
+FN real on_pole_grid(real d) {
+    const real coarse = POLE_GRID / EPS; /* from here up, every number is on the grid */
+    return magnitude(d) < coarse ? signed_like(magnitude(d) + coarse - coarse, d) : d;
+}
+
+/* How far the pole d + step lies above the root's origin. */
+FN real above_origin(secular_root x, real d, real step) { return (d - x.d) + (step - x.step); }
+
+/* Over all poles but the origin, with t = 1 / (d_i - x): the sums of |w t|, w t, w t^2 and w t^3. */
+typedef struct pole_sums {
+    real size, first, second, third;
+} pole_sums;
+
+FN void add_pole(pole_sums *sums, real weight, real t) {
+    real once = weight * t, twice = once * t;
+    sums->size += magnitude(once), sums->first += once, sums->second += twice, sums->third += twice * t;
+}
+
+FN pole_sums sum_poles(const pole *poles, int count, secular_root x) {
+    pole_sums sums = {0, 0, 0, 0};
+    real step = (real)own_part() * POLE_STEP - x.step;
+    UNROLL_BY_4 for (int i = own_part(); i < count; i += PARTS, step += PARTS * POLE_STEP) {
+        real gap = (poles[i].d - x.d) + step, t = reciprocal(gap - x.offset);
+        add_pole(&sums, poles[i].weight, gap == 0 ? 0 : t);
+    }
+    sums.size = line_sum_real(sums.size), sums.first = line_sum_real(sums.first);
+    sums.second = line_sum_real(sums.second), sums.third = line_sum_real(sums.third);
+    return sums;
+}
+
+/* The next distance y > 0 from the origin, after the distance x. The origin's term -weight / y is kept exact,
+ * and the others become g + slope (y - x) / (1 - bend (y - x)), which matches two derivatives. Clearing the
+ * fractions leaves a y^2 + b y - c = 0. Convergence is cubic, however small the weight. */
+FN real secular_step(real x, real weight, real g, real slope, real bend) {
+    real k = greater(1 + bend * x, EPS);
+    real a = slope - g * bend, b = g * k + weight * bend - slope * x, c = weight * k;
+    real square = greater(b * b + 4 * a * c, LEAST_NORMAL), radical = square * inverse_root(square);
+    return (b > 0 ? 2 * c : radical - b) * reciprocal(b > 0 ? b + radical : 2 * a);
+}
+
+/* The pole above the root's origin and how far it is; for the highest, -1 and the sum of the weights. */
+FN int next_pole(const pole *poles, int count, secular_root x, real *distance) {
+    real nearest = FAR_AWAY / 2, total = 0, step = -x.step;
+    int next = -1;
+    UNROLL_BY_4 for (int i = 0; i < count; i++, step += POLE_STEP) {
+        real gap = (poles[i].d - x.d) + step;
+        if (gap > 0 && gap < nearest) nearest = gap, next = i;
+        total += poles[i].weight;
+    }
+    *distance = next < 0 ? total : nearest;
+    return next;
+}
+
+/* The root above poles[own]. Every thread of the warp must call it; those with no root to find pass
+ * *pending = false. It is left true if the iteration did not converge. */
+FN secular_root solve_secular(const pole *poles, int count, int own, bool *pending) {
+    /* A step this small leaves an error of its cube, below the rounding error in f. */
+    const real last_step = NUMBER_BYTES == 4 ? (real)0x1p-8 : (real)0x1p-18;
+    secular_root x = {poles[own].d, (real)own * POLE_STEP, 0};
+    real weight = poles[own].weight, side = 1, distance = 0, low = 0;
+    int next = next_pole(poles, count, x, &distance);
+    if (next >= 0) distance *= HALF;
+    real high = distance;
+
+    ROLLED for (int step = 0; step < SECULAR_STEPS && warp_ballot(*pending); step++) {
+        x.offset = side * distance;
+        pole_sums sums = sum_poles(poles, count, x);
+        if (!*pending) continue;
+        real over = reciprocal(distance);
+        if (step == 0 && next >= 0 && 1 + sums.first < weight * over) { /* the root is in the upper half */
+            add_pole(&sums, weight, -over);
+            weight = poles[next].weight, side = -1, x.d = poles[next].d, x.step = (real)next * POLE_STEP;
+            add_pole(&sums, -weight, over);
+        }
+        /* Mirrored so that the root lies above the origin, f = g - weight / distance rises. */
+        real g = side * (1 + sums.first), f = g - weight * over;
+        real bend = side * sums.third * reciprocal(greater(sums.second, LEAST_NORMAL));
+        real y = secular_step(distance, weight, g, sums.second, greater(lesser(bend, over), -over));
+        if (f < 0) low = distance;
+        if (f >= 0) high = distance;
+        if (magnitude(y - distance) <= last_step * distance) {
+            distance = y, *pending = false;
+        } else if (magnitude(f) <= 2 * EPS * (1 + sums.size + weight * over) || high - low <= 2 * EPS * low) {
+            *pending = false;
+        } else {
+            distance = y > low && y < high ? y : low > 0 ? root(low) * root(high) : high / 16;
+        }
+    }
+    x.offset = side * distance;
+    return x;
+}

@@ -1,0 +1,18 @@
+/* The few words that a GPU kernel may use beyond plain C. The tests swap this file and entry.h for ones that
+ * run the same kernels on fibers. Every thread of a warp must reach each warp-wide call. */
+#pragma once
+#include "kernels/scalar.h"
+
+enum { WARP = 32 };
+
+FN int thread_index(void) { return (int)threadIdx.x; }
+FN int warp_lane(void) { return (int)(threadIdx.x % WARP); }
+FN void block_sync(void) { __syncthreads(); }
+FN void warp_sync(void) { __syncwarp(); }
+FN unsigned warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
+FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
+
+/* The value that the given lane of this warp passes, or the lane whose number differs by `flip`. */
+FN number shuffle(number x, int lane) { return __shfl_sync(~0U, x, lane); }
+FN number shuffle_across(number x, int flip) { return __shfl_xor_sync(~0U, x, flip); }
+FN index64 shuffle_index(index64 x, int lane) { return __shfl_sync(~0U, x, lane); }

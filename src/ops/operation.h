@@ -1,0 +1,68 @@
+/* An operation is a row in the table: a description, a check that gives its results' shapes, and a way to
+ * turn a call into records. Everything else about a call is common to all, and lives in call.c. */
+#pragma once
+#include "core/submit.h"
+
+typedef struct call call;
+
+typedef struct operation {
+    reams_operation about; /* first, so that either pointer gives the other */
+    reams_status (*infer)(call *c);
+    reams_status (*run)(const reams_context *ctx, call *c);
+    op_code code;              /* for run_as_record */
+    const char *failure;       /* "matrix 7 <failure> <k>" for a status k > 0 */
+    bool refuses_non_finite;   /* with no `info`, a status of -1 is an error too */
+    bool any_device;           /* inputs and outputs need not be on the context's device */
+    bool elementwise;          /* an output may be the very view that an input is */
+} operation;
+
+enum { RANKED_INPUTS = 4 };
+
+struct call {
+    const operation *op;
+    int input_count;
+    const view *input[REAMS_MAX_INPUTS];
+    double parameter[REAMS_MAX_PARAMETERS]; /* a choice is its index */
+    const char *text;
+
+    /* Set by `infer`. A rank counts the axes of one member. */
+    reams_dtype dtype;
+    reams_form batch;
+    int input_rank[RANKED_INPUTS];
+    reams_form result[REAMS_MAX_OUTPUTS];
+
+    /* Ready for `run`: of the right forms, and overlapping nothing. Without storage when not wanted. */
+    view output[REAMS_MAX_OUTPUTS], info;
+};
+
+/* Checks the call, provides its outputs, runs it and reports failures. */
+reams_status run_call(const reams_context *ctx, call *c, reams_tensor **const *outputs, reams_tensor **info);
+
+/* The same for the typed functions of reams.h. Unused inputs, parameters and outputs are left zero. */
+typedef struct arguments {
+    const reams_tensor *input[RANKED_INPUTS];
+    double parameter[REAMS_MAX_PARAMETERS];
+    reams_tensor **output[REAMS_MAX_OUTPUTS], **info;
+} arguments;
+
+reams_status run_operation(const reams_context *ctx, const operation *op, const arguments *given);
+
+/* ---- For `infer` ---- */
+
+/* Each takes input k as a stack of members of the call's floating type, and joins its batch to the call's. */
+reams_status expect_stack(call *c, int k, int rank);
+reams_status expect_square(call *c, int k);
+
+/* Output k has the call's batch, and then `rank` axes of the given extents. */
+reams_status declare_result(call *c, int k, reams_dtype dtype, int rank, int64_t rows, int64_t cols);
+
+#define refuse_shape(...) fail(REAMS_ERROR_SHAPE, __VA_ARGS__)
+
+/* ---- For `run` ---- */
+
+/* One record of the operation's code, whose operands are the inputs and then the outputs. */
+reams_status run_as_record(const reams_context *ctx, call *c);
+
+/* ---- The rows ---- */
+
+extern const operation copy_operation, cast_operation, eigh_operation, eigvalsh_operation;

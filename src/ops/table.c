@@ -1,0 +1,91 @@
+/* The table of operations, and calls by name. */
+#include "ops/operation.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const operation *const table[] = {&eigh_operation, &eigvalsh_operation, &copy_operation, &cast_operation};
+
+const reams_operation *reams_operation_at(int32_t index) {
+    return index >= 0 && index < COUNT_OF(table) ? &table[index]->about : NULL;
+}
+
+const reams_operation *reams_find_operation(const char *name) {
+    for (int i = 0; name && i < COUNT_OF(table); i++)
+        if (!strcmp(table[i]->about.name, name)) return &table[i]->about;
+    return NULL;
+}
+
+static reams_status read_choice(const reams_parameter *parameter, const char *text, double *value) {
+    char choices[256] = "";
+    for (int i = 0; parameter->choices[i]; i++) {
+        *value = i;
+        if (text && !strcmp(text, parameter->choices[i])) return REAMS_OK;
+    }
+    for (int i = 0, used = 0; parameter->choices[i]; i++)
+        used += snprintf(choices + used, sizeof choices - (size_t)used, "%s%s", i ? ", " : "", parameter->choices[i]);
+    return refuse("%s must be one of %s, got \"%s\"", parameter->name, choices, text ? text : "a number");
+}
+
+static reams_status read_argument(call *c, const reams_argument *argument) {
+    for (int i = 0; argument->name && i < c->op->about.parameter_count; i++) {
+        const reams_parameter *parameter = &c->op->about.parameters[i];
+        if (strcmp(parameter->name, argument->name)) continue;
+        if (parameter->kind == REAMS_CHOICE) return read_choice(parameter, argument->text, &c->parameter[i]);
+        if ((parameter->kind == REAMS_TEXT) != (argument->text != NULL))
+            return refuse("%s must be %s", parameter->name, argument->text ? "a number" : "text");
+        if (argument->text) c->text = argument->text;
+        c->parameter[i] = argument->number;
+        return REAMS_OK;
+    }
+    return refuse("it has no parameter \"%s\"", argument->name ? argument->name : "");
+}
+
+static reams_status read_request(const reams_request *request, call *c) {
+    if (!request || !request->operation) return null_handle("call");
+    const reams_operation *about = reams_find_operation(request->operation);
+    if (!about) return refuse("there is no operation \"%s\"", request->operation);
+    c->op = (const operation *)about, c->input_count = request->input_count;
+
+    int most = about->variadic ? REAMS_MAX_INPUTS : about->input_count;
+    if (c->input_count < about->input_count || c->input_count > most)
+        return refuse("%s: it takes %s%d input%s, got %d", about->name, !about->variadic ? "" : c->input_count > most ? "at most " : "at least ",
+                      c->input_count > most ? most : about->input_count, most == 1 ? "" : "s", c->input_count);
+    for (int k = 0; k < c->input_count; k++) {
+        if (!request->inputs || !request->inputs[k]) return null_handle(about->name);
+        c->input[k] = &request->inputs[k]->view;
+    }
+    for (int i = 0; i < about->parameter_count; i++) c->parameter[i] = about->parameters[i].default_number;
+    if (request->argument_count > 0 && !request->arguments) return null_handle(about->name);
+    for (int i = 0; i < request->argument_count; i++) TRY(blame(about->name, read_argument(c, &request->arguments[i])));
+    return REAMS_OK;
+}
+
+reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info) {
+    call c = {0};
+    if (!outputs) return null_handle("infer");
+    TRY(read_request(request, &c));
+    TRY(blame(c.op->about.name, c.op->infer(&c)));
+    memcpy(outputs, c.result, (size_t)c.op->about.output_count * sizeof *outputs);
+    if (info) *info = c.batch, info->dtype = REAMS_INT32;
+    return REAMS_OK;
+}
+
+reams_status reams_call(const reams_context *ctx, const reams_request *request, reams_tensor **const *outputs,
+                        reams_tensor **info) {
+    call c = {0};
+    if (!ctx || !outputs) return null_handle("call");
+    TRY(read_request(request, &c));
+    return run_call(ctx, &c, outputs, info);
+}
+
+reams_status reams_compile(const reams_context *ctx, const reams_request *request) {
+    call c = {0};
+    if (!ctx) return null_handle("compile");
+    TRY(read_request(request, &c));
+    reams_context rehearsal = *ctx;
+    rehearsal.compile_only = true;
+    reams_tensor *never_made[REAMS_MAX_OUTPUTS] = {0}, **outputs[REAMS_MAX_OUTPUTS];
+    for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) outputs[k] = &never_made[k];
+    return run_call(&rehearsal, &c, outputs, NULL);
+}

@@ -1,0 +1,200 @@
+/* libcuda. Work runs at once, but an event reports it done only after some synchronisation, as if the GPU were
+ * far behind. Fresh memory is full of 0xFF, which reads as NaN. */
+#include "emulator.h"
+#include "fibers.h"
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const size_t MEMORY_BYTES = (size_t)8 << 30;
+
+struct CUstream_st {
+    unsigned long long id;
+};
+
+struct CUevent_st {
+    atomic_llong done_after; /* this many synchronisations */
+};
+
+static atomic_int live_objects, calls_to_failure;
+static atomic_llong synchronisations;
+static _Thread_local int context_depth;
+
+int emulator_fail_call(int count) { return atomic_exchange(&calls_to_failure, count); }
+int emulator_live_objects(void) { return live_objects; }
+bool emulator_call_fails(void) { return calls_to_failure > 0 && --calls_to_failure == 0; }
+void emulator_count_objects(int change) { live_objects += change; }
+
+static int setting(const char *name, int otherwise) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+static CUresult attempt(void) { return emulator_call_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS; }
+static CUresult attempt_in_context(void) { return context_depth ? attempt() : CUDA_ERROR_INVALID_CONTEXT; }
+
+static CUresult create(void *handle, size_t bytes) {
+    CUresult result = attempt_in_context();
+    if (result == CUDA_SUCCESS) *(void **)handle = calloc(1, bytes), emulator_count_objects(1);
+    return result;
+}
+
+static CUresult destroy(void *handle) {
+    if (!context_depth) return CUDA_ERROR_INVALID_CONTEXT;
+    free(handle), emulator_count_objects(-1);
+    return CUDA_SUCCESS;
+}
+
+/* ---- Devices and contexts ---- */
+
+CUresult cuInit(unsigned flags) { return flags || setting("EMULATOR_GPUS", 2) == 0 ? CUDA_ERROR_NO_DEVICE : attempt(); }
+CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
+CUresult cuDeviceGetCount(int *count) { return *count = setting("EMULATOR_GPUS", 2), attempt(); }
+CUresult cuDeviceGet(CUdevice *device, int ordinal) { return *device = ordinal, attempt(); }
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) { return *bytes = MEMORY_BYTES, attempt(); }
+CUresult cuDeviceGetName(char *name, int room, CUdevice device) { return snprintf(name, (size_t)room, "emulator"), CUDA_SUCCESS; }
+
+CUresult cuGetErrorString(CUresult error, const char **words) {
+    *words = error == CUDA_ERROR_NO_DEVICE       ? "no CUDA-capable device is detected"
+             : error == CUDA_ERROR_LAUNCH_FAILED ? "the threads of a warp parted at a barrier"
+                                                 : "emulated failure";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 1; break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = setting("EMULATOR_SHARED_LIMIT", 227 << 10); break;
+    default: *value = 0;
+    }
+    return attempt();
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    CUresult result = attempt();
+    if (result == CUDA_SUCCESS) *context = (CUcontext)&live_objects, emulator_count_objects(1);
+    return result;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return emulator_count_objects(-1), CUDA_SUCCESS; }
+CUresult cuCtxPushCurrent(CUcontext context) { return context_depth++, CUDA_SUCCESS; }
+CUresult cuCtxPopCurrent(CUcontext *context) { return context_depth--, CUDA_SUCCESS; }
+
+/* ---- Streams and events ---- */
+
+static CUresult synchronise(void) {
+    synchronisations++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    static atomic_ullong made;
+    CUresult result = create(stream, sizeof **stream);
+    if (result == CUDA_SUCCESS) (*stream)->id = ++made;
+    return result;
+}
+
+CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) { return *id = stream->id, CUDA_SUCCESS; }
+CUresult cuStreamSynchronize(CUstream stream) { return synchronise(); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; }
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return *status = CU_STREAM_CAPTURE_STATUS_NONE, CUDA_SUCCESS; }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { return CUDA_SUCCESS; }
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) { return create(event, sizeof **event); }
+CUresult cuEventDestroy(CUevent event) { return destroy(event); }
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    event->done_after = synchronisations + 1;
+    return CUDA_SUCCESS;
+}
+CUresult cuEventQuery(CUevent event) { return synchronisations >= event->done_after ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; }
+CUresult cuEventSynchronize(CUevent event) { return synchronise(); }
+
+/* ---- Memory ---- */
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) { return create(pool, 1); }
+CUresult cuMemPoolDestroy(CUmemoryPool pool) { return destroy(pool); }
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return attempt(); }
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) {
+    void *data = NULL;
+    if (!context_depth) return CUDA_ERROR_INVALID_CONTEXT;
+    if (emulator_call_fails() || bytes > MEMORY_BYTES || posix_memalign(&data, 256, bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = (CUdeviceptr)memset(data, 0xFF, bytes);
+    emulator_count_objects(1);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) { return destroy((void *)address); }
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+    return memcpy((void *)to, from, bytes), attempt_in_context();
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    return memcpy(to, (const void *)from, bytes), attempt_in_context();
+}
+
+/* ---- Kernels: a binary is its length and then a shared object ---- */
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    CUresult result = attempt_in_context();
+    if (result != CUDA_SUCCESS) return result;
+    size_t bytes = 0;
+    memcpy(&bytes, image, sizeof bytes);
+    char path[] = "/tmp/reams-module-XXXXXX";
+    int file = mkstemp(path);
+    bool written = write(file, (const char *)image + sizeof bytes, bytes) == (ssize_t)bytes;
+    close(file);
+    *module = written ? dlopen(path, RTLD_NOW) : NULL;
+    unlink(path);
+    emulator_count_objects(*module != NULL);
+    return *module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
+}
+
+CUresult cuModuleUnload(CUmodule module) { return dlclose(module), emulator_count_objects(-1), CUDA_SUCCESS; }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return *function = dlsym(module, name), attempt(); }
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) { return attempt(); }
+
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+    return *address = (CUdeviceptr)dlsym(module, name), attempt();
+}
+
+typedef struct block {
+    void (*kernel)(const void *record, unsigned number, void *on_chip);
+    const void *record;
+    unsigned number;
+    void *on_chip;
+} block;
+
+static void run_thread(void *argument) {
+    const block *b = argument;
+    b->kernel(b->record, b->number, b->on_chip);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
+                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters,
+                        void **extra) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static unsigned launches;
+    CUresult result = blocks ? attempt_in_context() : CUDA_ERROR_INVALID_VALUE;
+    block b = {(void (*)(const void *, unsigned, void *))function, parameters[0], 0, malloc(shared_bytes + !shared_bytes)};
+    pthread_mutex_lock(&lock);
+    for (launches++; result == CUDA_SUCCESS && b.number < blocks; b.number++) {
+        memset(b.on_chip, 0xFF, shared_bytes);
+        if (!run_fibers((int)threads, (launches + b.number) % 2, run_thread, &b)) result = CUDA_ERROR_LAUNCH_FAILED;
+    }
+    pthread_mutex_unlock(&lock);
+    free(b.on_chip);
+    return result;
+}

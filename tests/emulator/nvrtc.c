@@ -1,0 +1,83 @@
+/* libnvrtc: compiles a kernel's text with the host's C compiler, which finds our simt.h and entry.h first.
+ * The build defines KERNEL_COMPILER, the command up to its files. */
+#include "emulator.h"
+
+#pragma GCC visibility push(default)
+#include <nvrtc.h>
+#pragma GCC visibility pop
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct _nvrtcProgram {
+    char folder[32];
+};
+
+static FILE *open_in(nvrtcProgram program, const char *name, const char *mode) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", program->folder, name);
+    return fopen(path, mode);
+}
+
+static bool write_text(nvrtcProgram program, const char *name, const char *text) {
+    FILE *file = open_in(program, name, "w");
+    return file && (fputs(text, file), fclose(file) == 0);
+}
+
+/* Returns the file's length, and copies it if `to` is given. */
+static size_t read_file(nvrtcProgram program, const char *name, char *to) {
+    FILE *file = open_in(program, name, "rb");
+    if (!file) return 0;
+    fseek(file, 0, SEEK_END);
+    size_t bytes = (size_t)ftell(file);
+    rewind(file);
+    if (to) bytes = fread(to, 1, bytes, file);
+    fclose(file);
+    return bytes;
+}
+
+static bool run_in(nvrtcProgram program, const char *command) {
+    char line[2048];
+    snprintf(line, sizeof line, "cd %s && %s", program->folder, command);
+    return system(line) == 0;
+}
+
+nvrtcResult nvrtcVersion(int *major, int *minor) { return *major = CUDA_MAJOR, *minor = 0, NVRTC_SUCCESS; }
+const char *nvrtcGetErrorString(nvrtcResult result) { return "an emulated compiler's error"; }
+
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const char *name, int count,
+                               const char *const *texts, const char *const *names) {
+    if (emulator_call_fails()) return NVRTC_ERROR_OUT_OF_MEMORY;
+    nvrtcProgram made = *program = malloc(sizeof **program);
+    *made = (struct _nvrtcProgram){"/tmp/reams-nvrtc-XXXXXX"};
+    emulator_count_objects(1);
+    bool written = mkdtemp(made->folder) && run_in(made, "mkdir -p core kernels/gpu") && write_text(made, "kernel.c", source);
+    for (int i = 0; written && i < count; i++) written = write_text(made, names[i], texts[i]);
+    return written && run_in(made, "rm kernels/simt.h kernels/entry.h") ? NVRTC_SUCCESS : NVRTC_ERROR_INTERNAL_ERROR;
+}
+
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
+    run_in(*program, "rm -r \"$PWD\"");
+    free(*program), emulator_count_objects(-1);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
+    bool compiled = !emulator_call_fails() && run_in(program, KERNEL_COMPILER " -I. kernel.c -o kernel.so " KERNEL_LIBRARIES " 2> log");
+    return compiled ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+}
+
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *bytes) { return *bytes = read_file(program, "log", NULL) + 1, NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) { return log[read_file(program, "log", log)] = 0, NVRTC_SUCCESS; }
+
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *bytes) {
+    *bytes = sizeof *bytes + read_file(program, "kernel.so", NULL);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram program, char *binary) {
+    size_t bytes = read_file(program, "kernel.so", binary + sizeof bytes);
+    memcpy(binary, &bytes, sizeof bytes);
+    return NVRTC_SUCCESS;
+}
