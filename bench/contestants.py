@@ -47,7 +47,9 @@ class Contestant:
         return times
 
 
-def time_with_events(call: Call, repeats: int, event: Call, elapsed: Callable[[Any, Any], float]) -> list[float]:
+def time_with_events(
+    call: Call, repeats: int, event: Call, elapsed: Callable[[Any, Any], float]
+) -> list[float]:
     """The calls follow each other as in a user's loop, with an event between each two."""
     marks = [event() for _ in range(repeats + 1)]
     call()

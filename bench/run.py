@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from cases import CASES, Array, Case
-from contestants import Contestant, array_holder, installed
 from threadpoolctl import threadpool_limits
 
 import reams
+from cases import CASES, Array, Case
+from contestants import Contestant, array_holder, installed
 
 REPEATS = 20
 CELL_MS = 2000  # slow calls are repeated less, but three times at least
@@ -128,7 +128,9 @@ def describe(cell: Cell, ours: Timing, floor: Timing, others: Sequence[Timing], 
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="* marks a time scaled from part of the batch.")
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="* marks a time scaled from part of the batch."
+    )
     parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
     parser.add_argument("--op", nargs="+", default=list(CASES), choices=list(CASES))
     parser.add_argument("--dtype", nargs="+", default=["float32", "float64"])
@@ -148,14 +150,18 @@ def save(path: Path, cell: Cell, timings: Sequence[Timing], versions: dict[str, 
         if is_new:
             writer.writerow([*Cell._fields[:4], *Timing._fields, "version", "hardware"])
         for t in timings:
-            writer.writerow([*cell[:4], t.library, f"{t.ms:.5g}", t.timed_batch, versions.get(t.library), hardware])
+            writer.writerow(
+                [*cell[:4], t.library, f"{t.ms:.5g}", t.timed_batch, versions.get(t.library), hardware]
+            )
 
 
 def main() -> int:
     options = parse_options()
     device = reams.Tensor([0.0], options.device).device.partition(":")[0]
     holder = array_holder(device)
-    peers = [] if options.peers == [] else [p for p in installed(device) if p.name in (options.peers or [p.name])]
+    peers = (
+        [] if options.peers == [] else [p for p in installed(device) if p.name in (options.peers or [p.name])]
+    )
     threadpool_limits(options.threads)
     reams.set_num_threads(options.threads)
     reams.set_provider(options.provider, device)
@@ -169,7 +175,10 @@ def main() -> int:
         ours, floor, error = time_reams(cell, holder, inputs)
         others = list(time_peers(cell, peers, inputs))
         all_right &= error <= 10
-        print(describe(cell._replace(target_ms=None) if device == "cpu" else cell, ours, floor, others, error), flush=True)
+        print(
+            describe(cell._replace(target_ms=None) if device == "cpu" else cell, ours, floor, others, error),
+            flush=True,
+        )
         if options.csv:
             save(options.csv, cell, [ours, floor, *others], versions, hardware)
     return 0 if all_right else 1

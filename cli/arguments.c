@@ -17,11 +17,12 @@ int complain(int exit_code, const char *format, ...) {
     return exit_code;
 }
 
-static const char OPTIONS[] = "  -o, --output DIR   write each result to DIR/<its name>.npy; without it, only print\n"
-                              "  --device NAME      auto (the default), cpu, cuda or cuda:N\n"
-                              "  --threads N        CPU threads\n"
-                              "  --provider NAME    prefer this provider, such as lapack or cusolver\n"
-                              "  -v, --verbose      print what took time\n";
+static const char OPTIONS[] =
+    "  -o, --output DIR   write each result to DIR/<its name>.npy; without it, only print\n"
+    "  --device NAME      auto (the default), cpu, cuda or cuda:N\n"
+    "  --threads N        CPU threads\n"
+    "  --provider NAME    prefer this provider, such as lapack or cusolver\n"
+    "  -v, --verbose      print what took time\n";
 
 static void print_help(void) {
     printf("usage: reams OPERATION INPUT... [-o DIR] [options]\n"
@@ -53,7 +54,8 @@ static int read_parameter(command *c, const reams_parameter *parameter, const ch
     if (parameter->kind == REAMS_NUMBER) {
         char *end = NULL;
         argument.text = NULL, argument.number = strtod(value, &end);
-        if (end == value || *end) return complain(EXIT_USAGE, "--%s must be a number, got \"%s\"", parameter->name, value);
+        if (end == value || *end)
+            return complain(EXIT_USAGE, "--%s must be a number, got \"%s\"", parameter->name, value);
     }
     int at = 0;
     while (at < c->argument_count && c->arguments[at].name != parameter->name) at++;
@@ -65,7 +67,8 @@ static int read_parameter(command *c, const reams_parameter *parameter, const ch
 static int read_threads(command *c, const char *value) {
     char *end = NULL;
     long threads = strtol(value, &end, 10);
-    if (*end || threads < 1 || threads > 4096) return complain(EXIT_USAGE, "--threads must be from 1 to 4096, got \"%s\"", value);
+    if (*end || threads < 1 || threads > 4096)
+        return complain(EXIT_USAGE, "--threads must be from 1 to 4096, got \"%s\"", value);
     c->options.threads = (int32_t)threads;
     return 0;
 }
@@ -73,12 +76,14 @@ static int read_threads(command *c, const char *value) {
 static int read_option(command *c, const char *option, const char *value) {
     const reams_parameter *parameter = NULL;
     for (int i = 0; c->operation && i < c->operation->parameter_count; i++)
-        if (option[1] == '-' && !strcmp(option + 2, c->operation->parameters[i].name)) parameter = &c->operation->parameters[i];
+        if (option[1] == '-' && !strcmp(option + 2, c->operation->parameters[i].name))
+            parameter = &c->operation->parameters[i];
     const char **text = !strcmp(option, "-o") || !strcmp(option, "--output") ? &c->folder
                         : !strcmp(option, "--device")                        ? &c->device
                         : !strcmp(option, "--provider")                      ? &c->options.provider
                                                                              : NULL;
-    if (!parameter && !text && strcmp(option, "--threads")) return complain(EXIT_USAGE, "unknown option %s", option);
+    if (!parameter && !text && strcmp(option, "--threads"))
+        return complain(EXIT_USAGE, "unknown option %s", option);
     if (!value || !value[0]) return complain(EXIT_USAGE, "%s needs a value", option);
     if (!text) return parameter ? read_parameter(c, parameter, value) : read_threads(c, value);
     *text = value;
@@ -113,7 +118,8 @@ static bool has_word(char **words, const char *word) {
 }
 
 bool parse_command(int argc, char **argv, command *c, int *exit_code) {
-    *c = (command){.operation = argc > 1 ? reams_find_operation(argv[1]) : NULL, .options.size = sizeof c->options};
+    *c = (command){.operation = argc > 1 ? reams_find_operation(argv[1]) : NULL,
+                   .options.size = sizeof c->options};
     *exit_code = argc < 2 ? EXIT_USAGE : 0;
     if (argc < 2 || has_word(argv, "--help") || has_word(argv, "-h")) {
         c->operation ? print_operation_help(c->operation) : print_help();

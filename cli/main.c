@@ -63,9 +63,13 @@ static bool is_integer(reams_dtype t) { return t == REAMS_INT32 || t == REAMS_IN
 /* NumPy's promotion. */
 static reams_dtype common_type(reams_dtype a, reams_dtype b) {
     if (is_integer(a) && is_integer(b)) return a == b ? a : REAMS_INT64;
-    bool is_complex = a == REAMS_COMPLEX64 || a == REAMS_COMPLEX128 || b == REAMS_COMPLEX64 || b == REAMS_COMPLEX128;
-    bool single = (a == REAMS_FLOAT32 || a == REAMS_COMPLEX64) && (b == REAMS_FLOAT32 || b == REAMS_COMPLEX64);
-    return is_complex ? (single ? REAMS_COMPLEX64 : REAMS_COMPLEX128) : single ? REAMS_FLOAT32 : REAMS_FLOAT64;
+    bool is_complex =
+        a == REAMS_COMPLEX64 || a == REAMS_COMPLEX128 || b == REAMS_COMPLEX64 || b == REAMS_COMPLEX128;
+    bool single =
+        (a == REAMS_FLOAT32 || a == REAMS_COMPLEX64) && (b == REAMS_FLOAT32 || b == REAMS_COMPLEX64);
+    return is_complex ? (single ? REAMS_COMPLEX64 : REAMS_COMPLEX128)
+           : single   ? REAMS_FLOAT32
+                      : REAMS_FLOAT64;
 }
 
 static reams_status load_inputs(const reams_context *ctx, const command *c, reams_tensor **inputs) {
@@ -89,14 +93,17 @@ static reams_status load_inputs(const reams_context *ctx, const command *c, ream
     return REAMS_OK;
 }
 
-static void print_result(const reams_context *ctx, const command *c, const char *name, const reams_tensor *result) {
+static void print_result(const reams_context *ctx, const command *c, const char *name,
+                         const reams_tensor *result) {
     printf("%s: %s (", name, reams_dtype_name(reams_dtype_of(result)));
-    for (int32_t i = 0; i < reams_ndim(result); i++) printf("%s%" PRId64, i ? ", " : "", reams_shape(result)[i]);
+    for (int32_t i = 0; i < reams_ndim(result); i++)
+        printf("%s%" PRId64, i ? ", " : "", reams_shape(result)[i]);
     printf(reams_ndim(result) == 1 ? ",)" : ")");
     if (c->folder) printf(" in %s/%s.npy", c->folder, name);
     printf("\n");
     char text[FEW_VALUES * 96];
-    if (reams_size(result) <= FEW_VALUES && reams_format(ctx, result, text, sizeof text, NULL) == REAMS_OK) printf("%s\n", text);
+    if (reams_size(result) <= FEW_VALUES && reams_format(ctx, result, text, sizeof text, NULL) == REAMS_OK)
+        printf("%s\n", text);
 }
 
 static int report_failures(const reams_tensor *info) {
@@ -111,8 +118,11 @@ static int report_failures(const reams_tensor *info) {
     if (failed) {
         char cause[64] = "holds NaN or infinity";
         if (statuses[first] > 0) snprintf(cause, sizeof cause, "failed at step %d", statuses[first]);
-        code = complain(EXIT_MATRICES_FAILED, "%" PRId64 " of %" PRId64 " matrices failed, and their results are NaN; the first, at flat index %" PRId64 ", %s",
-                        failed, reams_size(fetched), first, cause);
+        code =
+            complain(EXIT_MATRICES_FAILED,
+                     "%" PRId64 " of %" PRId64
+                     " matrices failed, and their results are NaN; the first, at flat index %" PRId64 ", %s",
+                     failed, reams_size(fetched), first, cause);
     }
     reams_release(fetched);
     reams_close(cpu);
@@ -122,10 +132,12 @@ static int report_failures(const reams_tensor *info) {
 static int compute(const reams_context *ctx, const command *c, reams_tensor **inputs, reams_tensor **results,
                    reams_tensor **info) {
     const reams_operation *op = c->operation;
-    reams_request request = {op->name, (const reams_tensor *const *)inputs, c->arguments, c->input_count, c->argument_count};
+    reams_request request = {op->name, (const reams_tensor *const *)inputs, c->arguments, c->input_count,
+                             c->argument_count};
     reams_tensor **outputs[REAMS_MAX_OUTPUTS];
     for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) outputs[k] = &results[k];
-    if (load_inputs(ctx, c, inputs) || reams_call(ctx, &request, outputs, op->has_info ? info : NULL)) return report_error();
+    if (load_inputs(ctx, c, inputs) || reams_call(ctx, &request, outputs, op->has_info ? info : NULL))
+        return report_error();
     const char *provider = reams_last_provider();
     if (reams_synchronize(ctx)) return report_error();
     if (c->folder && save_results(ctx, c, results)) return EXIT_ERROR;

@@ -1,4 +1,5 @@
-/* Results are written as drafts and renamed once all are whole, so that a full disk leaves the folder as it was. */
+/* Results are written as drafts and renamed once all are whole, so that a full disk leaves the folder as it
+ * was. */
 #include "command.h"
 
 #include <errno.h>
@@ -17,7 +18,8 @@ static int make_folder(char *path, size_t *made) {
         int error = mkdir(path, 0777) ? errno : 0;
         path[end] = kept;
         if (!error && !*made) *made = end;
-        if (error && error != EEXIST) return complain(EXIT_ERROR, "cannot create %s: %s", path, strerror(error));
+        if (error && error != EEXIST)
+            return complain(EXIT_ERROR, "cannot create %s: %s", path, strerror(error));
     }
     return 0;
 }
@@ -29,8 +31,10 @@ static void unmake_folder(char *path, size_t made) {
 
 int save_results(const reams_context *ctx, const command *c, reams_tensor *const *results) {
     enum { NAME_ROOM = 64 };
-    char folder[PATH_MAX], paths[REAMS_MAX_OUTPUTS][PATH_MAX + NAME_ROOM], drafts[REAMS_MAX_OUTPUTS][PATH_MAX + NAME_ROOM];
-    if (snprintf(folder, sizeof folder, "%s", c->folder) >= PATH_MAX) return complain(EXIT_ERROR, "the folder's name is too long");
+    char folder[PATH_MAX], paths[REAMS_MAX_OUTPUTS][PATH_MAX + NAME_ROOM],
+        drafts[REAMS_MAX_OUTPUTS][PATH_MAX + NAME_ROOM];
+    if (snprintf(folder, sizeof folder, "%s", c->folder) >= PATH_MAX)
+        return complain(EXIT_ERROR, "the folder's name is too long");
     size_t made = 0;
     int code = make_folder(folder, &made), count = 0;
     for (; !code && count < c->operation->output_count; count++) {
@@ -44,7 +48,8 @@ int save_results(const reams_context *ctx, const command *c, reams_tensor *const
             code = complain(EXIT_ERROR, "%s", reams_last_error());
     }
     for (int k = 0; k < count; k++) {
-        if (!code && rename(drafts[k], paths[k])) code = complain(EXIT_ERROR, "cannot write %s: %s", paths[k], strerror(errno));
+        if (!code && rename(drafts[k], paths[k]))
+            code = complain(EXIT_ERROR, "cannot write %s: %s", paths[k], strerror(errno));
         if (code) unlink(drafts[k]);
     }
     if (code) unmake_folder(folder, made);

@@ -5,17 +5,15 @@
  *           start as NULL you can chain calls and check once.
  * Inputs.   Any view is valid: transposed, sliced, broadcast, overlapping, reversed, empty. Matrices are the
  *           last two axes; the axes before them are the batch, and broadcast. Inputs are never modified.
- * Outputs.  An operation's output is a reams_tensor **. NULL: not wanted, and not computed. A pointer to NULL:
- *           allocated. A pointer to a tensor: written through its strides. An empty tensor is resized; any
- *           other wrong shape or type is an error. An output may overlap an input, but not itself or another
- *           output.
- * Status.   The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1
- *           non-finite input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched.
- *           With `info`, failure is data and the call does not wait for the GPU. Without it the call waits,
- *           and the first failed matrix is its error; outputs that you gave are still filled.
- * Handles.  They are reference-counted and may be released in any order, from any thread, with work queued.
- *           Every call is safe from many threads; writing one tensor from two needs your own lock.
- * Options.  A struct of options starts with its size, and zeros mean defaults.
+ * Outputs.  An operation's output is a reams_tensor **. NULL: not wanted, and not computed. A pointer to
+ * NULL: allocated. A pointer to a tensor: written through its strides. An empty tensor is resized; any other
+ * wrong shape or type is an error. An output may overlap an input, but not itself or another output. Status.
+ * The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1 non-finite
+ * input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched. With `info`, failure is
+ * data and the call does not wait for the GPU. Without it the call waits, and the first failed matrix is its
+ * error; outputs that you gave are still filled. Handles.  They are reference-counted and may be released in
+ * any order, from any thread, with work queued. Every call is safe from many threads; writing one tensor from
+ * two needs your own lock. Options.  A struct of options starts with its size, and zeros mean defaults.
  */
 #ifndef REAMS_H
 #define REAMS_H
@@ -136,8 +134,8 @@ typedef struct reams_wrap_options {
     void *user;
 } reams_wrap_options;
 
-/* Views your own memory on the context's device. `data` points at element (0, ..., 0). Strides count elements;
- * NULL means row-major. `options` may be NULL. If the call fails, the deleter is not run. */
+/* Views your own memory on the context's device. `data` points at element (0, ..., 0). Strides count
+ * elements; NULL means row-major. `options` may be NULL. If the call fails, the deleter is not run. */
 reams_status reams_wrap(const reams_context *ctx, void *data, reams_dtype dtype, int32_t ndim,
                         const int64_t *shape, const int64_t *strides, const reams_wrap_options *options,
                         reams_tensor **out);
@@ -165,8 +163,8 @@ reams_status reams_copy(const reams_context *ctx, const reams_tensor *a, reams_t
 reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_dtype dtype,
                         reams_tensor **out);
 
-/* Writes the elements as nested lists, eliding the middle of long axes. Like snprintf, it cuts the text to fit
- * `capacity` bytes, and gives its full length in `length` (may be NULL). */
+/* Writes the elements as nested lists, eliding the middle of long axes. Like snprintf, it cuts the text to
+ * fit `capacity` bytes, and gives its full length in `length` (may be NULL). */
 reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
                           int64_t *length);
 
@@ -230,10 +228,10 @@ typedef struct reams_parameter {
 typedef struct reams_operation {
     const char *name, *summary;
     int32_t input_count, output_count, parameter_count;
-    int32_t variadic; /* the last input may be repeated */
-    int32_t has_info; /* it reports a status for each matrix */
+    int32_t variadic;       /* the last input may be repeated */
+    int32_t has_info;       /* it reports a status for each matrix */
     int32_t takes_integers; /* the type that its inputs share may be int32 or int64 */
-    uint32_t index_inputs; /* a bit for each input that has a type of its own, such as pivots */
+    uint32_t index_inputs;  /* a bit for each input that has a type of its own, such as pivots */
     const char *inputs[4], *outputs[REAMS_MAX_OUTPUTS];
     reams_parameter parameters[REAMS_MAX_PARAMETERS];
 } reams_operation;
@@ -262,7 +260,8 @@ typedef struct reams_form {
     int64_t shape[REAMS_MAX_DIMS];
 } reams_form;
 
-/* Checks a request and gives the type and shape of each output, and of `info` (may be NULL), without running. */
+/* Checks a request and gives the type and shape of each output, and of `info` (may be NULL), without running.
+ */
 reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info);
 
 /* Runs a request. `outputs` holds one reams_tensor ** for each output of the operation. */

@@ -29,7 +29,8 @@ static PyObject *let_go(held_request *h, PyObject *result) {
 static bool read_arguments(held_request *h, PyObject *arguments) {
     PyObject *name = NULL, *value = NULL;
     for (Py_ssize_t at = 0; arguments != Py_None && PyDict_Next(arguments, &at, &name, &value);) {
-        if (h->request.argument_count == REAMS_MAX_PARAMETERS) return PyErr_Format(PyExc_TypeError, "too many parameters");
+        if (h->request.argument_count == REAMS_MAX_PARAMETERS)
+            return PyErr_Format(PyExc_TypeError, "too many parameters");
         reams_argument *argument = &h->arguments[h->request.argument_count++];
         *argument = (reams_argument){PyUnicode_AsUTF8AndSize(name, NULL)};
         if (PyUnicode_Check(value))
@@ -43,15 +44,18 @@ static bool read_arguments(held_request *h, PyObject *arguments) {
 
 static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
     h->count = 0;
-    if (count != expected) return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
+    if (count != expected)
+        return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
     Py_ssize_t inputs = name ? PyTuple_Size(args[1]) : -1;
     if (inputs < 0) return false;
     h->operation = reams_find_operation(name);
     if (!h->operation) return PyErr_Format(PyExc_ValueError, "there is no operation \"%s\"", name);
     if (inputs > REAMS_MAX_INPUTS)
-        return PyErr_Format(PyExc_ValueError, "%s: it takes at most %d inputs, got %zd", name, REAMS_MAX_INPUTS, inputs);
-    h->request = (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
+        return PyErr_Format(PyExc_ValueError, "%s: it takes at most %d inputs, got %zd", name,
+                            REAMS_MAX_INPUTS, inputs);
+    h->request =
+        (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
     for (Py_ssize_t k = 0; k < inputs; k++)
         if (!hold(h, PyTuple_GetItem(args[1], k))) return false;
     return read_arguments(h, args[2]);
@@ -88,7 +92,8 @@ PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count) 
     if (!read_request(&h, args, count, 4)) return let_go(&h, NULL);
     Py_ssize_t results = PyTuple_Size(args[3]), outputs = h.operation->output_count;
     if (results != outputs && results != outputs + 1)
-        return let_go(&h, PyErr_Format(PyExc_ValueError, "%s: `out` must hold %zd arrays", h.operation->name, outputs));
+        return let_go(
+            &h, PyErr_Format(PyExc_ValueError, "%s: `out` must hold %zd arrays", h.operation->name, outputs));
 
     reams_tensor *made[MOST_RESULTS] = {0}, **slots[MOST_RESULTS] = {0};
     for (Py_ssize_t k = 0; k < results; k++) {

@@ -7,13 +7,17 @@ static reams_status import_capsule(const reams_context *ctx, PyObject *capsule, 
     bool versioned = PyCapsule_IsValid(capsule, VERSIONED);
     void *managed = PyCapsule_GetPointer(capsule, versioned ? VERSIONED : LEGACY);
     PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
-    return versioned ? reams_from_dlpack(ctx, managed, tensor) : reams_from_dlpack_legacy(ctx, managed, tensor);
+    return versioned ? reams_from_dlpack(ctx, managed, tensor)
+                     : reams_from_dlpack_legacy(ctx, managed, tensor);
 }
 
-static bool is_unused(PyObject *capsule) { return PyCapsule_IsValid(capsule, VERSIONED) || PyCapsule_IsValid(capsule, LEGACY); }
+static bool is_unused(PyObject *capsule) {
+    return PyCapsule_IsValid(capsule, VERSIONED) || PyCapsule_IsValid(capsule, LEGACY);
+}
 
 PyObject *context_from_dlpack(PyObject *self, PyObject *capsule) {
-    if (!is_unused(capsule)) return PyErr_Format(PyExc_TypeError, "expected an unused DLPack capsule, got %R", capsule);
+    if (!is_unused(capsule))
+        return PyErr_Format(PyExc_TypeError, "expected an unused DLPack capsule, got %R", capsule);
     reams_tensor *tensor = NULL;
     reams_status status = import_capsule(context_of(self), capsule, &tensor);
     return handle_result(status, tensor);
@@ -33,7 +37,8 @@ PyObject *context_to_dlpack(PyObject *self, PyObject *args) {
     if (versioned ? reams_to_dlpack(context_of(self), tensor_in(handle), &modern)
                   : reams_to_dlpack_legacy(context_of(self), tensor_in(handle), &legacy))
         return PyErr_Format(PyExc_BufferError, "%s", reams_last_error());
-    PyObject *capsule = versioned ? PyCapsule_New(modern, VERSIONED, drop_capsule) : PyCapsule_New(legacy, LEGACY, drop_capsule);
+    PyObject *capsule = versioned ? PyCapsule_New(modern, VERSIONED, drop_capsule)
+                                  : PyCapsule_New(legacy, LEGACY, drop_capsule);
     if (!capsule) reams_from_dlpack(NULL, modern, NULL), reams_from_dlpack_legacy(NULL, legacy, NULL);
     return capsule;
 }

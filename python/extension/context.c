@@ -10,7 +10,8 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
 
     reams_context *plain = NULL, *derived = NULL;
     reams_status status = REAMS_OK;
-    UNLOCKED(status = reams_open(device, &plain); if (plain) status = reams_derive(plain, &options, &derived); reams_close(plain));
+    UNLOCKED(status = reams_open(device, &plain); if (plain) status = reams_derive(plain, &options, &derived);
+             reams_close(plain));
     if (status != REAMS_OK) return raise_status(status);
     context_object *self = PyObject_New(context_object, type);
     if (self)
@@ -49,7 +50,8 @@ static PyObject *events(PyObject *self, PyObject *unused) {
     reams_event log[MOST];
     int32_t count = reams_read_events(context_of(self), log, MOST);
     PyObject *list = PyList_New(0);
-    for (int32_t i = 0; list && i < count; i++) list = append(list, Py_BuildValue("sdd", log[i].name, log[i].delta, log[i].cumulative));
+    for (int32_t i = 0; list && i < count; i++)
+        list = append(list, Py_BuildValue("sdd", log[i].name, log[i].delta, log[i].cumulative));
     return list;
 }
 
@@ -59,7 +61,8 @@ static PyObject *libraries(PyObject *self, PyObject *unused) {
     for (int32_t i = 0; list && i < reams_library_count(context_of(self)); i++) {
         reams_library library;
         UNLOCKED(reams_describe_library(context_of(self), i, &library));
-        list = append(list, Py_BuildValue("sOs", library.name, library.available ? Py_True : Py_False, library.detail));
+        list = append(
+            list, Py_BuildValue("sOs", library.name, library.available ? Py_True : Py_False, library.detail));
     }
     return list;
 }
@@ -71,25 +74,26 @@ static PyObject *format(PyObject *self, PyObject *args) {
     reams_status status = reams_format(context_of(self), tensor_in(handle), NULL, 0, &length);
     char *text = PyMem_Malloc((size_t)length + 1);
     if (!text) return PyErr_NoMemory();
-    if (status == REAMS_OK) status = reams_format(context_of(self), tensor_in(handle), text, length + 1, NULL);
+    if (status == REAMS_OK)
+        status = reams_format(context_of(self), tensor_in(handle), text, length + 1, NULL);
     PyObject *result = status == REAMS_OK ? PyUnicode_FromString(text) : raise_status(status);
     PyMem_Free(text);
     return result;
 }
 
-static PyMethodDef methods[] = {{"call", FAST_METHOD(context_call), NULL},
-                                {"compile", FAST_METHOD(context_compile), NULL},
-                                {"from_dlpack", context_from_dlpack, METH_O, NULL},
-                                {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
-                                {"wrap", context_wrap, METH_VARARGS, NULL},
-                                {"format", format, METH_VARARGS, NULL},
-                                {"synchronize", synchronize, METH_NOARGS, NULL},
-                                {"events", events, METH_NOARGS, NULL},
-                                {"libraries", libraries, METH_NOARGS, NULL},
-                                {0}};
+static PyMethodDef methods[] = {
+    {"call", FAST_METHOD(context_call), NULL},          {"compile", FAST_METHOD(context_compile), NULL},
+    {"from_dlpack", context_from_dlpack, METH_O, NULL}, {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
+    {"wrap", context_wrap, METH_VARARGS, NULL},         {"format", format, METH_VARARGS, NULL},
+    {"synchronize", synchronize, METH_NOARGS, NULL},    {"events", events, METH_NOARGS, NULL},
+    {"libraries", libraries, METH_NOARGS, NULL},        {0}};
 
 static PyGetSetDef properties[] = {{"device", device}, {0}};
 
-static PyType_Slot slots[] = {{Py_tp_new, context_new}, {Py_tp_dealloc, context_free}, {Py_tp_methods, methods}, {Py_tp_getset, properties}, {0}};
+static PyType_Slot slots[] = {{Py_tp_new, context_new},
+                              {Py_tp_dealloc, context_free},
+                              {Py_tp_methods, methods},
+                              {Py_tp_getset, properties},
+                              {0}};
 
 PyType_Spec context_spec = {"reams._core.Context", sizeof(context_object), 0, Py_TPFLAGS_DEFAULT, slots};

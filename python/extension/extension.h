@@ -29,7 +29,8 @@ void free_object(PyObject *self);
 /* Takes over the tensor, unless `status` is a failure. */
 PyObject *handle_result(reams_status status, reams_tensor *tensor);
 
-/* A new reference to a handle's tensor, or a tensor on an object's buffer. NULL with an exception otherwise. */
+/* A new reference to a handle's tensor, or a tensor on an object's buffer. NULL with an exception otherwise.
+ */
 reams_tensor *tensor_of(PyObject *object, Py_buffer *buffer);
 
 PyObject *tuple_of(int32_t count, const int64_t *values);

@@ -43,13 +43,16 @@ static reams_tensor *view_buffer(const Py_buffer *buffer) {
         whole = buffer->shape[i] < 2 || buffer->strides[i] % buffer->itemsize == 0;
     }
     if (!whole) {
-        PyErr_Format(PyExc_BufferError, "an array must be aligned, in native byte order, and float32, float64, "
-                     "complex64, complex128, int32 or int64; got format '%s'", buffer->format);
+        PyErr_Format(PyExc_BufferError,
+                     "an array must be aligned, in native byte order, and float32, float64, "
+                     "complex64, complex128, int32 or int64; got format '%s'",
+                     buffer->format);
         return NULL;
     }
     reams_tensor *tensor = NULL;
     reams_wrap_options options = {sizeof options, buffer->readonly};
-    reams_status status = reams_wrap(cpu, buffer->buf, dtype, buffer->ndim, buffer->shape, strides, &options, &tensor);
+    reams_status status =
+        reams_wrap(cpu, buffer->buf, dtype, buffer->ndim, buffer->shape, strides, &options, &tensor);
     if (status != REAMS_OK) raise_status(status);
     return tensor;
 }
@@ -73,7 +76,8 @@ PyObject *context_wrap(PyObject *self, PyObject *args) {
     int32_t ndim = read_extents(extents, shape);
     if (ndim < 0) return NULL;
     reams_tensor *tensor = NULL;
-    reams_status status = reams_wrap(context_of(self), (void *)(uintptr_t)address, dtype, ndim, shape, NULL, NULL, &tensor);
+    reams_status status =
+        reams_wrap(context_of(self), (void *)(uintptr_t)address, dtype, ndim, shape, NULL, NULL, &tensor);
     return handle_result(status, tensor);
 }
 
@@ -83,18 +87,26 @@ static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
     const reams_tensor *t = tensor_in(self);
     int32_t ndim = reams_ndim(t);
     Py_ssize_t item = reams_dtype_size(reams_dtype_of(t));
-    const char *problem = strcmp(reams_device(t), "cpu")                       ? "the tensor is on a GPU"
-                          : (flags & PyBUF_STRIDES) != PyBUF_STRIDES           ? "the consumer must take strides"
+    const char *problem = strcmp(reams_device(t), "cpu")             ? "the tensor is on a GPU"
+                          : (flags & PyBUF_STRIDES) != PyBUF_STRIDES ? "the consumer must take strides"
                           : (flags & PyBUF_WRITABLE) && reams_is_read_only(t) ? "the tensor is read-only"
-                                                                               : NULL;
+                                                                              : NULL;
     buffer->obj = NULL;
     if (problem) return PyErr_SetString(PyExc_BufferError, problem), -1;
     Py_ssize_t *layout = PyMem_Malloc(2 * sizeof *layout * (size_t)(ndim + 1));
     if (!layout) return PyErr_NoMemory(), -1;
-    for (int32_t i = 0; i < ndim; i++) layout[i] = reams_shape(t)[i], layout[ndim + i] = reams_strides(t)[i] * item;
-    *buffer = (Py_buffer){.buf = reams_data(t), .obj = Py_NewRef(self), .len = reams_size(t) * item, .itemsize = item,
-                          .readonly = reams_is_read_only(t), .ndim = ndim, .format = (char *)formats[reams_dtype_of(t)],
-                          .shape = layout, .strides = layout + ndim, .internal = layout};
+    for (int32_t i = 0; i < ndim; i++)
+        layout[i] = reams_shape(t)[i], layout[ndim + i] = reams_strides(t)[i] * item;
+    *buffer = (Py_buffer){.buf = reams_data(t),
+                          .obj = Py_NewRef(self),
+                          .len = reams_size(t) * item,
+                          .itemsize = item,
+                          .readonly = reams_is_read_only(t),
+                          .ndim = ndim,
+                          .format = (char *)formats[reams_dtype_of(t)],
+                          .shape = layout,
+                          .strides = layout + ndim,
+                          .internal = layout};
     return 0;
 }
 
@@ -116,7 +128,11 @@ static PyGetSetDef properties[] = {{"dtype", describe, .closure = "dtype"},
                                    {"strides", describe, .closure = "strides"},
                                    {0}};
 
-static PyType_Slot slots[] = {{Py_tp_dealloc, handle_free}, {Py_tp_getset, properties}, {Py_bf_getbuffer, get_buffer},
-                              {Py_bf_releasebuffer, release_buffer}, {0}};
+static PyType_Slot slots[] = {{Py_tp_dealloc, handle_free},
+                              {Py_tp_getset, properties},
+                              {Py_bf_getbuffer, get_buffer},
+                              {Py_bf_releasebuffer, release_buffer},
+                              {0}};
 
-PyType_Spec handle_spec = {"reams._core.Handle", sizeof(handle_object), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+PyType_Spec handle_spec = {"reams._core.Handle", sizeof(handle_object), 0,
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

@@ -29,7 +29,8 @@ PyObject *tuple_of(int32_t count, const int64_t *values) {
 
 int32_t read_extents(PyObject *sequence, int64_t *values) {
     Py_ssize_t count = PySequence_Size(sequence);
-    if (count > REAMS_MAX_DIMS) PyErr_Format(PyExc_ValueError, "a tensor has 0 to %d axes, got %zd", REAMS_MAX_DIMS, count);
+    if (count > REAMS_MAX_DIMS)
+        PyErr_Format(PyExc_ValueError, "a tensor has 0 to %d axes, got %zd", REAMS_MAX_DIMS, count);
     for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
         PyObject *item = PySequence_GetItem(sequence, i);
         values[i] = item ? PyLong_AsLongLong(item) : 0;
@@ -54,10 +55,11 @@ static PyObject *operations(PyObject *module, PyObject *unused) {
     return names;
 }
 
-static PyMethodDef functions[] = {{"infer", FAST_METHOD(module_infer), NULL},
-                                  {"last_provider", last_provider, METH_NOARGS, "What ran this thread's last call."},
-                                  {"operations", operations, METH_NOARGS, "The names in the table of operations."},
-                                  {0}};
+static PyMethodDef functions[] = {
+    {"infer", FAST_METHOD(module_infer), NULL},
+    {"last_provider", last_provider, METH_NOARGS, "What ran this thread's last call."},
+    {"operations", operations, METH_NOARGS, "The names in the table of operations."},
+    {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "reams._core", NULL, -1, functions};
 

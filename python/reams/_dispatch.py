@@ -59,7 +59,8 @@ def run(
     shared = tuple([framework.share(array, device, stream, False) for array in arrays])
     results = list(outputs)
     targets = [
-        out if out is None or out is False else _share_output(name, framework, device, stream, out) for out in outputs
+        out if out is None or out is False else _share_output(name, framework, device, stream, out)
+        for out in outputs
     ]
     if framework.allocates:
         for k, (dtype, shape) in enumerate(infer(name, shared, arguments)[: len(outputs)]):
@@ -67,7 +68,9 @@ def run(
                 results[k], address = framework.empty(shape, dtype, like)
                 targets[k] = ctx.wrap(address, dtype, shape)
     handles = ctx.call(name, shared, arguments, tuple(targets))
-    return [framework.result(h) if result is None else result for h, result in zip(handles, results, strict=True)]
+    return [
+        framework.result(h) if result is None else result for h, result in zip(handles, results, strict=True)
+    ]
 
 
 def output_slots(name: str, out: Any, count: int) -> list[Any]:

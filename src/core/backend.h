@@ -40,7 +40,7 @@ typedef struct backend {
     bool (*is_capturing)(const reams_context *ctx);
     reams_status (*synchronize)(const reams_context *ctx);
 
-    const provider *const *providers; /* ends with NULL */
+    const provider *const *providers;                                           /* ends with NULL */
     reams_status (*check_provider)(const reams_context *ctx, const char *name); /* is it here to use? */
     int32_t library_count;
     void (*describe_library)(const reams_context *ctx, int32_t index, reams_library *library);

@@ -30,7 +30,8 @@ static void end_versioned_export(versioned_tensor *self) { end_export(self->mana
 
 static reams_status begin_export(const reams_context *ctx, const view *v, exported **out) {
     const device *d = v->storage->device;
-    if (d != ctx->device) return refuse("the tensor is on %s, but the context on %s", d->name, ctx->device->name);
+    if (d != ctx->device)
+        return refuse("the tensor is on %s, but the context on %s", d->name, ctx->device->name);
     storage_use use = {v->storage, false};
     TRY(begin_use(ctx, &use, 1));
     end_use(ctx, &use, 1);
@@ -49,7 +50,8 @@ static reams_status begin_export(const reams_context *ctx, const view *v, export
                           .strides = e->view.strides};
     e->legacy = (legacy_tensor){array, e, end_legacy_export};
     e->versioned = (versioned_tensor){
-        DLPACK_MAJOR, DLPACK_MINOR, e, end_versioned_export, v->storage->read_only ? DLPACK_READ_ONLY : 0, array};
+        DLPACK_MAJOR, DLPACK_MINOR, e, end_versioned_export, v->storage->read_only ? DLPACK_READ_ONLY : 0,
+        array};
     *out = e;
     return REAMS_OK;
 }
@@ -64,7 +66,8 @@ reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, ve
 
 reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a, legacy_tensor **out) {
     if (!ctx || !a || !out) return null_handle("to_dlpack");
-    if (a->view.storage->read_only) return refuse("to_dlpack: the legacy struct cannot mark a tensor read-only");
+    if (a->view.storage->read_only)
+        return refuse("to_dlpack: the legacy struct cannot mark a tensor read-only");
     exported *e = NULL;
     reams_status status = begin_export(ctx, &a->view, &e);
     if (e) *out = &e->legacy;
@@ -89,8 +92,8 @@ static bool is_on(const device *d, const dlpack_array *array) {
     return (type == DLPACK_CUDA || type == DLPACK_MANAGED) && array->device_id == d->ordinal;
 }
 
-static reams_status import(const reams_context *ctx, const dlpack_array *array, const reams_wrap_options *owner,
-                           reams_tensor **out) {
+static reams_status import(const reams_context *ctx, const dlpack_array *array,
+                           const reams_wrap_options *owner, reams_tensor **out) {
     if (!ctx || !out) return null_handle("from_dlpack");
     if (!is_on(ctx->device, array))
         return refuse("from_dlpack: the memory is on DLPack device (%d, %d), but the context on %s",
@@ -110,8 +113,8 @@ reams_status reams_from_dlpack(const reams_context *ctx, versioned_tensor *manag
     if (managed->major != DLPACK_MAJOR) {
         status = refuse("from_dlpack: the major version must be %d, got %u", DLPACK_MAJOR, managed->major);
     } else {
-        reams_wrap_options owner = {sizeof owner, (managed->flags & DLPACK_READ_ONLY) != 0, end_versioned_import,
-                                    managed};
+        reams_wrap_options owner = {sizeof owner, (managed->flags & DLPACK_READ_ONLY) != 0,
+                                    end_versioned_import, managed};
         status = import(ctx, &managed->array, &owner, out);
     }
     if (status != REAMS_OK) end_versioned_import(managed);

@@ -9,11 +9,13 @@ typedef struct range {
 static range range_of(const view *v) {
     int64_t least = 0, greatest = 0, bytes = reams_dtype_size(v->form.dtype);
     layout_reach(&v->form, v->strides, &least, &greatest);
-    return (range){(uintptr_t)(view_data(v) + least * bytes), (uintptr_t)(view_data(v) + (greatest + 1) * bytes)};
+    return (range){(uintptr_t)(view_data(v) + least * bytes),
+                   (uintptr_t)(view_data(v) + (greatest + 1) * bytes)};
 }
 
 bool may_overlap(const view *a, const view *b) {
-    if (a->storage->device != b->storage->device || !form_size(&a->form) || !form_size(&b->form)) return false;
+    if (a->storage->device != b->storage->device || !form_size(&a->form) || !form_size(&b->form))
+        return false;
     range x = range_of(a), y = range_of(b);
     return x.begin < y.end && y.begin < x.end;
 }

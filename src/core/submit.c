@@ -45,7 +45,8 @@ static void bind(const operand *o, const reams_form *batch, stack *s) {
     s->rows = s->cols = s->row_stride = s->col_stride = 1;
     if (o->rank > 0) s->rows = v->form.shape[own_batch], s->row_stride = v->strides[own_batch];
     if (o->rank > 1) s->cols = v->form.shape[own_batch + 1], s->col_stride = v->strides[own_batch + 1];
-    for (int32_t i = 0; i < own_batch; i++) s->batch_stride[missing + i] = v->form.shape[i] == 1 ? 0 : v->strides[i];
+    for (int32_t i = 0; i < own_batch; i++)
+        s->batch_stride[missing + i] = v->form.shape[i] == 1 ? 0 : v->strides[i];
 }
 
 static record record_of(const work *w) {
@@ -83,7 +84,8 @@ static void merge_batch_axes(record *r) {
 static reams_status run_in_order(const reams_context *ctx, const work *w, const record *r) {
     storage_use uses[RECORD_OPERANDS];
     for (int k = 0; k < RECORD_OPERANDS; k++)
-        uses[k] = (storage_use){w->operand[k].view ? w->operand[k].view->storage : NULL, w->operand[k].written};
+        uses[k] =
+            (storage_use){w->operand[k].view ? w->operand[k].view->storage : NULL, w->operand[k].written};
     TRY(begin_use(ctx, uses, RECORD_OPERANDS));
     reams_status status = run_record(ctx, r);
     end_use(ctx, uses, RECORD_OPERANDS);
@@ -104,9 +106,11 @@ static void swap_extents(index64 *list, int i) {
 
 static void sort_batch_axes(record *r, const stack *leader) {
     for (int axis = 1; axis < r->batch_dims; axis++)
-        for (int i = axis; i > 0 && llabs(leader->batch_stride[i]) > llabs(leader->batch_stride[i - 1]); i--) {
+        for (int i = axis; i > 0 && llabs(leader->batch_stride[i]) > llabs(leader->batch_stride[i - 1]);
+             i--) {
             swap_extents(r->batch, i);
-            for (stack *s = r->operand; s < r->operand + RECORD_OPERANDS; s++) swap_extents(s->batch_stride, i);
+            for (stack *s = r->operand; s < r->operand + RECORD_OPERANDS; s++)
+                swap_extents(s->batch_stride, i);
         }
 }
 

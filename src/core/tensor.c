@@ -49,8 +49,8 @@ bool layout_reach(const reams_form *form, const int64_t *strides, int64_t *least
     return *greatest - *least <= limit;
 }
 
-static reams_status new_tensor(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
-                               reams_tensor **out) {
+static reams_status new_tensor(const reams_context *ctx, reams_dtype dtype, int32_t ndim,
+                               const int64_t *shape, reams_tensor **out) {
     view v = {0};
     TRY(make_form(dtype, ndim, shape, &v.form));
     TRY(view_new(ctx, &v.form, LASTING, &v));

@@ -29,7 +29,9 @@ static inline char *view_data(const view *v) {
     return v->storage->data + v->offset * reams_dtype_size(v->form.dtype);
 }
 
-static inline int64_t view_bytes(const view *v) { return form_size(&v->form) * reams_dtype_size(v->form.dtype); }
+static inline int64_t view_bytes(const view *v) {
+    return form_size(&v->form) * reams_dtype_size(v->form.dtype);
+}
 
 /* The extent of an axis counted from the end: 1 is the last. */
 static inline int64_t extent_back(const view *v, int back) { return v->form.shape[v->form.ndim - back]; }

@@ -37,7 +37,8 @@ static void describe_library(const reams_context *ctx, int32_t index, reams_libr
     if (index == 0)
         snprintf(library->detail, sizeof library->detail, "%s, %d threads", best_lanes(), thread_limit(ctx));
     else
-        snprintf(library->detail, sizeof library->detail, "%s", openblas_get_config ? openblas_get_config() : "linked");
+        snprintf(library->detail, sizeof library->detail, "%s",
+                 openblas_get_config ? openblas_get_config() : "linked");
 }
 
 static void release(device *d) { atomic_fetch_sub(&d->references, 1); }

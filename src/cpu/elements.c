@@ -3,8 +3,9 @@
 #include "kernels/map.h"
 
 /* `count` elements of one row, from at[k] in steps of step[k]. */
-static inline __attribute__((always_inline)) void
-map_run(map_function function, int source, const record *r, const index64 *at, const index64 *step, index64 count) {
+static inline __attribute__((always_inline)) void map_run(map_function function, int source, const record *r,
+                                                          const index64 *at, const index64 *step,
+                                                          index64 count) {
     const record local = *r; /* stores cannot alias a copy, so its fields stay in registers */
     scalar *result = r->operand[0].data;
     for (index64 j = 0; j < count; j++) {
@@ -35,7 +36,8 @@ static void map(const record *r, int64_t first, int64_t end, void *scratch) {
         EACH(k, MAP_OPERANDS) start[k] = member_offset(r, &r->operand[k], member);
         for (; i < rows && first < end; i++, j = 0) {
             index64 count = LESSER(cols - j, end - first);
-            EACH(k, MAP_OPERANDS) at[k] = start[k] + i * r->operand[k].row_stride + j * r->operand[k].col_stride;
+            EACH(k, MAP_OPERANDS)
+                at[k] = start[k] + i * r->operand[k].row_stride + j * r->operand[k].col_stride;
             map_row(r, at, count);
             first += count;
         }

@@ -21,6 +21,7 @@
 #define COMPLEX_ONLY(...)
 #endif
 
-void heevd(const char *job, const char *triangle, const int *n, scalar *a, const int *lda, real *w, scalar *work,
-           const int *work_size, COMPLEX_ONLY(real *real_work, const int *real_work_size) int *int_work,
-           const int *int_work_size, int *info, size_t, size_t) ROUTINE(ssyevd, dsyevd, cheevd, zheevd);
+void heevd(const char *job, const char *triangle, const int *n, scalar *a, const int *lda, real *w,
+           scalar *work, const int *work_size,
+           COMPLEX_ONLY(real *real_work, const int *real_work_size) int *int_work, const int *int_work_size,
+           int *info, size_t, size_t) ROUTINE(ssyevd, dsyevd, cheevd, zheevd);

@@ -5,7 +5,8 @@
 #include <omp.h>
 
 /* Another BLAS lacks these, and is left to its own settings. */
-void openblas_set_num_threads(int threads) __asm__(BLAS_PREFIX "openblas_set_num_threads") __attribute__((weak));
+void openblas_set_num_threads(int threads) __asm__(BLAS_PREFIX "openblas_set_num_threads")
+    __attribute__((weak));
 int openblas_get_num_threads(void) __asm__(BLAS_PREFIX "openblas_get_num_threads") __attribute__((weak));
 
 enum { ALIGNMENT = 64, STACK_SCRATCH = 8192 };

@@ -28,7 +28,9 @@ FN void run_groups(op_code op, const record *r, int64_t first, int64_t end, scal
     }
 }
 
-static void eigh(const record *r, int64_t first, int64_t end, void *s) { run_groups(OP_EIGH, r, first, end, s); }
+static void eigh(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_EIGH, r, first, end, s);
+}
 
 job_planner PLANNER;
 

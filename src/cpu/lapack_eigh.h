@@ -44,14 +44,16 @@ static void eigh_members(const record *r, int64_t first, int64_t end, void *scra
     eigh_space s = eigh_space_in(&(arena){scratch, 0}, n, vectors);
     matrix packed = column_major(s.a, n, n);
     for (int64_t member = first; member < end; member++) {
-        real largest = survey_result(pack_hermitian(member_matrix(r, A, member), r->parameter[0] != 0, packed));
+        real largest =
+            survey_result(pack_hermitian(member_matrix(r, A, member), r->parameter[0] != 0, packed));
         scaling scale = unit_scaling(largest);
         int info = INFO_NOT_FINITE;
         if (!is_infinite(largest)) {
-            EACH(j, n) SPAN(i, j, n) *entry(packed, i, j) = scale_down(scale, *entry(packed, i, j));
+            EACH(j, n)
+                SPAN(i, j, n) *entry(packed, i, j) = scale_down(scale, *entry(packed, i, j));
             heevd(vectors ? "V" : "N", "L", &n, s.a, &n, s.w, s.work, &(int){(int)s.work_size},
-                  COMPLEX_ONLY(s.real_work, &(int){(int)s.real_work_size}) s.int_work, &(int){(int)s.int_work_size},
-                  &info, 1, 1);
+                  COMPLEX_ONLY(s.real_work, &(int){(int)s.real_work_size}) s.int_work,
+                  &(int){(int)s.int_work_size}, &info, 1, 1);
         }
         EACH(i, n) s.w[i] = info ? not_a_number() : scale_back(scale, s.w[i]) + 0;
         if (r->operand[VALUES].data) store_real_vector(r, VALUES, member, s.w);
@@ -68,5 +70,6 @@ static job plan_eigh(const record *r) {
     arena measure = {0};
     eigh_space s = eigh_space_in(&measure, n, r->operand[2].data);
     bool fits = larger(s.work_size, s.real_work_size) <= INT_MAX;
-    return (job){r->count, 1, 0.2 * (double)(n * n) * (double)(n + 300), measure.used, fits ? eigh_members : NULL};
+    return (job){r->count, 1, 0.2 * (double)(n * n) * (double)(n + 300), measure.used,
+                 fits ? eigh_members : NULL};
 }

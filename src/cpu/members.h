@@ -24,10 +24,13 @@ typedef struct matrix {
 
 FN matrix member_matrix(const record *r, int operand, index64 member) {
     const stack *s = &r->operand[operand];
-    return (matrix){(scalar *)s->data + member_offset(r, s, member), s->rows, s->cols, s->row_stride, s->col_stride};
+    return (matrix){(scalar *)s->data + member_offset(r, s, member), s->rows, s->cols, s->row_stride,
+                    s->col_stride};
 }
 
-FN matrix column_major(scalar *data, index64 rows, index64 cols) { return (matrix){data, rows, cols, 1, rows}; }
+FN matrix column_major(scalar *data, index64 rows, index64 cols) {
+    return (matrix){data, rows, cols, 1, rows};
+}
 FN matrix transposed(matrix a) { return (matrix){a.data, a.cols, a.rows, a.col_stride, a.row_stride}; }
 FN scalar *entry(matrix a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
@@ -37,7 +40,8 @@ FN void copy_matrix(matrix from, matrix to) {
     for (index64 top = 0; top < to.rows; top += TILE)
         for (index64 left = 0; left < to.cols; left += TILE)
             for (index64 i = top; i < LESSER(top + TILE, to.rows); i++)
-                for (index64 j = left; j < LESSER(left + TILE, to.cols); j++) *entry(to, i, j) = *entry(from, i, j);
+                for (index64 j = left; j < LESSER(left + TILE, to.cols); j++)
+                    *entry(to, i, j) = *entry(from, i, j);
 }
 
 FN void store_real_vector(const record *r, int operand, index64 member, const real *from) {

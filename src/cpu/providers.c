@@ -68,15 +68,14 @@ reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
 enum { LANES_LARGEST = 128 };
 
 /* The order up to which lanes beat LAPACK, with every lane filled and with only one. */
-static const struct {
-    int full, alone;
-} lanes_win[OP_COUNT] = {[OP_EIGH] = {96, 16}};
+static const struct { int full, alone; } lanes_win[OP_COUNT] = {[OP_EIGH] = {96, 16}};
 
 static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (!lanes_win[r->op].full || side > LANES_LARGEST || !is_supported(set)) return UNFIT;
     int64_t lanes = set->lane_bytes / (r->dtype % 2 ? 8 : 4), filled = smaller(r->count, lanes);
-    int64_t alone = lanes_win[r->op].alone, limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
+    int64_t alone = lanes_win[r->op].alone,
+            limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
     return side <= limit ? BEST : ABLE;
 }
 
@@ -85,10 +84,14 @@ static reams_status run_lanes(const reams_context *ctx, const record *r) {
     return run_job(ctx, r, &j, threads_for(ctx, &j));
 }
 
-static fitness baseline_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&baseline, r); }
+static fitness baseline_fit(const reams_context *ctx, const record *r) {
+    return (void)ctx, lanes_fit(&baseline, r);
+}
 #ifdef __x86_64__
 static fitness avx2_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&avx2, r); }
-static fitness avx512_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&avx512, r); }
+static fitness avx512_fit(const reams_context *ctx, const record *r) {
+    return (void)ctx, lanes_fit(&avx512, r);
+}
 #endif
 
 /* ---- LAPACK and BLAS ---- */
@@ -107,9 +110,12 @@ static reams_status run_lapack(const reams_context *ctx, const record *r) {
 
 /* ---- Single elements ---- */
 
-static job_planner *const plan_elements[] = {elements_0, elements_1, elements_2, elements_3, elements_4, elements_5};
+static job_planner *const plan_elements[] = {elements_0, elements_1, elements_2,
+                                             elements_3, elements_4, elements_5};
 
-static fitness elements_fit(const reams_context *ctx, const record *r) { return (void)ctx, r->op == OP_MAP ? BEST : UNFIT; }
+static fitness elements_fit(const reams_context *ctx, const record *r) {
+    return (void)ctx, r->op == OP_MAP ? BEST : UNFIT;
+}
 
 static reams_status run_elements(const reams_context *ctx, const record *r) {
     job j = plan_elements[r->dtype](r);

@@ -37,7 +37,8 @@ static bool find_entry(uint64_t key, char *folder, char *path) {
 static bool read_entry(FILE *file, uint64_t key, binary *out) {
     struct stat about;
     uint64_t checksum = 0;
-    if (fstat(fileno(file), &about) || about.st_size <= (off_t)sizeof checksum || about.st_size > LARGEST_ENTRY)
+    if (fstat(fileno(file), &about) || about.st_size <= (off_t)sizeof checksum ||
+        about.st_size > LARGEST_ENTRY)
         return false;
     out->bytes = (size_t)about.st_size - sizeof checksum;
     out->data = malloc(out->bytes);

@@ -2,7 +2,8 @@
 #pragma once
 #include "cuda/compiler.h"
 
-/* Names all that a binary depends on. Not NVRTC's version: asking for it would cost more than the cache saves. */
+/* Names all that a binary depends on. Not NVRTC's version: asking for it would cost more than the cache
+ * saves. */
 uint64_t cache_key(const char *source, int architecture);
 
 /* False if the entry is missing, cut short or damaged. */

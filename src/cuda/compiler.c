@@ -10,12 +10,11 @@
     F(nvrtcCompileProgram) F(nvrtcGetProgramLogSize) F(nvrtcGetProgramLog) F(nvrtcGetCUBINSize) F(nvrtcGetCUBIN)
 // clang-format on
 
-static struct {
-    NVRTC_FUNCTIONS(FUNCTION_FIELD)
-} rtc;
+static struct { NVRTC_FUNCTIONS(FUNCTION_FIELD) } rtc;
 
 static const char *const names[] = {NVRTC_FUNCTIONS(FUNCTION_NAME) NULL};
-library nvrtc_library = {.title = "NVRTC", .file = "libnvrtc.so." TEXT_OF(CUDA_MAJOR), .names = names, .functions = &rtc};
+library nvrtc_library = {
+    .title = "NVRTC", .file = "libnvrtc.so." TEXT_OF(CUDA_MAJOR), .names = names, .functions = &rtc};
 
 int nvrtc_version(void) {
     int major = 0, minor = 0;
@@ -48,7 +47,8 @@ static reams_status build(nvrtcProgram program, int architecture, binary *out) {
 
 reams_status compile_source(const char *source, int architecture, binary *out) {
     nvrtcProgram program = NULL;
-    nvrtcResult result = rtc.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_count, embedded_texts, embedded_names);
+    nvrtcResult result =
+        rtc.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_count, embedded_texts, embedded_names);
     if (result != NVRTC_SUCCESS) return report(NULL, result);
     reams_status status = build(program, architecture, out);
     rtc.nvrtcDestroyProgram(&program);

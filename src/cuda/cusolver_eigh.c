@@ -21,27 +21,30 @@ typedef struct eigh_chunk {
 static reams_status measure_workspace(eigh_chunk *c) {
     cusolverStatus_t result =
         c->count == 1
-            ? solver.cusolverDnXsyevd_bufferSize(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type, c->a, c->n,
-                                                 c->real_type, c->w, c->type, &c->workspace_bytes, &c->host_bytes)
-            : solver.cusolverDnXsyevBatched_bufferSize(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type, c->a,
-                                                       c->n, c->real_type, c->w, c->type, &c->workspace_bytes,
-                                                       &c->host_bytes, c->count);
+            ? solver.cusolverDnXsyevd_bufferSize(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n,
+                                                 c->type, c->a, c->n, c->real_type, c->w, c->type,
+                                                 &c->workspace_bytes, &c->host_bytes)
+            : solver.cusolverDnXsyevBatched_bufferSize(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n,
+                                                       c->type, c->a, c->n, c->real_type, c->w, c->type,
+                                                       &c->workspace_bytes, &c->host_bytes, c->count);
     return vendor_check(CUSOLVER, (int)result, "workspace query for eigh");
 }
 
 static reams_status solve(const eigh_chunk *c) {
     cusolverStatus_t result =
         c->count == 1
-            ? solver.cusolverDnXsyevd(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type, c->a, c->n,
-                                      c->real_type, c->w, c->type, c->workspace, c->workspace_bytes, c->host_workspace,
-                                      c->host_bytes, (int *)c->info)
-            : solver.cusolverDnXsyevBatched(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type, c->a, c->n,
-                                            c->real_type, c->w, c->type, c->workspace, c->workspace_bytes,
-                                            c->host_workspace, c->host_bytes, (int *)c->info, c->count);
+            ? solver.cusolverDnXsyevd(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type, c->a,
+                                      c->n, c->real_type, c->w, c->type, c->workspace, c->workspace_bytes,
+                                      c->host_workspace, c->host_bytes, (int *)c->info)
+            : solver.cusolverDnXsyevBatched(c->handle, NULL, c->mode, CUBLAS_FILL_MODE_LOWER, c->n, c->type,
+                                            c->a, c->n, c->real_type, c->w, c->type, c->workspace,
+                                            c->workspace_bytes, c->host_workspace, c->host_bytes,
+                                            (int *)c->info, c->count);
     return vendor_check(CUSOLVER, (int)result, c->count == 1 ? "Xsyevd" : "XsyevBatched");
 }
 
-static reams_status run_phases(const reams_context *ctx, const record *r, int64_t first, const eigh_chunk *c) {
+static reams_status run_phases(const reams_context *ctx, const record *r, int64_t first,
+                               const eigh_chunk *c) {
     event_log *log = &ctx->device->log;
     record pack = *r, unpack = *r;
     pack.whole = unpack.whole = first;
@@ -56,7 +59,8 @@ static reams_status run_phases(const reams_context *ctx, const record *r, int64_
     if (!ctx->compile_only) TRY(solve(c));
     log_event(log, began, "solve", "by cuSOLVER");
     began = seconds_now();
-    TRY(launch_kernel(ctx, &(kernel_choice){.file = "eigh_unpack", .dtype = r->dtype}, &unpack, c->count * divide_up(c->n, 32)));
+    TRY(launch_kernel(ctx, &(kernel_choice){.file = "eigh_unpack", .dtype = r->dtype}, &unpack,
+                      c->count * divide_up(c->n, 32)));
     log_event(log, began, "unpack", "from cuSOLVER");
     return REAMS_OK;
 }
@@ -71,11 +75,13 @@ static reams_status run_chunk(const reams_context *ctx, const record *r, int64_t
     void *memory = NULL;
     TRY(memory_allocate(ctx, bytes, SCRATCH, &memory));
     char *next = memory;
-    for (int i = 0; i < COUNT_OF(sizes); i++) *pieces[i] = next, next += ctx->compile_only ? 0 : round_up(sizes[i], 256);
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        *pieces[i] = next, next += ctx->compile_only ? 0 : round_up(sizes[i], 256);
 
     c->host_workspace = host_buffer((int64_t)c->host_bytes);
     reams_status status = c->host_workspace ? run_phases(ctx, r, first, c) : REAMS_ERROR_MEMORY;
-    if (c->host_bytes) cu.cuStreamSynchronize(ctx->stream); /* the stream may still use the host's workspace */
+    if (c->host_bytes)
+        cu.cuStreamSynchronize(ctx->stream); /* the stream may still use the host's workspace */
     free(c->host_workspace);
     scratch_free(ctx, memory, bytes);
     return status;

@@ -148,10 +148,12 @@ static reams_status find(gpu *g) {
     pthread_once(&once, watch_for_fork);
     double began = seconds_now();
     int count = 0, major = 0, minor = 0;
-    if (cu_check(cu.cuInit(0), "start the NVIDIA driver") || cu_check(cu.cuDeviceGetCount(&count), "count the GPUs"))
+    if (cu_check(cu.cuInit(0), "start the NVIDIA driver") ||
+        cu_check(cu.cuDeviceGetCount(&count), "count the GPUs"))
         return REAMS_ERROR_UNAVAILABLE;
     if (g->base.ordinal >= count)
-        return fail(REAMS_ERROR_UNAVAILABLE, "there is no GPU %d: the driver lists %d", g->base.ordinal, count);
+        return fail(REAMS_ERROR_UNAVAILABLE, "there is no GPU %d: the driver lists %d", g->base.ordinal,
+                    count);
     TRY(cu_check(cu.cuDeviceGet(&g->handle, g->base.ordinal), "find the GPU"));
     TRY(cu_check(cu.cuDeviceTotalMem(&g->memory, g->handle), "query the GPU's memory"));
     TRY(read_attribute(g, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));

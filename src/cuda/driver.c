@@ -3,7 +3,8 @@
 struct driver_functions cu;
 
 static const char *const names[] = {DRIVER_FUNCTIONS(FUNCTION_NAME) NULL};
-library driver_library = {.title = "the NVIDIA driver", .file = "libcuda.so.1", .names = names, .functions = &cu};
+library driver_library = {
+    .title = "the NVIDIA driver", .file = "libcuda.so.1", .names = names, .functions = &cu};
 
 reams_status cu_check(CUresult result, const char *step) {
     if (result == CUDA_SUCCESS) return REAMS_OK;

@@ -18,9 +18,7 @@
     F(cuFuncSetAttribute) F(cuLaunchKernel)
 // clang-format on
 
-extern struct driver_functions {
-    DRIVER_FUNCTIONS(FUNCTION_FIELD)
-} cu;
+extern struct driver_functions { DRIVER_FUNCTIONS(FUNCTION_FIELD) } cu;
 
 extern library driver_library;
 

@@ -29,11 +29,13 @@ static reams_status prepare_function(gpu *g, kernel *k) {
     CUdeviceptr shape = 0;
     TRY(cu_check(cu.cuModuleGetFunction(&k->function, k->module, "kernel"), "find a kernel"));
     TRY(cu_check(cu.cuModuleGetGlobal(&shape, NULL, k->module, "launch_shape"), "find a kernel's shape"));
-    TRY(cu_check(cu.cuMemcpyDtoHAsync(&k->shape, shape, sizeof k->shape, g->service), "read a kernel's shape"));
+    TRY(cu_check(cu.cuMemcpyDtoHAsync(&k->shape, shape, sizeof k->shape, g->service),
+                 "read a kernel's shape"));
     TRY(cu_check(cu.cuStreamSynchronize(g->service), "read a kernel's shape"));
     if (k->shape.memory > g->shared_limit) return REAMS_OK;
-    return cu_check(cu.cuFuncSetAttribute(k->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, k->shape.memory),
-                    "reserve shared memory");
+    return cu_check(
+        cu.cuFuncSetAttribute(k->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, k->shape.memory),
+        "reserve shared memory");
 }
 
 static reams_status load_binary(gpu *g, kernel *k, const binary *b) {
@@ -51,7 +53,8 @@ static reams_status load(gpu *g, kernel *k) {
              "#define VARIANT %d\n#define SHARED_LIMIT %d\n"
              "#include \"kernels/gpu/%s.h\"\n#include \"kernels/entry.h\"\n",
              c->dtype, c->rows, c->cols, c->sides, c->wanted, c->variant, g->shared_limit, c->file);
-    snprintf(title, sizeof title, c->rows ? "%s %s %dx%d" : "%s %s", c->file, reams_dtype_name(c->dtype), c->rows, c->cols);
+    snprintf(title, sizeof title, c->rows ? "%s %s %dx%d" : "%s %s", c->file, reams_dtype_name(c->dtype),
+             c->rows, c->cols);
 
     double began = seconds_now();
     uint64_t key = cache_key(source, g->architecture);
@@ -87,7 +90,8 @@ static kernel *search(kernel *k, const kernel_choice *c) {
 
 /* Entries are only ever added, at the front, so that looking one up takes no lock. */
 static kernel *entry_for(gpu *g, const kernel_choice *c) {
-    kernel *_Atomic *bucket = &g->kernels[(unsigned)(c->dtype + 7 * c->rows + 13 * c->variant + c->file[0]) % KERNEL_BUCKETS];
+    kernel *_Atomic *bucket =
+        &g->kernels[(unsigned)(c->dtype + 7 * c->rows + 13 * c->variant + c->file[0]) % KERNEL_BUCKETS];
     kernel *k = search(*bucket, c);
     if (k) return k;
     pthread_mutex_lock(&g->lock);
@@ -125,7 +129,8 @@ static reams_status launch_grids(const reams_context *ctx, const kernel *k, reco
     return cu_check(result, "launch a kernel");
 }
 
-reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice, const record *r, int64_t items) {
+reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice, const record *r,
+                           int64_t items) {
     gpu *g = gpu_of(ctx);
     visit v;
     TRY(gpu_enter(g, &v));

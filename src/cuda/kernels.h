@@ -12,6 +12,7 @@ typedef struct kernel_choice {
 int wanted_operands(const record *r);
 
 /* Launches as many blocks as `items` need. */
-reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice, const record *r, int64_t items);
+reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice, const record *r,
+                           int64_t items);
 
 void unload_kernels(gpu *g);

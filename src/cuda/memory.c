@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 static CUresult allocate_on(gpu *g, CUstream stream, int64_t bytes, lifetime life, CUdeviceptr *data) {
-    /* An allocation on a capturing stream would belong to the graph, and a result must outlive its replays. */
+    /* An allocation on a capturing stream would belong to the graph, and a result must outlive its replays.
+     */
     if (life == SCRATCH || !stream_is_capturing(stream))
         return cu.cuMemAllocFromPoolAsync(data, (size_t)bytes, g->pool, stream);
     CUresult result = cu.cuMemAllocFromPoolAsync(data, (size_t)bytes, g->pool, g->service);
@@ -20,7 +21,8 @@ reams_status gpu_allocate(const reams_context *ctx, int64_t bytes, lifetime life
     CUresult result = allocate_on(g, ctx->stream, bytes, life, &address);
     gpu_leave(&v);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        return fail(REAMS_ERROR_MEMORY, "out of memory on %s, asking for %" PRId64 " bytes", g->base.name, bytes);
+        return fail(REAMS_ERROR_MEMORY, "out of memory on %s, asking for %" PRId64 " bytes", g->base.name,
+                    bytes);
     *data = (void *)address;
     return cu_check(result, "allocate GPU memory");
 }
@@ -45,7 +47,8 @@ static bool owner_may_have_it(gpu *g, const storage *s) {
     stream_slot *home = NULL;
     stream_set users = s->users;
     /* An allocator is ordered on its own stream, and need not wait for that one. */
-    if (s->allocator.allocate && !stream_is_capturing(s->home_stream) && find_slot(g, s->home_stream, &home) == REAMS_OK)
+    if (s->allocator.allocate && !stream_is_capturing(s->home_stream) &&
+        find_slot(g, s->home_stream, &home) == REAMS_OK)
         users &= ~((stream_set)1 << (home - g->slots));
     return streams_are_idle(g, users);
 }
@@ -100,7 +103,8 @@ void collect_retired(gpu *g) {
 }
 
 static reams_status transfer(const reams_context *ctx, void *to, const void *from, int64_t bytes, bool up) {
-    if (gpu_is_capturing(ctx)) return refuse("a copy between devices waits, and cannot be captured in a CUDA graph");
+    if (gpu_is_capturing(ctx))
+        return refuse("a copy between devices waits, and cannot be captured in a CUDA graph");
     visit v;
     TRY(gpu_enter(gpu_of(ctx), &v));
     CUresult result = up ? cu.cuMemcpyHtoDAsync((CUdeviceptr)to, from, (size_t)bytes, ctx->stream)

@@ -8,5 +8,6 @@ void gpu_retire(storage *s);
 reams_status gpu_upload(const reams_context *ctx, void *to, const void *from, int64_t bytes);
 reams_status gpu_download(const reams_context *ctx, void *to, const void *from, int64_t bytes);
 
-/* Runs the deleters of foreign memory that the GPU has finished with. Needs the GPU entered, and no lock held. */
+/* Runs the deleters of foreign memory that the GPU has finished with. Needs the GPU entered, and no lock
+ * held. */
 void collect_retired(gpu *g);

@@ -30,9 +30,12 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
     case OP_MAP:
         choice.file = "map", choice.variant = (int)r->parameter[0], choice.sides = r->operand[1].dtype;
         return launch_kernel(ctx, &choice, r, r->count * first->rows * first->cols);
-    case OP_FIRST_FAILURE: choice.file = "first_failure"; return launch_kernel(ctx, &choice, r, r->operand[1].rows);
+    case OP_FIRST_FAILURE:
+        choice.file = "first_failure";
+        return launch_kernel(ctx, &choice, r, r->operand[1].rows);
     default:
-        choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows, choice.cols = (int)first->cols;
+        choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows,
+        choice.cols = (int)first->cols;
         return launch_kernel(ctx, &choice, r, r->count);
     }
 }
@@ -87,16 +90,21 @@ void describe_gpu_library(const reams_context *ctx, int32_t index, reams_library
     if (index == CARD) {
         char model[128] = "";
         cu.cuDeviceGetName(model, sizeof model, g->handle);
-        snprintf(out->detail, sizeof out->detail, "%s, sm_%d, %.1f GiB", model, g->architecture, (double)g->memory / (1 << 30));
+        snprintf(out->detail, sizeof out->detail, "%s, sm_%d, %.1f GiB", model, g->architecture,
+                 (double)g->memory / (1 << 30));
         return;
     }
-    library *l = index == DRIVER ? &driver_library : index == NVRTC ? &nvrtc_library : vendor_library(index - FIRST_VENDOR);
+    library *l = index == DRIVER  ? &driver_library
+                 : index == NVRTC ? &nvrtc_library
+                                  : vendor_library(index - FIRST_VENDOR);
     if (load_library(l, &g->base.log) != REAMS_OK) {
         out->available = false;
         snprintf(out->detail, sizeof out->detail, "%s", reams_last_error());
         return;
     }
-    int version = index == NVRTC ? nvrtc_version() : index >= FIRST_VENDOR ? vendor_version(index - FIRST_VENDOR) : 0;
+    int version = index == NVRTC          ? nvrtc_version()
+                  : index >= FIRST_VENDOR ? vendor_version(index - FIRST_VENDOR)
+                                          : 0;
     if (index == DRIVER) cu.cuDriverGetVersion(&version);
     snprintf(out->detail, sizeof out->detail, "%d.%d", version / 1000, version % 1000 / 10);
 }

@@ -43,7 +43,8 @@ reams_status find_slot(gpu *g, CUstream stream, stream_slot **out) {
 
 reams_status make_wait(gpu *g, CUstream stream, stream_set others) {
     for (; others; others &= others - 1)
-        TRY(cu_check(cu.cuStreamWaitEvent(stream, g->slots[__builtin_ctzll(others)].filled, 0), "order two streams"));
+        TRY(cu_check(cu.cuStreamWaitEvent(stream, g->slots[__builtin_ctzll(others)].filled, 0),
+                     "order two streams"));
     return REAMS_OK;
 }
 

@@ -6,7 +6,9 @@ struct cusolver_functions solver;
 static const char *const solver_names[] = {CUSOLVER_FUNCTIONS(FUNCTION_NAME) NULL};
 
 static int create_solver(void **handle) { return (int)solver.cusolverDnCreate((cusolverDnHandle_t *)handle); }
-static int aim_solver(void *handle, CUstream stream) { return (int)solver.cusolverDnSetStream(handle, stream); }
+static int aim_solver(void *handle, CUstream stream) {
+    return (int)solver.cusolverDnSetStream(handle, stream);
+}
 static void destroy_solver(void *handle) { solver.cusolverDnDestroy(handle); }
 static void solver_property(libraryPropertyType type, int *value) { solver.cusolverGetProperty(type, value); }
 
@@ -18,8 +20,15 @@ static struct {
     void (*destroy)(void *handle);
     void (*property)(libraryPropertyType type, int *value);
 } vendors[VENDOR_COUNT] = {
-    [CUSOLVER] = {{.title = "cuSOLVER", .file = "libcusolver.so." TEXT_OF(CUSOLVER_VER_MAJOR), .names = solver_names, .functions = &solver},
-                  CUSOLVER_STATUS_ALLOC_FAILED, create_solver, aim_solver, destroy_solver, solver_property},
+    [CUSOLVER] = {{.title = "cuSOLVER",
+                   .file = "libcusolver.so." TEXT_OF(CUSOLVER_VER_MAJOR),
+                   .names = solver_names,
+                   .functions = &solver},
+                  CUSOLVER_STATUS_ALLOC_FAILED,
+                  create_solver,
+                  aim_solver,
+                  destroy_solver,
+                  solver_property},
 };
 
 library *vendor_library(vendor which) { return &vendors[which].library; }

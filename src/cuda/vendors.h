@@ -11,9 +11,7 @@
     F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd)
 // clang-format on
 
-extern struct cusolver_functions {
-    CUSOLVER_FUNCTIONS(FUNCTION_FIELD)
-} solver;
+extern struct cusolver_functions { CUSOLVER_FUNCTIONS(FUNCTION_FIELD) } solver;
 
 library *vendor_library(vendor which);
 int vendor_version(vendor which); /* 1000 major + 10 minor; needs the library loaded */

@@ -38,7 +38,8 @@ static void print_element(printer *p, reams_dtype dtype, const void *data) {
 
 static view item_of(const view *v, int64_t index) {
     view item = {v->storage, v->offset + index * v->strides[0], {v->form.dtype, v->form.ndim - 1}};
-    for (int32_t i = 1; i < v->form.ndim; i++) item.form.shape[i - 1] = v->form.shape[i], item.strides[i - 1] = v->strides[i];
+    for (int32_t i = 1; i < v->form.ndim; i++)
+        item.form.shape[i - 1] = v->form.shape[i], item.strides[i - 1] = v->strides[i];
     return item;
 }
 
@@ -74,7 +75,8 @@ static reams_status print_view(printer *p, const view *v, int depth) {
     return REAMS_OK;
 }
 
-reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity, int64_t *length) {
+reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
+                          int64_t *length) {
     if (!ctx || !a || (!text && capacity > 0)) return null_handle("format");
     printer p = {ctx, text, capacity, 0, reams_size(a) > MOST_SHOWN};
     TRY(blame("format", print_view(&p, &a->view, 0)));

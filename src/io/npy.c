@@ -22,7 +22,8 @@ static reams_status read_exactly(FILE *file, void *to, int64_t bytes, const char
     size_t got = fread(to, 1, (size_t)bytes, file);
     if (ferror(file)) return system_error("read", errno);
     if (got == (size_t)bytes) return REAMS_OK;
-    return fail(REAMS_ERROR_FILE, "it is truncated: its %s needs %" PRId64 " bytes, but only %zu follow", part, bytes, got);
+    return fail(REAMS_ERROR_FILE, "it is truncated: its %s needs %" PRId64 " bytes, but only %zu follow",
+                part, bytes, got);
 }
 
 static reams_status read_magic(FILE *file) {
@@ -32,7 +33,8 @@ static reams_status read_magic(FILE *file) {
     if (got == 0) return fail(REAMS_ERROR_FILE, "it is empty, not a .npy file");
     if (!memcmp(magic, NPY_MAGIC, got)) return REAMS_OK;
     return fail(REAMS_ERROR_FILE, "it is not a .npy file: %s",
-                memcmp(magic, "PK", 2) ? "it does not start with \\x93NUMPY" : "it is a zip archive such as .npz; unzip it first");
+                memcmp(magic, "PK", 2) ? "it does not start with \\x93NUMPY"
+                                       : "it is a zip archive such as .npz; unzip it first");
 }
 
 static reams_status read_header(FILE *file, npy_header *header) {
@@ -40,11 +42,13 @@ static reams_status read_header(FILE *file, npy_header *header) {
     TRY(read_magic(file));
     TRY(read_exactly(file, version, sizeof version, "header"));
     if (version[0] < 1 || version[0] > 3 || version[1] != 0)
-        return fail(REAMS_ERROR_FILE, "its .npy format must be 1.0, 2.0 or 3.0, got %d.%d", version[0], version[1]);
+        return fail(REAMS_ERROR_FILE, "its .npy format must be 1.0, 2.0 or 3.0, got %d.%d", version[0],
+                    version[1]);
     TRY(read_exactly(file, digits, version[0] == 1 ? 2 : 4, "header"));
     int64_t length = digits[0] | digits[1] << 8 | digits[2] << 16 | (int64_t)digits[3] << 24;
     if (length > LARGEST_HEADER)
-        return fail(REAMS_ERROR_FILE, "its header is too large: %" PRId64 " bytes, past the limit of %d", length, LARGEST_HEADER);
+        return fail(REAMS_ERROR_FILE, "its header is too large: %" PRId64 " bytes, past the limit of %d",
+                    length, LARGEST_HEADER);
     char *text = host_zeros(length + 1);
     if (!text) return REAMS_ERROR_MEMORY;
     reams_status status = read_exactly(file, text, length, "header");
@@ -59,7 +63,9 @@ static reams_status check_length(FILE *file, const npy_header *header, int64_t b
     if (fstat(fileno(file), &about) || !S_ISREG(about.st_mode)) return REAMS_OK;
     int64_t left = about.st_size - ftello(file);
     if (left >= bytes) return REAMS_OK;
-    return fail(REAMS_ERROR_FILE, "it is truncated, or its shape is too large: %s needs %" PRId64 " bytes, but only %" PRId64 " follow",
+    return fail(REAMS_ERROR_FILE,
+                "it is truncated, or its shape is too large: %s needs %" PRId64 " bytes, but only %" PRId64
+                " follow",
                 shape_text(&header->form).text, bytes, left);
 }
 
@@ -73,8 +79,9 @@ static void swap_bytes(char *data, int64_t bytes, int width) {
 
 static float from_half(uint16_t bits) {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                                : ldexpf((float)(fraction + (exponent ? 1024 : 0)), (exponent ? exponent : 1) - 25);
+    float size = exponent == 31
+                     ? (fraction ? NAN : INFINITY)
+                     : ldexpf((float)(fraction + (exponent ? 1024 : 0)), (exponent ? exponent : 1) - 25);
     return bits >> 15 ? -size : size;
 }
 
@@ -117,11 +124,14 @@ static reams_status read_tensor(const reams_context *host, FILE *file, reams_ten
     view *v = &(*out)->view;
     TRY(read_exactly(file, view_data(v), bytes, "data"));
     if (fgetc(file) != EOF)
-        return fail(REAMS_ERROR_FILE, "it is too long: more follows the %" PRId64 " bytes of shape %s (was a second array appended?)",
+        return fail(REAMS_ERROR_FILE,
+                    "it is too long: more follows the %" PRId64
+                    " bytes of shape %s (was a second array appended?)",
                     bytes, shape_text(form).text);
     if (header.swapped) swap_bytes(view_data(v), bytes, header.stored_bytes / (header.kind == 'c' ? 2 : 1));
     if (header.stored_bytes < reams_dtype_size(form->dtype)) widen(&header, view_data(v));
-    for (int64_t i = 0, stride = 1; header.fortran_order && i < form->ndim; stride *= larger(form->shape[i++], 1))
+    for (int64_t i = 0, stride = 1; header.fortran_order && i < form->ndim;
+         stride *= larger(form->shape[i++], 1))
         v->strides[i] = stride;
     return REAMS_OK;
 }

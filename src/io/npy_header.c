@@ -13,9 +13,10 @@ static const char NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<'
 static const struct {
     const char *code;
     reams_dtype dtype;
-} stored_types[] = {{"f4", REAMS_FLOAT32}, {"f8", REAMS_FLOAT64}, {"c8", REAMS_COMPLEX64}, {"c16", REAMS_COMPLEX128},
-                    {"i4", REAMS_INT32},   {"i8", REAMS_INT64},   {"f2", REAMS_FLOAT32},   {"b1", REAMS_INT32},
-                    {"i1", REAMS_INT32},   {"u1", REAMS_INT32},   {"i2", REAMS_INT32},     {"u2", REAMS_INT32},
+} stored_types[] = {{"f4", REAMS_FLOAT32},     {"f8", REAMS_FLOAT64}, {"c8", REAMS_COMPLEX64},
+                    {"c16", REAMS_COMPLEX128}, {"i4", REAMS_INT32},   {"i8", REAMS_INT64},
+                    {"f2", REAMS_FLOAT32},     {"b1", REAMS_INT32},   {"i1", REAMS_INT32},
+                    {"u1", REAMS_INT32},       {"i2", REAMS_INT32},   {"u2", REAMS_INT32},
                     {"u4", REAMS_INT64}};
 
 static bool accept(const char **at, const char *token) {
@@ -26,7 +27,8 @@ static bool accept(const char **at, const char *token) {
 }
 
 static reams_status expected(const char *what, const char *at) {
-    return bad_file("its header is damaged: expected %s at \"%.*s\"", what, (int)smaller(20, (int64_t)strcspn(at, "\r\n")), at);
+    return bad_file("its header is damaged: expected %s at \"%.*s\"", what,
+                    (int)smaller(20, (int64_t)strcspn(at, "\r\n")), at);
 }
 
 static reams_status parse_string(const char **at, char *text, size_t capacity) {
@@ -51,7 +53,8 @@ static reams_status parse_type(const char **at, npy_header *header) {
         return REAMS_OK;
     }
     return bad_file("its elements, of type '%s', are %s", descr,
-                    code[0] == 'O' ? "pickled Python objects, not plain numbers" : "of no type that Reams can hold");
+                    code[0] == 'O' ? "pickled Python objects, not plain numbers"
+                                   : "of no type that Reams can hold");
 }
 
 static reams_status parse_order(const char **at, npy_header *header) {
@@ -102,8 +105,9 @@ reams_status parse_npy_header(const char *text, npy_header *header) {
 
 size_t write_npy_preamble(const reams_form *form, char *preamble) {
     enum { FIXED = 10, ALIGNMENT = 64 };
-    int text = snprintf(preamble + FIXED, NPY_PREAMBLE_BYTES - FIXED, "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }",
-                        NATIVE_ORDER, stored_types[form->dtype].code, shape_text(form).text);
+    int text = snprintf(preamble + FIXED, NPY_PREAMBLE_BYTES - FIXED,
+                        "{'descr': '%c%s', 'fortran_order': False, 'shape': %s, }", NATIVE_ORDER,
+                        stored_types[form->dtype].code, shape_text(form).text);
     size_t total = (size_t)round_up(FIXED + text + 1, ALIGNMENT), length = total - FIXED;
     memset(preamble + FIXED + text, ' ', length - (size_t)text);
     preamble[total - 1] = '\n';

@@ -10,7 +10,8 @@ FN real warp_max(real x) {
     return x;
 }
 
-/* The largest entry that any thread has seen, or infinity if one saw Inf or NaN. `slots` holds WARP values. */
+/* The largest entry that any thread has seen, or infinity if one saw Inf or NaN. `slots` holds WARP values.
+ */
 FN real block_largest(survey seen, real *slots) {
     real largest = warp_max(survey_result(seen));
     if (warp_lane() == 0) slots[thread_index() / WARP] = largest;

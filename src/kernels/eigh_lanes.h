@@ -11,11 +11,12 @@
 /* Turns a row-major matrix, of which one triangle counts, into the columns of its lower triangle. */
 FN survey read_hermitian(int n, bool upper, scalar *a) {
     survey seen = survey_begin();
-    EACH(j, n) SPAN(i, j, n) {
-        scalar *entry = &a[j * n + i];
-        *entry = i == j ? from_real(re(*entry)) : upper ? conjugate(*entry) : a[i * n + j];
-        survey_add(&seen, *entry);
-    }
+    EACH(j, n)
+        SPAN(i, j, n) {
+            scalar *entry = &a[j * n + i];
+            *entry = i == j ? from_real(re(*entry)) : upper ? conjugate(*entry) : a[i * n + j];
+            survey_add(&seen, *entry);
+        }
     return seen;
 }
 
@@ -88,7 +89,8 @@ FN void eigh_lanes(const lane_group *g, lane_shape shape, scalar *work) {
     survey seen = read_hermitian(n, g->r->parameter[0] != 0, a);
     scaling scale = unit_scaling(seen.largest);
     scale.factor += seen.poison; /* a matrix that is all NaN takes no sweeps */
-    EACH(j, n) SPAN(i, j, n) a[j * n + i] = scale_down(scale, a[j * n + i]);
+    EACH(j, n)
+        SPAN(i, j, n) a[j * n + i] = scale_down(scale, a[j * n + i]);
 
     tridiagonalize(n, a, d, e, tau, spare);
     if (length) form_tridiagonal_q(n, a, tau);

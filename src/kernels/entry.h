@@ -12,7 +12,8 @@ extern "C" __device__ const int launch_shape[3] = {BLOCK, BLOCK_ITEMS, (int)size
 
 extern __shared__ __align__(16) char on_chip[];
 
-extern "C" __global__ __launch_bounds__(BLOCK, RESIDENT_BLOCKS) void kernel(const __grid_constant__ record r) {
+extern "C" __global__ __launch_bounds__(BLOCK,
+                                        RESIDENT_BLOCKS) void kernel(const __grid_constant__ record r) {
     bool fits = sizeof(block_memory) <= SHARED_LIMIT;
     run_block(&r, r.first_block + blockIdx.x,
               fits ? (block_memory *)on_chip : (block_memory *)r.scratch + blockIdx.x);

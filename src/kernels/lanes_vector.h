@@ -84,22 +84,25 @@ FN bool is_gapless(const lane_group *g, const stack *s, int elements) {
 }
 
 FN void transpose_into(int rows, int cols, int components, const real *from, real *to) {
-    EACH(i, rows) EACH(j, cols) EACH(c, components)
-        to[(j * rows + i) * components + c] = from[(i * cols + j) * components + c];
+    EACH(i, rows)
+        EACH(j, cols)
+            EACH(c, components) to[(j * rows + i) * components + c] = from[(i * cols + j) * components + c];
 }
 
 static void move_numbers(const stack *s, number *const *member, int count, int rows, int cols, int components,
                          real *vectors, bool storing) {
-    EACH(i, rows) EACH(j, cols) EACH(c, components) {
-        index64 at = (i * s->row_stride + j * s->col_stride) * components + c;
-        real *vector = &vectors[(i * cols + j) * components + c];
-        if (storing) {
-            EACH(lane, count) member[lane][at] = (*vector)[lane];
-        } else {
-            *vector = splat(member[count - 1][at]);
-            EACH(lane, count - 1)(*vector)[lane] = member[lane][at];
-        }
-    }
+    EACH(i, rows)
+        EACH(j, cols)
+            EACH(c, components) {
+                index64 at = (i * s->row_stride + j * s->col_stride) * components + c;
+                real *vector = &vectors[(i * cols + j) * components + c];
+                if (storing) {
+                    EACH(lane, count) member[lane][at] = (*vector)[lane];
+                } else {
+                    *vector = splat(member[count - 1][at]);
+                    EACH(lane, count - 1) (*vector)[lane] = member[lane][at];
+                }
+            }
 }
 
 static void lane_load(const lane_group *g, int operand, int rows, int cols, int components, real *to) {
@@ -114,7 +117,8 @@ static void lane_load(const lane_group *g, int operand, int rows, int cols, int 
         gather_run(member, 0, size, g->spare);
         transpose_into(cols, rows, components, g->spare, to);
     } else if (s->col_stride == 1 && cols * components >= LANES) {
-        EACH(i, rows) gather_run(member, i * s->row_stride * components, cols * components, to + i * cols * components);
+        EACH(i, rows)
+            gather_run(member, i * s->row_stride * components, cols * components, to + i * cols * components);
     } else {
         move_numbers(s, member, g->count, rows, cols, components, to, false);
     }
@@ -127,7 +131,8 @@ static void lane_store(const lane_group *g, int operand, int rows, int cols, int
     number *member[LANES];
     find_members(g, s, components, member);
     if (transposed) transpose_into(cols, rows, components, from, g->spare), from = g->spare;
-    if (g->count == LANES && is_dense(s, rows, cols, false) && (size >= LANES || is_gapless(g, s, rows * cols)))
+    if (g->count == LANES && is_dense(s, rows, cols, false) &&
+        (size >= LANES || is_gapless(g, s, rows * cols)))
         scatter_run(member, 0, size, from);
     else
         move_numbers(s, member, g->count, rows, cols, components, (real *)from, true);

@@ -29,7 +29,8 @@ FN void move_strided(const lane_group *g, const stack *s, int rows, int cols, in
     bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;
     index64 own = own_offset(g, s);
     UNROLL_BY_4 for (int x = warp_lane(), step = 0; step < size; step++, x += WARP) {
-        int member = x / size, at = x % size, i = down ? at % rows : at / cols, j = down ? at / rows : at % cols;
+        int member = x / size, at = x % size, i = down ? at % rows : at / cols,
+            j = down ? at / rows : at % cols;
         index64 offset = shuffle_index(own, member) + i * s->row_stride + j * s->col_stride;
         number *global = (number *)s->data + offset * components;
         number *tile = g->tile + member * pitch + (i * cols + j) * components;
@@ -43,7 +44,8 @@ FN void move_strided(const lane_group *g, const stack *s, int rows, int cols, in
 FN void lane_load(const lane_group *g, int operand, int rows, int cols, int components, real *to) {
     const stack *s = &g->r->operand[operand];
     int size = rows * cols * components, pitch = TILE_PITCH(size);
-    bool by_rows = is_one_run(g, s, rows, cols, false), by_columns = !by_rows && is_one_run(g, s, rows, cols, true);
+    bool by_rows = is_one_run(g, s, rows, cols, false),
+         by_columns = !by_rows && is_one_run(g, s, rows, cols, true);
     warp_sync();
     if (by_rows || by_columns) {
         const number *run = (const number *)s->data + g->first * size + warp_lane();
@@ -58,8 +60,10 @@ FN void lane_load(const lane_group *g, int operand, int rows, int cols, int comp
     warp_sync();
     const number *own = g->tile + warp_lane() * pitch;
     if (by_columns) {
-        EACH(i, rows) EACH(j, cols) EACH(c, components)
-            to[(i * cols + j) * components + c] = own[(j * rows + i) * components + c];
+        EACH(i, rows)
+            EACH(j, cols)
+                EACH(c, components)
+                    to[(i * cols + j) * components + c] = own[(j * rows + i) * components + c];
     } else {
         EACH(x, size) to[x] = own[x];
     }
@@ -71,8 +75,11 @@ FN void lane_store(const lane_group *g, int operand, int rows, int cols, int com
     int size = rows * cols * components, pitch = TILE_PITCH(size);
     number *own = g->tile + warp_lane() * pitch;
     warp_sync();
-    EACH(i, rows) EACH(j, cols) EACH(c, components)
-        own[(i * cols + j) * components + c] = from[(transposed ? j * rows + i : i * cols + j) * components + c];
+    EACH(i, rows)
+        EACH(j, cols)
+            EACH(c, components)
+                own[(i * cols + j) * components + c] =
+                    from[(transposed ? j * rows + i : i * cols + j) * components + c];
     warp_sync();
     if (is_one_run(g, s, rows, cols, false)) {
         number *run = (number *)s->data + g->first * size + warp_lane();
@@ -88,5 +95,6 @@ FN void lane_store(const lane_group *g, int operand, int rows, int cols, int com
 FN void lane_store_integers(const lane_group *g, int operand, int count, const integer *from) {
     const stack *s = &g->r->operand[operand];
     int *own = (int *)s->data + own_offset(g, s);
-    if (warp_lane() < g->count) EACH(i, count) own[i * s->row_stride] = from[i];
+    if (warp_lane() < g->count)
+        EACH(i, count) own[i * s->row_stride] = from[i];
 }

@@ -10,7 +10,8 @@ typedef struct reflector {
 } reflector;
 
 /* From x[0] and the sum of squares of the rest, for data scaled to about 1. Below eps^4 that sum may be made
- * of subnormal squares, which would give a v of the wrong length; it is then too small to matter, and H = I. */
+ * of subnormal squares, which would give a v of the wrong length; it is then too small to matter, and H = I.
+ */
 FN reflector make_reflector(scalar head, real tail) {
     real rest = IS_COMPLEX ? tail + im(head) * im(head) : tail, square = re(head) * re(head) + rest;
     mask idle = rest < EPS * EPS * EPS * EPS;

@@ -72,7 +72,9 @@ FN real re(scalar z) { return z.re; }
 FN real im(scalar z) { return z.im; }
 FN scalar add(scalar a, scalar b) { return make_scalar(a.re + b.re, a.im + b.im); }
 FN scalar sub(scalar a, scalar b) { return make_scalar(a.re - b.re, a.im - b.im); }
-FN scalar mul(scalar a, scalar b) { return make_scalar(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re); }
+FN scalar mul(scalar a, scalar b) {
+    return make_scalar(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
 FN scalar scaled(scalar a, real s) { return make_scalar(a.re * s, a.im * s); }
 FN scalar negated(scalar a) { return make_scalar(-a.re, -a.im); }
 FN scalar conjugate(scalar a) { return make_scalar(a.re, -a.im); }

@@ -2,7 +2,8 @@
 #pragma once
 #include "kernels/real.h"
 
-/* What a pass over a matrix has seen. Maxima drop NaN, so `poison` sums 0 x, which is NaN unless x is finite. */
+/* What a pass over a matrix has seen. Maxima drop NaN, so `poison` sums 0 x, which is NaN unless x is finite.
+ */
 typedef struct survey {
     real largest, poison;
 } survey;
@@ -12,7 +13,9 @@ FN survey survey_begin(void) {
     return s;
 }
 
-FN real poisoned(real poison, scalar z) { return IS_COMPLEX ? poison + 0 * re(z) + 0 * im(z) : poison + 0 * re(z); }
+FN real poisoned(real poison, scalar z) {
+    return IS_COMPLEX ? poison + 0 * re(z) + 0 * im(z) : poison + 0 * re(z);
+}
 
 FN void survey_add(survey *s, scalar z) {
     s->largest = greater(rough_size(z), s->largest);
@@ -22,7 +25,8 @@ FN void survey_add(survey *s, scalar z) {
 /* The largest entry, or infinity if any was not finite. */
 FN real survey_result(survey s) { return choose_real(is_nan(s.poison), infinity(), s.largest); }
 
-/* Powers of two whose product brings the largest entry into [1, 4). One alone would overflow for subnormals. */
+/* Powers of two whose product brings the largest entry into [1, 4). One alone would overflow for subnormals.
+ */
 typedef struct scaling {
     real lift, factor, size; /* size = 1 / factor */
 } scaling;

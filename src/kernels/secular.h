@@ -5,8 +5,8 @@
  * root is kept as an offset from the nearer of its two poles, its origin.
  *
  * LAPACK removes close poles by a chain of rotations, which is serial. Here they are pulled apart instead:
- * poles are rounded to multiples of POLE_GRID, and pole i stands for d_i + i POLE_STEP, kept as two terms. That
- * moves it by less than eps / 4 and leaves no two equal, which is all that the method needs. */
+ * poles are rounded to multiples of POLE_GRID, and pole i stands for d_i + i POLE_STEP, kept as two terms.
+ * That moves it by less than eps / 4 and leaves no two equal, which is all that the method needs. */
 #pragma once
 #include "kernels/team.h"
 

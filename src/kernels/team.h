@@ -1,6 +1,6 @@
 /* A team of GPU threads works on one matrix of at most ORDER lines (rows or columns), ORDER a power of two.
- * Each line lives in registers, dealt out in runs of 16 bytes among PARTS neighbouring threads. What all lines
- * need, such as a reflector or a pivot row, is broadcast through shared memory.
+ * Each line lives in registers, dealt out in runs of 16 bytes among PARTS neighbouring threads. What all
+ * lines need, such as a reflector or a pivot row, is broadcast through shared memory.
  *
  * A smaller matrix takes the last lines and positions, so that loops "from k on" skip the padding for free.
  * The including file defines ORDER and PARTS. */
@@ -15,8 +15,10 @@ enum {
     TEAM_WARPS = (TEAM + WARP - 1) / WARP,
     OWN = ORDER / PARTS,            /* entries in one thread */
     RUN = 16 / (int)sizeof(scalar), /* entries in one load from shared memory */
-    CHUNK = OWN <= 16 ? 4 : 8,      /* entries that a loop skips or runs together */
-    STRETCH = CHUNK * PARTS         /* the positions that a chunk covers */
+    CHUNK = OWN <= 16   ? 4
+            : OWN <= 32 ? 8
+                        : 16, /* entries that a loop skips or runs together */
+    STRETCH = CHUNK * PARTS   /* the positions that a chunk covers */
 };
 
 FN int team_rank(void) { return (int)((unsigned)thread_index() % TEAM); }
@@ -31,7 +33,8 @@ FN int position(int t) { return t / RUN * PARTS * RUN + t % RUN + own_part() * R
 #define OWNED(t) EACH(t, OWN)
 #define OWNED_FROM(t, k)                                                                                     \
     EACH(t##_chunk, OWN / CHUNK)                                                                             \
-    if ((t##_chunk + 1) * STRETCH > (k)) SPAN(t, t##_chunk *CHUNK, (t##_chunk + 1) * CHUNK)
+        if ((t##_chunk + 1) * STRETCH > (k))                                                                 \
+            SPAN(t, t##_chunk * CHUNK, (t##_chunk + 1) * CHUNK)
 
 /* The team's member of the batch. A team past the end repeats the last one, and must not store. */
 FN index64 team_member(const record *r, index64 block, bool *is_spare) {
@@ -54,7 +57,9 @@ FN real line_sum_real(real x) {
     return x;
 }
 
-FN scalar line_sum(scalar z) { return make_scalar(line_sum_real(re(z)), IS_COMPLEX ? line_sum_real(im(z)) : 0); }
+FN scalar line_sum(scalar z) {
+    return make_scalar(line_sum_real(re(z)), IS_COMPLEX ? line_sum_real(im(z)) : 0);
+}
 
 FN real line_max(real x) {
     UNROLL for (int flip = 1; flip < PARTS; flip *= 2) x = greater(x, shuffle_across(x, flip));
@@ -70,7 +75,8 @@ FN real line_product(real x) {
 FN scalar line_entry(const scalar *line, int k) {
     scalar entry = constant(0);
     EACH(chunk, OWN / CHUNK) {
-        if (chunk != (int)((unsigned)k / STRETCH)) continue;
+        /* Tested for equality, the compiler would index by k, and move the whole line to memory. */
+        if (k < chunk * STRETCH || k >= (chunk + 1) * STRETCH) continue;
         SPAN(t, chunk * CHUNK, (chunk + 1) * CHUNK) entry = choose(position(t) == k, line[t], entry);
     }
     return line_sum(entry);

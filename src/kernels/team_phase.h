@@ -8,7 +8,8 @@ FN scalar fix_line_phase(scalar *line, bool failed) {
     scalar leader = constant(0);
     OWNED(t) top = greater(abs2(line[t]), top);
     top = line_max(top) * LEADING_SHARE;
-    DOWN(t, OWN - 1, 0) if (abs2(line[t]) >= top) leader = line[t], at = (real)position(t);
+    DOWN(t, OWN - 1, 0)
+        if (abs2(line[t]) >= top) leader = line[t], at = (real)position(t);
     real first = -line_max(-at);
     leader = line_sum(at == first ? leader : constant(0));
     scalar factor = failed ? from_real(not_a_number()) : phase_fix(leader);

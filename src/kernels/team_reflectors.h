@@ -21,7 +21,8 @@ FN scalar *reflector_at(reflectors *all, int at) {
 /* The sum of line[j] v[j], or with `adjoint` of line[j] conj(v[j]), over the positions from `at` on. */
 FN scalar line_dot(const scalar *line, const scalar *v, int at, bool adjoint) {
     scalar sum[2] = {constant(0), constant(0)};
-    OWNED_FROM(t, at) sum[t % 2] = add_product(sum[t % 2], line[t], adjoint ? conjugate(v[position(t)]) : v[position(t)]);
+    OWNED_FROM(t, at)
+        sum[t % 2] = add_product(sum[t % 2], line[t], adjoint ? conjugate(v[position(t)]) : v[position(t)]);
     return line_sum(add(sum[0], sum[1]));
 }
 

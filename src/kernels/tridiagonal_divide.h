@@ -1,10 +1,11 @@
-/* Eigenpairs of a real symmetric tridiagonal matrix by divide and conquer, an eigenpair a line, for data scaled
- * to about 1 (Cuppen 1981; Gu and Eisenstat, SIAM J. Matrix Anal. Appl. 16, 1995). QL is one long recurrence
- * that every thread would repeat; here each thread has its own work from start to end.
+/* Eigenpairs of a real symmetric tridiagonal matrix by divide and conquer, an eigenpair a line, for data
+ * scaled to about 1 (Cuppen 1981; Gu and Eisenstat, SIAM J. Matrix Anal. Appl. 16, 1995). QL is one long
+ * recurrence that every thread would repeat; here each thread has its own work from start to end.
  *
  * Tearing out e[k] leaves T = diag(T1, T2) + |e| u u^T with u = (0, ..., 1, sign e, ..., 0). Given the
- * eigenvectors Z1 and Z2, T is similar to diag(d) + |e| z z^T, where z is the last row of Z1 and then the first
- * of Z2. Blocks of 1, 2, 4, ... lines are merged that way. A line whose z is negligible keeps its eigenpair. */
+ * eigenvectors Z1 and Z2, T is similar to diag(d) + |e| z z^T, where z is the last row of Z1 and then the
+ * first of Z2. Blocks of 1, 2, 4, ... lines are merged that way. A line whose z is negligible keeps its
+ * eigenpair. */
 #pragma once
 #include "kernels/secular.h"
 
@@ -77,7 +78,8 @@ FN bool is_dealt(int length) { return length >= RUN * PARTS; }
 FN int share_of(int length) { return is_dealt(length) ? length / PARTS : length; }
 
 /* The new vector is diag(Z1, Z2) u, normalised, where u_i = z_i / (d_i - x). `half` must be a constant. */
-FN void merge_vectors(int half, const divide_memory *m, bool live, secular_root x, eigenpair *pair, real *vector) {
+FN void merge_vectors(int half, const divide_memory *m, bool live, secular_root x, eigenpair *pair,
+                      real *vector) {
     int line = own_line(), start = line & -(2 * half), share = WITH_VECTORS ? share_of(half) : 0;
     real square = 0, edge[2] = {0, 0}, step = -x.step;
     EACH(t, 2 * share) vector[t] = 0;
@@ -117,7 +119,12 @@ FN eigenpair tridiagonal_divide(const real *d, const real *e, divide_memory *m, 
     ROLLED for (int half = 1;; half *= 2) {
         live = merge_values(half, e, m, &pair, &x);
         if (half == ORDER / 2) break;
-        EACH(level, 6) if (2 << level < ORDER && half == 1 << level) merge_and_keep(1 << level, m, live, x, &pair);
+        if (half == 1) merge_and_keep(1, m, live, x, &pair);
+        if (half == 2) merge_and_keep(2, m, live, x, &pair);
+        if (half == 4 && ORDER > 8) merge_and_keep(4, m, live, x, &pair);
+        if (half == 8 && ORDER > 16) merge_and_keep(8, m, live, x, &pair);
+        if (half == 16 && ORDER > 32) merge_and_keep(16, m, live, x, &pair);
+        if (half == 32 && ORDER > 64) merge_and_keep(32, m, live, x, &pair);
     }
     if (WITH_VECTORS) merge_vectors(ORDER / 2, m, live, x, &pair, vector);
     return pair;

@@ -1,5 +1,5 @@
-/* Eigenvalues of a real symmetric tridiagonal matrix by implicit QL with Wilkinson's shift (Golub and Van Loan,
- * Matrix Computations, 8.3), for matrices in lock step.
+/* Eigenvalues of a real symmetric tridiagonal matrix by implicit QL with Wilkinson's shift (Golub and Van
+ * Loan, Matrix Computations, 8.3), for matrices in lock step.
  *
  * d is the diagonal and e[i] joins rows i and i + 1, scaled to about 1. Each rotation is also applied to the
  * n vectors of length `length` that follow each other in z.

@@ -19,7 +19,8 @@ static reams_status check_device(const reams_context *ctx, const call *c, const 
 
 static bool overlaps_an_input(const call *c, const view *output) {
     for (int k = 0; k < c->input_count; k++)
-        if (may_overlap(c->input[k], output) && !(c->op->elementwise && same_view(c->input[k], output))) return true;
+        if (may_overlap(c->input[k], output) && !(c->op->elementwise && same_view(c->input[k], output)))
+            return true;
     return false;
 }
 
@@ -27,7 +28,8 @@ static reams_status plan_destinations(const reams_context *ctx, const call *c, d
     for (destination *d = all; d < all + count; d++) {
         TRY(check_destination(d));
         for (const destination *earlier = all; earlier < d; earlier++) TRY(check_distinct(earlier, d));
-        if (d->route == DIRECT || d->route == RESIZED) TRY(check_device(ctx, c, &(*d->handle)->view, d->name));
+        if (d->route == DIRECT || d->route == RESIZED)
+            TRY(check_device(ctx, c, &(*d->handle)->view, d->name));
         if (d->route == DIRECT && overlaps_an_input(c, &(*d->handle)->view)) d->route = DETOUR;
         if (d->route == UNWANTED && d->target == &c->info) d->route = INTERNAL;
     }
@@ -39,12 +41,14 @@ static reams_status execute(const reams_context *ctx, call *c, destination *all,
     for (int i = 0; i < count; i++) TRY(open_destination(ctx, &all[i]));
     if (count > 1 || all[0].route != UNWANTED) TRY(c->op->run(ctx, c));
     for (int i = 0; i < count; i++) TRY(deliver(ctx, &all[i]));
-    if (!ctx->compile_only) log_event(&ctx->device->log, began, ctx->device->is_host ? "run" : "enqueue", c->op->about.name);
+    if (!ctx->compile_only)
+        log_event(&ctx->device->log, began, ctx->device->is_host ? "run" : "enqueue", c->op->about.name);
     if (all[count - 1].route != INTERNAL) return REAMS_OK;
 
     began = seconds_now();
     reams_status status = report_first_failure(ctx, c);
-    if (!ctx->device->is_host && !ctx->compile_only) log_event(&ctx->device->log, began, "wait for", c->op->about.name);
+    if (!ctx->device->is_host && !ctx->compile_only)
+        log_event(&ctx->device->log, began, "wait for", c->op->about.name);
     return status;
 }
 
@@ -68,7 +72,8 @@ static reams_status check_capture(const reams_context *ctx, call *c, const desti
     return execute_and_close(&rehearsal, c, plan, count);
 }
 
-static reams_status check_and_run(const reams_context *ctx, call *c, reams_tensor **const *outputs, reams_tensor **info) {
+static reams_status check_and_run(const reams_context *ctx, call *c, reams_tensor **const *outputs,
+                                  reams_tensor **info) {
     const reams_operation *about = &c->op->about;
     for (int k = 0; k < c->input_count; k++) TRY(check_device(ctx, c, c->input[k], input_name(c, k)));
     TRY(c->op->infer(c));
@@ -77,7 +82,8 @@ static reams_status check_and_run(const reams_context *ctx, call *c, reams_tenso
     destination plan[MOST_DESTINATIONS] = {{0}};
     int count = 0;
     for (; count < about->output_count; count++)
-        plan[count] = (destination){about->outputs[count], outputs[count], &c->result[count], &c->output[count]};
+        plan[count] =
+            (destination){about->outputs[count], outputs[count], &c->result[count], &c->output[count]};
     if (about->has_info) plan[count++] = (destination){"info", info, &c->batch, &c->info};
     if (info && !about->has_info) return refuse("it has no status, so `info` must be NULL");
     TRY(plan_destinations(ctx, c, plan, count));
@@ -93,8 +99,8 @@ static reams_status check_choice(const reams_parameter *parameter, double value)
     int count = 0;
     while (parameter->choices[count]) count++;
     if (value >= 0 && value < count) return REAMS_OK;
-    return refuse("%s must be from 0 (%s) to %d (%s), got %g", parameter->name, parameter->choices[0], count - 1,
-                  parameter->choices[count - 1], value);
+    return refuse("%s must be from 0 (%s) to %d (%s), got %g", parameter->name, parameter->choices[0],
+                  count - 1, parameter->choices[count - 1], value);
 }
 
 reams_status run_operation(const reams_context *ctx, const operation *op, const arguments *given) {

@@ -21,8 +21,8 @@ static reams_status transfer(const reams_context *ctx, const view *from, const v
     reams_context gpu = context_on(ctx, use.storage->device);
     if (ctx->compile_only) return REAMS_OK;
     TRY(begin_use(&gpu, &use, 1));
-    reams_status status =
-        (up ? backend_of(&gpu)->upload : backend_of(&gpu)->download)(&gpu, view_data(to), view_data(from), view_bytes(to));
+    reams_status status = (up ? backend_of(&gpu)->upload : backend_of(&gpu)->download)(
+        &gpu, view_data(to), view_data(from), view_bytes(to));
     end_use(&gpu, &use, 1);
     return status;
 }
@@ -70,23 +70,33 @@ static reams_status infer_cast(call *c) {
     return make_form((reams_dtype)c->parameter[0], form->ndim, form->shape, &c->result[0]);
 }
 
-static reams_status run_copy(const reams_context *ctx, call *c) { return copy_view(ctx, c->input[0], &c->output[0]); }
+static reams_status run_copy(const reams_context *ctx, call *c) {
+    return copy_view(ctx, c->input[0], &c->output[0]);
+}
 
-static const char *const dtype_names[] = {"float32", "float64", "complex64", "complex128", "int32", "int64", NULL};
+static const char *const dtype_names[] = {"float32", "float64", "complex64", "complex128",
+                                          "int32",   "int64",   NULL};
 
 const operation copy_operation = {
-    {"copy", "a row-major copy", 1, 1, .takes_integers = true, .inputs = {"a"}, .outputs = {"copy"}}, infer_copy, run_copy,
-    .any_device = true, .elementwise = true};
+    {"copy", "a row-major copy", 1, 1, .takes_integers = true, .inputs = {"a"}, .outputs = {"copy"}},
+    infer_copy,
+    run_copy,
+    .any_device = true,
+    .elementwise = true};
 
-const operation cast_operation = {
-    {"cast", "the elements in another type", 1, 1, 1, .takes_integers = true, .inputs = {"a"}, .outputs = {"cast"},
-     .parameters = {{"dtype", "the new type", REAMS_CHOICE, dtype_names}}},
-    infer_cast, run_copy, .any_device = true, .elementwise = true};
+const operation cast_operation = {{"cast", "the elements in another type", 1, 1, 1, .takes_integers = true,
+                                   .inputs = {"a"}, .outputs = {"cast"},
+                                   .parameters = {{"dtype", "the new type", REAMS_CHOICE, dtype_names}}},
+                                  infer_cast,
+                                  run_copy,
+                                  .any_device = true,
+                                  .elementwise = true};
 
 reams_status reams_copy(const reams_context *ctx, const reams_tensor *a, reams_tensor **out) {
     return run_operation(ctx, &copy_operation, &(arguments){{a}, .output = {out}});
 }
 
-reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_dtype dtype, reams_tensor **out) {
+reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_dtype dtype,
+                        reams_tensor **out) {
     return run_operation(ctx, &cast_operation, &(arguments){{a}, {dtype}, .output = {out}});
 }

@@ -9,21 +9,28 @@ static reams_status infer_eigh(call *c) {
 }
 
 static const char *const triangles[] = {"lower", "upper", NULL};
-#define TRIANGLE {"triangle", "the triangle that is read", REAMS_CHOICE, triangles}
+#define TRIANGLE                                                                                             \
+    { "triangle", "the triangle that is read", REAMS_CHOICE, triangles }
 #define NO_CONVERGENCE "did not converge, at eigenvalue"
 
-const operation eigh_operation = {
-    {"eigh", "eigenvalues and eigenvectors of symmetric or Hermitian matrices", 1, 2, 1, .has_info = true,
-     .inputs = {"a"}, .outputs = {"eigenvalues", "eigenvectors"}, .parameters = {TRIANGLE}},
-    infer_eigh, run_as_record, OP_EIGH, NO_CONVERGENCE};
+const operation eigh_operation = {{"eigh", "eigenvalues and eigenvectors of symmetric or Hermitian matrices",
+                                   1, 2, 1, .has_info = true, .inputs = {"a"},
+                                   .outputs = {"eigenvalues", "eigenvectors"}, .parameters = {TRIANGLE}},
+                                  infer_eigh,
+                                  run_as_record,
+                                  OP_EIGH,
+                                  NO_CONVERGENCE};
 
-const operation eigvalsh_operation = {
-    {"eigvalsh", "eigenvalues of symmetric or Hermitian matrices", 1, 1, 1, .has_info = true, .inputs = {"a"},
-     .outputs = {"eigenvalues"}, .parameters = {TRIANGLE}},
-    infer_eigh, run_as_record, OP_EIGH, NO_CONVERGENCE};
+const operation eigvalsh_operation = {{"eigvalsh", "eigenvalues of symmetric or Hermitian matrices", 1, 1, 1,
+                                       .has_info = true, .inputs = {"a"}, .outputs = {"eigenvalues"},
+                                       .parameters = {TRIANGLE}},
+                                      infer_eigh,
+                                      run_as_record,
+                                      OP_EIGH,
+                                      NO_CONVERGENCE};
 
-reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle, reams_tensor **w,
-                        reams_tensor **v, reams_tensor **info) {
+reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
+                        reams_tensor **w, reams_tensor **v, reams_tensor **info) {
     return run_operation(ctx, &eigh_operation, &(arguments){{a}, {triangle}, {w, v}, info});
 }
 

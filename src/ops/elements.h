@@ -6,6 +6,6 @@
 reams_status copy_view(const reams_context *ctx, const view *from, const view *to);
 reams_status fill_view(const reams_context *ctx, const view *to, double value);
 
-/* A row-major view of the same elements on the host: `from` itself, or else a copy that `scratch` holds, to be
- * freed in the host's context. */
+/* A row-major view of the same elements on the host: `from` itself, or else a copy that `scratch` holds, to
+ * be freed in the host's context. */
 reams_status view_on_host(const reams_context *ctx, const view *from, view *scratch, const view **out);

@@ -6,10 +6,11 @@ reams_status expect_stack(call *c, int k, int rank) {
     const reams_form *form = &c->input[k]->form, *first = &c->input[0]->form;
     const char *name = c->op->about.inputs[k];
     if (is_integer(form->dtype))
-        return refuse("%s must be float32, float64, complex64 or complex128, got %s", name, reams_dtype_name(form->dtype));
-    if (form->dtype != first->dtype)
-        return refuse("%s must be %s like %s, got %s", name, reams_dtype_name(first->dtype), c->op->about.inputs[0],
+        return refuse("%s must be float32, float64, complex64 or complex128, got %s", name,
                       reams_dtype_name(form->dtype));
+    if (form->dtype != first->dtype)
+        return refuse("%s must be %s like %s, got %s", name, reams_dtype_name(first->dtype),
+                      c->op->about.inputs[0], reams_dtype_name(form->dtype));
     if (form->ndim < rank)
         return refuse_shape("%s must have at least %d axes, got shape %s", name, rank, shape_text(form).text);
     if (!broadcast_shape(&c->batch, form->shape, form->ndim - rank))
@@ -23,7 +24,8 @@ reams_status expect_square(call *c, int k) {
     const view *a = c->input[k];
     TRY(expect_stack(c, k, 2));
     if (extent_back(a, 1) == extent_back(a, 2)) return REAMS_OK;
-    return refuse_shape("%s must be square in its last two axes, got shape %s", c->op->about.inputs[k], shape_text(&a->form).text);
+    return refuse_shape("%s must be square in its last two axes, got shape %s", c->op->about.inputs[k],
+                        shape_text(&a->form).text);
 }
 
 reams_status declare_result(call *c, int k, reams_dtype dtype, int rank, int64_t rows, int64_t cols) {

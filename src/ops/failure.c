@@ -6,13 +6,17 @@
 /* Up to this many statuses cost no more to fetch than one. Past it, this many blocks search them. */
 enum { FETCH_ALL = 4096, SEARCHERS = 256 };
 
-static bool is_failure(const call *c, int32_t info) { return info > 0 || (info < 0 && c->op->refuses_non_finite); }
+static bool is_failure(const call *c, int32_t info) {
+    return info > 0 || (info < 0 && c->op->refuses_non_finite);
+}
 
 static reams_status describe(const call *c, int64_t member, int32_t info) {
     int64_t index[REAMS_MAX_DIMS];
-    for (int32_t i = c->batch.ndim - 1; i >= 0; member /= c->batch.shape[i--]) index[i] = member % c->batch.shape[i];
+    for (int32_t i = c->batch.ndim - 1; i >= 0; member /= c->batch.shape[i--])
+        index[i] = member % c->batch.shape[i];
     shape_string place = tuple_text(c->batch.ndim, index);
-    const char *matrix = c->batch.ndim ? "the matrix at batch index " : "the matrix", *at = c->batch.ndim ? place.text : "";
+    const char *matrix = c->batch.ndim ? "the matrix at batch index " : "the matrix",
+               *at = c->batch.ndim ? place.text : "";
     if (info < 0) return fail(REAMS_ERROR_NUMERICAL, "%s%s holds NaN or infinity", matrix, at);
     return fail(REAMS_ERROR_NUMERICAL, "%s%s %s %d", matrix, at, c->op->failure, info);
 }
@@ -38,7 +42,10 @@ static reams_status search(const reams_context *ctx, const call *c, int64_t *fir
     view list = {0}, copy = {0};
     const view *fetched = NULL;
     TRY(view_new(ctx, &(reams_form){REAMS_INT64, 1, {SEARCHERS}}, SCRATCH, &list));
-    work w = {OP_FIRST_FAILURE, REAMS_INT32, &c->batch, {c->op->refuses_non_finite},
+    work w = {OP_FIRST_FAILURE,
+              REAMS_INT32,
+              &c->batch,
+              {c->op->refuses_non_finite},
               .operand = {{&c->info, 0, false}, {&list, 1, true}}};
     reams_status status = submit(ctx, &w);
     if (status == REAMS_OK) status = view_on_host(ctx, &list, &copy, &fetched);

@@ -16,15 +16,16 @@ reams_status check_destination(destination *d) {
                       reams_dtype_name(given->form.dtype));
     if (!same_shape(&given->form, d->form)) {
         d->route = RESIZED;
-        if (form_size(&given->form) == 0 && !given->storage->wrapped && !given->storage->exports) return REAMS_OK;
+        if (form_size(&given->form) == 0 && !given->storage->wrapped && !given->storage->exports)
+            return REAMS_OK;
         return refuse("the output %s must have shape %s, got %s", d->name, shape_text(d->form).text,
                       shape_text(&given->form).text);
     }
     bool overlaps = false;
     TRY(find_overlap(given, NULL, &overlaps));
     if (overlaps)
-        return refuse("the output %s overlaps itself: shape %s with strides %s", d->name, shape_text(&given->form).text,
-                      tuple_text(given->form.ndim, given->strides).text);
+        return refuse("the output %s overlaps itself: shape %s with strides %s", d->name,
+                      shape_text(&given->form).text, tuple_text(given->form.ndim, given->strides).text);
     d->route = DIRECT;
     return REAMS_OK;
 }
@@ -32,7 +33,8 @@ reams_status check_destination(destination *d) {
 reams_status check_distinct(const destination *a, const destination *b) {
     if (!a->handle || !b->handle) return REAMS_OK;
     bool overlaps = a->handle == b->handle || (*a->handle && *a->handle == *b->handle);
-    if (!overlaps && *a->handle && *b->handle) TRY(find_overlap(&(*a->handle)->view, &(*b->handle)->view, &overlaps));
+    if (!overlaps && *a->handle && *b->handle)
+        TRY(find_overlap(&(*a->handle)->view, &(*b->handle)->view, &overlaps));
     return overlaps ? refuse("the outputs %s and %s overlap", a->name, b->name) : REAMS_OK;
 }
 
@@ -60,7 +62,8 @@ void close_destination(const reams_context *ctx, destination *d, reams_status st
     storage *own = d->target->storage;
     if (d->route == INTERNAL || d->route == DETOUR) view_free_scratch(ctx, d->target);
     if (!own || (d->route != FRESH && d->route != RESIZED)) return;
-    if (!own->users) end_use(ctx, &(storage_use){own, true}, 1); /* even unused, it was allocated on the stream */
+    if (!own->users)
+        end_use(ctx, &(storage_use){own, true}, 1); /* even unused, it was allocated on the stream */
 
     if (d->route == RESIZED && (status == REAMS_OK || status == REAMS_ERROR_NUMERICAL)) {
         own = (*d->handle)->view.storage;

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const operation *const table[] = {&eigh_operation, &eigvalsh_operation, &copy_operation, &cast_operation};
+static const operation *const table[] = {&eigh_operation, &eigvalsh_operation, &copy_operation,
+                                         &cast_operation};
 
 const reams_operation *reams_operation_at(int32_t index) {
     return index >= 0 && index < COUNT_OF(table) ? &table[index]->about : NULL;
@@ -23,7 +24,8 @@ static reams_status read_choice(const reams_parameter *parameter, const char *te
         if (text && !strcmp(text, parameter->choices[i])) return REAMS_OK;
     }
     for (int i = 0, used = 0; parameter->choices[i]; i++)
-        used += snprintf(choices + used, sizeof choices - (size_t)used, "%s%s", i ? ", " : "", parameter->choices[i]);
+        used += snprintf(choices + used, sizeof choices - (size_t)used, "%s%s", i ? ", " : "",
+                         parameter->choices[i]);
     return refuse("%s must be one of %s, got \"%s\"", parameter->name, choices, text ? text : "a number");
 }
 
@@ -49,15 +51,20 @@ static reams_status read_request(const reams_request *request, call *c) {
 
     int most = about->variadic ? REAMS_MAX_INPUTS : about->input_count;
     if (c->input_count < about->input_count || c->input_count > most)
-        return refuse("%s: it takes %s%d input%s, got %d", about->name, !about->variadic ? "" : c->input_count > most ? "at most " : "at least ",
-                      c->input_count > most ? most : about->input_count, most == 1 ? "" : "s", c->input_count);
+        return refuse("%s: it takes %s%d input%s, got %d", about->name,
+                      !about->variadic        ? ""
+                      : c->input_count > most ? "at most "
+                                              : "at least ",
+                      c->input_count > most ? most : about->input_count, most == 1 ? "" : "s",
+                      c->input_count);
     for (int k = 0; k < c->input_count; k++) {
         if (!request->inputs || !request->inputs[k]) return null_handle(about->name);
         c->input[k] = &request->inputs[k]->view;
     }
     for (int i = 0; i < about->parameter_count; i++) c->parameter[i] = about->parameters[i].default_number;
     if (request->argument_count > 0 && !request->arguments) return null_handle(about->name);
-    for (int i = 0; i < request->argument_count; i++) TRY(blame(about->name, read_argument(c, &request->arguments[i])));
+    for (int i = 0; i < request->argument_count; i++)
+        TRY(blame(about->name, read_argument(c, &request->arguments[i])));
     return REAMS_OK;
 }
 

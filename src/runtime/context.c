@@ -40,7 +40,8 @@ static reams_status open_device(const char *name, device **d) {
     }
     if (!strcmp(name, "cuda")) return gpu_open(0, d);
     size_t digits = strncmp(name, "cuda:", 5) ? 0 : strspn(name + 5, "0123456789");
-    if (digits > 0 && digits < 10 && !name[5 + digits]) return gpu_open((int32_t)strtol(name + 5, NULL, 10), d);
+    if (digits > 0 && digits < 10 && !name[5 + digits])
+        return gpu_open((int32_t)strtol(name + 5, NULL, 10), d);
     return refuse("the device must be \"auto\", \"cpu\", \"cuda\" or \"cuda:N\", got \"%s\"", name);
 }
 
@@ -68,9 +69,11 @@ static reams_status find_provider(const reams_context *ctx, const char **name) {
             return backend_of(ctx)->check_provider(ctx, *name);
         }
         size_t used = strlen(known);
-        if (!strstr(known, (*p)->name)) snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", (*p)->name);
+        if (!strstr(known, (*p)->name))
+            snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", (*p)->name);
     }
-    return fail(REAMS_ERROR_UNAVAILABLE, "%s has no provider \"%s\", only %s", ctx->device->name, *name, known);
+    return fail(REAMS_ERROR_UNAVAILABLE, "%s has no provider \"%s\", only %s", ctx->device->name, *name,
+                known);
 }
 
 static reams_status derive(reams_context value, const reams_context_options *given, reams_context **out) {
@@ -89,7 +92,8 @@ static reams_status derive(reams_context value, const reams_context_options *giv
     return keep_context(&value, out);
 }
 
-reams_status reams_derive(const reams_context *parent, const reams_context_options *options, reams_context **ctx) {
+reams_status reams_derive(const reams_context *parent, const reams_context_options *options,
+                          reams_context **ctx) {
     if (!parent || !ctx) return null_handle("derive");
     return blame("derive", derive(*parent, options, ctx));
 }
@@ -105,7 +109,8 @@ int32_t reams_library_count(const reams_context *ctx) { return ctx ? backend_of(
 reams_status reams_describe_library(const reams_context *ctx, int32_t index, reams_library *library) {
     if (!ctx || !library) return null_handle("describe_library");
     if (index < 0 || index >= reams_library_count(ctx))
-        return refuse("describe_library: the index must be below %d, got %d", reams_library_count(ctx), index);
+        return refuse("describe_library: the index must be below %d, got %d", reams_library_count(ctx),
+                      index);
     backend_of(ctx)->describe_library(ctx, index, library);
     return REAMS_OK;
 }

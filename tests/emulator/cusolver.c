@@ -7,8 +7,10 @@
 
 #include <stdlib.h>
 
-typedef void real_eigh(const char *, const char *, const int *, void *, const int *, void *, void *, const int *, int *, size_t, size_t);
-typedef void complex_eigh(const char *, const char *, const int *, void *, const int *, void *, void *, const int *, void *, int *, size_t, size_t);
+typedef void real_eigh(const char *, const char *, const int *, void *, const int *, void *, void *,
+                       const int *, int *, size_t, size_t);
+typedef void complex_eigh(const char *, const char *, const int *, void *, const int *, void *, void *,
+                          const int *, void *, int *, size_t, size_t);
 real_eigh ssyev_, dsyev_;
 complex_eigh cheev_, zheev_;
 
@@ -28,31 +30,42 @@ cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t *handle) {
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) { return free(handle), emulator_count_objects(-1), CUSOLVER_STATUS_SUCCESS; }
+cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
+    return free(handle), emulator_count_objects(-1), CUSOLVER_STATUS_SUCCESS;
+}
 
 cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
     return emulator_call_fails() ? CUSOLVER_STATUS_NOT_INITIALIZED : CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t mode,
-                                                   cublasFillMode_t triangle, int64_t n, cudaDataType type, const void *a,
-                                                   int64_t lda, cudaDataType real_type, const void *w, cudaDataType compute_type,
-                                                   size_t *device_bytes, size_t *host_bytes, int64_t count) {
+cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params,
+                                                   cusolverEigMode_t mode, cublasFillMode_t triangle,
+                                                   int64_t n, cudaDataType type, const void *a, int64_t lda,
+                                                   cudaDataType real_type, const void *w,
+                                                   cudaDataType compute_type, size_t *device_bytes,
+                                                   size_t *host_bytes, int64_t count) {
     *device_bytes = (size_t)count * WORKSPACE_EACH + 128 * (size_t)n, *host_bytes = 0;
-    return n * lda * count <= INT32_MAX && count <= 32768 ? CUSOLVER_STATUS_SUCCESS : CUSOLVER_STATUS_INVALID_VALUE;
+    return n * lda * count <= INT32_MAX && count <= 32768 ? CUSOLVER_STATUS_SUCCESS
+                                                          : CUSOLVER_STATUS_INVALID_VALUE;
 }
 
-cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t mode,
-                                        cublasFillMode_t triangle, int64_t n, cudaDataType type, void *a, int64_t lda,
-                                        cudaDataType real_type, void *w, cudaDataType compute_type, void *workspace,
-                                        size_t device_bytes, void *host_workspace, size_t host_bytes, int *info, int64_t count) {
-    if (emulator_call_fails() || device_bytes < (size_t)count * WORKSPACE_EACH) return CUSOLVER_STATUS_INVALID_VALUE;
-    const char *job = mode == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N", *part = triangle == CUBLAS_FILL_MODE_LOWER ? "L" : "U";
+cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnParams_t params,
+                                        cusolverEigMode_t mode, cublasFillMode_t triangle, int64_t n,
+                                        cudaDataType type, void *a, int64_t lda, cudaDataType real_type,
+                                        void *w, cudaDataType compute_type, void *workspace,
+                                        size_t device_bytes, void *host_workspace, size_t host_bytes,
+                                        int *info, int64_t count) {
+    if (emulator_call_fails() || device_bytes < (size_t)count * WORKSPACE_EACH)
+        return CUSOLVER_STATUS_INVALID_VALUE;
+    const char *job = mode == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N",
+               *part = triangle == CUBLAS_FILL_MODE_LOWER ? "L" : "U";
     const int order = (int)n, lead = (int)lda, room = 4 * order;
     for (int64_t k = 0; k < count; k++) {
-        void *matrix = (char *)a + (size_t)(k * lda * n) * bytes_of(type), *values = (char *)w + (size_t)(k * n) * bytes_of(real_type);
+        void *matrix = (char *)a + (size_t)(k * lda * n) * bytes_of(type),
+             *values = (char *)w + (size_t)(k * n) * bytes_of(real_type);
         if (type == real_type)
-            (type == CUDA_R_32F ? ssyev_ : dsyev_)(job, part, &order, matrix, &lead, values, workspace, &room, &info[k], 1, 1);
+            (type == CUDA_R_32F ? ssyev_ : dsyev_)(job, part, &order, matrix, &lead, values, workspace, &room,
+                                                   &info[k], 1, 1);
         else
             (type == CUDA_C_32F ? cheev_ : zheev_)(job, part, &order, matrix, &lead, values, workspace, &room,
                                                    (char *)workspace + 64 * n, &info[k], 1, 1);
@@ -60,17 +73,20 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
     return CUSOLVER_STATUS_SUCCESS;
 }
 
-cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t mode,
-                                             cublasFillMode_t triangle, int64_t n, cudaDataType type, const void *a, int64_t lda,
+cusolverStatus_t cusolverDnXsyevd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params,
+                                             cusolverEigMode_t mode, cublasFillMode_t triangle, int64_t n,
+                                             cudaDataType type, const void *a, int64_t lda,
                                              cudaDataType real_type, const void *w, cudaDataType compute_type,
                                              size_t *device_bytes, size_t *host_bytes) {
-    return cusolverDnXsyevBatched_bufferSize(handle, params, mode, triangle, n, type, a, lda, real_type, w, compute_type, device_bytes, host_bytes, 1);
+    return cusolverDnXsyevBatched_bufferSize(handle, params, mode, triangle, n, type, a, lda, real_type, w,
+                                             compute_type, device_bytes, host_bytes, 1);
 }
 
-cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t params, cusolverEigMode_t mode,
-                                  cublasFillMode_t triangle, int64_t n, cudaDataType type, void *a, int64_t lda,
-                                  cudaDataType real_type, void *w, cudaDataType compute_type, void *workspace, size_t device_bytes,
+cusolverStatus_t cusolverDnXsyevd(cusolverDnHandle_t handle, cusolverDnParams_t params,
+                                  cusolverEigMode_t mode, cublasFillMode_t triangle, int64_t n,
+                                  cudaDataType type, void *a, int64_t lda, cudaDataType real_type, void *w,
+                                  cudaDataType compute_type, void *workspace, size_t device_bytes,
                                   void *host_workspace, size_t host_bytes, int *info) {
-    return cusolverDnXsyevBatched(handle, params, mode, triangle, n, type, a, lda, real_type, w, compute_type, workspace,
-                                  device_bytes, host_workspace, host_bytes, info, 1);
+    return cusolverDnXsyevBatched(handle, params, mode, triangle, n, type, a, lda, real_type, w, compute_type,
+                                  workspace, device_bytes, host_workspace, host_bytes, info, 1);
 }

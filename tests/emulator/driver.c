@@ -1,5 +1,5 @@
-/* libcuda. Work runs at once, but an event reports it done only after some synchronisation, as if the GPU were
- * far behind. Fresh memory is full of 0xFF, which reads as NaN. */
+/* libcuda. Work runs at once, but an event reports it done only after some synchronisation, as if the GPU
+ * were far behind. Fresh memory is full of 0xFF, which reads as NaN. */
 #include "emulator.h"
 #include "fibers.h"
 
@@ -56,12 +56,16 @@ static CUresult destroy(void *handle) {
 
 /* ---- Devices and contexts ---- */
 
-CUresult cuInit(unsigned flags) { return flags || setting("EMULATOR_GPUS", 2) == 0 ? CUDA_ERROR_NO_DEVICE : attempt(); }
+CUresult cuInit(unsigned flags) {
+    return flags || setting("EMULATOR_GPUS", 2) == 0 ? CUDA_ERROR_NO_DEVICE : attempt();
+}
 CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
 CUresult cuDeviceGetCount(int *count) { return *count = setting("EMULATOR_GPUS", 2), attempt(); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return *device = ordinal, attempt(); }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) { return *bytes = MEMORY_BYTES, attempt(); }
-CUresult cuDeviceGetName(char *name, int room, CUdevice device) { return snprintf(name, (size_t)room, "emulator"), CUDA_SUCCESS; }
+CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
+    return snprintf(name, (size_t)room, "emulator"), CUDA_SUCCESS;
+}
 
 CUresult cuGetErrorString(CUresult error, const char **words) {
     *words = error == CUDA_ERROR_NO_DEVICE       ? "no CUDA-capable device is detected"
@@ -74,7 +78,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 1; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = setting("EMULATOR_SHARED_LIMIT", 227 << 10); break;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+        *value = setting("EMULATOR_SHARED_LIMIT", 227 << 10);
+        break;
     default: *value = 0;
     }
     return attempt();
@@ -107,8 +113,12 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id) { return *id = stream->id, CUDA_SUCCESS; }
 CUresult cuStreamSynchronize(CUstream stream) { return synchronise(); }
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) { return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE; }
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) { return *status = CU_STREAM_CAPTURE_STATUS_NONE, CUDA_SUCCESS; }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    return *status = CU_STREAM_CAPTURE_STATUS_NONE, CUDA_SUCCESS;
+}
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { return CUDA_SUCCESS; }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) { return create(event, sizeof **event); }
@@ -117,19 +127,24 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     event->done_after = synchronisations + 1;
     return CUDA_SUCCESS;
 }
-CUresult cuEventQuery(CUevent event) { return synchronisations >= event->done_after ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; }
+CUresult cuEventQuery(CUevent event) {
+    return synchronisations >= event->done_after ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
 CUresult cuEventSynchronize(CUevent event) { return synchronise(); }
 
 /* ---- Memory ---- */
 
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) { return create(pool, 1); }
 CUresult cuMemPoolDestroy(CUmemoryPool pool) { return destroy(pool); }
-CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) { return attempt(); }
+CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
+    return attempt();
+}
 
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) {
     void *data = NULL;
     if (!context_depth) return CUDA_ERROR_INVALID_CONTEXT;
-    if (emulator_call_fails() || bytes > MEMORY_BYTES || posix_memalign(&data, 256, bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
+    if (emulator_call_fails() || bytes > MEMORY_BYTES || posix_memalign(&data, 256, bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
     *address = (CUdeviceptr)memset(data, 0xFF, bytes);
     emulator_count_objects(1);
     return CUDA_SUCCESS;
@@ -163,8 +178,12 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 }
 
 CUresult cuModuleUnload(CUmodule module) { return dlclose(module), emulator_count_objects(-1), CUDA_SUCCESS; }
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) { return *function = dlsym(module, name), attempt(); }
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) { return attempt(); }
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    return *function = dlsym(module, name), attempt();
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    return attempt();
+}
 
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
     return *address = (CUdeviceptr)dlsym(module, name), attempt();
@@ -182,17 +201,19 @@ static void run_thread(void *argument) {
     b->kernel(b->record, b->number, b->on_chip);
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters,
-                        void **extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                        unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static unsigned launches;
     CUresult result = blocks ? attempt_in_context() : CUDA_ERROR_INVALID_VALUE;
-    block b = {(void (*)(const void *, unsigned, void *))function, parameters[0], 0, malloc(shared_bytes + !shared_bytes)};
+    block b = {(void (*)(const void *, unsigned, void *))function, parameters[0], 0,
+               malloc(shared_bytes + !shared_bytes)};
     pthread_mutex_lock(&lock);
     for (launches++; result == CUDA_SUCCESS && b.number < blocks; b.number++) {
         memset(b.on_chip, 0xFF, shared_bytes);
-        if (!run_fibers((int)threads, (launches + b.number) % 2, run_thread, &b)) result = CUDA_ERROR_LAUNCH_FAILED;
+        if (!run_fibers((int)threads, (launches + b.number) % 2, run_thread, &b))
+            result = CUDA_ERROR_LAUNCH_FAILED;
     }
     pthread_mutex_unlock(&lock);
     free(b.on_chip);

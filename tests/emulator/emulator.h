@@ -1,7 +1,8 @@
-/* Stand-ins for the NVIDIA driver, NVRTC and the numerical libraries. With their folder on LD_LIBRARY_PATH the
- * unchanged GPU back end runs on the CPU. These functions let a test watch them and make them fail.
+/* Stand-ins for the NVIDIA driver, NVRTC and the numerical libraries. With their folder on LD_LIBRARY_PATH
+ * the unchanged GPU back end runs on the CPU. These functions let a test watch them and make them fail.
  *
- * EMULATOR_SHARED_LIMIT in the environment sets the card's shared memory; EMULATOR_GPUS, how many there are. */
+ * EMULATOR_SHARED_LIMIT in the environment sets the card's shared memory; EMULATOR_GPUS, how many there are.
+ */
 #pragma once
 #include <stdbool.h>
 

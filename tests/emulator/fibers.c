@@ -83,10 +83,12 @@ static bool run_warp(int first, bool reversed) {
 bool run_fibers(int threads, bool reversed, void (*body)(void *argument), void *argument) {
     static char *stacks;
     if (!stacks)
-        stacks = mmap(NULL, (size_t)MOST_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        stacks = mmap(NULL, (size_t)MOST_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (stacks == MAP_FAILED || threads % WARP || threads > MOST_THREADS) return false;
     kernel_body = body, kernel_argument = argument;
-    for (int t = 0; t < threads; t++) start_fiber(&fibers[t], stacks + (size_t)t * STACK_BYTES), states[t] = READY;
+    for (int t = 0; t < threads; t++)
+        start_fiber(&fibers[t], stacks + (size_t)t * STACK_BYTES), states[t] = READY;
 
     for (bool running = true; running;) {
         running = false;

@@ -1,5 +1,5 @@
-/* Runs a block's threads as fibers, one at a time. Each warp runs as far as it can before the next starts, and
- * blocks take turns at forward and reverse order, so that a missing barrier gives a wrong answer. */
+/* Runs a block's threads as fibers, one at a time. Each warp runs as far as it can before the next starts,
+ * and blocks take turns at forward and reverse order, so that a missing barrier gives a wrong answer. */
 #pragma once
 #include <stdbool.h>
 

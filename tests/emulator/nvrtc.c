@@ -52,9 +52,11 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
     nvrtcProgram made = *program = malloc(sizeof **program);
     *made = (struct _nvrtcProgram){"/tmp/reams-nvrtc-XXXXXX"};
     emulator_count_objects(1);
-    bool written = mkdtemp(made->folder) && run_in(made, "mkdir -p core kernels/gpu") && write_text(made, "kernel.c", source);
+    bool written = mkdtemp(made->folder) && run_in(made, "mkdir -p core kernels/gpu") &&
+                   write_text(made, "kernel.c", source);
     for (int i = 0; written && i < count; i++) written = write_text(made, names[i], texts[i]);
-    return written && run_in(made, "rm kernels/simt.h kernels/entry.h") ? NVRTC_SUCCESS : NVRTC_ERROR_INTERNAL_ERROR;
+    return written && run_in(made, "rm kernels/simt.h kernels/entry.h") ? NVRTC_SUCCESS
+                                                                        : NVRTC_ERROR_INTERNAL_ERROR;
 }
 
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
@@ -64,12 +66,17 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
-    bool compiled = !emulator_call_fails() && run_in(program, KERNEL_COMPILER " -I. kernel.c -o kernel.so " KERNEL_LIBRARIES " 2> log");
+    bool compiled = !emulator_call_fails() &&
+                    run_in(program, KERNEL_COMPILER " -I. kernel.c -o kernel.so " KERNEL_LIBRARIES " 2> log");
     return compiled ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
 }
 
-nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *bytes) { return *bytes = read_file(program, "log", NULL) + 1, NVRTC_SUCCESS; }
-nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) { return log[read_file(program, "log", log)] = 0, NVRTC_SUCCESS; }
+nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram program, size_t *bytes) {
+    return *bytes = read_file(program, "log", NULL) + 1, NVRTC_SUCCESS;
+}
+nvrtcResult nvrtcGetProgramLog(nvrtcProgram program, char *log) {
+    return log[read_file(program, "log", log)] = 0, NVRTC_SUCCESS;
+}
 
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram program, size_t *bytes) {
     *bytes = sizeof *bytes + read_file(program, "kernel.so", NULL);

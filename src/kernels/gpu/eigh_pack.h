@@ -1,5 +1,5 @@
-/* Before a vendor's eigh, which has no contract for NaN, strides or extreme scales: copies a's triangle, scaled
- * to about 1, into both triangles of a packed column-major matrix, or zeros if it is not finite. */
+/* Before a vendor's eigh, which has no contract for NaN, strides or extreme scales: copies a's triangle,
+ * scaled to about 1, into both triangles of a packed column-major matrix, or zeros if it is not finite. */
 #pragma once
 #include "kernels/block.h"
 

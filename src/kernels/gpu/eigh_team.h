@@ -5,13 +5,13 @@
 
 enum { A, VALUES, VECTORS };
 enum { ORDER = ROWS, WITH_VECTORS = WANTED >> VECTORS & 1 };
-enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = LINE_BYTES <= 256 ? 1 : LINE_BYTES <= 512 ? 2 : 4 };
+enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = LINE_BYTES <= 256 ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
 #include "kernels/team_phase.h"
 #include "kernels/team_reflectors.h"
 #include "kernels/tridiagonal_divide.h"
 
-enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 48)) };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 64)) };
 
 typedef struct ALIGNED(16) team_memory {
     reflectors q;
@@ -44,8 +44,8 @@ FN survey load_hermitian_row(const record *r, index64 member, int first, scalar 
     return seen;
 }
 
-/* Step k reflects column k onto its entry k + 1. With p = tau A v and c = Re(tau p^H v), the rest of A becomes
- * A - v p^H - (p - c v) v^H. */
+/* Step k reflects column k onto its entry k + 1. With p = tau A v and c = Re(tau p^H v), the rest of A
+ * becomes A - v p^H - (p - c v) v^H. */
 FN void tridiagonalize(int first, scalar *row, team_memory *m) {
     int i = own_line();
     bool writes = own_part() == 0;
@@ -79,8 +79,8 @@ FN void tridiagonalize(int first, scalar *row, team_memory *m) {
 /* How many of the eigenvalues go before this line's. */
 FN int place_in_order(int first, const real *values) {
     int own = own_line(), place = 0;
-    UNROLL_BY_4 for (int j = first; j < ORDER; j++)
-        place += values[j] < values[own] || (values[j] == values[own] && j < own);
+    UNROLL_BY_4 for (int j = first; j < ORDER; j++) place +=
+        values[j] < values[own] || (values[j] == values[own] && j < own);
     return place;
 }
 
@@ -112,8 +112,11 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     if (!WITH_VECTORS) return;
 
     OWNED(t) line[t] = from_real(z[t]);
-    ROLLED for (int at = ORDER - 1; at > first; at--) reflect_column(line, reflector_at(&m->q, at), m->q.tau[at], at);
+    ROLLED for (int at = ORDER - 1; at > first; at--)
+        reflect_column(line, reflector_at(&m->q, at), m->q.tau[at], at);
     fix_line_phase(line, info != 0);
-    scalar *column = (scalar *)vectors->data + member_offset(r, vectors, member) + place * vectors->col_stride;
-    OWNED(t) if (stores && position(t) >= first) column[(position(t) - first) * vectors->row_stride] = line[t];
+    scalar *column =
+        (scalar *)vectors->data + member_offset(r, vectors, member) + place * vectors->col_stride;
+    OWNED(t)
+        if (stores && position(t) >= first) column[(position(t) - first) * vectors->row_stride] = line[t];
 }

@@ -37,15 +37,18 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     }
     if (!vectors->data) return;
 
-    const scalar *column = (const scalar *)r->operand[PACKED].data + (slot * n + LESSER(strip + warp, n - 1)) * n;
+    const scalar *column =
+        (const scalar *)r->operand[PACKED].data + (slot * n + LESSER(strip + warp, n - 1)) * n;
     index64 leader = (index64)find_leader(column, n);
     scalar factor = info ? from_real(not_a_number()) : phase_fix(column[leader]);
     scalar *v = (scalar *)vectors->data + member_offset(r, vectors, member);
     for (index64 top = 0; top < n; top += WARP) {
-        if (top + lane < n) memory->tile[warp][lane] = with_phase(column[top + lane], factor, top + lane == leader);
+        if (top + lane < n)
+            memory->tile[warp][lane] = with_phase(column[top + lane], factor, top + lane == leader);
         block_sync();
         if (top + warp < n && strip + lane < n)
-            v[(top + warp) * vectors->row_stride + (strip + lane) * vectors->col_stride] = memory->tile[lane][warp];
+            v[(top + warp) * vectors->row_stride + (strip + lane) * vectors->col_stride] =
+                memory->tile[lane][warp];
         block_sync();
     }
 }

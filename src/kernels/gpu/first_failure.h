@@ -1,5 +1,5 @@
-/* Each block lists the first failed member among those it looks at, or the count if there is none, so that the
- * host need not fetch a status for every matrix. */
+/* Each block lists the first failed member among those it looks at, or the count if there is none, so that
+ * the host need not fetch a status for every matrix. */
 #pragma once
 #include "kernels/simt.h"
 
@@ -13,7 +13,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     const stack *info = &r->operand[0], *list = &r->operand[1];
     index64 first = r->count;
     bool non_finite_counts = r->parameter[0] != 0;
-    UNROLL_BY_4 for (index64 member = block * BLOCK + thread_index(); member < r->count; member += list->rows * BLOCK) {
+    UNROLL_BY_4 for (index64 member = block * BLOCK + thread_index(); member < r->count;
+                     member += list->rows * BLOCK) {
         int code = ((const int *)info->data)[member_offset(r, info, member)];
         if (code > 0 || (code < 0 && non_finite_counts)) first = LESSER(first, member);
     }

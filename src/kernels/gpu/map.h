@@ -21,7 +21,8 @@ FN void locate(const record *r, index64 element, index64 *at) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;
-    index64 total = r->count * r->operand[0].rows * r->operand[0].cols, first = block * BLOCK_ITEMS + thread_index();
+    index64 total = r->count * r->operand[0].rows * r->operand[0].cols,
+            first = block * BLOCK_ITEMS + thread_index();
     index64 at[PER_THREAD][MAP_OPERANDS];
     scalar result[PER_THREAD];
     EACH(k, PER_THREAD) { /* all loads are under way before the first store */
@@ -29,5 +30,6 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
         locate(r, first + (index64)k * BLOCK, at[k]);
         result[k] = map_element((map_function)VARIANT, SIDES, r, at[k]);
     }
-    EACH(k, PER_THREAD) if (first + (index64)k * BLOCK < total)((scalar *)r->operand[0].data)[at[k][0]] = result[k];
+    EACH(k, PER_THREAD)
+        if (first + (index64)k * BLOCK < total) ((scalar *)r->operand[0].data)[at[k][0]] = result[k];
 }

@@ -18,7 +18,9 @@ FN unsigned warp_ballot(bool vote) {
     return bits;
 }
 
-FN index64 shuffle_index(index64 x, int lane) { return (index64)fiber_exchange((unsigned long long)x)[lane & (WARP - 1)]; }
+FN index64 shuffle_index(index64 x, int lane) {
+    return (index64)fiber_exchange((unsigned long long)x)[lane & (WARP - 1)];
+}
 
 FN number shuffle(number x, int lane) {
     index64 bits = 0;
