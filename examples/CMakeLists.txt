@@ -1,0 +1,7 @@
+# Each example is one file that uses reams.h alone.
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE reams m)
+endforeach()

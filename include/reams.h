@@ -168,6 +168,46 @@ reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_d
 reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
                           int64_t *length);
 
+/* ---- Views ----------------------------------------------------------------------------------------- */
+
+/* A view is a new tensor with its own shape on the same storage: nothing is copied, and each sees the other's
+ * writes. Negative axes and indices count from the end. */
+
+reams_status reams_alias(const reams_tensor *a, reams_tensor **out);
+
+/* The same elements in row-major order under another shape, in which one extent may be -1. reams_view fails
+ * where the strides do not allow it, and reams_reshape then copies. */
+reams_status reams_view(const reams_tensor *a, int32_t ndim, const int64_t *shape, reams_tensor **out);
+reams_status reams_reshape(const reams_context *ctx, const reams_tensor *a, int32_t ndim,
+                           const int64_t *shape, reams_tensor **out);
+
+/* An alias if `a` is row-major already, and otherwise a copy that is. */
+reams_status reams_contiguous(const reams_context *ctx, const reams_tensor *a, reams_tensor **out);
+int32_t reams_is_contiguous(const reams_tensor *a);
+
+/* Swaps two axes; or reorders all, so that axis i of the view is axes[i] of `a`. */
+reams_status reams_transpose(const reams_tensor *a, int32_t axis1, int32_t axis2, reams_tensor **out);
+reams_status reams_permute(const reams_tensor *a, const int32_t *axes, reams_tensor **out);
+
+/* Python's start:stop:step along an axis. Bounds are clipped, so INT64_MAX and INT64_MIN mean "to the end".
+ */
+reams_status reams_slice(const reams_tensor *a, int32_t axis, int64_t start, int64_t stop, int64_t step,
+                         reams_tensor **out);
+
+/* One index along an axis, which goes. */
+reams_status reams_select(const reams_tensor *a, int32_t axis, int64_t index, reams_tensor **out);
+
+/* Broadcasts to a shape. */
+reams_status reams_expand(const reams_tensor *a, int32_t ndim, const int64_t *shape, reams_tensor **out);
+
+/* The elements whose index on axis2 is that on axis1 plus `offset`. A new last axis replaces the two. */
+reams_status reams_diagonal(const reams_tensor *a, int64_t offset, int32_t axis1, int32_t axis2,
+                            reams_tensor **out);
+
+/* Any layout that stays inside the storage. `offset` counts elements from the first of `a`. */
+reams_status reams_as_strided(const reams_tensor *a, int32_t ndim, const int64_t *shape,
+                              const int64_t *strides, int64_t offset, reams_tensor **out);
+
 /* ---- DLPack ---------------------------------------------------------------------------------------- */
 
 struct DLManagedTensor;

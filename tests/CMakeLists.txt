@@ -1,3 +1,30 @@
+# Each tests/c/test_*.c is a program that takes a device. It runs on the CPU, on a GPU if there is one, and on
+# the emulator; those named emulated_*.c need the emulator.
 if(with_cuda)
   add_subdirectory(emulator)
+  set(emulator_environment LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/emulator
+                           REAMS_CACHE_DIR=${PROJECT_BINARY_DIR}/emulator/cache)
 endif()
+
+file(GLOB programs CONFIGURE_DEPENDS c/test_*.c c/emulated_*.c)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  if(name MATCHES "^emulated_" AND NOT with_cuda)
+    continue()
+  endif()
+  add_executable(${name} ${source} c/check.c)
+  target_include_directories(${name} PRIVATE . ../src)
+  target_link_libraries(${name} PRIVATE reams Threads::Threads m)
+  if(name MATCHES "^emulated_")
+    target_link_libraries(${name} PRIVATE emulated_cuda)
+  else()
+    add_test(NAME ${name}.cpu COMMAND ${name} cpu)
+    add_test(NAME ${name}.cuda COMMAND ${name} cuda)
+    set_tests_properties(${name}.cuda PROPERTIES SKIP_RETURN_CODE 77
+                                                 ENVIRONMENT REAMS_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache)
+  endif()
+  if(with_cuda)
+    add_test(NAME ${name}.emulator COMMAND ${name} cuda)
+    set_tests_properties(${name}.emulator PROPERTIES ENVIRONMENT "${emulator_environment}")
+  endif()
+endforeach()

@@ -122,6 +122,23 @@ static PyObject *describe(PyObject *self, void *property) {
     return tuple_of(reams_ndim(t), strcmp(property, "shape") ? reams_strides(t) : reams_shape(t));
 }
 
+static PyObject *as_strided(PyObject *self, PyObject *args) {
+    PyObject *extents = NULL, *steps = NULL;
+    long long offset = 0;
+    int64_t shape[REAMS_MAX_DIMS], strides[REAMS_MAX_DIMS];
+    if (!PyArg_ParseTuple(args, "OOL", &extents, &steps, &offset)) return NULL;
+    int32_t ndim = read_extents(extents, shape), count = ndim < 0 ? -1 : read_extents(steps, strides);
+    if (count < 0) return NULL;
+    if (count != ndim)
+        return PyErr_Format(PyExc_ValueError, "as_strided: shape %R and strides %R differ in length", extents,
+                            steps);
+    reams_tensor *view = NULL;
+    reams_status status = reams_as_strided(tensor_in(self), ndim, shape, strides, offset, &view);
+    return handle_result(status, view);
+}
+
+static PyMethodDef methods[] = {{"as_strided", as_strided, METH_VARARGS, NULL}, {0}};
+
 static PyGetSetDef properties[] = {{"dtype", describe, .closure = "dtype"},
                                    {"device", describe, .closure = "device"},
                                    {"shape", describe, .closure = "shape"},
@@ -130,6 +147,7 @@ static PyGetSetDef properties[] = {{"dtype", describe, .closure = "dtype"},
 
 static PyType_Slot slots[] = {{Py_tp_dealloc, handle_free},
                               {Py_tp_getset, properties},
+                              {Py_tp_methods, methods},
                               {Py_bf_getbuffer, get_buffer},
                               {Py_bf_releasebuffer, release_buffer},
                               {0}};

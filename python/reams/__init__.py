@@ -2,7 +2,7 @@
 
 Functions follow numpy.linalg. They take NumPy, PyTorch, CuPy and JAX arrays and reams.Tensor, and give back
 the same kind on the same device. `out=` takes the arrays to write into. `return_info=True` returns
-`(result, status)`, with an int32 for each matrix, and neither raises on numerical failure nor waits for the GPU.
+`(result, status)`, with an int32 for each matrix; it neither raises on failure nor waits for the GPU.
 """
 
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize

@@ -32,7 +32,7 @@ def set_num_threads(threads: int | None) -> None:
 
 
 def set_provider(provider: str | None, device: str = "cpu") -> None:
-    """Prefers a provider, such as "lapack" or "cusolver", wherever it can run a call. None lets Reams choose."""
+    """Prefers a provider, such as "lapack" or "cusolver", wherever it can run. None lets Reams choose."""
     checked = Context(_kept_open(device).device, 0, 0, provider)
     _providers[checked.device] = provider
     context.cache_clear()

@@ -1,4 +1,4 @@
-"""How each kind of array gets into Reams and back. No framework is imported before one of its arrays is seen."""
+"""How each kind of array gets into Reams and back. A framework is touched only once its array is seen."""
 
 import functools
 import importlib

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,10 @@ class Tensor:
     def to(self, device: str) -> Tensor:
         """The tensor itself if it is on that device, and otherwise a copy."""
         return self if context(device).device == self.device else Tensor(self, device)
+
+    def as_strided(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Tensor:
+        """A view of any layout inside the same storage. Strides and offset count elements."""
+        return self._of(self._handle.as_strided(shape, strides, offset))
 
     def copy(self) -> Tensor:
         return Tensor(self, self.device)

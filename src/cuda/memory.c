@@ -93,7 +93,9 @@ void collect_retired(gpu *g) {
     while (g->oldest_retired) {
         pthread_mutex_lock(&g->lock);
         storage *s = g->oldest_retired;
-        if (s && cu.cuEventQuery(s->retired_at) == CUDA_ERROR_NOT_READY) s = NULL;
+        /* Our own stream hears of the end a moment later than the caller, who may have just waited for it. */
+        if (s && cu.cuEventQuery(s->retired_at) == CUDA_ERROR_NOT_READY && !streams_are_idle(g, s->users))
+            s = NULL;
         if (s) g->oldest_retired = s->next_retired;
         pthread_mutex_unlock(&g->lock);
         if (!s) return;

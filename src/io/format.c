@@ -1,4 +1,5 @@
 /* A tensor as text. */
+#include "core/views.h"
 #include "ops/elements.h"
 #include "runtime/context.h"
 
@@ -36,13 +37,6 @@ static void print_element(printer *p, reams_dtype dtype, const void *data) {
     }
 }
 
-static view item_of(const view *v, int64_t index) {
-    view item = {v->storage, v->offset + index * v->strides[0], {v->form.dtype, v->form.ndim - 1}};
-    for (int32_t i = 1; i < v->form.ndim; i++)
-        item.form.shape[i - 1] = v->form.shape[i], item.strides[i - 1] = v->strides[i];
-    return item;
-}
-
 static reams_status print_view(printer *p, const view *v, int depth);
 
 static reams_status print_fetched(printer *p, const view *v, int depth) {
@@ -68,7 +62,7 @@ static reams_status print_view(printer *p, const view *v, int depth) {
             i = count - EDGE - 1;
             continue;
         }
-        view item = item_of(v, i);
+        view item = view_select(*v, 0, i);
         TRY(print_view(p, &item, depth + 1));
     }
     print(p, "]");

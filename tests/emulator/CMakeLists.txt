@@ -34,6 +34,7 @@ file(GLOB replaced_headers fibers.h kernels/*.h)
 add_custom_command(
   OUTPUT cache_emptied
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/emulator/cache
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/emulator/cache
   COMMAND ${CMAKE_COMMAND} -E touch cache_emptied
   DEPENDS ${replaced_headers} emulated_nvrtc)
 add_custom_target(emulator_cache ALL DEPENDS cache_emptied)

@@ -14,8 +14,10 @@ typedef void complex_eigh(const char *, const char *, const int *, void *, const
 real_eigh ssyev_, dsyev_;
 complex_eigh cheev_, zheev_;
 
-/* As greedy as the real one, so that large batches must be split. */
-static const size_t WORKSPACE_EACH = 256 << 10;
+/* It asks for far too much from 100 matrices on, so that such batches must be split. */
+static size_t workspace_for(int64_t n, int64_t count) {
+    return count < 100 ? 128 * (size_t)n : (size_t)1 << 40;
+}
 
 static size_t bytes_of(cudaDataType type) { return type == CUDA_R_32F ? 4 : type == CUDA_C_64F ? 16 : 8; }
 
@@ -44,7 +46,7 @@ cusolverStatus_t cusolverDnXsyevBatched_bufferSize(cusolverDnHandle_t handle, cu
                                                    cudaDataType real_type, const void *w,
                                                    cudaDataType compute_type, size_t *device_bytes,
                                                    size_t *host_bytes, int64_t count) {
-    *device_bytes = (size_t)count * WORKSPACE_EACH + 128 * (size_t)n, *host_bytes = 0;
+    *device_bytes = workspace_for(n, count), *host_bytes = 0;
     return n * lda * count <= INT32_MAX && count <= 32768 ? CUSOLVER_STATUS_SUCCESS
                                                           : CUSOLVER_STATUS_INVALID_VALUE;
 }
@@ -55,8 +57,7 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
                                         void *w, cudaDataType compute_type, void *workspace,
                                         size_t device_bytes, void *host_workspace, size_t host_bytes,
                                         int *info, int64_t count) {
-    if (emulator_call_fails() || device_bytes < (size_t)count * WORKSPACE_EACH)
-        return CUSOLVER_STATUS_INVALID_VALUE;
+    if (emulator_call_fails() || device_bytes < workspace_for(n, count)) return CUSOLVER_STATUS_INVALID_VALUE;
     const char *job = mode == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N",
                *part = triangle == CUBLAS_FILL_MODE_LOWER ? "L" : "U";
     const int order = (int)n, lead = (int)lda, room = 4 * order;

@@ -43,6 +43,15 @@ static bool run_in(nvrtcProgram program, const char *command) {
     return system(line) == 0;
 }
 
+/* tests/compile_kernels.py gives what is listed here to the real NVRTC. */
+static void list_source(const char *source) {
+    char path[4096];
+    const char *cache = getenv("REAMS_CACHE_DIR");
+    snprintf(path, sizeof path, "%s/sources.log", cache ? cache : "/nonexistent");
+    FILE *log = fopen(path, "a");
+    if (log) fprintf(log, "%s\f", source), fclose(log);
+}
+
 nvrtcResult nvrtcVersion(int *major, int *minor) { return *major = CUDA_MAJOR, *minor = 0, NVRTC_SUCCESS; }
 const char *nvrtcGetErrorString(nvrtcResult result) { return "an emulated compiler's error"; }
 
@@ -52,6 +61,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *program, const char *source, const 
     nvrtcProgram made = *program = malloc(sizeof **program);
     *made = (struct _nvrtcProgram){"/tmp/reams-nvrtc-XXXXXX"};
     emulator_count_objects(1);
+    list_source(source);
     bool written = mkdtemp(made->folder) && run_in(made, "mkdir -p core kernels/gpu") &&
                    write_text(made, "kernel.c", source);
     for (int i = 0; written && i < count; i++) written = write_text(made, names[i], texts[i]);

@@ -1,0 +1,46 @@
+"""tidy.py BUILD: runs clang-tidy on each C file once, and on each GPU kernel as the emulator compiles it."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+KERNEL_CONSTANTS = {"DTYPE": 2, "ROWS": 8, "COLS": 8, "SIDES": 1, "WANTED": 255, "VARIANT": 0}
+
+
+def sources(build: Path) -> dict[str, list[str]]:
+    """Of a file that is compiled for several types, the first: float32."""
+    found: dict[str, list[str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags = [word for word in words if word.startswith(("-D", "-I", "-std", "-fopenmp", "-m"))]
+        flags += [f"-isystem{words[i + 1]}" for i, word in enumerate(words) if word == "-isystem"]
+        if build not in Path(entry["file"]).parents:
+            found.setdefault(entry["file"], flags)
+    found.setdefault(str(ROOT / "src/cuda/absent.c"), [f"-I{ROOT}/src", f"-I{ROOT}/include"])
+    return found
+
+
+def kernels() -> dict[str, list[str]]:
+    flags = ["-xc", f"-I{ROOT}/tests/emulator", f"-I{ROOT}/src", "-Wno-pragma-once-outside-header"]
+    flags += [f"-D{name}={value}" for name, value in KERNEL_CONSTANTS.items()]
+    return {str(kernel): flags for kernel in ROOT.glob("src/kernels/gpu/*.h")}
+
+
+def is_clean(file: str, flags: list[str]) -> bool:
+    run = subprocess.run(["clang-tidy", "--quiet", file, "--", *flags], capture_output=True, text=True)
+    print(run.stdout, end="")
+    return run.returncode == 0
+
+
+if __name__ == "__main__":
+    files = sources(Path(sys.argv[1]).resolve()) | kernels()
+    files = {
+        file: flags for file, flags in files.items() if any(part in file for part in sys.argv[2:] or [""])
+    }
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        sys.exit(not all(list(pool.map(is_clean, files, files.values()))))
