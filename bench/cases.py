@@ -37,4 +37,9 @@ def hermitian(random: Random) -> list[Array]:
 
 CASES = {
     "eigh": Case(hermitian, lambda a, w, v: [norm(a @ v - v * w[:, None]) / norm(a), drift(v)]),
+    "matmul": Case(
+        lambda random: [random(), random()],
+        lambda a, b, c: [norm(a @ b - c) / (norm(a) * norm(b))],
+        has_info=False,
+    ),
 }

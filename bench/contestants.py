@@ -115,7 +115,11 @@ class Tensors(Contestant):
         return reams.Tensor(array, self.device)
 
     def time(self, call: Call, repeats: int) -> list[float]:
-        return super().time(lambda: (call(), reams.synchronize(self.device)), repeats)
+        def call_and_wait() -> None:
+            call()
+            reams.synchronize(self.device)
+
+        return super().time(call_and_wait, repeats)
 
 
 def installed(device: str) -> Iterator[Contestant]:

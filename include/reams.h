@@ -84,7 +84,7 @@ reams_status reams_synchronize(const reams_context *ctx);
 const char *reams_context_device(const reams_context *ctx);
 
 /* What ran this thread's last call. CPU: "avx512", "avx2" or "baseline" (our kernels), or "lapack".
- * GPU: "lane" or "team" (our kernels), or "cusolver". */
+ * GPU: "lane" or "team" (our kernels), "cublas" or "cusolver". */
 const char *reams_last_provider(void);
 
 typedef struct reams_library {
@@ -127,6 +127,36 @@ int64_t reams_dtype_size(reams_dtype dtype);
 reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                          reams_tensor **out);
 
+/* A number for a tensor of any type: (reams_scalar){2.5}, {0, 1} for i, or {.whole = n} for an integer that a
+ * double might not hold. Set `re` or `whole`. */
+typedef struct reams_scalar {
+    double re, im;
+    int64_t whole;
+} reams_scalar;
+
+/* The same, filled. */
+reams_status reams_zeros(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                         reams_tensor **out);
+reams_status reams_ones(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                        reams_tensor **out);
+reams_status reams_full(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                        reams_scalar value, reams_tensor **out);
+
+/* Identity matrices in the last two axes, which need not be equal. */
+reams_status reams_eye(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                       reams_tensor **out);
+
+/* start, start + step, ... up to but without `stop`, worked out in double precision. */
+reams_status reams_arange(const reams_context *ctx, reams_dtype dtype, double start, double stop, double step,
+                          reams_tensor **out);
+
+/* Uniform on [0, 1) or standard normal, in each real and imaginary part. An element depends only on the seed
+ * and its flat index, so every device gives the same values (normal ones, within rounding). */
+typedef int32_t reams_distribution;
+enum { REAMS_UNIFORM = 0, REAMS_NORMAL = 1 };
+reams_status reams_random(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                          reams_distribution distribution, uint64_t seed, reams_tensor **out);
+
 typedef struct reams_wrap_options {
     uint32_t size;               /* sizeof(reams_wrap_options) */
     int32_t read_only;           /* refuse the tensor as an output */
@@ -153,6 +183,20 @@ int64_t reams_size(const reams_tensor *a);
 void *reams_data(const reams_tensor *a); /* element (0, ..., 0), on the tensor's device */
 const char *reams_device(const reams_tensor *a);
 int32_t reams_is_read_only(const reams_tensor *a);
+
+/* One element, on any device, at an index for each axis. On a GPU, reading waits. It sets all of `value`. */
+reams_status reams_get(const reams_context *ctx, const reams_tensor *a, const int64_t *index,
+                       reams_scalar *value);
+reams_status reams_set(const reams_context *ctx, reams_tensor *a, const int64_t *index, reams_scalar value);
+reams_status reams_fill(const reams_context *ctx, reams_tensor *a, reams_scalar value);
+
+/* Gives a contiguous tensor another shape, for all its owners, with its elements in the same flat order. If
+ * the storage is too small it grows, which wrapped or exported memory cannot; its other views stay valid, and
+ * reams_data changes. New elements are unset, and with REAMS_DISCARD so are the old ones after growing. */
+typedef int32_t reams_resize_mode;
+enum { REAMS_KEEP = 0, REAMS_DISCARD = 1 };
+reams_status reams_resize(const reams_context *ctx, reams_tensor *a, int32_t ndim, const int64_t *shape,
+                          reams_resize_mode mode);
 
 /* Copies `a`, from any device, to a new row-major tensor on the context's device or into the given one, on
  * any device. A copy between devices waits. */
@@ -234,6 +278,50 @@ reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor
 
 /* Writes a .npy file from any device. The file is replaced whole or not at all. */
 reams_status reams_save(const reams_context *ctx, const reams_tensor *a, const char *path);
+
+/* ---- Elements and sums ----------------------------------------------------------------------------- */
+
+/* a + b, a - b, a b and a / b for tensors of one type, which broadcast. Integers wrap, and do not divide. */
+reams_status reams_add(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                       reams_tensor **out);
+reams_status reams_subtract(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                            reams_tensor **out);
+reams_status reams_multiply(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                            reams_tensor **out);
+reams_status reams_divide(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                          reams_tensor **out);
+reams_status reams_scale(const reams_context *ctx, const reams_tensor *a, reams_scalar factor,
+                         reams_tensor **out);
+reams_status reams_conjugate(const reams_context *ctx, const reams_tensor *a, reams_tensor **out);
+
+/* a where `condition`, of any type, is not zero, and b elsewhere. With an `info` seen as (..., 1, 1) for the
+ * condition, this keeps the old value a of each failed matrix without leaving the GPU. */
+reams_status reams_where(const reams_context *ctx, const reams_tensor *condition, const reams_tensor *a,
+                         const reams_tensor *b, reams_tensor **out);
+
+/* The sum over the given axes, or over all if `axes` is NULL. With `keep_axes` they stay, with extent 1.
+ * int32 sums to int64. Floating sums are pairwise, and repeat bit for bit. */
+reams_status reams_sum(const reams_context *ctx, const reams_tensor *a, int32_t axis_count,
+                       const int32_t *axes, int32_t keep_axes, reams_tensor **out);
+
+/* ---- Products -------------------------------------------------------------------------------------- */
+
+/* These take all six types, never use TF32, and never expand a broadcast operand in memory. */
+
+/* a (..., m, k), b (..., k, n)  ->  (..., m, n). As in NumPy, an `a` with one axis is a row and such a `b` is
+ * a column, and the result lacks that axis. */
+reams_status reams_matmul(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                          reams_tensor **out);
+
+/* alpha matmul(a, b) + beta c, where c broadcasts to the product's shape. Give c as the output too to update
+ * it in place. With beta = 0, c is never read. */
+reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                         const reams_tensor *c, reams_scalar alpha, reams_scalar beta, reams_tensor **out);
+
+/* NumPy's einsum, such as "...ij,...jk->...ik" or "ii", on at most REAMS_MAX_INPUTS operands. The order of
+ * the products is chosen for the fewest operations. */
+reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,
+                          const reams_tensor *const *operands, reams_tensor **out);
 
 /* ---- Hermitian eigenproblems ----------------------------------------------------------------------- */
 

@@ -30,7 +30,7 @@ static bool read_arguments(held_request *h, PyObject *arguments) {
     PyObject *name = NULL, *value = NULL;
     for (Py_ssize_t at = 0; arguments != Py_None && PyDict_Next(arguments, &at, &name, &value);) {
         if (h->request.argument_count == REAMS_MAX_PARAMETERS)
-            return PyErr_Format(PyExc_TypeError, "too many parameters");
+            return PyErr_Format(PyExc_TypeError, "too many parameters"), false;
         reams_argument *argument = &h->arguments[h->request.argument_count++];
         *argument = (reams_argument){PyUnicode_AsUTF8AndSize(name, NULL)};
         if (PyUnicode_Check(value))
@@ -45,15 +45,16 @@ static bool read_arguments(held_request *h, PyObject *arguments) {
 static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
     h->count = 0;
     if (count != expected)
-        return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count);
+        return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count), false;
     const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
     Py_ssize_t inputs = name ? PyTuple_Size(args[1]) : -1;
     if (inputs < 0) return false;
     h->operation = reams_find_operation(name);
-    if (!h->operation) return PyErr_Format(PyExc_ValueError, "there is no operation \"%s\"", name);
+    if (!h->operation) return PyErr_Format(PyExc_ValueError, "there is no operation \"%s\"", name), false;
     if (inputs > REAMS_MAX_INPUTS)
         return PyErr_Format(PyExc_ValueError, "%s: it takes at most %d inputs, got %zd", name,
-                            REAMS_MAX_INPUTS, inputs);
+                            REAMS_MAX_INPUTS, inputs),
+               false;
     h->request =
         (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
     for (Py_ssize_t k = 0; k < inputs; k++)

@@ -9,6 +9,8 @@ from ._contexts import Event, Library, events, libraries, set_num_threads, set_p
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
 from ._eigen import EighResult, eigh, eigvalsh
+from ._elements import add, conjugate, divide, multiply, subtract, sum, where
+from ._products import addmm, einsum, matmul
 from ._tensor import Tensor
 
 __all__ = [
@@ -18,12 +20,22 @@ __all__ = [
     "LinAlgError",
     "Tensor",
     "__version__",
+    "add",
+    "addmm",
+    "conjugate",
+    "divide",
     "eigh",
     "eigvalsh",
+    "einsum",
     "events",
     "last_provider",
     "libraries",
+    "matmul",
+    "multiply",
     "set_num_threads",
     "set_provider",
+    "subtract",
+    "sum",
     "synchronize",
+    "where",
 ]

@@ -13,9 +13,14 @@ from ._types import Array, DType, floating_type
 Promotion = Callable[[Iterable[DType]], DType]
 
 
+def _plain_array(x: Any, company: DType) -> Array:
+    """As in NumPy, a Python number takes its precision from the arrays beside it."""
+    return np.asarray(x, np.result_type(company, x) if type(x) in (int, float, complex) else None)
+
+
 def gather(name: str, inputs: Sequence[Any]) -> tuple[Framework, list[Array]]:
     """The inputs as arrays of one framework on one device."""
-    kinds = [framework_of(type(x)) for x in inputs]  # type: ignore[arg-type]
+    kinds = [framework_of(x) for x in inputs]
     if not any(kinds):
         return NUMPY, [np.asarray(x) for x in inputs]
     known = [(kind, kind.adopt(x)) for kind, x in zip(kinds, inputs, strict=True) if kind]
@@ -24,7 +29,7 @@ def gather(name: str, inputs: Sequence[Any]) -> tuple[Framework, list[Array]]:
         check_company(name, framework, framework.device(like), kind, array)
     adopted = (array for _, array in known)
     return framework, [
-        next(adopted) if kind else framework.from_numpy(np.asarray(x), like)
+        next(adopted) if kind else framework.from_numpy(_plain_array(x, framework.dtype(known[-1][1])), like)
         for kind, x in zip(kinds, inputs, strict=True)
     ]
 
@@ -37,7 +42,7 @@ def check_company(name: str, framework: Framework, device: str, kind: Framework,
 
 
 def _share_output(name: str, framework: Framework, device: str, stream: int, array: Any) -> Any:
-    kind = framework_of(type(array))  # type: ignore[arg-type]
+    kind = framework_of(array)
     if kind is None or not kind.writable:
         raise TypeError(f"{name}: `out` must hold arrays that can be written, got {type(array).__name__}")
     array = kind.adopt(array)

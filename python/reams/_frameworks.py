@@ -1,6 +1,5 @@
 """How each kind of array gets into Reams and back. A framework is touched only once its array is seen."""
 
-import functools
 import importlib
 import sys
 from typing import Any
@@ -30,7 +29,8 @@ class Framework:
         return 0
 
     def dtype(self, array: Array) -> DType:
-        return np.dtype(array.dtype)
+        dtype: DType = array.dtype
+        return dtype
 
     def convert(self, array: Array, dtype: DType) -> Array:
         return array if array.dtype == dtype else array.astype(dtype)
@@ -175,20 +175,22 @@ NUMPY, REAMS = NumPy(), Reams()
 _BY_PACKAGE: dict[str, type[Framework]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxlib": Jax}
 
 
-@functools.cache
-def _instance(kind: type[Framework]) -> Framework:
-    return kind()
+_instances: dict[type[Framework], Framework] = {NumPy: NUMPY, Reams: REAMS}
+_by_type: dict[type, Framework | None] = {}
 
 
-@functools.cache
-def framework_of(array_type: type) -> Framework | None:
-    """None for lists and numbers, which go wherever the other inputs are."""
-    if issubclass(array_type, np.ndarray):
-        return NUMPY
-    if issubclass(array_type, Tensor):
-        return REAMS
+def _kind_of(array_type: type) -> type[Framework] | None:
     for base in array_type.__mro__:
-        kind = _BY_PACKAGE.get(base.__module__.partition(".")[0])
-        if kind:
-            return _instance(kind)
-    return _instance(Framework) if hasattr(array_type, "__dlpack__") else None
+        if base in (np.ndarray, Tensor):
+            return NumPy if base is np.ndarray else Reams
+        if kind := _BY_PACKAGE.get(base.__module__.partition(".")[0]):
+            return kind
+    return Framework if hasattr(array_type, "__dlpack__") else None
+
+
+def framework_of(array: Any) -> Framework | None:
+    """None for lists and numbers, which go wherever the other inputs are."""
+    if type(array) not in _by_type:
+        kind = _kind_of(type(array))
+        _by_type[type(array)] = _instances.setdefault(kind, kind()) if kind else None
+    return _by_type[type(array)]

@@ -21,6 +21,19 @@ def supported(dtype: DType) -> DType:
     return native
 
 
+def arithmetic_type(dtypes: Iterable[DType]) -> DType:
+    """As in NumPy's arithmetic, but with integers narrower than 32 bits widened."""
+    return _arithmetic_type(tuple(dtypes))
+
+
+@functools.cache
+def _arithmetic_type(dtypes: tuple[DType, ...]) -> DType:
+    common = np.result_type(*dtypes)
+    return supported(
+        np.promote_types(common, np.int32) if common.kind in "biu" and common != "uint64" else common
+    )
+
+
 def floating_type(dtypes: Iterable[DType]) -> DType:
     """As in numpy.linalg: integers count as float64."""
     return _floating_type(tuple(dtypes))

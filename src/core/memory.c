@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { VECTOR_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { VECTOR_ALIGNMENT = 64 };
 
 static void *checked(void *data, int64_t bytes) {
     if (!data) set_message("out of host memory, asking for %" PRId64 " bytes", bytes);

@@ -4,7 +4,9 @@
 
 void *host_zeros(int64_t bytes);
 
-/* Uninitialised, and aligned for the widest vectors. */
+enum { HUGE_PAGE = 2 << 20 };
+
+/* Uninitialised, and aligned for the widest vectors; from two huge pages up, to a huge page. */
 void *host_buffer(int64_t bytes);
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -12,4 +14,4 @@ static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static inline int64_t round_up(int64_t a, int64_t step) { return divide_up(a, step) * step; }
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array)))))

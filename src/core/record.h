@@ -12,6 +12,8 @@ enum { INFO_OPERAND = RECORD_OPERANDS - 1 }; /* where an operation with a status
 typedef enum op_code {
     OP_MAP,           /* the result first, then what it is made of; map_function, and a scalar */
     OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member; whether -1 counts */
+    OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn */
+    OP_MATMUL,        /* a, b -> c = alpha a b + beta c; alpha, beta, and their imaginary parts */
     OP_EIGH,          /* a -> w, v; upper */
     OP_COUNT
 } op_code;
@@ -19,7 +21,20 @@ typedef enum op_code {
 typedef enum map_function {
     MAP_COPY, /* a, converted from its own type */
     MAP_FILL, /* the scalar */
+    MAP_ADD,
+    MAP_SUBTRACT,
+    MAP_MULTIPLY,
+    MAP_DIVIDE,
+    MAP_SCALE, /* the scalar times a */
+    MAP_CONJUGATE,
+    MAP_WHERE,   /* b where a, of any type, is not zero; c elsewhere */
+    MAP_ARANGE,  /* parameter 1 plus the element's offset times parameter 2 */
+    MAP_UNIFORM, /* random, from the element's offset and the seed in `whole` */
+    MAP_NORMAL,
 } map_function;
+
+/* The two lengths of OP_SUM: what one GPU thread adds, and what a group of 16 does. */
+enum { SUM_SHORT = 16, SUM_LONG = 256 };
 
 /* The status of one matrix, when it is not the step that failed. */
 enum { INFO_FINE = 0, INFO_NOT_FINITE = -1 };

@@ -18,11 +18,6 @@ void set_message(const char *format, ...) {
     memcpy(message, text, strlen(text) + 1);
 }
 
-reams_status blame(const char *subject, reams_status status) {
-    if (status != REAMS_OK) set_message("%s: %s", subject, message);
-    return status;
-}
-
 void note_null_handle(const char *function) {
     if (!message[0]) set_message("%s: a context, tensor or other required pointer is NULL", function);
 }

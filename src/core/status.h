@@ -20,7 +20,10 @@ void set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
     } while (0)
 
 /* Puts "subject: " before the message of a failure, and passes the status on. */
-reams_status blame(const char *subject, reams_status status);
+static inline reams_status blame(const char *subject, reams_status status) {
+    if (status != REAMS_OK) set_message("%s: %s", subject, reams_last_error());
+    return status;
+}
 
 /* A NULL handle is the trace of an earlier failure, whose message therefore stays. */
 void note_null_handle(const char *function);

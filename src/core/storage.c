@@ -77,6 +77,19 @@ void storage_release(storage *s) {
     device_release(d);
 }
 
+static void take_memory(storage *to, const storage *from) {
+    to->data = from->data, to->bytes = from->bytes;
+    to->allocator = from->allocator, to->home_stream = from->home_stream;
+    to->users = from->users;
+    to->writers = from->writers;
+    to->current = from->current;
+}
+
+void storage_swap_memory(storage *a, storage *b) {
+    storage kept = {0};
+    take_memory(&kept, a), take_memory(a, b), take_memory(b, &kept);
+}
+
 void storage_finish(storage *s) {
     if (s->deleter) s->deleter(s->user);
     if (s->allocator.allocate && s->bytes)

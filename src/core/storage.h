@@ -33,6 +33,9 @@ reams_status storage_wrap(device *d, void *data, int64_t bytes, const reams_wrap
 storage *storage_retain(storage *s);
 void storage_release(storage *s);
 
+/* Exchanges the memory of two storages of ours on one device, with all that is known about it. */
+void storage_swap_memory(storage *a, storage *b);
+
 /* For a back end's `retire`: gives foreign memory back to its owner, and frees the struct. */
 void storage_finish(storage *s);
 static inline bool storage_is_foreign(const storage *s) { return s->wrapped || s->allocator.allocate; }

@@ -46,7 +46,7 @@ static reams_status permute(const view *from, const int32_t *axes, view *to) {
 }
 
 reams_status reams_permute(const reams_tensor *a, const int32_t *axes, reams_tensor **out) {
-    if (!a || !out || (!axes && reams_ndim(a))) return null_handle("permute");
+    if (!a || !out || (!axes && a->view.form.ndim > 0)) return null_handle("permute");
     view v = a->view;
     return publish("permute", permute(&a->view, axes, &v), &v, out);
 }

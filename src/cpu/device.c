@@ -1,28 +1,28 @@
 #include "cpu/cpu.h"
 
 #include "core/storage.h"
+#include "cpu/buffers.h"
 #include "cpu/job.h"
 #include "cpu/providers.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config") __attribute__((weak));
 
 static reams_status allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
     (void)ctx, (void)life;
-    *data = host_buffer(bytes);
+    *data = buffer_take(bytes);
     return *data ? REAMS_OK : REAMS_ERROR_MEMORY;
 }
 
 static void free_scratch(const reams_context *ctx, void *data, int64_t bytes) {
-    (void)ctx, (void)bytes;
-    free(data);
+    (void)ctx;
+    buffer_give_back(data, bytes);
 }
 
 static void retire(storage *s) {
-    if (!storage_is_foreign(s)) free(s->data);
+    if (!storage_is_foreign(s)) buffer_give_back(s->data, s->bytes);
     storage_finish(s);
 }
 

@@ -10,19 +10,25 @@ static lane_shape shape_of(const record *r) {
 
 static int side_of(lane_shape shape) { return GREATER(GREATER(shape.rows, shape.cols), shape.sides); }
 
-FN lane_shape square(lane_shape shape, int n) { return (lane_shape){n, n, shape.sides, shape.wanted}; }
+FN bool is_square(op_code op, lane_shape shape, int n) {
+    return shape.rows == n && shape.cols == n && (op != OP_MATMUL || shape.sides == n);
+}
+
+FN lane_shape square(op_code op, lane_shape shape, int n) {
+    return (lane_shape){n, n, op == OP_MATMUL ? n : shape.sides, shape.wanted};
+}
 
 FN void run_groups(op_code op, const record *r, int64_t first, int64_t end, scalar *scratch) {
     lane_shape shape = shape_of(r);
-    int side = side_of(shape), order = shape.rows == shape.cols ? shape.rows : 0;
+    int side = side_of(shape);
     scalar *restrict work = scratch + side * side;
     for (; first < end; first += LANES) {
         lane_group group = {r, first, (int)LESSER(end - first, LANES), (real *)scratch};
         /* At these sizes the loops would cost more than the arithmetic. */
-        if (order == 3 && !IS_COMPLEX)
-            run_lanes(op, &group, square(shape, 3), work);
-        else if (order == 4 && !IS_COMPLEX)
-            run_lanes(op, &group, square(shape, 4), work);
+        if (is_square(op, shape, 3) && !IS_COMPLEX)
+            run_lanes(op, &group, square(op, shape, 3), work);
+        else if (is_square(op, shape, 4) && !IS_COMPLEX)
+            run_lanes(op, &group, square(op, shape, 4), work);
         else
             run_lanes(op, &group, shape, work);
     }
@@ -32,18 +38,26 @@ static void eigh(const record *r, int64_t first, int64_t end, void *s) {
     run_groups(OP_EIGH, r, first, end, s);
 }
 
+static void matmul(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_MATMUL, r, first, end, s);
+}
+
 job_planner PLANNER;
 
 job PLANNER(const record *r) {
     static const struct {
         void (*run)(const record *r, int64_t first, int64_t end, void *scratch);
         double cubic_cost;
-    } kernels[OP_COUNT] = {[OP_EIGH] = {eigh, 4}};
+    } kernels[OP_COUNT] = {
+        [OP_MATMUL] = {matmul, 0.5},
+        [OP_EIGH] = {eigh, 4},
+    };
 
     int64_t side = side_of(shape_of(r));
     return (job){.items = r->count,
                  .grain = LANES,
-                 .cost = kernels[r->op].cubic_cost * (double)(side * side * (side + 4)) * COMPONENTS / LANES,
+                 .cost = kernels[r->op].cubic_cost * (double)(side * side * (side + 4)) * COMPONENTS *
+                         NUMBER_BYTES / LANE_BYTES,
                  .scratch_bytes = (LANE_WORK(side) + side * side) * (int64_t)sizeof(scalar),
                  .run = kernels[r->op].run};
 }

@@ -1,7 +1,11 @@
 /* Single members of a stack, and scratch, for the code around LAPACK. */
 #pragma once
 #include "cpu/job.h"
+#if DTYPE < 4
 #include "kernels/scaling.h"
+#else
+#include "kernels/scalar.h"
+#endif
 
 #include <limits.h>
 

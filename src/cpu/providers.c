@@ -1,6 +1,7 @@
 /* Which CPU code runs a record. */
 #include "cpu/providers.h"
 
+#include "core/form.h"
 #include "cpu/job.h"
 
 #include <string.h>
@@ -68,11 +69,17 @@ reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
 enum { LANES_LARGEST = 128 };
 
 /* The order up to which lanes beat LAPACK, with every lane filled and with only one. */
-static const struct { int full, alone; } lanes_win[OP_COUNT] = {[OP_EIGH] = {96, 16}};
+static const struct {
+    int full, alone;
+} lanes_win[OP_COUNT] = {
+    [OP_MATMUL] = {8, 0},
+    [OP_EIGH] = {96, 16},
+};
 
 static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
-    if (!lanes_win[r->op].full || side > LANES_LARGEST || !is_supported(set)) return UNFIT;
+    if (!lanes_win[r->op].full || side > LANES_LARGEST || is_integer(r->dtype) || !is_supported(set))
+        return UNFIT;
     int64_t lanes = set->lane_bytes / (r->dtype % 2 ? 8 : 4), filled = smaller(r->count, lanes);
     int64_t alone = lanes_win[r->op].alone,
             limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
@@ -98,9 +105,16 @@ static fitness avx512_fit(const reams_context *ctx, const record *r) {
 
 static job_planner *const plan_lapack[] = {lapack_0, lapack_1, lapack_2, lapack_3};
 
+/* A call of BLAS for each would cost more than the product. */
+static bool is_short_matrix_vector(const record *r) {
+    const stack *a = &r->operand[0], *b = &r->operand[1];
+    return (a->rows == 1 || b->cols == 1) && a->rows * a->cols * b->cols <= 1024;
+}
+
 static fitness lapack_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
-    return r->dtype < COUNT_OF(plan_lapack) && plan_lapack[r->dtype](r).run ? BEST : UNFIT;
+    if (is_integer(r->dtype) || !plan_lapack[r->dtype](r).run) return UNFIT;
+    return r->op == OP_MATMUL && is_short_matrix_vector(r) ? ABLE : BEST;
 }
 
 static reams_status run_lapack(const reams_context *ctx, const record *r) {
@@ -108,13 +122,13 @@ static reams_status run_lapack(const reams_context *ctx, const record *r) {
     return run_library_job(ctx, r, &j);
 }
 
-/* ---- Single elements ---- */
+/* ---- Plain loops, for any type and strides ---- */
 
 static job_planner *const plan_elements[] = {elements_0, elements_1, elements_2,
                                              elements_3, elements_4, elements_5};
 
 static fitness elements_fit(const reams_context *ctx, const record *r) {
-    return (void)ctx, r->op == OP_MAP ? BEST : UNFIT;
+    return (void)ctx, r->op == OP_MAP || r->op == OP_SUM || r->op == OP_MATMUL ? BEST : UNFIT;
 }
 
 static reams_status run_elements(const reams_context *ctx, const record *r) {

@@ -9,7 +9,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static int64_t side_of(const record *r) { return larger(r->operand[0].rows, r->operand[0].cols); }
+/* The columns of a second input. */
+static int sides_of(const record *r) {
+    return r->op == OP_MATMUL ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
+}
+
+static int64_t side_of(const record *r) {
+    return larger(larger(r->operand[0].rows, r->operand[0].cols), sides_of(r));
+}
 
 /* ---- A matrix or an element a thread ---- */
 
@@ -18,7 +25,8 @@ enum { LANE_LARGEST = 8, LANE_MATRIX_BYTES = 512 }; /* more than that does not s
 static fitness lane_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     int64_t side = side_of(r);
-    if (r->op == OP_MAP || r->op == OP_FIRST_FAILURE) return BEST;
+    if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE) return BEST;
+    if (r->op == OP_MATMUL) return side <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
     if (side > LANE_LARGEST) return UNFIT;
     return side * side * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
 }
@@ -30,12 +38,15 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
     case OP_MAP:
         choice.file = "map", choice.variant = (int)r->parameter[0], choice.sides = r->operand[1].dtype;
         return launch_kernel(ctx, &choice, r, r->count * first->rows * first->cols);
+    case OP_SUM:
+        choice.file = "sum", choice.rows = (int)r->whole, choice.cols = 1, choice.sides = first->dtype;
+        return launch_kernel(ctx, &choice, r, r->count * r->operand[1].rows * first->cols);
     case OP_FIRST_FAILURE:
         choice.file = "first_failure";
         return launch_kernel(ctx, &choice, r, r->operand[1].rows);
     default:
         choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows,
-        choice.cols = (int)first->cols;
+        choice.cols = (int)first->cols, choice.sides = sides_of(r);
         return launch_kernel(ctx, &choice, r, r->count);
     }
 }
@@ -48,14 +59,27 @@ static const char *const team_files[OP_COUNT] = {[OP_EIGH] = "eigh_team"};
 
 static fitness team_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
+    if (r->op == OP_MATMUL) return own_product_fit(r);
     return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
 }
 
 static reams_status run_team(const reams_context *ctx, const record *r) {
+    if (r->op == OP_MATMUL) return run_own_product(ctx, r);
     int order = TEAM_LEAST;
     while (order < side_of(r)) order *= 2;
     kernel_choice choice = {team_files[r->op], r->dtype, order, order, 0, wanted_operands(r), 0};
     return launch_kernel(ctx, &choice, r, r->count);
+}
+
+/* ---- cuBLAS ---- */
+
+static fitness cublas_fit(const reams_context *ctx, const record *r) {
+    (void)ctx;
+    return r->op == OP_MATMUL ? cublas_product_fit(r) : UNFIT;
+}
+
+static reams_status run_cublas(const reams_context *ctx, const record *r) {
+    return with_vendor(ctx, CUBLAS, cublas_matmul, r);
 }
 
 /* ---- cuSOLVER ---- */
@@ -76,17 +100,21 @@ static reams_status run_cusolver(const reams_context *ctx, const record *r) {
 
 const provider *const gpu_providers[] = {&(const provider){"lane", lane_fit, run_lane},
                                          &(const provider){"team", team_fit, run_team},
+                                         &(const provider){"cublas", cublas_fit, run_cublas},
                                          &(const provider){"cusolver", cusolver_fit, run_cusolver}, NULL};
 
 reams_status check_gpu_provider(const reams_context *ctx, const char *name) {
-    return strcmp(name, "cusolver") ? REAMS_OK : load_library(vendor_library(CUSOLVER), &ctx->device->log);
+    for (vendor which = 0; which < VENDOR_COUNT; which++)
+        if (!strcmp(name, vendor_name(which))) return load_library(vendor_library(which), &ctx->device->log);
+    return REAMS_OK;
 }
 
 void describe_gpu_library(const reams_context *ctx, int32_t index, reams_library *out) {
     enum { CARD, DRIVER, NVRTC, FIRST_VENDOR };
-    static const char *const names[GPU_LIBRARIES] = {"card", "driver", "nvrtc", "cusolver"};
+    static const char *const names[FIRST_VENDOR] = {"card", "driver", "nvrtc"};
     gpu *g = gpu_of(ctx);
-    *out = (reams_library){.name = names[index], .available = true};
+    *out = (reams_library){.name = index < FIRST_VENDOR ? names[index] : vendor_name(index - FIRST_VENDOR),
+                           .available = true};
     if (index == CARD) {
         char model[128] = "";
         cu.cuDeviceGetName(model, sizeof model, g->handle);

@@ -2,6 +2,14 @@
 
 #include "cuda/streams.h"
 
+struct cublas_functions blas;
+static const char *const blas_names[] = {CUBLAS_FUNCTIONS(FUNCTION_NAME) NULL};
+
+static int create_blas(void **handle) { return (int)blas.cublasCreate((cublasHandle_t *)handle); }
+static int aim_blas(void *handle, CUstream stream) { return (int)blas.cublasSetStream(handle, stream); }
+static void destroy_blas(void *handle) { blas.cublasDestroy(handle); }
+static void blas_property(libraryPropertyType type, int *value) { blas.cublasGetProperty(type, value); }
+
 struct cusolver_functions solver;
 static const char *const solver_names[] = {CUSOLVER_FUNCTIONS(FUNCTION_NAME) NULL};
 
@@ -19,7 +27,18 @@ static struct {
     int (*set_stream)(void *handle, CUstream stream);
     void (*destroy)(void *handle);
     void (*property)(libraryPropertyType type, int *value);
+    const char *name;
 } vendors[VENDOR_COUNT] = {
+    [CUBLAS] = {{.title = "cuBLAS",
+                 .file = "libcublas.so." TEXT_OF(CUBLAS_VER_MAJOR),
+                 .names = blas_names,
+                 .functions = &blas},
+                CUBLAS_STATUS_ALLOC_FAILED,
+                create_blas,
+                aim_blas,
+                destroy_blas,
+                blas_property,
+                "cublas"},
     [CUSOLVER] = {{.title = "cuSOLVER",
                    .file = "libcusolver.so." TEXT_OF(CUSOLVER_VER_MAJOR),
                    .names = solver_names,
@@ -28,9 +47,11 @@ static struct {
                   create_solver,
                   aim_solver,
                   destroy_solver,
-                  solver_property},
+                  solver_property,
+                  "cusolver"},
 };
 
+const char *vendor_name(vendor which) { return vendors[which].name; }
 library *vendor_library(vendor which) { return &vendors[which].library; }
 
 int vendor_version(vendor which) {

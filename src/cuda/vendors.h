@@ -2,6 +2,7 @@
 #pragma once
 #include "cuda/device.h"
 
+#include <cublas_v2.h>
 #include <cusolverDn.h>
 
 // clang-format off
@@ -9,10 +10,16 @@
     F(cusolverGetProperty) F(cusolverDnCreate) F(cusolverDnDestroy) F(cusolverDnSetStream)                   \
     F(cusolverDnXsyevBatched_bufferSize) F(cusolverDnXsyevBatched)                                           \
     F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd)
+
+#define CUBLAS_FUNCTIONS(F)                                                                                  \
+    F(cublasGetProperty) F(cublasCreate) F(cublasDestroy) F(cublasSetStream) F(cublasGemmStridedBatchedEx)
 // clang-format on
+
+extern struct cublas_functions { CUBLAS_FUNCTIONS(FUNCTION_FIELD) } blas;
 
 extern struct cusolver_functions { CUSOLVER_FUNCTIONS(FUNCTION_FIELD) } solver;
 
+const char *vendor_name(vendor which); /* as a provider */
 library *vendor_library(vendor which);
 int vendor_version(vendor which); /* 1000 major + 10 minor; needs the library loaded */
 

@@ -1,42 +1,73 @@
 /* Functions of one element of each operand. Operand 0 is the result. */
 #pragma once
-#include "kernels/scalar.h"
+#include "kernels/convert.h"
 
 enum { MAP_OPERANDS = 4 };
 
-/* Rounds towards zero and saturates; C leaves both NaN and overflow undefined. */
-FN number from_double(double x) {
-    if (!IS_INTEGER) return (number)x;
-    const double limit = NUMBER_BYTES == 4 ? 0x1p31 : 0x1p63;
-    const index64 most = NUMBER_BYTES == 4 ? 0x7fffffff : 0x7fffffffffffffffLL;
-    return (number)(x != x ? 0 : x >= limit ? most : x <= -limit ? -most - 1 : (index64)x);
+/* What a map needs of its record, few enough to stay in registers. */
+typedef struct map_inputs {
+    const void *a;
+    const scalar *b, *c;
+    scalar value;
+    double start, step;
+    unsigned long long seed;
+} map_inputs;
+
+FN map_inputs map_inputs_of(const record *r) {
+    map_inputs in;
+    in.a = r->operand[1].data, in.b = (const scalar *)r->operand[2].data,
+    in.c = (const scalar *)r->operand[3].data;
+    in.value = IS_INTEGER ? from_real((number)r->whole)
+                          : make_scalar((number)r->parameter[1], (number)r->parameter[2]);
+    in.start = r->parameter[1], in.step = r->parameter[2], in.seed = (unsigned long long)r->whole;
+    return in;
 }
 
-/* Element `at` of an array of another type, as a scalar. */
-FN scalar converted(int dtype, const void *data, index64 at) {
-    if (dtype == DTYPE) return ((const scalar *)data)[at];
-    const float *singles = (const float *)data;
-    const double *doubles = (const double *)data;
-    switch (dtype) {
-    case 0: return from_real(from_double(singles[at]));
-    case 1: return from_real(from_double(doubles[at]));
-    case 2: return make_scalar(from_double(singles[2 * at]), from_double(singles[2 * at + 1]));
-    case 3: return make_scalar(from_double(doubles[2 * at]), from_double(doubles[2 * at + 1]));
-    case 4: return from_real((number)((const int *)data)[at]);
-    default: return from_real((number)((const index64 *)data)[at]);
-    }
+/* The output function of SplitMix64 (Steele, Lea and Flood, 2014). */
+FN unsigned long long scrambled(unsigned long long x) {
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+    x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+    return x ^ x >> 31;
 }
 
-/* The scalar that a record carries, in parameters `first` and `first + 1` or, for integers, in `whole`. */
-FN scalar record_scalar(const record *r, int first) {
-    if (IS_INTEGER) return from_real((number)r->whole);
-    return make_scalar((number)r->parameter[first], (number)r->parameter[first + 1]);
+/* Draw number `index` of the seed's sequence, in [0, 1) with `bits` bits. */
+FN double uniform(unsigned long long seed, index64 index, int bits) {
+    unsigned long long x =
+        scrambled(scrambled(seed) + (unsigned long long)(index + 1) * 0x9e3779b97f4a7c15ULL);
+    return (double)(x >> (64 - bits)) / (double)(1ULL << bits);
+}
+
+FN scalar random_element(bool normal, unsigned long long seed, index64 index) {
+    int bits = normal || NUMBER_BYTES == 8 ? 53 : 24; /* more would round up to 1 */
+    double u = uniform(seed, 2 * index, bits), v = uniform(seed, 2 * index + 1, bits);
+    if (!normal) return make_scalar((number)u, (number)v);
+    double radius = sqrt(-2 * log(1 - u)), angle = 6.283185307179586 * v; /* Box and Muller */
+    return make_scalar((number)(radius * cos(angle)), (number)(radius * sin(angle)));
+}
+
+/* Smith's method, in which nothing overflows that the result does not. */
+FN scalar quotient(scalar a, scalar b) {
+    if (!IS_COMPLEX || im(b) == 0) return make_scalar(re(a) / re(b), IS_COMPLEX ? im(a) / re(b) : 0);
+    if (fabs((double)re(b)) < fabs((double)im(b)))
+        a = make_scalar(im(a), -re(a)), b = make_scalar(im(b), -re(b));
+    real ratio = im(b) / re(b), size = re(b) + im(b) * ratio;
+    return make_scalar((re(a) + im(a) * ratio) / size, (im(a) - re(a) * ratio) / size);
 }
 
 /* `source` is operand 1's type, and at[k] the element of operand k. */
-FN scalar map_element(map_function function, int source, const record *r, const index64 *at) {
+FN scalar map_element(map_function function, int source, const map_inputs *in, const index64 *at) {
+    const scalar *a = (const scalar *)in->a;
     switch (function) {
-    case MAP_COPY: return converted(source, r->operand[1].data, at[1]);
-    default: return record_scalar(r, 1);
+    case MAP_COPY: return converted(source, in->a, at[1]);
+    case MAP_FILL: return in->value;
+    case MAP_ADD: return add(a[at[1]], in->b[at[2]]);
+    case MAP_SUBTRACT: return sub(a[at[1]], in->b[at[2]]);
+    case MAP_MULTIPLY: return mul(a[at[1]], in->b[at[2]]);
+    case MAP_DIVIDE: return quotient(a[at[1]], in->b[at[2]]);
+    case MAP_SCALE: return weighted(a[at[1]], in->value);
+    case MAP_CONJUGATE: return conjugate(a[at[1]]);
+    case MAP_WHERE: return is_set(source, in->a, at[1]) ? in->b[at[2]] : in->c[at[3]];
+    case MAP_ARANGE: return from_real(from_double(in->start + (double)at[0] * in->step));
+    default: return random_element(function == MAP_NORMAL, in->seed, at[0]);
     }
 }

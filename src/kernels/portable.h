@@ -42,6 +42,17 @@ FN index64 member_offset(const record *r, const stack *s, index64 member) {
     return offset + member * s->batch_stride[0];
 }
 
+/* The same for the first `operands` at once, which share the divisions. */
+FN void member_offsets(const record *r, index64 member, int operands, index64 *offsets) {
+    EACH(k, operands) offsets[k] = 0;
+    ROLLED for (int axis = r->batch_dims - 1; axis > 0; axis--) {
+        index64 outer = member / r->batch[axis];
+        EACH(k, operands) offsets[k] += (member - outer * r->batch[axis]) * r->operand[k].batch_stride[axis];
+        member = outer;
+    }
+    EACH(k, operands) offsets[k] += member * r->operand[k].batch_stride[0];
+}
+
 FN void store_info(const record *r, index64 member, int info) {
     const stack *s = &r->operand[INFO_OPERAND];
     ((int *)s->data)[member_offset(r, s, member)] = info;

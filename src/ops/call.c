@@ -7,7 +7,7 @@
 
 enum { MOST_DESTINATIONS = REAMS_MAX_OUTPUTS + 1 };
 
-static const char *input_name(const call *c, int k) {
+const char *input_name(const call *c, int k) {
     return c->op->about.inputs[smaller(k, c->op->about.input_count - 1)];
 }
 
@@ -19,7 +19,7 @@ static reams_status check_device(const reams_context *ctx, const call *c, const 
 
 static bool overlaps_an_input(const call *c, const view *output) {
     for (int k = 0; k < c->input_count; k++)
-        if (may_overlap(c->input[k], output) && !(c->op->elementwise && same_view(c->input[k], output)))
+        if (may_overlap(c->input[k], output) && !(c->op->in_place >> k & 1 && same_view(c->input[k], output)))
             return true;
     return false;
 }
@@ -54,7 +54,7 @@ static reams_status execute(const reams_context *ctx, call *c, destination *all,
 
 static reams_status execute_and_close(const reams_context *ctx, call *c, const destination *plan, int count) {
     destination all[MOST_DESTINATIONS];
-    memcpy(all, plan, (size_t)count * sizeof *all);
+    memcpy(all, plan, sizeof all);
     reams_status status = execute(ctx, c, all, count);
     for (int i = 0; i < count; i++) {
         close_destination(ctx, &all[i], ctx->compile_only ? REAMS_ERROR_ARGUMENT : status);
@@ -104,7 +104,7 @@ static reams_status check_choice(const reams_parameter *parameter, double value)
 }
 
 reams_status run_operation(const reams_context *ctx, const operation *op, const arguments *given) {
-    call c = {.op = op, .input_count = op->about.input_count};
+    call c = {.op = op, .input_count = op->about.input_count, .text = given->text, .whole = given->whole};
     if (!ctx) return null_handle(op->about.name);
     for (int k = 0; k < c.input_count; k++) {
         if (!given->input[k]) return null_handle(op->about.name);

@@ -3,17 +3,6 @@
 #include "ops/operation.h"
 #include "runtime/context.h"
 
-reams_status fill_view(const reams_context *ctx, const view *to, double value) {
-    work w = {OP_MAP, to->form.dtype, &to->form, {MAP_FILL, value}, .operand = {{to, 0, true}}};
-    if (is_integer(to->form.dtype)) w.whole = (int64_t)value;
-    return submit_elementwise(ctx, &w, 0);
-}
-
-static reams_status copy_within(const reams_context *ctx, const view *from, const view *to) {
-    work w = {OP_MAP, to->form.dtype, &to->form, {MAP_COPY}, .operand = {{to, 0, true}, {from, 0, false}}};
-    return submit_elementwise(ctx, &w, 0);
-}
-
 /* Both row-major, of one form, and one of them on the host. */
 static reams_status transfer(const reams_context *ctx, const view *from, const view *to) {
     bool up = from->storage->device->is_host;
@@ -43,7 +32,7 @@ reams_status copy_view(const reams_context *ctx, const view *from, const view *t
     if (form_size(&to->form) == 0) return REAMS_OK;
     if (source == target) {
         reams_context there = context_on(ctx, target);
-        return copy_within(&there, from, to);
+        return map_view(&there, to, &(mapping){MAP_COPY, from});
     }
     if (!is_row_major(from)) return copy_by_way_of(ctx, from, source, to);
     if (!source->is_host && !target->is_host) return copy_by_way_of(ctx, from, host_context(ctx).device, to);
@@ -82,7 +71,7 @@ const operation copy_operation = {
     infer_copy,
     run_copy,
     .any_device = true,
-    .elementwise = true};
+    .in_place = 1};
 
 const operation cast_operation = {{"cast", "the elements in another type", 1, 1, 1, .takes_integers = true,
                                    .inputs = {"a"}, .outputs = {"cast"},
@@ -90,7 +79,7 @@ const operation cast_operation = {{"cast", "the elements in another type", 1, 1,
                                   infer_cast,
                                   run_copy,
                                   .any_device = true,
-                                  .elementwise = true};
+                                  .in_place = 1};
 
 reams_status reams_copy(const reams_context *ctx, const reams_tensor *a, reams_tensor **out) {
     return run_operation(ctx, &copy_operation, &(arguments){{a}, .output = {out}});

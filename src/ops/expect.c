@@ -2,21 +2,34 @@
 #include "ops/elements.h"
 #include "ops/operation.h"
 
+reams_status expect_common_type(call *c, int k) {
+    int leader = __builtin_ctz(~c->op->about.index_inputs);
+    reams_dtype dtype = c->input[k]->form.dtype;
+    c->dtype = c->input[leader]->form.dtype;
+    if (is_integer(dtype) && !c->op->about.takes_integers)
+        return refuse("%s must be float32, float64, complex64 or complex128, got %s", input_name(c, k),
+                      reams_dtype_name(dtype));
+    if (dtype == c->dtype) return REAMS_OK;
+    return refuse("the inputs must be of one type, got %s and %s", reams_dtype_name(c->dtype),
+                  reams_dtype_name(dtype));
+}
+
+static reams_status refuse_broadcast(const call *c, int last, int rank) {
+    set_message("the %s do not broadcast:", rank ? "batch axes" : "shapes");
+    for (int k = 0; k <= last; k++)
+        set_message("%s%s %s is %s", reams_last_error(), k ? "," : "", input_name(c, k),
+                    shape_text(&c->input[k]->form).text);
+    return REAMS_ERROR_SHAPE;
+}
+
 reams_status expect_stack(call *c, int k, int rank) {
-    const reams_form *form = &c->input[k]->form, *first = &c->input[0]->form;
-    const char *name = c->op->about.inputs[k];
-    if (is_integer(form->dtype))
-        return refuse("%s must be float32, float64, complex64 or complex128, got %s", name,
-                      reams_dtype_name(form->dtype));
-    if (form->dtype != first->dtype)
-        return refuse("%s must be %s like %s, got %s", name, reams_dtype_name(first->dtype),
-                      c->op->about.inputs[0], reams_dtype_name(form->dtype));
+    const reams_form *form = &c->input[k]->form;
+    const char *name = input_name(c, k);
+    if (!(c->op->about.index_inputs >> k & 1)) TRY(expect_common_type(c, k));
     if (form->ndim < rank)
         return refuse_shape("%s must have at least %d axes, got shape %s", name, rank, shape_text(form).text);
-    if (!broadcast_shape(&c->batch, form->shape, form->ndim - rank))
-        return refuse_shape("the batch axes of %s %s and %s %s do not broadcast", c->op->about.inputs[0],
-                            shape_text(first).text, name, shape_text(form).text);
-    c->dtype = form->dtype, c->input_rank[k] = rank;
+    if (!broadcast_shape(&c->batch, form->shape, form->ndim - rank)) return refuse_broadcast(c, k, rank);
+    c->input_rank[k] = rank;
     return REAMS_OK;
 }
 

@@ -13,7 +13,8 @@ typedef struct operation {
     const char *failure;     /* "matrix 7 <failure> <k>" for a status k > 0 */
     bool refuses_non_finite; /* with no `info`, a status of -1 is an error too */
     bool any_device;         /* inputs and outputs need not be on the context's device */
-    bool elementwise;        /* an output may be the very view that an input is */
+    unsigned in_place;       /* a bit for each input that an output may be, element for element */
+    map_function function;   /* for an operation on each element */
 } operation;
 
 enum { RANKED_INPUTS = 4 };
@@ -24,6 +25,7 @@ struct call {
     const view *input[REAMS_MAX_INPUTS];
     double parameter[REAMS_MAX_PARAMETERS]; /* a choice is its index */
     const char *text;
+    int64_t whole; /* the first parameter, where it is an integer that a double might not hold */
 
     /* Set by `infer`. A rank counts the axes of one member. */
     reams_dtype dtype;
@@ -43,13 +45,20 @@ typedef struct arguments {
     const reams_tensor *input[RANKED_INPUTS];
     double parameter[REAMS_MAX_PARAMETERS];
     reams_tensor **output[REAMS_MAX_OUTPUTS], **info;
+    const char *text;
+    int64_t whole;
 } arguments;
 
 reams_status run_operation(const reams_context *ctx, const operation *op, const arguments *given);
 
 /* ---- For `infer` ---- */
 
-/* Each takes input k as a stack of members of the call's floating type, and joins its batch to the call's. */
+const char *input_name(const call *c, int k);
+
+/* Input k has the type of the first input that is not an index, which becomes the call's. */
+reams_status expect_common_type(call *c, int k);
+
+/* Each takes input k as a stack of members of the call's type, and joins its batch to the call's. */
 reams_status expect_stack(call *c, int k, int rank);
 reams_status expect_square(call *c, int k);
 
@@ -65,4 +74,9 @@ reams_status run_as_record(const reams_context *ctx, call *c);
 
 /* ---- The rows ---- */
 
+extern const char *const no_or_yes[];
+
 extern const operation copy_operation, cast_operation, eigh_operation, eigvalsh_operation;
+extern const operation add_operation, subtract_operation, multiply_operation, divide_operation,
+    scale_operation, conjugate_operation, where_operation, sum_operation;
+extern const operation matmul_operation, addmm_operation, einsum_operation;

@@ -4,8 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-static const operation *const table[] = {&eigh_operation, &eigvalsh_operation, &copy_operation,
-                                         &cast_operation};
+static const operation *const table[] = {
+    &eigh_operation, &eigvalsh_operation,
+    /* Products */
+    &matmul_operation, &addmm_operation, &einsum_operation,
+    /* Elements */
+    &sum_operation, &add_operation, &subtract_operation, &multiply_operation, &divide_operation,
+    &scale_operation, &conjugate_operation, &where_operation, &copy_operation, &cast_operation};
+
+const char *const no_or_yes[] = {"no", "yes", NULL};
 
 const reams_operation *reams_operation_at(int32_t index) {
     return index >= 0 && index < COUNT_OF(table) ? &table[index]->about : NULL;

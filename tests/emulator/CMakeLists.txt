@@ -18,8 +18,10 @@ function(major_version header macro result)
 endfunction()
 
 major_version(cusolver_common.h CUSOLVER_VER_MAJOR cusolver_major)
+major_version(cublas_api.h CUBLAS_VER_MAJOR cublas_major)
 stand_in(cuda 1 driver.c fibers.c)
 stand_in(nvrtc ${cuda_major} nvrtc.c)
+stand_in(cublas ${cublas_major} cublas.c)
 stand_in(cusolver ${cusolver_major} cusolver.c)
 
 list(JOIN sanitize " " kernel_flags)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from support import DEVICES, PROVIDERS, Target
+from support import DEVICES, PRODUCT_PROVIDERS, PROVIDERS, Target
 
 
 def activate(target):
@@ -19,6 +19,12 @@ def device(request):
 @pytest.fixture(params=DEVICES + PROVIDERS, ids=str)
 def target(request):
     """Each device, and each provider that it would not always choose."""
+    yield from activate(request.param)
+
+
+@pytest.fixture(params=DEVICES + PRODUCT_PROVIDERS, ids=str)
+def multiplier(request):
+    """The same for products."""
     yield from activate(request.param)
 
 

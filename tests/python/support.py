@@ -89,6 +89,7 @@ class Target:
 DEVICES = [Target("cpu"), Target("cuda")]
 PROVIDERS = [Target("cpu", name) for name in ["avx512", "avx2", "baseline", "lapack"]]
 PROVIDERS += [Target("cuda", name) for name in ["team", "cusolver"]]
+PRODUCT_PROVIDERS = [*PROVIDERS[1:-1], Target("cuda", "cublas")]
 
 
 class Guarded:
@@ -179,3 +180,35 @@ def with_spectrum(rng, values, dtype):
 
 def positive_definite(rng, shape, dtype):
     return with_spectrum(rng, rng.uniform(1, 4, shape[:-1]), dtype)
+
+
+def oddly_strided(rng, shape, dtype):
+    """Random values under random strides: permuted, gapped, reversed, zero, overlapping, odd on unit axes."""
+    kind = rng.integers(4)
+    strides = np.zeros(len(shape), int)
+    step = 1
+    for axis in range(len(shape))[::-1] if kind == 0 else rng.permutation(len(shape)):
+        strides[axis] = step * (rng.choice([1, 1, 2, -1, 0]) if kind == 2 else 1)
+        step = max(step, abs(strides[axis]) * shape[axis]) + (rng.integers(2) if kind else 0)
+    if kind == 3:
+        strides = rng.integers(-3, 4, len(shape))
+    strides = np.where(np.equal(shape, 1), rng.integers(-99, 99, len(shape)), strides)
+    reach = strides * np.maximum(np.subtract(shape, 1, dtype=int, casting="unsafe"), 0)
+    memory = random(rng, int(np.abs(reach).sum()) + 1, dtype)
+    return np.lib.stride_tricks.as_strided(
+        memory[-int(reach[reach < 0].sum()) :], shape, strides * memory.itemsize
+    )
+
+
+def guarded_result(target, rng, like, function, *arguments, **keywords):
+    """Runs a function into a guarded output of random layout, shaped like the expected result."""
+    output = Guarded(target, np.shape(like), like.dtype, int(rng.choice([1, 1, 2])), bool(rng.integers(2)))
+    target.run(function, *arguments, out=output.array, **keywords)
+    return output.read()
+
+
+def assert_sums_agree(got, expected, sizes, terms):
+    """Each element is a sum of about that many terms, whose moduli add up to `sizes`."""
+    assert got.shape == np.shape(expected)
+    eps = np.finfo(got.dtype).eps if got.dtype.kind != "i" else 0
+    assert_within(np.abs(got - expected), (terms + 4) * eps * sizes)

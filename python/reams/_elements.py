@@ -1,0 +1,54 @@
+"""Arithmetic on each element, and sums."""
+
+import operator
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ._dispatch import call, gather, run
+from ._types import Array, DType, arithmetic_type
+
+
+def add(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    return call("add", (x1, x2), None, None, out, promote=arithmetic_type)
+
+
+def subtract(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    return call("subtract", (x1, x2), None, None, out, promote=arithmetic_type)
+
+
+def multiply(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    return call("multiply", (x1, x2), None, None, out, promote=arithmetic_type)
+
+
+def _quotient_type(dtypes: Iterable[DType]) -> DType:
+    common = arithmetic_type(dtypes)
+    return np.dtype(np.float64) if common.kind == "i" else common
+
+
+def divide(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    return call("divide", (x1, x2), None, None, out, promote=_quotient_type)
+
+
+def conjugate(x: Array, /, out: Array = None) -> Array:
+    return call("conjugate", (x,), None, None, out, promote=arithmetic_type)
+
+
+def where(condition: Array, x: Array, y: Array, /, *, out: Array = None) -> Array:
+    """x where the condition is not zero, and y elsewhere."""
+    framework, (condition, x, y) = gather("where", (condition, x, y))
+    common = arithmetic_type([framework.dtype(x), framework.dtype(y)])
+    condition = framework.convert(condition, arithmetic_type([framework.dtype(condition)]))
+    arrays = [condition, framework.convert(x, common), framework.convert(y, common)]
+    return run("where", framework, arrays, None, [out])[0]
+
+
+def sum(
+    a: Array, axis: int | Sequence[int] | None = None, *, out: Array = None, keepdims: bool = False
+) -> Array:
+    """The sum over the given axes, or over all: pairwise, and the same bits every time."""
+    arguments = {"keep_axes": "yes" if keepdims else "no"}
+    if axis is not None:
+        axes = axis if isinstance(axis, Sequence) else [axis]
+        arguments["axes"] = ",".join(str(operator.index(each)) for each in axes)
+    return call("sum", (a,), arguments, None, out, promote=arithmetic_type)

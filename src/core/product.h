@@ -1,0 +1,26 @@
+/* What both back ends need to know about a record of OP_MATMUL. */
+#pragma once
+#include "core/record.h"
+
+#include <stdbool.h>
+
+/* How BLAS, which is column-major, sees a matrix. */
+typedef struct blas_view {
+    bool transposed;
+    int lead;
+} blas_view;
+
+/* Whether a stack's members can go to BLAS as they are: they need a unit stride, and a leading dimension of
+ * at least the other extent. Otherwise they must be packed. */
+bool goes_to_blas(const stack *s, blas_view *out);
+
+/* Whether BLAS can run the product at all: extents fit an int, and packing would expand no broadcast. */
+bool suits_blas(const record *r);
+
+stack transposed_stack(stack s);
+
+/* c^T = b^T a^T */
+record transposed_product(const record *r);
+
+/* The same product, transposed if that makes its result column-major. */
+record product_for_blas(const record *r);

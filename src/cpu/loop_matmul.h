@@ -1,0 +1,64 @@
+/* Products in plain loops: short matrix-vector shapes, integers, and strides that BLAS would need expanded.
+ * An item is a strip of rows of one member. */
+#pragma once
+#include "cpu/members.h"
+#include "kernels/product.h"
+
+enum { STRIP = 64, PARTIAL_SUMS = 8 };
+
+FN scalar dot(const scalar *x, index64 x_step, const scalar *y, index64 y_step, index64 count) {
+    scalar partial[PARTIAL_SUMS], sum = constant(0);
+    index64 k = 0;
+    if (x_step == 1 && y_step == 1 && count >= PARTIAL_SUMS) {
+        EACH(t, PARTIAL_SUMS) partial[t] = constant(0);
+        for (; k + PARTIAL_SUMS <= count; k += PARTIAL_SUMS) {
+#pragma omp simd
+            EACH(t, PARTIAL_SUMS) partial[t] = add_product(partial[t], x[k + t], y[k + t]);
+        }
+        EACH(t, PARTIAL_SUMS) sum = add(sum, partial[t]);
+    }
+    for (; k < count; k++) sum = add_product(sum, x[k * x_step], y[k * y_step]);
+    return sum;
+}
+
+/* One row of the result as a combination of b's rows, which lie along memory. */
+static void combine_rows(weights w, matrix a, matrix b, matrix c, index64 i) {
+    for (index64 left = 0; left < c.cols; left += STRIP) {
+        int width = (int)LESSER(STRIP, c.cols - left);
+        scalar sum[STRIP];
+        EACH(j, width) sum[j] = constant(0);
+        for (index64 k = 0; k < a.cols; k++) {
+            const scalar factor = *entry(a, i, k), *row = entry(b, k, left);
+            EACH(j, width) sum[j] = add_product(sum[j], factor, row[j]);
+        }
+        EACH(j, width) store_product(w, sum[j], entry(c, i, left + j));
+    }
+}
+
+static void multiply_strips(const record *r, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const weights w = weights_of(r);
+    int64_t strips = divide_up(r->operand[PRODUCT].rows, STRIP), member = first / strips,
+            top = first % strips * STRIP;
+    for (int64_t item = first; item < end; item++) {
+        matrix a = member_matrix(r, LEFT, member), b = member_matrix(r, RIGHT, member),
+               c = member_matrix(r, PRODUCT, member);
+        for (index64 i = top; i < LESSER(top + STRIP, c.rows); i++) {
+            if (b.col_stride == 1 && c.cols >= 4) {
+                combine_rows(w, a, b, c, i);
+                continue;
+            }
+            for (index64 j = 0; j < c.cols; j++)
+                store_product(w, dot(entry(a, i, 0), a.col_stride, entry(b, 0, j), b.row_stride, a.cols),
+                              entry(c, i, j));
+        }
+        top += STRIP;
+        if (top >= c.rows) top = 0, member++;
+    }
+}
+
+static job plan_loop_matmul(const record *r) {
+    const stack *c = &r->operand[PRODUCT];
+    double cost = 10 + 0.3 * (double)LESSER(c->rows, STRIP) * (double)c->cols * (double)r->operand[LEFT].cols;
+    return (job){r->count * divide_up(c->rows, STRIP), 1, cost, 0, multiply_strips};
+}

@@ -1,0 +1,127 @@
+/* Which of our kernels multiplies matrices, and when cuBLAS does instead. */
+#include "core/form.h"
+#include "core/product.h"
+#include "cuda/kernels.h"
+#include "cuda/providers.h"
+#include "kernels/variants.h"
+
+#include <stdlib.h>
+
+enum { LEFT, RIGHT, PRODUCT, COLUMN };
+
+static int bucket(int64_t extent, int least) {
+    int size = least;
+    while (size < extent && size < 32) size *= 2;
+    return size;
+}
+
+/* ---- A few small matrices times very many columns ---- */
+
+enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_STEPS = 32, APPLY_RUN = 256 };
+
+static bool is_application(const record *r) {
+    const stack *c = &r->operand[PRODUCT];
+    return r->operand[LEFT].cols <= APPLY_DEPTH && smaller(c->rows, c->cols) <= APPLY_ROWS &&
+           larger(c->rows, c->cols) >= APPLY_LEAST_COLUMNS && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+}
+
+typedef struct axis {
+    int64_t extent, stride[4];
+} axis;
+
+static int by_falling_stride(const void *x, const void *y) {
+    int64_t first = llabs(((const axis *)x)->stride[PRODUCT]),
+            second = llabs(((const axis *)y)->stride[PRODUCT]);
+    return (first < second) - (first > second);
+}
+
+/* The threads cover `apart` columns in the result's own order, and step through a stretch of APPLY_STEPS
+ * times as many. Stretches come last, so that all matrices take a stretch of columns while it is in the
+ * cache. */
+static reams_status apply(const reams_context *ctx, const record *given) {
+    const stack *result = &given->operand[PRODUCT];
+    record r = result->rows > result->cols ? transposed_product(given) : *given;
+    stack *a = &r.operand[LEFT], *b = &r.operand[RIGHT], *c = &r.operand[PRODUCT];
+    axis axes[RECORD_BATCH_DIMS] = {[1] = {c->rows, {a->row_stride, 0, c->row_stride}}};
+    int count = 2;
+    for (int i = 0; i < r.batch_dims; i++)
+        axes[count++] = (axis){r.batch[i], {a->batch_stride[i], b->batch_stride[i], c->batch_stride[i]}};
+    int64_t per_column = 1;
+    for (int i = 1; i < count; i++)
+        per_column *= llabs(axes[i].stride[PRODUCT]) < llabs(c->col_stride) ? axes[i].extent : 1;
+    int64_t apart = round_up(divide_up(APPLY_RUN, per_column), 32), stretch = apart * APPLY_STEPS;
+    axes[0] =
+        (axis){divide_up(c->cols, stretch), {0, stretch * b->col_stride, stretch * c->col_stride, stretch}};
+    axes[count++] = (axis){apart, {0, b->col_stride, c->col_stride, 1}};
+    qsort(axes + 1, (size_t)count - 1, sizeof *axes, by_falling_stride);
+
+    r.batch_dims = 0, r.count = 1;
+    for (int i = 0; i < count; i++) {
+        if (axes[i].extent == 1) continue;
+        for (int k = 0; k <= COLUMN; k++) r.operand[k].batch_stride[r.batch_dims] = axes[i].stride[k];
+        r.count *= r.batch[r.batch_dims++] = axes[i].extent;
+    }
+    b->col_stride *= apart, c->col_stride *= apart, r.operand[COLUMN].col_stride = apart;
+    return launch_kernel(ctx, &(kernel_choice){"matmul_apply", r.dtype, APPLY_STEPS, (int)a->cols}, &r,
+                         r.count);
+}
+
+/* ---- Matrices times vectors, and the rest ---- */
+
+static bool has_vector(const record *r) {
+    return r->operand[PRODUCT].rows == 1 || r->operand[PRODUCT].cols == 1;
+}
+
+static reams_status multiply_rows(const reams_context *ctx, const record *given) {
+    record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
+    const stack *a = &r.operand[LEFT];
+    bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
+    int sharing = along_rows ? bucket(a->cols / 8, 1) : 1;
+    return launch_kernel(ctx, &(kernel_choice){"matmul_rows", r.dtype, 1, sharing}, &r, r.count * a->rows);
+}
+
+static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
+
+static reams_status multiply_tiles(const reams_context *ctx, const record *given) {
+    const record oriented = runs_down(&given->operand[PRODUCT]) ? transposed_product(given) : *given,
+                 *r = &oriented;
+    const stack *c = &r->operand[PRODUCT];
+    int rows = bucket(c->rows, 4), cols = bucket(c->cols, 4);
+    int depth = (int)smaller(bucket(r->operand[LEFT].cols, 4), smaller(rows, cols));
+    int variant = runs_down(&r->operand[LEFT]) * TILES_LEFT_DOWN +
+                  runs_down(&r->operand[RIGHT]) * TILES_RIGHT_DOWN +
+                  (r->operand[LEFT].cols > depth) * TILES_DEEP;
+    return launch_kernel(ctx, &(kernel_choice){"matmul_tiles", r->dtype, rows, depth, cols, 0, variant}, r,
+                         r->count * divide_up(c->rows, rows) * divide_up(c->cols, cols));
+}
+
+reams_status run_own_product(const reams_context *ctx, const record *r) {
+    return is_application(r) ? apply(ctx, r) : has_vector(r) ? multiply_rows(ctx, r) : multiply_tiles(ctx, r);
+}
+
+fitness own_product_fit(const record *r) {
+    const stack *c = &r->operand[PRODUCT];
+    int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
+    if (is_application(r)) return BEST;
+    /* A few long sums would leave the chip idle, since our kernels do not split them. */
+    if (depth > 256 && results < 16 * depth && results < 32768) return ABLE;
+    return has_vector(r) || smaller(c->rows, c->cols) <= 16 || larger(larger(c->rows, c->cols), depth) <= 32
+               ? BEST
+               : ABLE;
+}
+
+/* cuBLAS takes one batch axis, the longest, in each call. */
+int longest_batch_axis(const record *r) {
+    int longest = 0;
+    for (int i = 1; i < r->batch_dims; i++)
+        if (r->batch[i] > r->batch[longest]) longest = i;
+    return longest;
+}
+
+fitness cublas_product_fit(const record *r) {
+    if (is_integer(r->dtype) || !suits_blas(r)) return UNFIT;
+    const stack *c = &r->operand[PRODUCT];
+    int64_t each_call = r->batch[longest_batch_axis(r)];
+    double work = (double)each_call * (double)c->rows * (double)c->cols * (double)r->operand[LEFT].cols;
+    return r->count / each_call <= 16 || work >= 1 << 24 ? BEST : ABLE;
+}

@@ -1,0 +1,130 @@
+/* Sums over axes, in passes that each shorten one axis by a fixed factor, so that the order of the additions
+ * depends on shape and strides alone. */
+#include "core/views.h"
+#include "ops/elements.h"
+#include "ops/operation.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_summed(const view *from, const view *to, int32_t axis) {
+    return from->form.shape[axis] != to->form.shape[axis];
+}
+
+static bool follows(const view *v, int32_t outer, int32_t inner) {
+    return v->strides[outer] == v->strides[inner] * v->form.shape[inner];
+}
+
+/* Joins axes of one kind that step as one, leaving extent 1 behind. */
+static void merge_axes(view *from, view *to) {
+    for (int32_t pass = 1; pass < from->form.ndim; pass++)
+        for (int32_t outer = 0; outer < from->form.ndim; outer++)
+            for (int32_t inner = 0; inner < from->form.ndim && from->form.shape[outer] > 1; inner++) {
+                bool summed = is_summed(from, to, inner);
+                if (inner == outer || from->form.shape[inner] == 1 || summed != is_summed(from, to, outer))
+                    continue;
+                if (!follows(from, outer, inner) || !(summed || follows(to, outer, inner))) continue;
+                from->form.shape[inner] *= from->form.shape[outer],
+                    to->form.shape[inner] *= to->form.shape[outer];
+                from->form.shape[outer] = to->form.shape[outer] = 1;
+            }
+}
+
+static void swap_axes(view *from, view *to, int32_t axis1, int32_t axis2) {
+    *from = view_swap(*from, axis1, axis2), *to = view_swap(*to, axis1, axis2);
+}
+
+/* Makes the longest summed axis the rows, and of the others that of least stride the columns. */
+static void arrange(view *from, view *to) {
+    while (from->form.ndim < 2) *from = view_insert(*from, 0, 1, 0), *to = view_insert(*to, 0, 1, 0);
+    int32_t rows = from->form.ndim - 2, cols = rows + 1;
+    for (int32_t axis = 0; axis <= cols; axis++)
+        if (is_summed(from, to, axis) &&
+            (!is_summed(from, to, rows) || from->form.shape[axis] > from->form.shape[rows]))
+            swap_axes(from, to, axis, rows);
+    for (int32_t axis = 0; axis < rows; axis++)
+        if (from->form.shape[axis] > 1 &&
+            (from->form.shape[cols] == 1 || llabs(from->strides[axis]) < llabs(from->strides[cols])))
+            swap_axes(from, to, axis, cols);
+}
+
+reams_status sum_view(const reams_context *ctx, const view *given, const view *wanted) {
+    if (form_size(&given->form) == 0) return fill_view(ctx, wanted, 0);
+    if (same_shape(&given->form, &wanted->form)) return copy_view(ctx, given, wanted);
+    view from = *given, to = *wanted, partial = {0};
+    merge_axes(&from, &to);
+    arrange(&from, &to);
+
+    int32_t rows = from.form.ndim - 2, cols = rows + 1;
+    bool along_memory = from.form.shape[cols] < 8 || llabs(from.strides[rows]) < llabs(from.strides[cols]);
+    int64_t length = along_memory && from.form.shape[rows] > SUM_SHORT ? SUM_LONG : SUM_SHORT;
+    reams_form shorter = from.form, batch = from.form;
+    shorter.dtype = to.form.dtype, shorter.shape[rows] = divide_up(from.form.shape[rows], length),
+    batch.ndim -= 2;
+    bool is_last = same_shape(&shorter, &to.form);
+    if (!is_last) TRY(view_new(ctx, &shorter, SCRATCH, &partial));
+    work w = {OP_SUM, to.form.dtype, &batch, .whole = length,
+              .operand = {{&from, 2, false}, {is_last ? &to : &partial, 2, true}}};
+    reams_status status = submit(ctx, &w);
+    if (status == REAMS_OK && !is_last) status = sum_view(ctx, &partial, &to);
+    view_free_scratch(ctx, &partial);
+    return status;
+}
+
+/* "0,-1" gives a bit for each of those axes; no text at all, for every axis. */
+static reams_status read_axes(const char *text, const reams_form *form, unsigned *axes) {
+    *axes = text ? 0 : (1U << form->ndim) - 1;
+    for (char *end = NULL; text && *text; text = end + (*end == ',')) {
+        long number = strtol(text, &end, 10);
+        if (end == text || number != (int32_t)number)
+            return refuse("axes must be integers with commas between, got \"%s\"", text);
+        int32_t axis = (int32_t)number;
+        TRY(check_axis(form, &axis));
+        if (*axes >> axis & 1) return refuse("axis %d is named twice", axis);
+        *axes |= 1U << axis;
+    }
+    return REAMS_OK;
+}
+
+enum { AXES, KEEP_AXES };
+
+static reams_status infer_sum(call *c) {
+    const reams_form *form = &c->input[0]->form;
+    unsigned axes = 0;
+    TRY(read_axes(c->text, form, &axes));
+    reams_form *result = &c->result[0];
+    *result = (reams_form){is_integer(form->dtype) ? REAMS_INT64 : form->dtype};
+    for (int32_t i = 0; i < form->ndim; i++)
+        if (!(axes >> i & 1) || c->parameter[KEEP_AXES] != 0)
+            result->shape[result->ndim++] = axes >> i & 1 ? 1 : form->shape[i];
+    return REAMS_OK;
+}
+
+static reams_status run_sum(const reams_context *ctx, call *c) {
+    view to = c->output[0];
+    unsigned axes = 0;
+    TRY(read_axes(c->text, &c->input[0]->form, &axes));
+    for (int32_t i = 0; i < c->input[0]->form.ndim && c->parameter[KEEP_AXES] == 0; i++)
+        if (axes >> i & 1) to = view_insert(to, i, 1, 0);
+    return sum_view(ctx, c->input[0], &to);
+}
+
+const operation sum_operation = {
+    .about = {"sum", "the sum over some axes", 1, 1, 2, .takes_integers = true, .inputs = {"a"},
+              .outputs = {"sum"},
+              .parameters = {{"axes", "such as 0,-1; by default all", REAMS_TEXT},
+                             {"keep_axes", "leave them with extent 1", REAMS_CHOICE, no_or_yes}}},
+    .infer = infer_sum,
+    .run = run_sum,
+};
+
+reams_status reams_sum(const reams_context *ctx, const reams_tensor *a, int32_t axis_count,
+                       const int32_t *axes, int32_t keep_axes, reams_tensor **out) {
+    char text[12 * REAMS_MAX_DIMS + 1] = "";
+    if (axes && (axis_count < 0 || axis_count > REAMS_MAX_DIMS))
+        return refuse("sum: it takes 0 to %d axes, got %d", REAMS_MAX_DIMS, axis_count);
+    for (int i = 0, used = 0; axes && i < axis_count; i++)
+        used += snprintf(text + used, sizeof text - (size_t)used, "%d,", axes[i]);
+    return run_operation(ctx, &sum_operation,
+                         &(arguments){{a}, {0, keep_axes != 0}, {out}, .text = axes ? text : NULL});
+}
