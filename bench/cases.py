@@ -35,8 +35,25 @@ def hermitian(random: Random) -> list[Array]:
     return [a + adjoint(a)]
 
 
+def definite(random: Random) -> list[Array]:
+    (a,) = hermitian(random)
+    n = a.shape[-1]
+    return [a + (8 * n**0.5 + 8) * np.eye(n, dtype=a.dtype)]
+
+
+def inverse_error(a: Array, x: Array) -> list[Array]:
+    eye = np.eye(a.shape[-1])
+    return [np.minimum(norm(a @ x - eye), norm(x @ a - eye)) / (norm(a) * norm(x))]
+
+
 CASES = {
     "eigh": Case(hermitian, lambda a, w, v: [norm(a @ v - v * w[:, None]) / norm(a), drift(v)]),
+    "qr": Case(lambda random: [random()], lambda a, q, r: [norm(q @ r - a) / norm(a), drift(q)]),
+    "inv": Case(lambda random: [random()], inverse_error),
+    "solve": Case(
+        lambda random: [random(), random()[..., :1]], lambda a, b, x: [norm(a @ x - b) / (norm(a) * norm(x))]
+    ),
+    "cholesky": Case(definite, lambda a, c: [norm(c @ adjoint(c) - a) / norm(a)]),
     "matmul": Case(
         lambda random: [random(), random()],
         lambda a, b, c: [norm(a @ b - c) / (norm(a) * norm(b))],

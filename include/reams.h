@@ -323,10 +323,64 @@ reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,
                           const reams_tensor *const *operands, reams_tensor **out);
 
-/* ---- Hermitian eigenproblems ----------------------------------------------------------------------- */
+/* ---- Solves and factorisations --------------------------------------------------------------------- */
+
+/* Right-hand sides b are matrices (..., n, k), or one vector (n); x has the same kind and the broadcast
+ * batch. Unless it says otherwise, info is k > 0 for an exactly zero pivot at step k, and without `info`
+ * non-finite input gives NaN and no error. */
 
 typedef int32_t reams_triangle;
 enum { REAMS_LOWER = 0, REAMS_UPPER = 1 };
+
+/* Whether to solve with A, A^T or A^H. */
+typedef int32_t reams_transposition;
+enum { REAMS_PLAIN = 0, REAMS_TRANSPOSED = 1, REAMS_ADJOINT = 2 };
+
+/* A x = b, by LU with partial pivoting. A matrix that the batch shares is factored once. */
+reams_status reams_solve(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                         reams_tensor **x, reams_tensor **info);
+reams_status reams_inv(const reams_context *ctx, const reams_tensor *a, reams_tensor **inverse,
+                       reams_tensor **info);
+
+/* a (..., n, n)  ->  (...). det A = sign exp(logarithm), where the sign has modulus 1 and the logarithm is
+ * real. A singular matrix is no failure: it has determinant 0, sign 0 and logarithm -inf. */
+reams_status reams_det(const reams_context *ctx, const reams_tensor *a, reams_tensor **determinant,
+                       reams_tensor **info);
+reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, reams_tensor **sign,
+                           reams_tensor **logarithm, reams_tensor **info);
+
+/* P A = L U.  a (..., m, n)  ->  lu (..., m, n), with L's unit diagonal left out;  pivots (..., min(m, n)),
+ * int32 Row i was swapped with row pivots[i], counted from 0. A singular matrix has its status, but keeps its
+ * factors. */
+reams_status reams_lu_factor(const reams_context *ctx, const reams_tensor *a, reams_tensor **lu,
+                             reams_tensor **pivots, reams_tensor **info);
+
+/* A x = b from square factors. A pivot outside 0 to n - 1 counts as non-finite input. */
+reams_status reams_lu_solve(const reams_context *ctx, const reams_tensor *lu, const reams_tensor *pivots,
+                            const reams_tensor *b, reams_transposition form, reams_tensor **x,
+                            reams_tensor **info);
+
+/* A = L L^H or U^H U. Only that triangle of A is read, and of its diagonal only the real part. The factor's
+ * other triangle is zero. info: k > 0 if the leading minor of order k is not positive definite. */
+reams_status reams_cholesky(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
+                            reams_tensor **factor, reams_tensor **info);
+reams_status reams_cholesky_solve(const reams_context *ctx, const reams_tensor *factor, const reams_tensor *b,
+                                  reams_triangle triangle, reams_tensor **x, reams_tensor **info);
+
+/* A x = b, reading only one triangle of A, and with `unit_diagonal` not its diagonal. */
+reams_status reams_solve_triangular(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                                    reams_triangle triangle, reams_transposition form, int32_t unit_diagonal,
+                                    reams_tensor **x, reams_tensor **info);
+
+/* A = Q R by Householder reflections, with LAPACK's signs.  a (..., m, n)  ->  q (..., m, k), r (..., k, n)
+ * k is min(m, n), or m for REAMS_COMPLETE. For REAMS_R_ONLY, q has no columns. It cannot fail on finite
+ * input. */
+typedef int32_t reams_qr_mode;
+enum { REAMS_REDUCED = 0, REAMS_COMPLETE = 1, REAMS_R_ONLY = 2 };
+reams_status reams_qr(const reams_context *ctx, const reams_tensor *a, reams_qr_mode mode, reams_tensor **q,
+                      reams_tensor **r, reams_tensor **info);
+
+/* ---- Hermitian eigenproblems ----------------------------------------------------------------------- */
 
 /* A = V diag(w) V^H for real symmetric or complex Hermitian A, of which only `triangle` is read (and of its
  * diagonal only the real part).

@@ -15,6 +15,14 @@ typedef enum op_code {
     OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn */
     OP_MATMUL,        /* a, b -> c = alpha a b + beta c; alpha, beta, and their imaginary parts */
     OP_EIGH,          /* a -> w, v; upper */
+    OP_LU,            /* a -> factors, pivots */
+    OP_CHOLESKY,      /* a's lower triangle -> l */
+    OP_QR,            /* a -> q, r; r has as many rows as q has columns */
+    OP_SUBSTITUTE,    /* triangles, b, pivots or none -> x; `whole` is a plan */
+    OP_PIVOT_PRODUCT, /* factors, pivots -> determinant, sign, logarithm */
+    OP_SOLVE,         /* a, b -> x. This and the next two are fused, and a back end may lack them */
+    OP_INVERSE,       /* a -> x */
+    OP_DETERMINANT,   /* a -> determinant, sign, logarithm */
     OP_COUNT
 } op_code;
 
@@ -32,6 +40,19 @@ typedef enum map_function {
     MAP_UNIFORM, /* random, from the element's offset and the seed in `whole` */
     MAP_NORMAL,
 } map_function;
+
+/* A plan of substitution solves with the lower triangle of a matrix, and then with the upper. */
+enum {
+    PLAN_LOWER = 1,
+    PLAN_UPPER = 2,
+    PLAN_LOWER_UNIT = 4, /* its diagonal is taken as ones */
+    PLAN_UPPER_UNIT = 8,
+    PLAN_MIRROR = 16,         /* the upper triangle is the adjoint of the lower */
+    PLAN_CONJUGATE = 32,      /* of the whole matrix */
+    PLAN_SWAPS_LAST = 64,     /* the pivots' swaps are undone on x, not made on b */
+    PLAN_REAL_DIAGONAL = 128, /* for reading a Hermitian matrix */
+    PLAN_LU = PLAN_LOWER | PLAN_LOWER_UNIT | PLAN_UPPER
+};
 
 /* The two lengths of OP_SUM: what one GPU thread adds, and what a group of 16 does. */
 enum { SUM_SHORT = 16, SUM_LONG = 256 };

@@ -99,6 +99,13 @@ reams_status submit(const reams_context *ctx, const work *w) {
     return run_in_order(ctx, w, &r);
 }
 
+bool is_fused(const reams_context *ctx, const work *w) {
+    record r = record_of(w);
+    merge_batch_axes(&r);
+    const provider *p = choose_provider(ctx, &r);
+    return p && (ctx->provider ? !strcmp(ctx->provider, p->name) : p->fit(ctx, &r) == BEST);
+}
+
 static void swap_extents(index64 *list, int i) {
     index64 kept = list[i];
     list[i] = list[i - 1], list[i - 1] = kept;

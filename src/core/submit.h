@@ -21,7 +21,11 @@ typedef struct work {
 /* Runs the work on the context's stream. An empty batch is no work. */
 reams_status submit(const reams_context *ctx, const work *w);
 
-/* The same for work on each element: the axes are ordered and merged to suit the memory of the operand
+/* Whether the back end has a kernel for the work that beats its separate steps, and is not passed over in
+ * favour of another provider. */
+bool is_fused(const reams_context *ctx, const work *w);
+
+/* Submits work on each element: the axes are ordered and merged to suit the memory of the operand
  * `leader`, and the last two become each member's rows and columns. */
 reams_status submit_elementwise(const reams_context *ctx, const work *w, int leader);
 

@@ -10,12 +10,17 @@ static lane_shape shape_of(const record *r) {
 
 static int side_of(lane_shape shape) { return GREATER(GREATER(shape.rows, shape.cols), shape.sides); }
 
+/* The second operand's columns in the commonest call of order n, which is compiled apart for small n. */
+FN int usual_sides(op_code op, lane_shape shape, int n) {
+    return op == OP_SOLVE || op == OP_SUBSTITUTE ? 1 : op == OP_MATMUL || op == OP_QR ? n : shape.sides;
+}
+
 FN bool is_square(op_code op, lane_shape shape, int n) {
-    return shape.rows == n && shape.cols == n && (op != OP_MATMUL || shape.sides == n);
+    return shape.rows == n && shape.cols == n && shape.sides == usual_sides(op, shape, n);
 }
 
 FN lane_shape square(op_code op, lane_shape shape, int n) {
-    return (lane_shape){n, n, op == OP_MATMUL ? n : shape.sides, shape.wanted};
+    return (lane_shape){n, n, usual_sides(op, shape, n), shape.wanted};
 }
 
 FN void run_groups(op_code op, const record *r, int64_t first, int64_t end, scalar *scratch) {
@@ -42,6 +47,30 @@ static void matmul(const record *r, int64_t first, int64_t end, void *s) {
     run_groups(OP_MATMUL, r, first, end, s);
 }
 
+static void lu(const record *r, int64_t first, int64_t end, void *s) { run_groups(OP_LU, r, first, end, s); }
+
+static void cholesky(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_CHOLESKY, r, first, end, s);
+}
+
+static void qr(const record *r, int64_t first, int64_t end, void *s) { run_groups(OP_QR, r, first, end, s); }
+
+static void substitute(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_SUBSTITUTE, r, first, end, s);
+}
+
+static void solve(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_SOLVE, r, first, end, s);
+}
+
+static void invert(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_INVERSE, r, first, end, s);
+}
+
+static void det(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_DETERMINANT, r, first, end, s);
+}
+
 job_planner PLANNER;
 
 job PLANNER(const record *r) {
@@ -49,8 +78,9 @@ job PLANNER(const record *r) {
         void (*run)(const record *r, int64_t first, int64_t end, void *scratch);
         double cubic_cost;
     } kernels[OP_COUNT] = {
-        [OP_MATMUL] = {matmul, 0.5},
-        [OP_EIGH] = {eigh, 4},
+        [OP_MATMUL] = {matmul, 0.5},     [OP_EIGH] = {eigh, 4},      [OP_LU] = {lu, 1},
+        [OP_CHOLESKY] = {cholesky, 0.5}, [OP_QR] = {qr, 2},          [OP_SUBSTITUTE] = {substitute, 0.5},
+        [OP_SOLVE] = {solve, 1},         [OP_INVERSE] = {invert, 2}, [OP_DETERMINANT] = {det, 1},
     };
 
     int64_t side = side_of(shape_of(r));

@@ -72,8 +72,9 @@ enum { LANES_LARGEST = 128 };
 static const struct {
     int full, alone;
 } lanes_win[OP_COUNT] = {
-    [OP_MATMUL] = {8, 0},
-    [OP_EIGH] = {96, 16},
+    [OP_MATMUL] = {8, 0},    [OP_EIGH] = {96, 16},   [OP_LU] = {64, 6},
+    [OP_CHOLESKY] = {64, 6}, [OP_QR] = {64, 8},      [OP_SUBSTITUTE] = {48, 6},
+    [OP_SOLVE] = {64, 8},    [OP_INVERSE] = {48, 8}, [OP_DETERMINANT] = {64, 8},
 };
 
 static fitness lanes_fit(const instruction_set *set, const record *r) {

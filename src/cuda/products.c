@@ -105,9 +105,7 @@ fitness own_product_fit(const record *r) {
     if (is_application(r)) return BEST;
     /* A few long sums would leave the chip idle, since our kernels do not split them. */
     if (depth > 256 && results < 16 * depth && results < 32768) return ABLE;
-    return has_vector(r) || smaller(c->rows, c->cols) <= 16 || larger(larger(c->rows, c->cols), depth) <= 32
-               ? BEST
-               : ABLE;
+    return has_vector(r) || smaller(c->rows, c->cols) <= 16 ? BEST : ABLE;
 }
 
 /* cuBLAS takes one batch axis, the longest, in each call. */

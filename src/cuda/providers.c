@@ -5,13 +5,15 @@
 #include "cuda/compiler.h"
 #include "cuda/kernels.h"
 #include "cuda/streams.h"
+#include "cuda/vendor_factors.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* The columns of a second input. */
+/* The columns of the second operand, where those of the first do not settle them. */
 static int sides_of(const record *r) {
-    return r->op == OP_MATMUL ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
+    bool has_sides = r->op == OP_MATMUL || r->op == OP_SOLVE || r->op == OP_SUBSTITUTE || r->op == OP_QR;
+    return has_sides ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
 }
 
 static int64_t side_of(const record *r) {
@@ -20,15 +22,17 @@ static int64_t side_of(const record *r) {
 
 /* ---- A matrix or an element a thread ---- */
 
-enum { LANE_LARGEST = 8, LANE_MATRIX_BYTES = 512 }; /* more than that does not stay in registers */
+enum { LANE_LARGEST = 8, LANE_MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
 
 static fitness lane_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     int64_t side = side_of(r);
-    if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE) return BEST;
+    if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE || r->op == OP_PIVOT_PRODUCT)
+        return BEST;
     if (r->op == OP_MATMUL) return side <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
     if (side > LANE_LARGEST) return UNFIT;
-    return side * side * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
+    int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
+    return side * width * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
 }
 
 static reams_status run_lane(const reams_context *ctx, const record *r) {
@@ -41,6 +45,9 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
     case OP_SUM:
         choice.file = "sum", choice.rows = (int)r->whole, choice.cols = 1, choice.sides = first->dtype;
         return launch_kernel(ctx, &choice, r, r->count * r->operand[1].rows * first->cols);
+    case OP_PIVOT_PRODUCT:
+        choice.file = "staging", choice.variant = STAGE_DETERMINANT, choice.wanted = 0;
+        return launch_kernel(ctx, &choice, r, r->count);
     case OP_FIRST_FAILURE:
         choice.file = "first_failure";
         return launch_kernel(ctx, &choice, r, r->operand[1].rows);
@@ -55,39 +62,72 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
 
 enum { TEAM_LEAST = 8, TEAM_LARGEST = 128 };
 
-static const char *const team_files[OP_COUNT] = {[OP_EIGH] = "eigh_team"};
+static const char *const team_files[OP_COUNT] = {
+    [OP_EIGH] = "eigh_team",       [OP_LU] = "lu_team",
+    [OP_SOLVE] = "lu_team",        [OP_DETERMINANT] = "lu_team",
+    [OP_INVERSE] = "inverse_team", [OP_CHOLESKY] = "cholesky_team",
+    [OP_QR] = "qr_team",           [OP_SUBSTITUTE] = "substitute_team",
+};
+
+/* A block for each matrix beats a call of cuSOLVER for each when they are many for their width. */
+static fitness block_qr_fit(const record *r) {
+    const stack *a = &r->operand[0];
+    double work = (double)a->rows * (double)larger(a->cols, r->operand[1].cols);
+    return work <= 32768 * (double)smaller(r->count, 32) ? BEST : ABLE;
+}
 
 static fitness team_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     if (r->op == OP_MATMUL) return own_product_fit(r);
+    if (r->op == OP_QR && side_of(r) > TEAM_LARGEST) return block_qr_fit(r);
     return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
 }
 
 static reams_status run_team(const reams_context *ctx, const record *r) {
     if (r->op == OP_MATMUL) return run_own_product(ctx, r);
+    if (r->op == OP_QR && side_of(r) > TEAM_LARGEST) return block_qr(ctx, r);
     int order = TEAM_LEAST;
-    while (order < side_of(r)) order *= 2;
-    kernel_choice choice = {team_files[r->op], r->dtype, order, order, 0, wanted_operands(r), 0};
+    while (order < larger(r->operand[0].rows, r->operand[0].cols)) order *= 2;
+    int sides_at_once = (r->op == OP_SOLVE || r->op == OP_SUBSTITUTE) && sides_of(r) > 1 ? 8 : 1;
+    kernel_choice choice = {team_files[r->op], r->dtype,           order,     order,
+                            sides_at_once,     wanted_operands(r), (int)r->op};
     return launch_kernel(ctx, &choice, r, r->count);
 }
 
 /* ---- cuBLAS ---- */
 
+static bool fits_32_bits(const stack *s) { return (double)s->rows * (double)s->cols <= INT32_MAX; }
+
+static vendor_work *const cublas_routines[OP_COUNT] = {
+    [OP_MATMUL] = cublas_matmul, [OP_LU] = cublas_lu, [OP_SUBSTITUTE] = cublas_substitute};
+
 static fitness cublas_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
-    return r->op == OP_MATMUL ? cublas_product_fit(r) : UNFIT;
+    const stack *a = &r->operand[0];
+    if (r->op == OP_MATMUL) return cublas_product_fit(r);
+    /* Its batched LU gives a matrix little more than one block, so a few large ones go to cuSOLVER. */
+    if (r->op == OP_LU)
+        return a->rows != a->cols || !fits_32_bits(a) ? UNFIT : a->rows <= 64 * r->count ? BEST : ABLE;
+    return r->op == OP_SUBSTITUTE && fits_32_bits(a) ? BEST : UNFIT;
 }
 
 static reams_status run_cublas(const reams_context *ctx, const record *r) {
-    return with_vendor(ctx, CUBLAS, cublas_matmul, r);
+    return with_vendor(ctx, CUBLAS, cublas_routines[r->op], r);
 }
 
 /* ---- cuSOLVER ---- */
 
-static vendor_work *const cusolver_routines[OP_COUNT] = {[OP_EIGH] = cusolver_eigh};
+static vendor_work *const cusolver_routines[OP_COUNT] = {
+    [OP_EIGH] = cusolver_eigh,
+    [OP_LU] = cusolver_lu,
+    [OP_CHOLESKY] = cusolver_cholesky,
+    [OP_QR] = cusolver_qr,
+};
 
 static fitness cusolver_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
+    bool counts_in_32_bits = r->op == OP_LU || r->op == OP_CHOLESKY || r->op == OP_QR;
+    if (counts_in_32_bits && !(fits_32_bits(&r->operand[0]) && fits_32_bits(&r->operand[1]))) return UNFIT;
     return cusolver_routines[r->op] ? BEST : UNFIT;
 }
 

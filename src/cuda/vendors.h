@@ -9,10 +9,23 @@
 #define CUSOLVER_FUNCTIONS(F)                                                                                \
     F(cusolverGetProperty) F(cusolverDnCreate) F(cusolverDnDestroy) F(cusolverDnSetStream)                   \
     F(cusolverDnXsyevBatched_bufferSize) F(cusolverDnXsyevBatched)                                           \
-    F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd)
+    F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd) \
+    F(cusolverDnSgetrf) F(cusolverDnDgetrf) F(cusolverDnCgetrf) F(cusolverDnZgetrf) \
+    F(cusolverDnSgetrf_bufferSize) F(cusolverDnDgetrf_bufferSize) \
+    F(cusolverDnCgetrf_bufferSize) F(cusolverDnZgetrf_bufferSize) \
+    F(cusolverDnSpotrfBatched) F(cusolverDnDpotrfBatched) \
+    F(cusolverDnCpotrfBatched) F(cusolverDnZpotrfBatched) \
+    F(cusolverDnSgeqrf) F(cusolverDnDgeqrf) F(cusolverDnCgeqrf) F(cusolverDnZgeqrf) \
+    F(cusolverDnSgeqrf_bufferSize) F(cusolverDnDgeqrf_bufferSize) \
+    F(cusolverDnCgeqrf_bufferSize) F(cusolverDnZgeqrf_bufferSize) \
+    F(cusolverDnSorgqr) F(cusolverDnDorgqr) F(cusolverDnCungqr) F(cusolverDnZungqr) \
+    F(cusolverDnSorgqr_bufferSize) F(cusolverDnDorgqr_bufferSize) \
+    F(cusolverDnCungqr_bufferSize) F(cusolverDnZungqr_bufferSize)
 
 #define CUBLAS_FUNCTIONS(F)                                                                                  \
-    F(cublasGetProperty) F(cublasCreate) F(cublasDestroy) F(cublasSetStream) F(cublasGemmStridedBatchedEx)
+    F(cublasGetProperty) F(cublasCreate) F(cublasDestroy) F(cublasSetStream) F(cublasGemmStridedBatchedEx) \
+    F(cublasSgetrfBatched) F(cublasDgetrfBatched) F(cublasCgetrfBatched) F(cublasZgetrfBatched) \
+    F(cublasStrsmBatched) F(cublasDtrsmBatched) F(cublasCtrsmBatched) F(cublasZtrsmBatched)
 // clang-format on
 
 extern struct cublas_functions { CUBLAS_FUNCTIONS(FUNCTION_FIELD) } blas;

@@ -3,6 +3,7 @@
  *
  *   lane_load(group, operand, rows, cols, components, real *to)      row-major; components: 1 real, 2 complex
  *   lane_store(group, operand, rows, cols, components, transposed, const real *from)
+ *   lane_load_integers(group, operand, count, integer *to)
  *   lane_store_integers(group, operand, count, const integer *from)
  */
 #pragma once
@@ -21,8 +22,10 @@ FN bool is_wanted(lane_shape shape, int operand) { return shape.wanted >> operan
 #define LANE_WORK(side) (3 * (side) * (side) + 6 * (side))
 
 #ifdef LANE_BYTES
+#define LANE_LARGEST 128
 #include "kernels/lanes_vector.h"
 #else
+#define LANE_LARGEST 8
 #include "kernels/lanes_warp.h"
 #endif
 

@@ -130,12 +130,28 @@ static void lane_store(const lane_group *g, int operand, int rows, int cols, int
     int size = rows * cols * components;
     number *member[LANES];
     find_members(g, s, components, member);
-    if (transposed) transpose_into(cols, rows, components, from, g->spare), from = g->spare;
-    if (g->count == LANES && is_dense(s, rows, cols, false) &&
+    bool by_columns = !is_dense(s, rows, cols, false) && is_dense(s, rows, cols, true);
+    if (transposed != by_columns) {
+        transpose_into(transposed ? cols : rows, transposed ? rows : cols, components, from, g->spare);
+        from = g->spare;
+    }
+    if (g->count == LANES && is_dense(s, rows, cols, by_columns) &&
         (size >= LANES || is_gapless(g, s, rows * cols)))
         scatter_run(member, 0, size, from);
+    else if (by_columns)
+        move_numbers(&(stack){.row_stride = rows, .col_stride = 1}, member, g->count, cols, rows, components,
+                     (real *)from, true);
     else
         move_numbers(s, member, g->count, rows, cols, components, (real *)from, true);
+}
+
+static void lane_load_integers(const lane_group *g, int operand, int count, integer *to) {
+    const stack *s = &g->r->operand[operand];
+    EACH(i, count) to[i] = splat_integer(0);
+    EACH(lane, g->count) {
+        const int *member = (const int *)s->data + member_offset(g->r, s, g->first + lane);
+        EACH(i, count) to[i][lane] = member[i * s->row_stride];
+    }
 }
 
 static void lane_store_integers(const lane_group *g, int operand, int count, const integer *from) {

@@ -92,6 +92,12 @@ FN void lane_store(const lane_group *g, int operand, int rows, int cols, int com
     }
 }
 
+FN void lane_load_integers(const lane_group *g, int operand, int count, integer *to) {
+    const stack *s = &g->r->operand[operand];
+    const int *own = (const int *)s->data + own_offset(g, s);
+    EACH(i, count) to[i] = own[i * s->row_stride];
+}
+
 FN void lane_store_integers(const lane_group *g, int operand, int count, const integer *from) {
     const stack *s = &g->r->operand[operand];
     int *own = (int *)s->data + own_offset(g, s);

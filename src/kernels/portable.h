@@ -53,6 +53,13 @@ FN void member_offsets(const record *r, index64 member, int operands, index64 *o
     EACH(k, operands) offsets[k] += member * r->operand[k].batch_stride[0];
 }
 
+FN bool plan_reads(int plan, index64 i, index64 j) {
+    bool lower = plan & PLAN_LOWER, upper = plan & PLAN_UPPER && !(plan & PLAN_MIRROR);
+    return i > j   ? lower
+           : i < j ? upper
+                   : (lower && !(plan & PLAN_LOWER_UNIT)) || (upper && !(plan & PLAN_UPPER_UNIT));
+}
+
 FN void store_info(const record *r, index64 member, int info) {
     const stack *s = &r->operand[INFO_OPERAND];
     ((int *)s->data)[member_offset(r, s, member)] = info;

@@ -39,7 +39,14 @@ FN real inverse_root(real x) { return 1 / root(x); }
 FN bool any(mask m) { return m; }
 #endif
 
+#ifndef LANE_BYTES
+FN real from_whole(real_bits k) { return (real)k; }
+FN real_bits to_whole(real x) { return (real_bits)x; }
+FN real logarithm(real x) { return NUMBER_BYTES == 4 ? logf((float)x) : (real)log((double)x); }
+#endif
+
 FN real not_a_number(void) { return from_bits(to_bits(splat(0)) | MAGNITUDE_BITS); }
+FN scalar not_a_scalar(void) { return make_scalar(not_a_number(), not_a_number()); }
 FN mask is_nan(real x) { return x != x; }
 FN real infinity(void) { return from_bits(to_bits(splat(0)) | EXPONENT_BITS); }
 FN mask is_infinite(real x) { return magnitude(x) == infinity(); }

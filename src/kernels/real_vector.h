@@ -27,6 +27,14 @@ FN real root(real x) {
 #endif
 }
 
+FN real from_whole(real_bits k) { return __builtin_convertvector(k, real); }
+FN real_bits to_whole(real x) { return __builtin_convertvector(x, real_bits); }
+
+FN real logarithm(real x) {
+    EACH(lane, LANES) x[lane] = NUMBER_BYTES == 4 ? logf((float)x[lane]) : (number)log((double)x[lane]);
+    return x;
+}
+
 FN real reciprocal(real x) { return 1 / x; }
 FN real inverse_root(real x) { return 1 / root(x); }
 

@@ -9,12 +9,17 @@ typedef struct reflector {
     real beta;
 } reflector;
 
-/* From x[0] and the sum of squares of the rest, for data scaled to about 1. Below eps^4 that sum may be made
- * of subnormal squares, which would give a v of the wrong length; it is then too small to matter, and H = I.
- */
+/* |z|^2, but never zero unless z is. LAPACK's signs turn on whether the rest of a column is exactly zero. */
+FN real tail_term(scalar z) {
+    return abs2(z) + choose_real(rough_size(z) == 0, splat(0), splat(LEAST_NORMAL));
+}
+
+/* From x[0] and the sum of squares of the rest, for data scaled to about 1. Below eps^4, |x|^2 may be made of
+ * subnormal squares, which would give a v of the wrong length; x is then too small to matter, and H = I. */
 FN reflector make_reflector(scalar head, real tail) {
-    real rest = IS_COMPLEX ? tail + im(head) * im(head) : tail, square = re(head) * re(head) + rest;
-    mask idle = rest < EPS * EPS * EPS * EPS;
+    real rest = IS_COMPLEX ? tail + tail_term(from_real(im(head))) : tail,
+         square = re(head) * re(head) + rest;
+    mask idle = (rest == 0) | (square < EPS * EPS * EPS * EPS);
     real over_beta = -signed_like(inverse_root(square), re(head)), beta = square * over_beta;
     scalar pivot = sub(head, from_real(beta));
     reflector h;

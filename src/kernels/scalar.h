@@ -38,7 +38,12 @@ typedef real_bits integer;
 FN real splat(number x) { return x - (real){0}; }
 FN integer splat_integer(int x) { return x + (integer){0}; }
 FN mask is_not(mask m) { return ~m; }
-FN integer choose_integer(mask m, integer a, integer b) { return (m & a) | (~m & b); }
+FN integer choose_integer(mask m, integer a, integer b) {
+#if defined __SSE2__ && LANE_BYTES == 16
+    __asm__("" : "+x"(m)); /* gcc 12 would make this a blend, which SSE2 lacks, and crash */
+#endif
+    return (m & a) | (~m & b);
+}
 FN real choose_real(mask m, real a, real b) { return (real)choose_integer(m, (real_bits)a, (real_bits)b); }
 #else
 typedef number real;

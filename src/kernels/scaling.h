@@ -31,14 +31,26 @@ typedef struct scaling {
     real lift, factor, size; /* size = 1 / factor */
 } scaling;
 
+/* The power of two at or below x, kept where both it and its inverse are normal. */
+FN real power_below(real x) {
+    return lesser(greater(from_bits(to_bits(x) & EXPONENT_BITS), splat(LEAST_NORMAL)),
+                  splat(1 / LEAST_NORMAL));
+}
+
+FN real inverse_power(real power) {
+    return from_bits(to_bits(splat(1)) - (to_bits(power) - to_bits(splat(1))));
+}
+
 FN scaling unit_scaling(real largest) {
     scaling s;
     s.lift = choose_real(largest < LEAST_NORMAL, splat(1 / EPS), splat(1));
-    real power = from_bits(to_bits(largest * s.lift) & EXPONENT_BITS);
-    s.size = lesser(greater(power, splat(LEAST_NORMAL)), splat(1 / LEAST_NORMAL));
-    s.factor = from_bits(to_bits(splat(1)) - (to_bits(s.size) - to_bits(splat(1))));
+    s.size = power_below(largest * s.lift), s.factor = inverse_power(s.size);
     return s;
 }
 
 FN scalar scale_down(scaling s, scalar z) { return scaled(scaled(z, s.lift), s.factor); }
 FN real scale_back(scaling s, real x) { return x * s.size * choose_real(s.lift > 1, splat(EPS), splat(1)); }
+
+FN scalar scale_scalar_back(scaling s, scalar z) {
+    return make_scalar(scale_back(s, re(z)), scale_back(s, im(z)));
+}

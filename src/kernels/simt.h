@@ -12,6 +12,15 @@ FN void warp_sync(void) { __syncwarp(); }
 FN unsigned warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
 FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
 
+/* The greatest over each `size` neighbouring lanes, a power of two. */
+FN unsigned group_max(unsigned x, int size) {
+#if __CUDA_ARCH__ >= 800
+    if (size == WARP) return __reduce_max_sync(~0U, x);
+#endif
+    UNROLL for (int flip = 1; flip < size; flip *= 2) x = max(x, __shfl_xor_sync(~0U, x, flip));
+    return x;
+}
+
 /* The value that the given lane of this warp passes, or the lane whose number differs by `flip`. */
 FN number shuffle(number x, int lane) { return __shfl_sync(~0U, x, lane); }
 FN number shuffle_across(number x, int flip) { return __shfl_xor_sync(~0U, x, flip); }

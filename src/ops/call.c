@@ -31,7 +31,7 @@ static reams_status plan_destinations(const reams_context *ctx, const call *c, d
         if (d->route == DIRECT || d->route == RESIZED)
             TRY(check_device(ctx, c, &(*d->handle)->view, d->name));
         if (d->route == DIRECT && overlaps_an_input(c, &(*d->handle)->view)) d->route = DETOUR;
-        if (d->route == UNWANTED && d->target == &c->info) d->route = INTERNAL;
+        if (d->route == UNWANTED && (d->target == &c->info || c->op->needs_outputs)) d->route = INTERNAL;
     }
     return REAMS_OK;
 }

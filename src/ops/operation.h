@@ -15,6 +15,7 @@ typedef struct operation {
     bool any_device;         /* inputs and outputs need not be on the context's device */
     unsigned in_place;       /* a bit for each input that an output may be, element for element */
     map_function function;   /* for an operation on each element */
+    bool needs_outputs;      /* its kernels write every output, wanted or not */
 } operation;
 
 enum { RANKED_INPUTS = 4 };
@@ -65,6 +66,10 @@ reams_status expect_square(call *c, int k);
 /* Output k has the call's batch, and then `rank` axes of the given extents. */
 reams_status declare_result(call *c, int k, reams_dtype dtype, int rank, int64_t rows, int64_t cols);
 
+/* One square input, and a result like it. */
+reams_status infer_like_square(call *c);
+
+#define SINGULAR "is singular, with a zero pivot at step"
 #define refuse_shape(...) fail(REAMS_ERROR_SHAPE, __VA_ARGS__)
 
 /* ---- For `run` ---- */
@@ -74,9 +79,12 @@ reams_status run_as_record(const reams_context *ctx, call *c);
 
 /* ---- The rows ---- */
 
-extern const char *const no_or_yes[];
+extern const char *const no_or_yes[], *const lower_or_upper[];
 
 extern const operation copy_operation, cast_operation, eigh_operation, eigvalsh_operation;
 extern const operation add_operation, subtract_operation, multiply_operation, divide_operation,
     scale_operation, conjugate_operation, where_operation, sum_operation;
+extern const operation solve_operation, inv_operation, det_operation, slogdet_operation, lu_factor_operation,
+    lu_solve_operation, cholesky_operation, cholesky_solve_operation, solve_triangular_operation,
+    qr_operation;
 extern const operation matmul_operation, addmm_operation, einsum_operation;

@@ -6,6 +6,10 @@
 
 static const operation *const table[] = {
     &eigh_operation, &eigvalsh_operation,
+    /* Solves and factorisations */
+    &solve_operation, &inv_operation, &det_operation, &slogdet_operation, &lu_factor_operation,
+    &lu_solve_operation, &cholesky_operation, &cholesky_solve_operation, &solve_triangular_operation,
+    &qr_operation,
     /* Products */
     &matmul_operation, &addmm_operation, &einsum_operation,
     /* Elements */
@@ -13,6 +17,7 @@ static const operation *const table[] = {
     &scale_operation, &conjugate_operation, &where_operation, &copy_operation, &cast_operation};
 
 const char *const no_or_yes[] = {"no", "yes", NULL};
+const char *const lower_or_upper[] = {"lower", "upper", NULL};
 
 const reams_operation *reams_operation_at(int32_t index) {
     return index >= 0 && index < COUNT_OF(table) ? &table[index]->about : NULL;

@@ -21,8 +21,8 @@ major_version(cusolver_common.h CUSOLVER_VER_MAJOR cusolver_major)
 major_version(cublas_api.h CUBLAS_VER_MAJOR cublas_major)
 stand_in(cuda 1 driver.c fibers.c)
 stand_in(nvrtc ${cuda_major} nvrtc.c)
-stand_in(cublas ${cublas_major} cublas.c)
-stand_in(cusolver ${cusolver_major} cusolver.c)
+stand_in(cublas ${cublas_major} cublas.c cublas_factors.c)
+stand_in(cusolver ${cusolver_major} cusolver.c cusolver_factors.c)
 
 list(JOIN sanitize " " kernel_flags)
 target_compile_definitions(

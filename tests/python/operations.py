@@ -3,12 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 import reams
-from support import positive_definite
+from support import positive_definite, random
 
 
 def one_definite(rng, batch, n, dtype):
     return [positive_definite(rng, (*batch, n, n), dtype)]
+
+
+def system(rng, batch, n, dtype):
+    return [*one_definite(rng, batch, n, dtype), random(rng, (*batch, n, 2), dtype)]
+
+
+def factored_system(rng, batch, n, dtype):
+    a, b = system(rng, batch, n, dtype)
+    return [a, rng.integers(np.arange(n), n, (*batch, n), "i4"), b]
 
 
 @dataclass(frozen=True)
@@ -21,4 +32,16 @@ class Operation:
 OPERATIONS = {
     "eigh": Operation(reams.eigh),
     "eigvalsh": Operation(reams.eigvalsh),
+    "solve": Operation(reams.solve, system),
+    "inv": Operation(reams.inv),
+    "det": Operation(reams.det, lambda *shape: [one_definite(*shape)[0] / 2.3]),
+    "slogdet": Operation(reams.slogdet),
+    "lu_factor": Operation(reams.lu_factor),
+    "lu_solve": Operation(
+        lambda lu, piv, b, **keywords: reams.lu_solve((lu, piv), b, **keywords), factored_system
+    ),
+    "cholesky": Operation(reams.cholesky),
+    "cholesky_solve": Operation(reams.cholesky_solve, system),
+    "solve_triangular": Operation(reams.solve_triangular, system),
+    "qr": Operation(reams.qr),
 }

@@ -11,7 +11,7 @@ enum {
     TILE_THREADS = ROWS * SIDES / (PATCH * PATCH),
     BLOCK_ITEMS = BLOCK / TILE_THREADS
 };
-enum { RESIDENT_BLOCKS = (VARIANT & TILES_DEEP ? 16 : 32) / (int)sizeof(scalar) };
+enum { RESIDENT_BLOCKS = (VARIANT & TILES_DEEP ? 16 : 40) / (int)sizeof(scalar) };
 enum { GAP = 16 / (int)sizeof(number) }; /* keeps neighbouring tiles off each other's banks */
 
 /* A tile's first element in one operand, and how many rows and columns there are from it on. */

@@ -18,6 +18,12 @@ FN unsigned warp_ballot(bool vote) {
     return bits;
 }
 
+FN unsigned group_max(unsigned x, int size) {
+    const unsigned long long *group = fiber_exchange(x) + warp_lane() / size * size;
+    EACH(lane, size) x = GREATER(x, (unsigned)group[lane]);
+    return x;
+}
+
 FN index64 shuffle_index(index64 x, int lane) {
     return (index64)fiber_exchange((unsigned long long)x)[lane & (WARP - 1)];
 }

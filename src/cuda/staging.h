@@ -1,0 +1,46 @@
+/* Getting a record's matrices to a vendor's routine and back: scratch that is freed together, and the steps
+ * of kernels/gpu/staging.h. Calls on a stage do nothing once one has failed, so a routine reads as a list. */
+#pragma once
+#include "cuda/packing.h"
+#include "kernels/variants.h"
+
+typedef struct stage {
+    const reams_context *ctx;
+    const record *r;
+    const stack *info;
+    reams_status status;
+    int count;
+    packed scratch[10];
+} stage;
+
+/* Starts with every status fine. Closing returns the first failure. */
+stage stage_open(const reams_context *ctx, const record *r);
+reams_status stage_close(stage *s);
+
+/* Whether a vendor's routine should be called now. */
+static inline bool stage_runs(const stage *s) { return s->status == REAMS_OK && !s->ctx->compile_only; }
+
+/* Column-major scratch with a member for each of the batch, one after another; or plain bytes. */
+stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols);
+void *stage_bytes(stage *s, int64_t bytes);
+
+/* The stack itself if it is column-major, and otherwise such a copy. What is broadcast stays so. */
+stack stage_column_major(stage *s, const stack *from);
+
+/* An array on the GPU of pointers to the members. */
+void *stage_pointers(stage *s, const stack *of);
+
+/* Does nothing if `to` is not wanted. The other operands may be NULL. */
+typedef struct staged {
+    const stack *to, *from, *order, *largest;
+    int64_t plan;
+} staged;
+
+void stage_step(stage *s, staging_step step, const staged *operands);
+
+/* A screened copy of what the plan reads of operand 0, with room for `width` columns. */
+stack stage_input(stage *s, int plan, int64_t width, const stack *largest);
+
+static inline char *member_address(const stack *packed_stack, int64_t member, int64_t elements) {
+    return (char *)packed_stack->data + member * elements * reams_dtype_size(packed_stack->dtype);
+}

@@ -1,0 +1,49 @@
+/* The operation VARIANT (OP_LU, OP_SOLVE or OP_DETERMINANT) on factors that never leave the chip unasked. */
+#pragma once
+#include "kernels/pivot_product.h"
+#include "kernels/team_lu.h"
+#include "kernels/team_substitute.h"
+
+typedef struct ALIGNED(16) team_memory {
+    lu_memory lu;
+    substitution_memory substitution;
+    warp_slots slots;
+} team_memory;
+
+typedef struct block_memory {
+    team_memory team[BLOCK_ITEMS];
+} block_memory;
+
+FN void store_factors(const record *r, index64 member, bool poisoned_input, const lu_memory *m) {
+    enum { FACTORS = 1, PIVOTS };
+    const stack *s = &r->operand[PIVOTS];
+    if (r->operand[FACTORS].data) store_tile(r, FACTORS, member, poisoned_input, &m->factors);
+    if (s->data && team_rank() < s->rows)
+        ((int *)s->data)[member_offset(r, s, member) + team_rank() * s->row_stride] =
+            poisoned_input ? -1 : m->pivots[team_rank()];
+}
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    enum { A, B, X };
+    team_memory *m = &memory->team[team_number()];
+    bool is_spare = false;
+    index64 member = team_member(r, block, &is_spare);
+    int rows = (int)r->operand[A].rows, cols = (int)r->operand[A].cols;
+
+    real poison = VARIANT == OP_SOLVE ? poison_in(r, B, member) : 0;
+    poison += load_tile(r, A, member, PLAN_LU, &m->lu.factors);
+    bool bad = team_is_poisoned(poison, &m->slots);
+    int info = team_lu(rows, cols, &m->lu);
+    if (bad || VARIANT == OP_DETERMINANT) info = bad ? INFO_NOT_FINITE : INFO_FINE;
+    if (!is_spare && team_rank() == 0) store_info(r, member, info);
+
+    if (VARIANT == OP_SOLVE)
+        substitute_all(r, member, B, X, PLAN_LU, swapped_in(rows, m->lu.pivots), !is_spare, info != 0,
+                       &m->lu.factors, &m->substitution);
+    if (VARIANT == OP_LU && !is_spare) store_factors(r, member, bad, &m->lu);
+    if (VARIANT == OP_DETERMINANT && !is_spare && team_rank() == 0) {
+        determinant d = unit_determinant();
+        for (int k = 0; k < rows; k++) include_pivot(&d, m->lu.factors.at[k][k], m->lu.pivots[k] != k);
+        store_determinant(r, 1, member, d, bad);
+    }
+}

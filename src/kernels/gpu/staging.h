@@ -1,0 +1,123 @@
+/* The small steps around a vendor's routine, which has no contract for NaN, strides or scales. VARIANT is the
+ * step, and `whole` its options; see variants.h. A thread takes one element of operand 0. */
+#pragma once
+#include "kernels/pivot_product.h"
+#include "kernels/simt.h"
+#include "kernels/variants.h"
+
+enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1 };
+
+typedef struct block_memory {
+    char unused;
+} block_memory;
+
+typedef struct spot {
+    const record *r;
+    index64 member, i, j;
+} spot;
+
+FN index64 offset_in(spot at, int operand, index64 i, index64 j) {
+    const stack *s = &at.r->operand[operand];
+    return member_offset(at.r, s, at.member) + i * s->row_stride + j * s->col_stride;
+}
+
+FN scalar *scalar_in(spot at, int operand, index64 i, index64 j) {
+    return (scalar *)at.r->operand[operand].data + offset_in(at, operand, i, j);
+}
+FN real *real_in(spot at, int operand, index64 i) {
+    return (real *)at.r->operand[operand].data + offset_in(at, operand, i, 0);
+}
+FN int *int_in(spot at, int operand, index64 i) {
+    return (int *)at.r->operand[operand].data + offset_in(at, operand, i, 0);
+}
+FN bool has(spot at, int operand) { return at.r->operand[operand].data; }
+
+FN scalar read_part(spot at, int operand, index64 i) {
+    int plan = (int)at.r->whole;
+    if (!plan_reads(plan, at.i, at.j)) return constant(0);
+    scalar z = *scalar_in(at, operand, i, at.j);
+    return plan & PLAN_REAL_DIAGONAL && at.i == at.j ? from_real(re(z))
+           : plan & PLAN_CONJUGATE                   ? conjugate(z)
+                                                     : z;
+}
+
+FN void stage_in(spot at) {
+    scalar z = read_part(at, STAGED_SOURCE, has(at, STAGED_ORDER) ? *int_in(at, STAGED_ORDER, at.i) : at.i);
+    if (has(at, STAGED_LARGEST)) z = scale_down(unit_scaling(*real_in(at, STAGED_LARGEST, at.j)), z);
+    *scalar_in(at, 0, at.i, at.j) = *int_in(at, INFO_OPERAND, 0) < 0 ? constant(at.i == at.j ? 1 : 0) : z;
+}
+
+FN void stage_out(spot at) {
+    scalar z = read_part(at, STAGED_SOURCE, at.i);
+    int info = *int_in(at, INFO_OPERAND, 0);
+    if (has(at, STAGED_LARGEST)) z = scale_scalar_back(unit_scaling(*real_in(at, STAGED_LARGEST, at.j)), z);
+    if (info < 0 || (info > 0 && !(at.r->whole & STAGE_KEEPS_SINGULAR))) z = not_a_scalar();
+    *scalar_in(at, 0, has(at, STAGED_ORDER) ? *int_in(at, STAGED_ORDER, at.i) : at.i, at.j) = z;
+}
+
+FN void find_largest(spot at) {
+    real largest = 0;
+    UNROLL_BY_4 for (index64 i = 0; i < at.r->operand[STAGED_SOURCE].rows; i++) largest =
+        greater(rough_size(*scalar_in(at, STAGED_SOURCE, i, at.i)), largest);
+    *real_in(at, 0, at.i) = largest;
+}
+
+FN void find_order(spot at) {
+    const stack *s = &at.r->operand[STAGED_SOURCE];
+    const int *pivots = int_in(at, STAGED_SOURCE, 0);
+    index64 row = at.i;
+    bool valid = true;
+    UNROLL_BY_4 for (index64 k = s->rows - 1; k >= 0; k--) {
+        int pivot = pivots[k * s->row_stride];
+        valid &= pivot >= 0 && pivot < s->rows;
+        row = row == k ? pivot : row == pivot ? k : row;
+    }
+    *int_in(at, 0, at.i) = (int)(valid ? row : at.i);
+    if (!valid && at.i == 0) *int_in(at, INFO_OPERAND, 0) = INFO_NOT_FINITE;
+}
+
+FN int first_zero_on_diagonal(spot at) {
+    int found = INFO_FINE;
+    UNROLL_BY_4 for (index64 k = at.r->operand[STAGED_SOURCE].rows - 1; k >= 0;
+                     k--) if (rough_size(*scalar_in(at, STAGED_SOURCE, k, k)) == 0) found = (int)k + 1;
+    return found;
+}
+
+FN void run_step(spot at) {
+    switch (VARIANT) {
+    case STAGE_CLEAR: *int_in(at, 0, 0) = INFO_FINE; break;
+    case STAGE_SCREEN:
+        if (is_nan(poisoned(0, read_part(at, 0, at.i)))) *int_in(at, INFO_OPERAND, 0) = INFO_NOT_FINITE;
+        break;
+    case STAGE_IN: stage_in(at); break;
+    case STAGE_OUT: stage_out(at); break;
+    case STAGE_LARGEST: find_largest(at); break;
+    case STAGE_ORDER: find_order(at); break;
+    case STAGE_SINGULAR:
+        if (*int_in(at, 0, 0) == INFO_FINE) *int_in(at, 0, 0) = first_zero_on_diagonal(at);
+        break;
+    case STAGE_STATUS:
+        if (*int_in(at, 0, 0) == INFO_FINE) *int_in(at, 0, 0) = *int_in(at, STAGED_SOURCE, 0);
+        break;
+    case STAGE_PIVOTS:
+        *int_in(at, 0, at.i) = *int_in(at, INFO_OPERAND, 0) < 0 ? -1 : *int_in(at, STAGED_SOURCE, at.i) - 1;
+        break;
+    case STAGE_POINTERS:
+        ((char **)at.r->operand[0].data)[at.member] =
+            (char *)at.r->operand[STAGED_SOURCE].data + offset_in(at, STAGED_SOURCE, 0, 0) * at.r->whole;
+        break;
+    default: multiply_pivots(at.r, at.member);
+    }
+}
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    (void)memory;
+    const stack *s = &r->operand[0];
+    index64 rows = VARIANT == STAGE_DETERMINANT ? 1 : s->rows,
+            cols = VARIANT == STAGE_DETERMINANT ? 1 : s->cols;
+    index64 element = block * BLOCK + thread_index(), member = element / (rows * cols),
+            within = element - member * rows * cols;
+    bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;
+    spot at = {r, member, down ? within % rows : within / cols, down ? within / rows : within % cols};
+    if (member < r->count) run_step(at);
+}

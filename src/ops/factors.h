@@ -1,0 +1,11 @@
+/* Factorisations and substitution on views, for operations that are built from them. An output view without
+ * storage is not wanted. `info` has the batch's shape, to which the inputs broadcast. No extent is 0. */
+#pragma once
+#include "core/tensor.h"
+
+reams_status qr_view(const reams_context *ctx, const view *a, const view *q, const view *r, const view *info);
+reams_status cholesky_view(const reams_context *ctx, const view *a, const view *lower, const view *info);
+
+/* Follows a plan (see record.h) from the matrices b to x. `pivots` may be NULL. */
+reams_status substitute_view(const reams_context *ctx, int plan, const view *a, const view *pivots,
+                             const view *b, const view *x, const view *info);
