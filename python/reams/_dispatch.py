@@ -1,6 +1,6 @@
 """From a user's arrays to a call in the table of operations, and back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ._contexts import context
 from ._core import infer
 from ._frameworks import NUMPY, Framework, framework_of
-from ._types import Array, DType, floating_type
+from ._types import Arguments, Array, DType, floating_type
 
 Promotion = Callable[[Iterable[DType]], DType]
 
@@ -54,7 +54,7 @@ def run(
     name: str,
     framework: Framework,
     arrays: Sequence[Array],
-    arguments: Mapping[str, str | float] | None,
+    arguments: Arguments,
     outputs: Sequence[Any],
 ) -> list[Any]:
     """`outputs` is as for Context.call: None to allocate, False to leave out, or the array to write."""
@@ -90,17 +90,24 @@ def output_slots(name: str, out: Any, count: int) -> list[Any]:
 def call(
     name: str,
     inputs: Sequence[Any],
-    arguments: Mapping[str, str | float] | None,
+    arguments: Arguments,
     result_type: type[tuple[Any, ...]] | None,
     out: Any,
     return_info: bool = False,
     promote: Promotion = floating_type,
 ) -> Any:
     """Runs an operation whose inputs share a type. `result_type` is a named tuple, or None for one output."""
-    framework, arrays = gather(name, inputs)
-    dtype = promote([framework.dtype(array) for array in arrays])
     count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]
-    outputs = output_slots(name, out, count) + [None] * return_info
-    results = run(name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs)
+    leader = framework_of(inputs[0])
+    results = (
+        leader.run_plainly(name, inputs, arguments, count + return_info) if leader and out is None else None
+    )
+    if results is None:
+        framework, arrays = gather(name, inputs)
+        dtype = promote([framework.dtype(array) for array in arrays])
+        outputs = output_slots(name, out, count) + [None] * return_info
+        results = run(
+            name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs
+        )
     result = result_type(*results[:count]) if result_type else results[0]
     return (result, results[count]) if return_info else result

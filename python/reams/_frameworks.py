@@ -2,14 +2,15 @@
 
 import importlib
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._contexts import context
-from ._core import Handle
+from ._core import Handle, infer
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
-from ._types import DTYPES, NAMES, Array, DType
+from ._types import DTYPES, NAMES, Arguments, Array, DType
 
 
 class Framework:
@@ -41,6 +42,15 @@ class Framework:
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         """What Context.call takes for the array."""
         return array._handle
+
+    def run_plainly(
+        self, name: str, inputs: Sequence[Any], arguments: Arguments, count: int
+    ) -> list[Array] | None:
+        """A short cut to `count` new results, for floating inputs that need no conversion; otherwise None.
+
+        The general path costs as much as the kernel for a million 3x3 matrices.
+        """
+        return None
 
     def empty(self, shape: tuple[int, ...], dtype: int, like: Array) -> tuple[Array, int]:
         """A new row-major array, and its address."""
@@ -88,14 +98,18 @@ class Torch(Reams):
     def __init__(self) -> None:
         self.torch = sys.modules["torch"]
         self.dtypes = [getattr(self.torch, name) for name in NAMES]
+        self.floating = frozenset(self.dtypes[:4])
         self.numpy_dtypes = dict(zip(self.dtypes, DTYPES, strict=True))
 
     def device(self, array: Array) -> str:
         return f"cuda:{array.get_device()}" if array.is_cuda else str(array.device)
 
     def stream(self, array: Array) -> int:
-        # torch.cuda.current_stream builds an object, which takes as long as a small call.
-        return int(self.torch._C._cuda_getCurrentRawStream(array.get_device())) if array.is_cuda else 0
+        return self.raw_stream(array.get_device()) if array.is_cuda else 0
+
+    def raw_stream(self, index: int) -> int:
+        """torch.cuda.current_stream builds an object, which takes as long as a small call."""
+        return int(self.torch._C._cuda_getCurrentRawStream(index))
 
     def dtype(self, array: Array) -> DType:
         known = self.numpy_dtypes.get(array.dtype)
@@ -116,6 +130,32 @@ class Torch(Reams):
                 raise ValueError("an output cannot be a conjugated or negated view")
             array = array.resolve_conj().resolve_neg()
         return context(device, stream).from_dlpack(self.torch.to_dlpack(array))
+
+    def run_plainly(
+        self, name: str, inputs: Sequence[Any], arguments: Arguments, count: int
+    ) -> list[Array] | None:
+        first = inputs[0]
+        dtype, index = first.dtype, first.get_device()
+        if dtype not in self.floating or not first.is_cuda:
+            return None
+        ctx = context(f"cuda:{index}", self.raw_stream(index))
+        shared: tuple[Handle, ...] = ()
+        for x in inputs:
+            alike = x is first or (type(x) is type(first) and x.dtype is dtype and x.get_device() == index)
+            if not alike or x.requires_grad or x.is_conj() or x.is_neg():
+                return None
+            shared += (ctx.from_dlpack(self.torch.to_dlpack(x)),)
+        results, targets = [], []
+        for code, shape in infer(name, shared, arguments)[:count]:
+            result = (
+                first.new_empty(shape)
+                if self.dtypes[code] is dtype
+                else first.new_empty(shape, dtype=self.dtypes[code])
+            )
+            results.append(result)
+            targets.append(ctx.wrap(result.data_ptr(), code, shape))
+        ctx.call(name, shared, arguments, tuple(targets))
+        return results
 
     def empty(self, shape: tuple[int, ...], dtype: int, like: Array) -> tuple[Array, int]:
         array = like.new_empty(shape, dtype=self.dtypes[dtype])

@@ -1,13 +1,14 @@
 """Element types, and NumPy's rules for choosing one."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 DType = np.dtype[Any]
 Array = Any
+Arguments = Mapping[str, str | float] | None
 
 # In the order of reams_dtype.
 NAMES = ("float32", "float64", "complex64", "complex128", "int32", "int64")

@@ -107,7 +107,7 @@ static fitness cublas_fit(const reams_context *ctx, const record *r) {
     if (r->op == OP_MATMUL) return cublas_product_fit(r);
     /* Its batched LU gives a matrix little more than one block, so a few large ones go to cuSOLVER. */
     if (r->op == OP_LU)
-        return a->rows != a->cols || !fits_32_bits(a) ? UNFIT : a->rows <= 64 * r->count ? BEST : ABLE;
+        return a->rows != a->cols || !fits_32_bits(a) ? UNFIT : a->rows <= 16 * r->count ? BEST : ABLE;
     return r->op == OP_SUBSTITUTE && fits_32_bits(a) ? BEST : UNFIT;
 }
 

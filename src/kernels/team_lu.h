@@ -4,49 +4,63 @@
 #include "kernels/divisor.h"
 #include "kernels/team_tile.h"
 
-typedef struct ALIGNED(16) pivot_candidate {
-    unsigned high, low, rank;
-} pivot_candidate;
+typedef struct ALIGNED(16) pivot_row {
+    divisor pivot;
+    scalar side; /* its entry of a right-hand side that is carried along */
+} pivot_row;
 
 typedef struct ALIGNED(16) lu_memory {
     tile factors;
+    pivot_row rows[ORDER];
     int pivots[ORDER];
-    pivot_candidate candidates[TEAM_WARPS];
+    unsigned ALIGNED(16) keys[3][GREATER(TEAM_WARPS, 4)];
 } lu_memory;
 
-/* The place of the largest of the lines that compete, and the first of equals. The bits of sizes order as the
- * sizes do, NaN above all. Its next use must wait for a team_sync(). */
-FN int find_pivot(scalar z, bool competes, int place, lu_memory *m) {
-    const int width = LESSER(TEAM, WARP);
-    unsigned long long bits =
-        competes ? (unsigned long long)to_bits(pivot_size(z)) << (64 - 8 * NUMBER_BYTES) : 0;
-    pivot_candidate best = {group_max((unsigned)(bits >> 32), width), 0, 0};
-    competes &= best.high == bits >> 32;
-    if (NUMBER_BYTES == 8)
-        best.low = group_max(competes ? (unsigned)bits : 0, width), competes &= best.low == (unsigned)bits;
-    best.rank = group_max(competes ? ORDER - place : 0, width);
-    if (TEAM <= WARP) return ORDER - (int)best.rank;
-
-    if (warp_lane() == 0) m->candidates[team_rank() / WARP] = best;
+/* The greatest of the team's keys. The next use of the slots must wait for a team_sync(). */
+FN unsigned team_max_key(unsigned key, unsigned *slots) {
+    key = group_max(key, LESSER(TEAM, WARP));
+    if (TEAM <= WARP) return key;
+    if (warp_lane() == 0) slots[team_rank() / WARP] = key;
     team_sync();
-    EACH(warp, TEAM_WARPS) {
-        pivot_candidate c = m->candidates[warp];
-        if (c.high != best.high ? c.high > best.high
-            : c.low != best.low ? c.low > best.low
-                                : c.rank > best.rank)
-            best = c;
-    }
-    return ORDER - (int)best.rank;
+    EACH(warp, TEAM_WARPS) key = GREATER(key, slots[warp]);
+    return key;
+}
+
+/* The place of the largest of the lines that compete, and the first of equals. The bits of sizes order as the
+ * sizes do. Where the pivots are not shown, their leading 12 bits or more decide, and one key holds all. */
+FN int find_pivot(scalar z, bool competes, int place, bool exactly, lu_memory *m) {
+    unsigned long long bits = (unsigned long long)to_bits(pivot_size(z)) << (65 - 8 * NUMBER_BYTES);
+    unsigned high = (unsigned)(bits >> 32), rank = ORDER - place;
+    if (!exactly)
+        return ORDER -
+               (int)(team_max_key(competes ? (high & ~0xFFU) | (bits != 0) << 8 | rank : 0, m->keys[0]) &
+                     0xFF);
+    competes &= team_max_key(competes ? high : 0, m->keys[0]) == high;
+    if (NUMBER_BYTES == 8)
+        competes &= team_max_key(competes ? (unsigned)bits : 0, m->keys[1]) == (unsigned)bits;
+    return ORDER - (int)team_max_key(competes ? rank : 0, m->keys[2]);
+}
+
+/* Counted from 1, or 0 for none. */
+FN int first_zero_pivot(int steps, lu_memory *m) {
+    int k = own_line();
+    unsigned from_end =
+        team_max_key(k < steps && rough_size(m->rows[k].pivot.value) == 0 ? ORDER - k : 0, m->keys[0]);
+    return from_end ? ORDER - (int)from_end + 1 : INFO_FINE;
 }
 
 FN int place_after_swap(int place, int k, int pivot) {
     return place == pivot ? k : place == k ? pivot : place;
 }
 
-/* Factors the tile in place, as LAPACK would. Returns the first step with a zero pivot, or 0. */
-FN int team_lu(int rows, int cols, lu_memory *m) {
+/* How much of the factorisation is wanted. With U alone, a right-hand side is eliminated along with the rows.
+ */
+typedef enum lu_goal { U_ALONE, BOTH_FACTORS, LAPACKS_FACTORS } lu_goal;
+
+/* Factors the tile in place. Returns the first step with a zero pivot, or 0. */
+FN int team_lu(int rows, int cols, lu_goal goal, scalar side, lu_memory *m) {
     const int steps = LESSER(rows, cols), rank = team_rank();
-    int place = own_line(), info = INFO_FINE;
+    int place = own_line();
     scalar line[OWN];
     take_row(&m->factors, line);
     team_sync();
@@ -55,25 +69,29 @@ FN int team_lu(int rows, int cols, lu_memory *m) {
             int k = base + s;
             if (k >= steps) continue;
             scalar x = window_entry(line, s), *row = m->factors.at[k];
-            int pivot = find_pivot(x, place >= k && place < rows, place, m);
+            pivot_row own = {make_divisor(x), side}; /* worked out by all, while the search is under way */
+            int pivot = find_pivot(x, place >= k && place < rows, place, goal == LAPACKS_FACTORS, m);
             place = place_after_swap(place, k, pivot);
-            if (place == k)
+            if (place == k) {
                 AHEAD(t, base, cols) row[base + position(t)] = line[t];
-            if (rank == 0) m->pivots[k] = pivot;
-            if (rank < base)
-                swap_if(true, &row[rank], &m->factors.at[pivot][rank]); /* the multipliers so far */
+                if (own_part() == 0) m->rows[k] = own, m->pivots[k] = pivot;
+            }
+            if (goal != U_ALONE && rank < base) swap_if(true, &row[rank], &m->factors.at[pivot][rank]);
             team_sync();
 
-            if (info == INFO_FINE && rough_size(row[k]) == 0) info = k + 1;
-            scalar f = divided(x, make_divisor(row[k]));
+            pivot_row chosen = m->rows[k];
+            scalar f = divided(x, chosen.pivot);
+            side = sub_product(side, f, chosen.side);
             AHEAD(t, base, cols)
                 if (t >= SLIDE || position(t) > s) line[t] = sub_product(line[t], f, row[base + position(t)]);
-            set_window_entry(line, s, f);
+            if (goal != U_ALONE) set_window_entry(line, s, f);
         }
-        if (place >= LESSER(base + WINDOW, steps))
-            EACH(t, SLIDE) m->factors.at[place][base + position(t)] = line[t];
-        team_sync();
+        if (goal != U_ALONE) { /* the multipliers go to their rows, to be swapped with them from now on */
+            if (place >= LESSER(base + WINDOW, steps))
+                EACH(t, SLIDE) m->factors.at[place][base + position(t)] = line[t];
+            team_sync();
+        }
         slide(line, base, cols);
     }
-    return info;
+    return first_zero_pivot(steps, m);
 }

@@ -6,21 +6,19 @@
 #pragma once
 #include "kernels/scalar.h"
 
-enum {
-    ORDER = ROWS,
-    LINE_BYTES = ORDER * (int)sizeof(scalar),
-    PARTS = LINE_BYTES <= 256    ? 1
-            : LINE_BYTES <= 1024 ? 2
-                                 : 4
-};
+/* The including file defines THREAD_BYTES, the most of a line that one thread should keep, and
+ * SPARE_REGISTERS. */
+enum { ORDER = ROWS, LINE_BYTES = ORDER * (int)sizeof(scalar) };
+enum { PARTS = LINE_BYTES <= THREAD_BYTES ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
 #include "kernels/team.h"
 
-enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 40)) };
-enum { SLIDE = OWN >= 32 && sizeof(scalar) <= 8 ? 8 : 4, WINDOW = SLIDE * PARTS };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
+enum { SLIDE = OWN >= 32 && sizeof(scalar) <= 8 && PARTS == 1 ? 8 : 4, WINDOW = SLIDE * PARTS };
+enum { IS_SMALL = LINE_BYTES <= 128 }; /* then all windows are unrolled, and sliding costs nothing */
 
 #ifdef __CUDACC__
-#define UNROLL_IF_SMALL _Pragma("unroll (ORDER <= 32 ? ORDER : 1)")
+#define UNROLL_IF_SMALL _Pragma("unroll (IS_SMALL ? ORDER : 1)")
 #else
 #define UNROLL_IF_SMALL
 #endif
@@ -34,7 +32,7 @@ enum { SLIDE = OWN >= 32 && sizeof(scalar) <= 8 ? 8 : 4, WINDOW = SLIDE * PARTS 
 /* Loops over a thread's entries from the window at `base` on, at least as far as position `end`. */
 #define AHEAD(t, base, end)                                                                                  \
     EACH(t##_window, OWN / SLIDE)                                                                            \
-        if (t##_window == 0 || (base) + t##_window * WINDOW < (ORDER <= 32 ? ORDER : (end)))                 \
+        if (t##_window == 0 || (base) + t##_window * WINDOW < (IS_SMALL ? ORDER : (end)))                    \
             SPAN(t, t##_window * SLIDE, (t##_window + 1) * SLIDE)
 
 FN int entry_in_window(int s) { return s / (RUN * PARTS) * RUN + s % RUN; }
@@ -60,51 +58,53 @@ typedef struct ALIGNED(16) tile {
     scalar at[ORDER][ORDER + RUN];
 } tile;
 
-/* A thread's share of a matrix in global memory: the element (i, j) and those `PARTS` lines on from it, where
- * the lines are those along which neighbouring threads find neighbouring addresses. */
+/* A thread's share of a matrix in global memory. Neighbouring threads take neighbouring addresses, and each
+ * moves across the lines in steps of PARTS. Its steps from `first` on, `count` of them, are in the matrix. */
 typedef struct tile_walk {
-    int i, j, i_step, j_step;
-    index64 offset, step;
+    scalar *global, *shared;
+    index64 global_step;
+    int shared_step, first, count, diagonal;
 } tile_walk;
 
-FN tile_walk walk_of(const record *r, const stack *s, index64 member) {
+FN int steps_before(int line, int start) { return (int)((unsigned)(line - start + PARTS - 1) / PARTS); }
+
+FN tile_walk walk_of(const record *r, int operand, index64 member, int plan, tile *t) {
+    const stack *s = &r->operand[operand];
     bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;
     int along = (int)((unsigned)team_rank() % ORDER), across = (int)((unsigned)team_rank() / ORDER);
-    tile_walk w = {down ? along : across, down ? across : along, down ? 0 : PARTS, down ? PARTS : 0, 0, 0};
-    w.offset = member_offset(r, s, member) + w.i * s->row_stride + w.j * s->col_stride;
-    w.step = w.i_step * s->row_stride + w.j_step * s->col_stride;
+    int i = down ? along : across, j = down ? across : along, on_diagonal = plan_reads(plan, 0, 0);
+    int from = plan_reads(plan, down, !down) ? 0 : along + !on_diagonal;
+    int to =
+        LESSER((int)(down ? s->cols : s->rows), plan_reads(plan, !down, down) ? ORDER : along + on_diagonal);
+    tile_walk w;
+    w.global = (scalar *)s->data + member_offset(r, s, member) + i * s->row_stride + j * s->col_stride;
+    w.global_step = PARTS * (down ? s->col_stride : s->row_stride);
+    w.shared = &t->at[i][j], w.shared_step = PARTS * (down ? 1 : ORDER + RUN);
+    w.first = steps_before(from, across),
+    w.diagonal = (along - across) % PARTS ? -1 : (along - across) / PARTS;
+    w.count = along < (down ? s->rows : s->cols) ? GREATER(steps_before(to, across) - w.first, 0) : 0;
     return w;
 }
 
 /* Loads what a plan of substitution reads, with zeros elsewhere. Returns NaN if any of it is not finite. */
 FN real load_tile(const record *r, int operand, index64 member, int plan, tile *to) {
-    const stack *s = &r->operand[operand];
-    tile_walk w = walk_of(r, s, member);
-    const scalar *from = (const scalar *)s->data + w.offset;
-    int rows = (int)s->rows, cols = (int)s->cols;
+    tile_walk w = walk_of(r, operand, member, plan, to);
     scalar held[OWN];
     real poison = 0;
+    OWNED(t)
+        held[t] = (unsigned)(t - w.first) < (unsigned)w.count ? w.global[t * w.global_step] : constant(0);
     OWNED(t) {
-        int i = w.i + t * w.i_step, j = w.j + t * w.j_step;
-        held[t] = i < rows && j < cols && plan_reads(plan, i, j) ? from[t * w.step] : constant(0);
-    }
-    OWNED(t) {
-        int i = w.i + t * w.i_step, j = w.j + t * w.j_step;
-        if (plan & PLAN_REAL_DIAGONAL && i == j) held[t] = from_real(re(held[t]));
-        to->at[i][j] = held[t], poison = poisoned(poison, held[t]);
+        scalar z =
+            IS_COMPLEX && plan & PLAN_REAL_DIAGONAL && t == w.diagonal ? from_real(re(held[t])) : held[t];
+        w.shared[t * w.shared_step] = z, poison = poisoned(poison, z);
     }
     return poison;
 }
 
-FN void store_tile(const record *r, int operand, index64 member, bool failed, const tile *from) {
-    const stack *s = &r->operand[operand];
-    tile_walk w = walk_of(r, s, member);
-    scalar *to = (scalar *)s->data + w.offset;
-    int rows = (int)s->rows, cols = (int)s->cols;
-    OWNED(t) {
-        int i = w.i + t * w.i_step, j = w.j + t * w.j_step;
-        if (i < rows && j < cols) to[t * w.step] = failed ? not_a_scalar() : from->at[i][j];
-    }
+FN void store_tile(const record *r, int operand, index64 member, bool failed, tile *from) {
+    tile_walk w = walk_of(r, operand, member, PLAN_LU, from);
+    OWNED(t)
+        if (t < w.count) w.global[t * w.global_step] = failed ? not_a_scalar() : w.shared[t * w.shared_step];
 }
 
 /* Whether any thread's poison is NaN. Also a team_sync(). */

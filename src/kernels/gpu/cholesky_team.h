@@ -1,31 +1,25 @@
-/* A = L L^H from A's lower triangle, a row a line. Step k publishes column k as it stands and takes
- * a_ik conj(a_jk) / a_kk from the rest; dividing the columns by sqrt(a_kk) is left to the end. */
+/* A = L L^H from A's lower triangle, a row a line. Step k publishes column k as it stands, and each
+ * line takes a_ik conj(a_jk) / a_kk from the rest of its row. */
 #pragma once
-#include "kernels/divisor.h"
+
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40 };
+
 #include "kernels/team_tile.h"
 
 typedef struct ALIGNED(16) team_memory {
-    tile columns;
-    real diagonal[ORDER], over[ORDER];
-    warp_slots slots;
+    tile factor;
+    scalar columns[2][ORDER]; /* in turn, so that one barrier a step serves */
+    warp_slots slots[2];
 } team_memory;
 
 typedef struct block_memory {
     team_memory team[BLOCK_ITEMS];
 } block_memory;
 
-FN void store_factor(const record *r, index64 member, bool failed, const team_memory *m) {
-    const stack *s = &r->operand[1];
-    tile_walk w = walk_of(r, s, member);
-    scalar *to = (scalar *)s->data + w.offset;
-    int n = (int)s->rows;
-    OWNED(t) {
-        int i = w.i + t * w.i_step, j = w.j + t * w.j_step;
-        if (i >= n || j >= n) continue;
-        scalar entry =
-            j < i ? scaled(m->columns.at[j][i], m->over[j]) : from_real(j == i ? m->diagonal[j] : 0);
-        to[t * w.step] = failed ? not_a_scalar() : entry;
-    }
+/* For subnormal numbers too. */
+FN real any_inverse_root(real x) {
+    real lift = x < LEAST_NORMAL ? 1 / EPS : 1;
+    return inverse_root(x * lift * lift) * lift;
 }
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
@@ -33,35 +27,40 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     bool is_spare = false;
     index64 member = team_member(r, block, &is_spare);
     int n = (int)r->operand[0].rows, i = own_line();
-    real poison = load_tile(r, 0, member, PLAN_LOWER | PLAN_REAL_DIAGONAL, &m->columns);
-    int info = team_is_poisoned(poison, &m->slots) ? INFO_NOT_FINITE : INFO_FINE;
+    bool bad =
+        team_is_poisoned(load_tile(r, 0, member, PLAN_LOWER | PLAN_REAL_DIAGONAL, &m->factor), &m->slots[0]);
 
     scalar line[OWN];
-    take_row(&m->columns, line);
-    team_sync();
-    /* A warp has no use for the columns past its last row. */
+    real own_pivot = 1;
+    take_row(&m->factor, line);
+    /* A warp has no use for the columns past its last row, where the tile has its zeros already. */
     int end = LESSER(n, (team_rank() / WARP + 1) * (WARP / PARTS));
     WINDOWS(base, n) {
         EACH(s, WINDOW) {
             int k = base + s;
             if (k >= n) continue;
-            scalar x = window_entry(line, s), *column = m->columns.at[k];
+            scalar x = window_entry(line, s), *column = m->columns[s % 2];
             if (own_part() == 0) column[i] = x;
             team_sync();
-            real pivot = re(column[k]), boost = inverse_power(power_below(pivot));
-            if (info == INFO_FINE && !(pivot > 0)) info = k + 1;
-            scalar f = scaled(scaled(x, boost), reciprocal(pivot * boost));
+            if (TEAM > WARP && base >= end) continue;
+            real over = any_inverse_root(re(column[k]));
+            scalar entry = scaled(x, over), f = scaled(entry, over);
             AHEAD(t, base, end)
-                if (t >= SLIDE || t / RUN >= entry_in_window(s) / RUN)
+                if (t >= SLIDE || position(t) > s)
                     line[t] = sub_product(line[t], f, conjugate(column[base + position(t)]));
+            set_window_entry(line, s, i > k ? entry : constant(0));
+            if (i == k) own_pivot = re(x);
         }
+        if (base < end)
+            EACH(t, SLIDE) m->factor.at[i][base + position(t)] = line[t];
         slide(line, base, end);
     }
 
-    if (i < n && own_part() == 0)
-        m->diagonal[i] = root(re(m->columns.at[i][i])), m->over[i] = reciprocal(m->diagonal[i]);
-    team_sync();
+    warp_sync();
+    if (own_part() == 0) m->factor.at[i][i] = from_real(root(own_pivot));
+    int from_end = (int)team_max(own_pivot > 0 ? 0 : (real)(n - i), &m->slots[1]);
+    int info = bad ? INFO_NOT_FINITE : from_end ? n - from_end + 1 : INFO_FINE;
     if (is_spare) return;
-    store_factor(r, member, info != 0, m);
+    store_tile(r, 1, member, info != 0, &m->factor);
     if (team_rank() == 0) store_info(r, member, info);
 }

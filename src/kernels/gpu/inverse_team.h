@@ -2,6 +2,9 @@
  * column of A into the column of the inverse that belongs to the pivot's row. Rows are divided by their
  * pivots last. */
 #pragma once
+
+enum { THREAD_BYTES = 512, SPARE_REGISTERS = 40 };
+
 #include "kernels/team_lu.h"
 
 typedef struct ALIGNED(16) team_memory {
@@ -26,10 +29,9 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     bool is_spare = false;
     index64 member = team_member(r, block, &is_spare);
     int n = (int)r->operand[A].rows, place = own_line(), turned = 0;
-    int info = team_is_poisoned(load_tile(r, A, member, PLAN_LU, &m->factors), &team->slots) ? INFO_NOT_FINITE
-                                                                                             : INFO_FINE;
+    bool bad = team_is_poisoned(load_tile(r, A, member, PLAN_LU, &m->factors), &team->slots);
 
-    scalar line[OWN], own_pivot = constant(1);
+    scalar line[OWN];
     take_row(&m->factors, line);
     team_sync();
     WINDOWS(base, n) {
@@ -37,15 +39,14 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
             int k = base + s;
             if (k >= n) continue;
             scalar x = window_entry(line, s), *row = m->factors.at[k];
-            place = place_after_swap(place, k, find_pivot(x, place >= k && place < n, place, m));
+            divisor own = make_divisor(x);
+            place = place_after_swap(place, k, find_pivot(x, place >= k && place < n, place, false, m));
             if (place == k) {
                 OWNED(t) row[position(t)] = line[t];
-                if (own_part() == 0) m->pivots[k] = own_line();
-                own_pivot = x;
+                if (own_part() == 0) m->pivots[k] = own_line(), m->rows[k].pivot = own;
             }
             team_sync();
-            if (info == INFO_FINE && rough_size(row[s]) == 0) info = k + 1;
-            scalar f = place == k ? constant(0) : divided(x, make_divisor(row[s]));
+            scalar f = place == k ? constant(0) : divided(x, m->rows[k].pivot);
             OWNED(t) line[t] = sub_product(line[t], f, row[position(t)]);
             set_window_entry(line, s, place == k ? constant(1) : negated(f));
         }
@@ -54,10 +55,11 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     }
 
     team_sync();
-    divisor d = make_divisor(own_pivot);
+    int singular = first_zero_pivot(n, m), info = bad ? INFO_NOT_FINITE : singular;
+    divisor d = m->rows[place].pivot;
     OWNED(t) {
         int k = (position(t) + turned) % ORDER;
-        if (k < n) m->factors.at[place][m->pivots[k]] = divided(line[t], d);
+        if (k < n && place < n) m->factors.at[place][m->pivots[k]] = divided(line[t], d);
     }
     team_sync();
     if (is_spare) return;

@@ -1,6 +1,9 @@
 /* Householder QR, a column a line, each scaled by itself. Step k publishes column k as it stands below the
  * diagonal; every warp works out the same reflector from it, so one barrier serves. */
 #pragma once
+
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 64 };
+
 #include "kernels/reflector.h"
 #include "kernels/team_tile.h"
 

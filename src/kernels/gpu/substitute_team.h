@@ -1,5 +1,8 @@
 /* OP_SUBSTITUTE, a team a matrix. */
 #pragma once
+
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40 };
+
 #include "kernels/team_substitute.h"
 
 typedef struct ALIGNED(16) team_memory {
