@@ -24,6 +24,10 @@ typedef struct provider {
     reams_status (*run)(const reams_context *ctx, const record *r);
 } provider;
 
+/* Work on a device's stream, kept so that it can be run again at little cost. */
+typedef struct recording recording;
+typedef reams_status work_issuer(const reams_context *ctx, void *argument);
+
 typedef struct backend {
     reams_status (*allocate)(const reams_context *ctx, int64_t bytes, lifetime life, void **data);
     void (*free_scratch)(const reams_context *ctx, void *data, int64_t bytes);
@@ -39,6 +43,11 @@ typedef struct backend {
     stream_set (*mark)(const reams_context *ctx); /* notes how far the context's stream has been filled */
     bool (*is_capturing)(const reams_context *ctx);
     reams_status (*synchronize)(const reams_context *ctx);
+
+    /* NULL on a device where issuing work again costs no more. See core/replay.h. */
+    reams_status (*capture)(const reams_context *ctx, work_issuer *issue, void *argument, recording **out);
+    reams_status (*replay)(const reams_context *ctx, recording *work);
+    void (*forget)(device *d, recording *work); /* replays that are queued still run */
 
     const provider *const *providers;                                           /* ends with NULL */
     reams_status (*check_provider)(const reams_context *ctx, const char *name); /* is it here to use? */

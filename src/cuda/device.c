@@ -3,6 +3,7 @@
 
 #include "cuda/compiler.h"
 #include "cuda/gpu.h"
+#include "cuda/graphs.h"
 #include "cuda/kernels.h"
 #include "cuda/memory.h"
 #include "cuda/providers.h"
@@ -132,6 +133,9 @@ static const backend gpu_backend = {.allocate = gpu_allocate,
                                     .mark = gpu_mark,
                                     .is_capturing = gpu_is_capturing,
                                     .synchronize = gpu_synchronize,
+                                    .capture = gpu_capture,
+                                    .replay = gpu_replay,
+                                    .forget = gpu_forget,
                                     .providers = gpu_providers,
                                     .check_provider = check_gpu_provider,
                                     .library_count = GPU_LIBRARIES,

@@ -11,6 +11,8 @@
     F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease) F(cuCtxPushCurrent) F(cuCtxPopCurrent)          \
     F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamGetId) F(cuStreamSynchronize) F(cuStreamWaitEvent)        \
     F(cuStreamIsCapturing) F(cuThreadExchangeStreamCaptureMode)                                              \
+    F(cuStreamBeginCapture) F(cuStreamEndCapture)                                                            \
+    F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) F(cuGraphDestroy) F(cuGraphExecDestroy)                  \
     F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventQuery) F(cuEventSynchronize)                \
     F(cuMemPoolCreate) F(cuMemPoolDestroy) F(cuMemPoolSetAttribute) F(cuMemAllocFromPoolAsync)               \
     F(cuMemFreeAsync) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync)                                              \

@@ -14,7 +14,7 @@ bool stream_is_capturing(CUstream stream) {
 
 static reams_status find_slot_locked(gpu *g, CUstream stream, stream_slot **out) {
     stream_slot *slot = &g->slots[LEGACY_SLOT];
-    if (!is_legacy(stream)) {
+    if (!is_legacy(stream) && !stream_is_capturing(stream)) {
         unsigned long long id = 0;
         TRY(cu_check(cu.cuStreamGetId(stream, &id), "identify the stream"));
         for (slot++; slot < g->slots + STREAM_SLOTS && slot->filled && slot->id != id;) slot++;

@@ -10,7 +10,8 @@ reams_status gpu_synchronize(const reams_context *ctx);
 
 /* The rest need the GPU entered. */
 
-/* The slot of a stream. When all are taken, it inherits one and waits for that slot's earlier work. */
+/* The slot of a stream. When all are taken, it inherits one and waits for that slot's earlier work.
+ * A capturing stream has no work to order, and borrows the legacy stream's slot for its vendor handles. */
 reams_status find_slot(gpu *g, CUstream stream, stream_slot **out);
 bool stream_is_capturing(CUstream stream);
 reams_status make_wait(gpu *g, CUstream stream, stream_set others);

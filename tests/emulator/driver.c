@@ -2,6 +2,9 @@
  * were far behind. Fresh memory is full of 0xFF, which reads as NaN. */
 #include "emulator.h"
 #include "fibers.h"
+#include "graphs.h"
+
+#include "../../src/core/record.h"
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
@@ -16,10 +19,6 @@
 #include <unistd.h>
 
 static const size_t MEMORY_BYTES = (size_t)8 << 30;
-
-struct CUstream_st {
-    unsigned long long id;
-};
 
 struct CUevent_st {
     atomic_llong done_after; /* this many synchronisations */
@@ -111,13 +110,12 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 }
 
 CUresult cuStreamDestroy(CUstream stream) { return destroy(stream); }
-CUresult cuStreamGetId(CUstream stream, unsigned long long *id) { return *id = stream->id, CUDA_SUCCESS; }
-CUresult cuStreamSynchronize(CUstream stream) { return synchronise(); }
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-    return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
+    return *id = stream->id, check_not_capturing(stream);
 }
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
-    return *status = CU_STREAM_CAPTURE_STATUS_NONE, CUDA_SUCCESS;
+CUresult cuStreamSynchronize(CUstream stream) { return synchronise(), check_not_capturing(stream); }
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    return event ? check_not_capturing(stream) : CUDA_ERROR_INVALID_HANDLE;
 }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { return CUDA_SUCCESS; }
 
@@ -125,7 +123,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) { return create(event, si
 CUresult cuEventDestroy(CUevent event) { return destroy(event); }
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     event->done_after = synchronisations + 1;
-    return CUDA_SUCCESS;
+    return check_not_capturing(stream);
 }
 CUresult cuEventQuery(CUevent event) {
     return synchronisations >= event->done_after ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
@@ -147,17 +145,26 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPoo
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = (CUdeviceptr)memset(data, 0xFF, bytes);
     emulator_count_objects(1);
+    if (capture_of(stream)) give_to_graph(stream, data, bytes);
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) { return destroy((void *)address); }
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    return capture_of(stream) ? free_in_graph(stream, (void *)address) : destroy((void *)address);
+}
+
+/* A real graph would keep the host's address, which the library never wants. */
+static CUresult copy(void *to, const void *from, size_t bytes, CUstream stream) {
+    if (capture_of(stream)) return check_not_capturing(stream);
+    return memcpy(to, from, bytes), attempt_in_context();
+}
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
-    return memcpy((void *)to, from, bytes), attempt_in_context();
+    return copy((void *)to, from, bytes, stream);
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    return memcpy(to, (const void *)from, bytes), attempt_in_context();
+    return copy(to, (const void *)from, bytes, stream);
 }
 
 /* ---- Kernels: a binary is its length and then a shared object ---- */
@@ -189,33 +196,45 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module,
     return *address = (CUdeviceptr)dlsym(module, name), attempt();
 }
 
+typedef struct launch {
+    void (*kernel)(const record *r, unsigned block, void *on_chip);
+    record argument;
+    unsigned blocks, threads, shared_bytes;
+} launch;
+
 typedef struct block {
-    void (*kernel)(const void *record, unsigned number, void *on_chip);
-    const void *record;
+    const launch *launch;
     unsigned number;
     void *on_chip;
 } block;
 
 static void run_thread(void *argument) {
     const block *b = argument;
-    b->kernel(b->record, b->number, b->on_chip);
+    b->launch->kernel(&b->launch->argument, b->number, b->on_chip);
+}
+
+static bool run_launch(const void *argument) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static unsigned launches;
+    const launch *l = argument;
+    block b = {l, 0, malloc(l->shared_bytes + !l->shared_bytes)};
+    bool ran = true;
+    pthread_mutex_lock(&lock);
+    for (launches++; ran && b.number < l->blocks; b.number++) {
+        memset(b.on_chip, 0xFF, l->shared_bytes);
+        ran = run_fibers((int)l->threads, (launches + b.number) % 2, run_thread, &b);
+    }
+    pthread_mutex_unlock(&lock);
+    free(b.on_chip);
+    return ran;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                         unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **parameters, void **extra) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static unsigned launches;
     CUresult result = blocks ? attempt_in_context() : CUDA_ERROR_INVALID_VALUE;
-    block b = {(void (*)(const void *, unsigned, void *))function, parameters[0], 0,
-               malloc(shared_bytes + !shared_bytes)};
-    pthread_mutex_lock(&lock);
-    for (launches++; result == CUDA_SUCCESS && b.number < blocks; b.number++) {
-        memset(b.on_chip, 0xFF, shared_bytes);
-        if (!run_fibers((int)threads, (launches + b.number) % 2, run_thread, &b))
-            result = CUDA_ERROR_LAUNCH_FAILED;
-    }
-    pthread_mutex_unlock(&lock);
-    free(b.on_chip);
-    return result;
+    if (result != CUDA_SUCCESS) return result;
+    launch l = {(void (*)(const record *, unsigned, void *))function, *(const record *)parameters[0], blocks,
+                threads, shared_bytes};
+    return emulator_enqueue(stream, run_launch, &l, sizeof l) ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
 }

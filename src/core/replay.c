@@ -1,0 +1,15 @@
+#include "core/replay.h"
+
+reams_status replay(const reams_context *ctx, replayable *work) {
+    const backend *b = backend_of(ctx);
+    if (!b->capture || ctx->compile_only || is_capturing(ctx)) return work->issue(ctx, work->argument);
+    if (work->provider != ctx->provider) forget_recording(ctx->device, work);
+    if (!work->recorded) TRY(b->capture(ctx, work->issue, work->argument, &work->recorded));
+    work->provider = ctx->provider;
+    return b->replay(ctx, work->recorded);
+}
+
+void forget_recording(device *d, replayable *work) {
+    if (work->recorded) d->backend->forget(d, work->recorded);
+    work->recorded = NULL;
+}

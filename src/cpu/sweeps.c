@@ -1,0 +1,129 @@
+/* Sparse records for one type. The build defines DTYPE and PLANNER.
+ * Work is cut into parts by its size alone, so the thread count does not change a bit of the result. */
+#include "cpu/sparse.h"
+#include "kernels/sparse_gather.h"
+#include "kernels/sweep.h"
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2, CHAINS = 4 };
+
+typedef void part_runner(const record *r, const solve_state *k, index64 first, index64 end, double *sums);
+
+/* Several chains of additions hide each other's latency. */
+SPECIALISED double row_product(visit_kind kind, bool wide, const record *r, const solve_state *k, index64 i) {
+    const void *offsets = r->operand[CSR_OFFSETS].data, *indices = r->operand[CSR_INDICES].data;
+    const number *values = r->operand[CSR_VALUES].data, *input = r->operand[CSR_INPUT].data;
+    index64 at = index_at(offsets, wide, i), end = index_at(offsets, wide, i + 1);
+    double chain[CHAINS] = {0};
+    for (; at + CHAINS <= end; at += CHAINS)
+        _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; c++) chain[c] +=
+            product_term(kind, k, values[at + c], input[index_at(indices, wide, at + c)]);
+    for (; at < end; at++) chain[0] += product_term(kind, k, values[at], input[index_at(indices, wide, at)]);
+    return (chain[0] + chain[1]) + (chain[2] + chain[3]);
+}
+
+SPECIALISED void visit_range(visit_kind kind, const record *r, const solve_state *shared, index64 first,
+                             index64 end, double *part_sums) {
+    const solve_state k = *shared; /* stores cannot alias a copy, so its fields stay in registers */
+    double sums[SUMS] = {0};
+    if (!r->operand[CSR_OFFSETS].data)
+        for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, stored_product(kind, r, i), sums);
+    else if (has_wide_indices(&r->operand[CSR_INDICES]))
+        for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, row_product(kind, true, r, &k, i), sums);
+    else
+        for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, row_product(kind, false, r, &k, i), sums);
+    EACH(sum, SUMS) part_sums[sum] = sums[sum];
+}
+
+static void sweep_part(const record *r, const solve_state *k, index64 first, index64 end, double *sums) {
+    visit_kind kind = (visit_kind)r->parameter[SWEEP_VISIT];
+    switch (kind) { /* the visits of every step get loops of their own */
+    case VISIT_STORE: visit_range(VISIT_STORE, r, k, first, end, sums); break;
+    case VISIT_GRADIENT: visit_range(VISIT_GRADIENT, r, k, first, end, sums); break;
+    case VISIT_APPLY_BLOCKS: visit_range(VISIT_APPLY_BLOCKS, r, k, first, end, sums); break;
+    case VISIT_CGNR_DIRECTION: visit_range(VISIT_CGNR_DIRECTION, r, k, first, end, sums); break;
+    case VISIT_CGNR_IMAGE: visit_range(VISIT_CGNR_IMAGE, r, k, first, end, sums); break;
+    case VISIT_CGNR_MOVE: visit_range(VISIT_CGNR_MOVE, r, k, first, end, sums); break;
+    case VISIT_LSMR_MOVE: visit_range(VISIT_LSMR_MOVE, r, k, first, end, sums); break;
+    case VISIT_LSMR_LEFT: visit_range(VISIT_LSMR_LEFT, r, k, first, end, sums); break;
+    case VISIT_LSMR_RIGHT: visit_range(VISIT_LSMR_RIGHT, r, k, first, end, sums); break;
+    default: visit_range(kind, r, k, first, end, sums);
+    }
+}
+
+static void gather_part(const record *r, const solve_state *k, index64 first, index64 end, double *sums) {
+    (void)k, (void)sums;
+    for (index64 i = first; i < end; i++) gather_value(r, i);
+}
+
+static void gram_part(const record *r, const solve_state *k, index64 first, index64 end, double *sums) {
+    (void)sums;
+    for (index64 j = first; j < end; j++) {
+        block_place place = k->places[j];
+        for (int c = 0; c < place.position; c++)
+            store_gram(k, place, c, gram_share(r, k, j, j - place.position + c, 0, 1));
+    }
+}
+
+/* ---- Sharing out ---- */
+
+/* Each index counts as one, and so does each entry of its row. */
+static index64 work_before(const record *r, index64 i) {
+    const stack *offsets = &r->operand[CSR_OFFSETS];
+    if (r->op == OP_SPARSE_GATHER || !offsets->data) return i;
+    return i + index_at(offsets->data, has_wide_indices(offsets), i);
+}
+
+static index64 first_after_work(const record *r, index64 length, index64 work) {
+    index64 low = 0, high = length;
+    while (low < high) {
+        index64 middle = low + (high - low) / 2;
+        if (work_before(r, middle) < work)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Returns the number of parts, each of which has filled a row of `sums`. */
+static int share_out(const record *r, const solve_state *k, part_runner *run, index64 length, int most_threads,
+                     double (*sums)[SUMS]) {
+    index64 work = work_before(r, length);
+    int parts = (int)larger(1, smaller(work / PART_WORK, MOST_CPU_PARTS));
+    int threads = (int)smaller(most_threads, parts / PARTS_WORTH_A_THREAD);
+    index64 each = divide_up(work, parts), starts[MOST_CPU_PARTS + 1] = {0};
+    for (int part = 1; part <= parts; part++) starts[part] = first_after_work(r, length, part * each);
+    if (threads < 2) { /* OpenMP would allocate a team even for one thread */
+        for (int part = 0; part < parts; part++) run(r, k, starts[part], starts[part + 1], sums[part]);
+        return parts;
+    }
+#pragma omp parallel for num_threads(threads) schedule(static)
+    for (int part = 0; part < parts; part++) run(r, k, starts[part], starts[part + 1], sums[part]);
+    return parts;
+}
+
+static void sweep(const record *r, solve_state *k, int most_threads, double (*sums)[SUMS]) {
+    if (has_flag(r, WHILE_RUNNING) && k->reason != RUNNING) return;
+    int parts = share_out(r, k, sweep_part, r->operand[CSR_OUTPUT].rows, most_threads, sums);
+    EACH(sum, SUMS) {
+        if (!(sums_made_by((visit_kind)r->parameter[SWEEP_VISIT]) >> sum & 1)) continue;
+        k->total[sum] = 0;
+        for (int part = 0; part < parts; part++) k->total[sum] += sums[part][sum];
+    }
+    conclude(r, k);
+}
+
+sparse_runner PLANNER;
+
+void PLANNER(const record *r, int most_threads) {
+    solve_state none = {0}, *k = r->operand[CSR_STATE].data ? r->operand[CSR_STATE].data : &none;
+    double sums[MOST_CPU_PARTS][SUMS];
+    if (r->op == OP_SPARSE_GATHER)
+        share_out(r, k, gather_part, r->operand[GATHER_TO].rows, most_threads, sums);
+    else if (r->op == OP_SPARSE_GRAM)
+        share_out(r, k, gram_part, r->operand[CSR_OUTPUT].rows, most_threads, sums);
+    else
+        sweep(r, k, most_threads, sums);
+}
