@@ -112,7 +112,7 @@ static reams_status upload_pattern(const reams_context *ctx, const pattern *p, r
                                    reams_sparse *a) {
     for (int side = 0; side < 2; side++) {
         csr *m = &a->side[side];
-        m->rows = a->shape[side], m->cols = a->shape[!side];
+        m->rows = a->shape[side], m->cols = a->shape[1 - side];
         TRY(upload_list(ctx, p->offsets[side], m->rows + 1, &m->offsets));
         TRY(upload_list(ctx, p->indices[side], p->entries, &m->indices));
         TRY(new_vector(ctx, dtype, p->entries, &m->values));
@@ -135,14 +135,18 @@ reams_status make_matrix(const reams_context *ctx, const given_pattern *given, c
     if (is_capturing(ctx)) return refuse("the analysis waits, and cannot be captured in a CUDA graph");
     reams_sparse *a = host_zeros(sizeof *a);
     if (!a) return REAMS_ERROR_MEMORY;
-    a->references = 1, a->device = device_retain(ctx->device);
+    atomic_init(&a->references, 1);
+    a->device = device_retain(ctx->device);
     a->shape[0] = given->rows, a->shape[1] = given->cols, a->given_count = given->count;
     pattern p;
     reams_status status = analyse_pattern(given, &p);
     if (status == REAMS_OK) status = upload_pattern(ctx, &p, values->form.dtype, a);
     free_pattern(&p);
     if (status == REAMS_OK) status = set_values(ctx, a, values);
-    if (status != REAMS_OK) return reams_sparse_release(a), status;
+    if (status != REAMS_OK) {
+        reams_sparse_release(a);
+        return status;
+    }
     log_event(&ctx->device->log, began, "analyse", "a sparse matrix");
     *out = a;
     return REAMS_OK;

@@ -1,0 +1,178 @@
+/* reams lstsq A.mtx b.mtx */
+#include "command.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { STEPS_BETWEEN_LOOKS = 32 };
+
+/* In the order of the library's numbers. */
+static const char *const preconditioners[] = {"auto", "none", "jacobi", NULL};
+
+const reams_operation sparse_lstsq = {
+    "lstsq",
+    "the x that minimises |Ax - b|^2 + |damp x|^2 for a sparse A, by CGNR; b may be a .npy file",
+    2,
+    1,
+    4,
+    .inputs = {"A", "b"},
+    .outputs = {"x"},
+    .parameters = {{"damp", "by default 0", REAMS_NUMBER},
+                   {"tol", "of the relative normal residual; by default 1e-12", REAMS_NUMBER},
+                   {"maxiter", "the most steps; by default 40 a column, and at least 1000", REAMS_NUMBER},
+                   {"preconditioner", "only none gives the shortest x", REAMS_CHOICE, preconditioners}}};
+
+/* By its name, or else by its first word. A pipe cannot be read twice, so it is not looked into. */
+static bool is_matrix_market(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    struct stat about;
+    char start[64] = "";
+    if (suffix && !strcasecmp(suffix, ".mtx")) return true;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rb") : NULL;
+    bool found = file && fread(start, 1, sizeof start - 1, file) && strcasestr(start, "%%MatrixMarket");
+    if (file) fclose(file);
+    return found;
+}
+
+bool asks_for_sparse_lstsq(char **words) {
+    if (strcmp(*words++, sparse_lstsq.name)) return false;
+    while (*words && **words == '-') { /* options may come before the first input */
+        bool alone = strchr(*words, '=') || !strcmp(*words, "-v") || !strcmp(*words, "--verbose");
+        words += alone || !words[1] ? 1 : 2;
+    }
+    return *words && is_matrix_market(*words);
+}
+
+/* ---- The problem ---- */
+
+typedef struct problem {
+    reams_solver_options solver_options;
+    reams_lstsq_options options;
+    double damping;
+    reams_context *cpu;
+    reams_sparse *a;
+    reams_solver *solver;
+    reams_tensor *b, *damp, *x;
+} problem;
+
+static int read_argument(const reams_argument *argument, problem *p) {
+    if (argument->text) {
+        int32_t *choice = &p->solver_options.preconditioner;
+        while (preconditioners[*choice] && strcmp(preconditioners[*choice], argument->text)) ++*choice;
+        if (preconditioners[*choice]) return 0;
+        return complain(EXIT_USAGE, "--preconditioner must be auto, none or jacobi, got \"%s\"", argument->text);
+    }
+    double number = argument->number, given = number == 0 ? -1 : number; /* the library's 0 is its default */
+    if (!(number >= 0)) return complain(EXIT_USAGE, "--%s must be 0 or more, got %g", argument->name, number);
+    if (!strcmp(argument->name, "damp")) p->damping = number;
+    if (!strcmp(argument->name, "tol")) p->options.tolerance = given;
+    if (strcmp(argument->name, "maxiter")) return 0;
+    if (number >= 0x1p63 || number != (double)(int64_t)number)
+        return complain(EXIT_USAGE, "--maxiter must be a whole number below 2^63, got %g", number);
+    p->options.max_iterations = (int64_t)given;
+    return 0;
+}
+
+/* A float64 vector, from a file that holds a vector or a single column or row. */
+static int load_vector(const reams_context *ctx, const char *path, problem *p) {
+    reams_tensor *stored = NULL, *real = NULL, *flat = NULL;
+    if (is_matrix_market(path) ? reams_load_matrix_market(p->cpu, path, NULL, &stored)
+                               : reams_load(p->cpu, path, &stored))
+        return complain(EXIT_ERROR, "%s", reams_last_error());
+    int code = 0;
+    int64_t length = reams_size(stored), rows = reams_sparse_shape(p->a)[0];
+    bool is_line = reams_ndim(stored) == 1 ||
+                   (reams_ndim(stored) == 2 && (reams_shape(stored)[0] == 1 || reams_shape(stored)[1] == 1));
+    if (reams_dtype_of(stored) == REAMS_COMPLEX64 || reams_dtype_of(stored) == REAMS_COMPLEX128)
+        code = complain(EXIT_ERROR, "%s is complex, and b must be real", path);
+    else if (!is_line)
+        code = complain(EXIT_ERROR, "%s must hold one right-hand side: a vector, or a single column", path);
+    else if (length != rows)
+        code = complain(EXIT_ERROR, "%s has %" PRId64 " entries, but A has %" PRId64 " rows", path, length, rows);
+    else if (reams_cast(p->cpu, stored, REAMS_FLOAT64, &real) ||
+             reams_wrap(p->cpu, reams_data(real), REAMS_FLOAT64, 1, &length, NULL, NULL, &flat) ||
+             reams_copy(ctx, flat, &p->b))
+        code = complain(EXIT_ERROR, "%s", reams_last_error());
+    reams_release(stored), reams_release(real), reams_release(flat);
+    return code;
+}
+
+static reams_status place_damping(const reams_context *ctx, problem *p) {
+    reams_tensor *number = NULL;
+    if (p->damping == 0) return REAMS_OK;
+    reams_wrap(p->cpu, &p->damping, REAMS_FLOAT64, 0, NULL, NULL, NULL, &number);
+    reams_status status = reams_copy(ctx, number, &p->damp);
+    reams_release(number);
+    p->options.damp = p->damp;
+    return status;
+}
+
+/* ---- Solving ---- */
+
+static const char CLEAR_LINE[] = "\r\033[K";
+
+/* Redraws its line ten times a second at most. */
+static int32_t show_progress(void *last_shown, int64_t iterations, const reams_step *step) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t tenths = now.tv_sec * 10 + now.tv_nsec / 100000000;
+    if (tenths != *(int64_t *)last_shown)
+        fprintf(stderr, "%sstep %" PRId64 ": residual %.6g, normal residual %.1e", CLEAR_LINE, iterations,
+                step->residual, step->normal_residual);
+    *(int64_t *)last_shown = tenths;
+    return 0;
+}
+
+static void print_solution(const reams_context *ctx, const command *c, const problem *p,
+                           const reams_summary *summary) {
+    const int64_t *shape = reams_sparse_shape(p->a);
+    printf("lstsq on %s: %" PRId64 " x %" PRId64 " with %" PRId64 " entries\n", reams_context_device(ctx), shape[0],
+           shape[1], reams_sparse_entries(p->a));
+    printf("stopped by %s after %" PRId64 " steps: |Ax - b| = %.10g, normal residual %.1e\n",
+           reams_stop_name(summary->reason), summary->iterations, summary->residual_norm, summary->normal_residual);
+    print_result(ctx, c, "x", p->x);
+    if (!c->folder) printf("Nothing was saved: add -o DIR to keep the results.\n");
+}
+
+static int report_ending(const reams_summary *summary) {
+    if (summary->converged) return 0;
+    const char *cause = summary->reason == REAMS_STOP_MAX_ITERATIONS ? "it ran out of steps; raise --maxiter or --tol"
+                        : summary->reason == REAMS_STOP_NOT_FINITE   ? "the input holds NaN or infinity"
+                        : summary->reason == REAMS_STOP_STAGNATION   ? "rounding error prevents more progress"
+                                                                     : "a number left the range of float64";
+    return complain(EXIT_MATRICES_FAILED, "lstsq did not converge: %s", cause);
+}
+
+static int solve(const reams_context *ctx, const command *c, problem *p) {
+    for (int i = 0; i < c->argument_count; i++)
+        if (read_argument(&c->arguments[i], p)) return EXIT_USAGE;
+    if (reams_open("cpu", &p->cpu) || reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL) ||
+        place_damping(ctx, p))
+        return complain(EXIT_ERROR, "%s", reams_last_error());
+    if (load_vector(ctx, c->inputs[1], p)) return EXIT_ERROR;
+
+    const reams_summary *summary = NULL;
+    reams_solver_new(ctx, p->a, &p->solver_options, &p->solver);
+    reams_status status = reams_sparse_lstsq(ctx, p->solver, p->b, &p->options, &p->x, &summary);
+    if (p->options.progress) fputs(CLEAR_LINE, stderr);
+    if (status != REAMS_OK) return complain(EXIT_ERROR, "%s", reams_last_error());
+    if (c->folder && save_results(ctx, c, &p->x)) return EXIT_ERROR;
+    print_solution(ctx, c, p, summary);
+    return report_ending(summary);
+}
+
+int solve_sparse(const reams_context *ctx, const command *c) {
+    int64_t last_shown = 0;
+    problem p = {{sizeof p.solver_options},
+                 {sizeof p.options, .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .user = &last_shown,
+                  .progress_interval = STEPS_BETWEEN_LOOKS}};
+    int code = solve(ctx, c, &p);
+    reams_release(p.b), reams_release(p.damp), reams_release(p.x);
+    reams_solver_release(p.solver), reams_sparse_release(p.a), reams_close(p.cpu);
+    return code;
+}

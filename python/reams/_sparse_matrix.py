@@ -1,0 +1,150 @@
+"""Sparse matrices, from those of SciPy, CuPy and PyTorch or from Matrix Market files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._contexts import context
+from ._dispatch import gather
+from ._frameworks import NUMPY, REAMS, Framework, framework_of
+from ._tensor import Tensor
+from ._types import DTYPES, Array, DType, floating_type
+
+
+class Layout(NamedTuple):
+    is_csr: bool  # if not, `rows` has the row of each entry in place of the offsets
+    shape: Sequence[int]
+    rows: Array
+    columns: Array
+    values: Array
+
+
+def _torch_layout(a: Any) -> Layout:
+    if a.dense_dim():
+        raise ValueError("a sparse tensor cannot have dense dimensions")
+    if str(a.layout) == "torch.sparse_csr":
+        return Layout(True, a.shape, a.crow_indices(), a.col_indices(), a.values())
+    a = a.to_sparse_coo().coalesce()
+    return Layout(False, a.shape, a.indices()[0], a.indices()[1], a.values())
+
+
+def layout_of(a: Any) -> Layout:
+    is_torch = "sparse" in str(getattr(a, "layout", ""))
+    if not is_torch and not hasattr(a, "tocsr"):
+        raise TypeError(f"A must be a sparse matrix of SciPy, CuPy, PyTorch or Reams, got {type(a).__name__}")
+    if len(a.shape) != 2:
+        raise ValueError(f"A must have 2 axes, got shape {tuple(a.shape)}")
+    if is_torch:
+        return _torch_layout(a)
+    if a.format == "coo":
+        return Layout(False, a.shape, a.row, a.col, a.data)
+    a = a.tocsr()
+    return Layout(True, a.shape, a.indptr, a.indices, a.data)
+
+
+def real_type(name: str, dtypes: Sequence[DType]) -> DType:
+    dtype = floating_type(dtypes)
+    if dtype.kind == "c":
+        raise TypeError(f"{name}: sparse matrices and their vectors must be real, got {dtype}")
+    return dtype
+
+
+class Vectors:
+    """The vectors of one call on a matrix, which are of the first one's kind, as is the result."""
+
+    def __init__(self, name: str, matrix: Matrix, first: Any) -> None:
+        self.name, self.dtype, self.device = name, matrix.dtype, matrix.device
+        if framework_of(type(first)) is None and self.device != "cpu":  # type: ignore[arg-type]
+            first = Tensor(np.asarray(first, real_type(name, [np.asarray(first).dtype])), self.device)
+        self.framework, (self.first,) = gather(name, [first])
+        self.stream = self.framework.stream(self.first)
+        self.context = context(self.device, self.stream)
+
+    def share(self, vector: Any) -> Any:
+        if vector is None:
+            return None
+        _, (_, array) = gather(self.name, [self.first, vector])
+        real_type(self.name, [self.framework.dtype(array)])
+        device = self.framework.device(array)
+        if device != self.device:
+            raise ValueError(f"{self.name}: mixed devices: the matrix is on {self.device}, a vector on {device}")
+        return self.framework.share(self.framework.convert(array, self.dtype), device, self.stream, False)
+
+    def output(self, length: int) -> tuple[Array, _core.Handle | None]:
+        """The result and its handle, if the framework allocates its own."""
+        if not self.framework.allocates:
+            return None, None
+        array, address = self.framework.empty((length,), DTYPES.index(self.dtype), self.first)
+        return array, self.context.wrap(address, DTYPES.index(self.dtype), (length,))
+
+
+class Matrix:
+    """A copy of a sparse matrix, analysed once for many products and solves.
+
+    It is on the device of `a` unless another is named, and float32 or float64 as `a` or `dtype` says.
+    """
+
+    def __init__(self, a: Any, device: str | None = None, dtype: Any = None) -> None:
+        layout = Layout(True, a.shape, *a.csr_arrays()) if isinstance(a, Matrix) else layout_of(a)
+        framework, (rows, columns, values) = gather("Matrix", layout[2:])
+        given = real_type("Matrix", [framework.dtype(values)])
+        values = framework.convert(values, given if dtype is None else real_type("Matrix", [np.dtype(dtype)]))
+        home, stream = framework.device(values), framework.stream(values)
+        arrays = [framework.share(array, home, stream, False) for array in (rows, columns, values)]
+        ctx = context(home, stream)
+        if device is not None and context(device).device != home:
+            ctx.synchronize()
+            ctx = context(device)
+        self._adopt(_core.sparse_new(ctx, layout.is_csr, layout.shape, (arrays[0], arrays[1], arrays[2])), ctx)
+
+    def _adopt(self, handle: object, ctx: _core.Context) -> Matrix:
+        self._handle, self.device = handle, ctx.device
+        self.shape, self.nnz, dtype = _core.sparse_describe(handle)
+        self.dtype = DTYPES[dtype]
+        return self
+
+    def csr_arrays(self) -> tuple[Array, ...]:
+        """Copies of (offsets, column indices, values): NumPy's arrays on the CPU, and Tensors on a GPU."""
+        return tuple(map(_home_framework(self.device).result, _core.sparse_arrays(context(self.device), self._handle)))
+
+    def set_values(self, values: Array) -> None:
+        """Replaces the values, which come in the order of the CSR or COO matrix that this was made from."""
+        vectors = Vectors("set_values", self, values)
+        _core.sparse_set_values(vectors.context, self._handle, vectors.share(vectors.first))
+
+    def _multiply(self, name: str, x: Array, transposed: bool) -> Array:
+        vectors = Vectors(name, self, x)
+        y, target = vectors.output(self.shape[transposed])
+        made = _core.sparse_multiply(vectors.context, self._handle, transposed, vectors.share(vectors.first), target)
+        return vectors.framework.result(made) if y is None else y
+
+    def matvec(self, x: Array) -> Array:
+        """A x, in the matrix's type."""
+        return self._multiply("matvec", x, False)
+
+    def rmatvec(self, x: Array) -> Array:
+        """A' x, in the matrix's type."""
+        return self._multiply("rmatvec", x, True)
+
+    __matmul__ = matvec
+
+    def __repr__(self) -> str:
+        return f"Matrix(shape={self.shape}, nnz={self.nnz}, dtype={self.dtype}, device={self.device!r})"
+
+
+def _home_framework(device: str) -> Framework:
+    return NUMPY if device == "cpu" else REAMS
+
+
+def mmread(path: str | os.PathLike[str], device: str = "cpu") -> Any:
+    """Reads a Matrix Market file: real coordinates as a float64 Matrix, and anything else as a dense array."""
+    ctx = context(device)
+    loaded = _core.sparse_load(ctx, os.fsencode(path))
+    if isinstance(loaded, _core.Handle):
+        return _home_framework(ctx.device).result(loaded)
+    return Matrix.__new__(Matrix)._adopt(loaded, ctx)

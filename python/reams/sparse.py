@@ -1,0 +1,157 @@
+"""Sparse least squares: minimise |A x - b|^2 + |D x|^2, for a diagonal D, on the device that A is on."""
+
+import operator
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _core
+from ._contexts import Event, context
+from ._dispatch import gather
+from ._sparse_matrix import Matrix, Vectors, layout_of, mmread, real_type
+from ._types import Array
+
+__all__ = ["Matrix", "Result", "Solver", "cgnr", "lsmr", "mmread"]
+
+_METHODS = ("cgnr", "lsmr")
+_PRECONDITIONERS = ("auto", "none", "jacobi", "block_jacobi")
+
+Blocks = int | Sequence[int] | npt.NDArray[np.integer[Any]] | None
+Callback = Callable[[int, float, float], object] | None
+
+
+class Result(NamedTuple):
+    x: Array
+    converged: bool
+    iterations: int
+    reason: str  # tolerance, q_tolerance, stagnation, max_iterations, callback, not_finite or breakdown
+    residual_norm: float  # |A x - b|
+    damping_norm: float  # |D x|
+    normal_residual: float  # what `tol` bounds
+    history: npt.NDArray[np.float64]  # (residual, normal_residual) at the start and after each step
+    events: list[Event]
+
+
+def _choice(name: str, value: str, choices: Sequence[str]) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
+    return choices.index(value)
+
+
+def _limit(name: str, value: Any) -> Any:
+    """To the library, 0 is the default and a negative number is 0."""
+    if value is not None and not value >= 0:
+        raise ValueError(f"{name} must be 0 or more, got {value}")
+    return 0 if value is None else value or -1
+
+
+def _block_sizes(blocks: Blocks, cols: int) -> npt.NDArray[np.int64] | None:
+    if blocks is None:
+        return None
+    sizes = np.asarray(blocks)
+    if sizes.ndim > 1 or (sizes.size and sizes.dtype.kind not in "iu"):
+        raise TypeError(f"blocks must be a size or a list of sizes, got {sizes.dtype} of shape {sizes.shape}")
+    if sizes.ndim == 0 and sizes > 0:
+        sizes = np.diff(np.append(np.arange(0, cols, int(sizes)), cols))
+    return np.ascontiguousarray(sizes, np.int64)
+
+
+class Solver:
+    """For many solves with one matrix, whose values may change between them. See `cgnr` for the arguments."""
+
+    def __init__(
+        self, A: Any, method: str = "cgnr", preconditioner: str | None = "auto", blocks: Blocks = None
+    ) -> None:
+        self._method, self._busy = method, threading.Lock()
+        choices = (
+            _choice("method", method, _METHODS),
+            _choice("preconditioner", "none" if preconditioner is None else preconditioner, _PRECONDITIONERS),
+        )
+        self.matrix = A if isinstance(A, Matrix) else Matrix(A)
+        sizes = _block_sizes(blocks, self.matrix.shape[1])
+        self._handle = _core.solver_new(context(self.matrix.device), self.matrix._handle, *choices, sizes)
+
+    def solve(
+        self,
+        b: Array,
+        damp: Any = None,
+        x0: Array = None,
+        tol: float | None = None,
+        maxiter: int | None = None,
+        *,
+        q_tol: float | None = None,
+        callback: Callback = None,
+    ) -> Result:
+        """The vectors are converted to the matrix's type."""
+        steps = None if maxiter is None else operator.index(maxiter)
+        limits = (_limit("tol", tol), _limit("q_tol", q_tol), _limit("maxiter", steps))
+        vectors = Vectors(self._method, self.matrix, b)
+        x, target = vectors.output(self.matrix.shape[1])
+        shared = (vectors.share(vectors.first), vectors.share(damp), vectors.share(x0), target)
+        if not self._busy.acquire(blocking=False):
+            raise RuntimeError("this Solver is in the middle of a solve; each thread needs its own")
+        try:
+            made, *facts, history, events = _core.solver_run(vectors.context, self._handle, shared, limits, callback)
+        finally:
+            self._busy.release()
+        x = vectors.framework.result(made) if x is None else x
+        return Result._make([x, *facts, np.frombuffer(history).reshape(-1, 2), [Event(*e) for e in events]])
+
+
+def _prepare(method: str, a: Any, b: Any, preconditioner: str | None, blocks: Blocks) -> tuple[Solver, Array]:
+    """Analyses A in the type that it and b promote to. If b is a list, it goes where A's values are."""
+    if not isinstance(a, Matrix):
+        framework, (values, b) = gather(method, [layout_of(a).values, b])
+        a = Matrix(a, dtype=real_type(method, [framework.dtype(values), framework.dtype(b)]))
+    return Solver(a, method, preconditioner, blocks), b
+
+
+def cgnr(
+    A: Any,
+    b: Array,
+    damp: Any = None,
+    x0: Array = None,
+    tol: float | None = None,
+    maxiter: int | None = None,
+    preconditioner: str | None = "auto",
+    blocks: Blocks = None,
+    *,
+    q_tol: float | None = None,
+    callback: Callback = None,
+) -> Result:
+    """Conjugate gradients on the normal equations, which are never formed.
+
+    A: a sparse matrix of SciPy, CuPy or PyTorch, or a Matrix. `x` is of b's kind.
+    damp: a number, or D's diagonal.
+    tol: of the normal residual A'(b - A x) - D^2 x over A'b, both in the norm of the preconditioner's inverse.
+        By default 1e-12, or 1e-6 in float32. With 0 it runs until rounding error stops it.
+    maxiter: by default 40 for each column, and at least 1000.
+    preconditioner: "none", "jacobi" or "block_jacobi". "auto" is the last if `blocks` is given, and otherwise
+        Jacobi, or none for a wide matrix. Only a run from zero with none gives the minimum-norm solution.
+    blocks: the sizes of consecutive blocks of columns, or one size for all.
+    q_tol: also stop by Nash and Sofer's test of the quadratic model, as Ceres's q_tolerance does.
+    callback: called with (iterations, residual, normal_residual) after each step. A true result stops it.
+    """
+    solver, b = _prepare("cgnr", A, b, preconditioner, blocks)
+    return solver.solve(b, damp, x0, tol, maxiter, q_tol=q_tol, callback=callback)
+
+
+def lsmr(
+    A: Any,
+    b: Array,
+    damp: Any = None,
+    x0: Array = None,
+    tol: float | None = None,
+    maxiter: int | None = None,
+    preconditioner: str | None = "auto",
+    blocks: Blocks = None,
+    *,
+    q_tol: float | None = None,
+    callback: Callback = None,
+) -> Result:
+    """LSMR, whose normal residual falls at every step. The arguments are those of `cgnr`."""
+    solver, b = _prepare("lsmr", A, b, preconditioner, blocks)
+    return solver.solve(b, damp, x0, tol, maxiter, q_tol=q_tol, callback=callback)

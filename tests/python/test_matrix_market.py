@@ -1,0 +1,152 @@
+"""Reading Matrix Market files."""
+
+import locale
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+import reams
+from sparse_support import to_scipy
+from support import shared_data
+
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+CLEAN = BANNER + "% a comment\n2 3 3\n1 1 1.5e+00\n2 3 -2.5e-01\n1 3 4\n"
+VALUES = [[1.5, 0, 4], [0, 0, -0.25]]
+
+
+def densely(path, device="cpu"):
+    read = reams.sparse.mmread(path, device)
+    return to_scipy(read).toarray() if isinstance(read, reams.sparse.Matrix) else np.asarray(read)
+
+
+def as_scipy_reads(path):
+    read = scipy.io.mmread(path)
+    return read.toarray() if scipy.sparse.issparse(read) else read
+
+
+@pytest.fixture
+def file(tmp_path):
+    def holding(text):
+        (tmp_path / "a.mtx").write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / "a.mtx"
+
+    return holding
+
+
+def test_published_files(device):
+    paths = [path for path in shared_data("mtx").glob("*.mtx") if not path.name.startswith("invalid")]
+    assert len(paths) > 20
+    for path in paths:
+        assert np.array_equal(densely(path, device.device), as_scipy_reads(path)), path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("bad_banner", 1),
+        ("bad_value", 3),
+        ("indices_out_of_range_1", 5),
+        ("matrix_coord_too_long", 7),
+        ("truncated_lines", 2),
+    ],
+)
+def test_published_invalid_files(name, line):
+    with pytest.raises(OSError, match=f"invalid_{name}.mtx: line {line}: "):
+        reams.sparse.mmread(shared_data(f"mtx/invalid_{name}.mtx"))
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("dtype", ["float64", "complex128", "int64"])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric", "hermitian"])
+def test_what_scipy_writes(tmp_path, rng, symmetry, dtype, is_sparse):
+    a = rng.standard_normal((4, 4)) * 9
+    a = (a + 1j * rng.standard_normal((4, 4)) if dtype == "complex128" else a).astype(dtype)
+    a = {"general": a[:3], "symmetric": a + a.T, "skew-symmetric": a - a.T, "hermitian": a + a.conj().T}[symmetry]
+    scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.coo_array(a) if is_sparse else a, symmetry=symmetry)
+    read = reams.sparse.mmread(tmp_path / "a.mtx")
+    assert isinstance(read, reams.sparse.Matrix) == (is_sparse and dtype != "complex128")
+    assert read.dtype == ("float64" if isinstance(read, reams.sparse.Matrix) else dtype)
+    assert np.array_equal(densely(tmp_path / "a.mtx"), a)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.replace(" ", "\t"),
+        "\n" + CLEAN.replace("\n", " \n\n  "),
+        CLEAN.upper(),
+        CLEAN.lower(),
+        CLEAN.replace("e+", "D+").replace("e-", "d-"),
+        CLEAN.rstrip(),
+        CLEAN.replace("1 3 4", "% the last\n+1 03 +4. % and a remark"),
+        CLEAN.replace("1.5e+00", "1.5" + "0" * 5000 + "1"),
+    ],
+    ids=range(10),
+)
+def test_files_as_people_save_them(file, text):
+    assert densely(file(text)).tolist() == VALUES
+
+
+def test_a_locale_with_a_decimal_comma(file, tmp_path, monkeypatch):
+    if not shutil.which("localedef"):
+        pytest.skip("needs localedef")
+    (tmp_path / "rules").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    symbols = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    (tmp_path / "charmap").write_text(f"<code_set_name> ANSI_X3.4-1968\nCHARMAP\n{symbols}END CHARMAP\n")
+    words = ["localedef", "-c", "-i", "./rules", "-f", "./charmap", "./comma"]
+    subprocess.run(words, cwd=tmp_path, capture_output=True)
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    kept = locale.setlocale(locale.LC_NUMERIC)
+    try:
+        locale.setlocale(locale.LC_NUMERIC, "comma")
+        assert densely(file(CLEAN)).tolist() == VALUES
+        assert locale.localeconv()["decimal_point"] == ","
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, kept)
+
+
+def test_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, CLEAN.encode())
+    os.close(writing)
+    assert densely(f"/dev/fd/{reading}").tolist() == VALUES
+    os.close(reading)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "it is empty"),
+        (CLEAN.encode("utf-16"), "line 1: it holds a zero byte"),
+        (CLEAN.replace("real", "quaternion"), "line 1: the field must be real, double, complex, integer or"),
+        (CLEAN.replace(" general", ""), "line 1: the symmetry is missing"),
+        (CLEAN.replace("general", "symmetric"), "line 3: .* must be square, got 2 x 3"),
+        (BANNER + "%\n", "line 2: it ends before the line of sizes"),
+        (CLEAN.replace("2 3 3", "-2 3 3"), "line 3: the number of rows must be from 0"),
+        (CLEAN.replace("2 3 3", "2 3 5"), "line 6: it ends after 3 of the 5 entries"),
+        (CLEAN.replace("2 3 3", "2 3 2"), "line 6: more follows the 2 entries"),
+        (CLEAN.replace("2 3 3", "2 3 99999999999999"), "line 3: it declares 99999999999999 entries, more than"),
+        (CLEAN.replace("2 3 3", "2 3 " + "9" * 30), "line 3: the number of entries must be from 0"),
+        (BANNER.replace("coordinate", "array") + "9000000 9000000\n1\n", "line 2: it declares"),
+        (BANNER.replace("coordinate", "array") + f"{2**40} {2**40}\n1\n", "line 2: .* more than a file can"),
+        (CLEAN.replace("1 3 4", "0 3 4"), "line 6: the row must be from 1 to 2, got 0"),
+        (CLEAN.replace("1 3 4", "1 4 4"), "line 6: the column must be from 1 to 3, got 4"),
+        (CLEAN.replace("1 3 4", "1 2.5 4"), "line 6: the column must be a whole number"),
+        (CLEAN.replace("1 3 4", "1 3"), "line 6: the value is missing"),
+        (CLEAN.replace("1 3 4", "1 3 4,5"), 'line 6: the value must be a number, got "4,5"'),
+        (CLEAN.replace("1 3 4", "1 3 4D"), 'line 6: the value must be a number, got "4D"'),
+        (CLEAN.replace("1 3 4", "1 3 4 5"), 'line 6: unexpected "5" after the entry'),
+        (CLEAN.replace("real", "integer"), "line 4: the value must be a whole number"),
+    ],
+    ids=range(21),
+)
+def test_bad_files_name_their_line(file, text, cause):
+    with pytest.raises(OSError, match=cause):
+        reams.sparse.mmread(file(text))

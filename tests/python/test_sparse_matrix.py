@@ -1,0 +1,164 @@
+"""Making sparse matrices, and their products."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import reams
+from sparse_support import assert_near, dense_solution, on, place, scattered, to_scipy  # noqa: F401
+from support import assert_same_bits, assert_within, is_emulated
+
+
+def raw_csr(indptr, indices, data, shape=(2, 3)):
+    """Past SciPy's own checks."""
+    a = scipy.sparse.csr_array(shape)
+    a.indptr, a.indices, a.data = np.array(indptr, np.int32), np.array(indices, np.int32), np.array(data, float)
+    return a
+
+
+def test_untidy_rows_are_sorted_and_summed(device):
+    given = raw_csr([0, 3, 4], [2, 0, 2, 1], [1, 2, 3, 4])
+    a = on(device, given)
+    assert [np.asarray(part).tolist() for part in a.csr_arrays()] == [[0, 2, 3], [0, 2, 1], [2, 4, 4]]
+    assert (a.shape, a.nnz, given.indices.tolist()) == ((2, 3), 3, [2, 0, 2, 1])
+    # Jacobi gives the columns unit length, and so shares the first row equally, only if it sees 4 for 1 + 3.
+    assert_near(np.asarray(reams.sparse.cgnr(a, [8, 8], preconditioner="jacobi").x), [2, 2, 1], 1e-14)
+    a.set_values([10, 20, 30, 40])
+    assert np.asarray(a.rmatvec([1, 10])).tolist() == [20, 400, 40]
+
+
+@pytest.mark.parametrize(
+    ("indptr", "indices", "cause"),
+    [
+        ([0, 3, 4], [2, 3, 2, 1], "entry 1 has column index 3, but there are 3 columns"),
+        ([0, 3, 4], [2, 0, 2, -1], "entry 3 has column index -1"),
+        ([1, 3, 4], [2, 0, 2, 1], "must start at 0, got 1"),
+        ([0, 5, 4], [2, 0, 2, 1], "row 1 runs from 5 to 4"),
+        ([0, 3, 9], [2, 0, 2, 1], "must end at the number of entries, 4, got 9"),
+        ([0, 4], [2, 0, 2, 1], r"offsets must have shape \(3,\)"),
+        ([0, 3, 4], [2, 0, 2], r"col_indices must have shape \(4,\)"),
+    ],
+)
+def test_bad_patterns_are_refused(indptr, indices, cause):
+    with pytest.raises(ValueError, match=cause):
+        reams.sparse.Matrix(raw_csr(indptr, indices, [1, 2, 3, 4]))
+
+
+@pytest.mark.parametrize("index_type", ["int32", "int64"])
+def test_triplets_in_any_order_and_new_values(device, rng, index_type):
+    rows, cols = rng.integers(0, [[30], [20]], (2, 900)).astype(index_type)
+    given = scipy.sparse.coo_array((rng.integers(-9, 9, 900).astype(float), (rows, cols)), (31, 22))
+    a = on(device, given)
+    assert to_scipy(a).has_canonical_format and a.csr_arrays()[1].dtype == index_type
+    for _ in range(2):
+        assert np.array_equal(to_scipy(a).toarray(), given.toarray())
+        assert np.array_equal(a.rmatvec(np.arange(31).tolist()), given.T @ np.arange(31))
+        given.data = rng.integers(-9, 9, 1800).astype(float)[::-2]
+        a.set_values(device.put(given.data))
+
+
+def rows_of_every_kind(rng, dtype, index_type):
+    """Empty, short and long rows, runs of long rows with the same columns, and rows that must be split."""
+    width, patterns = 17000, []
+    for length, repeats in [(0, 1100), (1, 700), (12, 200), (70, 40), (512, 5), (513, 1), (1100, 9), (600, 4)]:
+        patterns += [np.sort(rng.choice(width, length, replace=False))] * repeats
+    patterns += [np.arange(width), [], np.arange(1, 601), np.arange(600), np.arange(16385), [5]]
+    offsets = np.cumsum([0, *map(len, patterns)]).astype(index_type)
+    values = rng.standard_normal(offsets[-1]).astype(dtype)
+    return scipy.sparse.csr_array((values, np.concatenate(patterns).astype(index_type), offsets))
+
+
+@pytest.mark.parametrize(("dtype", "index_type"), [("float64", "int32"), ("float32", "int64")])
+def test_products(place, rng, dtype, index_type):  # noqa: F811
+    given = rows_of_every_kind(rng, dtype, index_type)
+    a = on(place, given)
+    for multiply, exact in [(a.matvec, given.astype(float)), (a.rmatvec, given.astype(float).T)]:
+        x = rng.standard_normal(exact.shape[1]).astype(dtype)
+        y = place.run(multiply, x)
+        assert reams.last_provider() == (place.provider or {"cpu": "baseline", "cuda": "tile"}[place.device])
+        assert_within(abs(y - exact @ x), 10 * np.finfo(dtype).eps * (abs(exact) @ abs(x)))
+        assert_same_bits(place.run(multiply, x[::-1].copy()[::-1]), y)
+
+
+def test_infinity_stays_in_its_own_rows(device, rng):
+    given = rows_of_every_kind(rng, "float64", "int32")
+    x = np.ones(given.shape[1])
+    x[0] = np.inf
+    assert np.array_equal(np.isfinite(device.run(on(device, given).matvec, x)), np.isfinite(given @ x))
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3), (3, 0), (3, 2)])
+def test_no_entries(place, shape):  # noqa: F811
+    a = on(place, scipy.sparse.csr_array(shape))
+    assert place.run(a.matvec, np.ones(shape[1])).tolist() == [0] * shape[0]
+    assert place.run(a.rmatvec, np.ones(shape[0])).tolist() == [0] * shape[1]
+
+
+def test_wrong_arguments():
+    a = reams.sparse.Matrix(scipy.sparse.eye_array(3, 2))
+    for call, error, cause in [
+        (lambda: a @ np.ones(3), ValueError, r"x must have shape \(2,\), one for each column, got \(3,\)"),
+        (lambda: a @ np.ones(2, complex), TypeError, "must be real"),
+        (lambda: a.set_values([1.0]), ValueError, r"values must have shape \(2,\)"),
+        (lambda: reams.sparse.Matrix(np.eye(2)), TypeError, "must be a sparse matrix"),
+        (lambda: reams.sparse.Matrix(1j * scipy.sparse.eye_array(2)), TypeError, "must be real"),
+    ]:
+        with pytest.raises(error, match=cause):
+            call()
+
+
+def test_mixed_devices(gpu):
+    with pytest.raises(ValueError, match="mixed devices"):
+        on(gpu, np.eye(2)) @ np.ones(2)
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc", "coo", "bsr", "lil", "dok", "dia"])
+def test_each_format_of_scipy(rng, kind):
+    a, b = rng.integers(-3, 4, (8, 4)), rng.standard_normal(8)
+    for make in [scipy.sparse.csr_array, scipy.sparse.csr_matrix]:
+        assert_near(reams.sparse.lsmr(make(a).asformat(kind), b).x, dense_solution(a, b), 1e-10)
+
+
+def test_types_promote_as_in_numpy():
+    a = scipy.sparse.eye_array(2, dtype="float32")
+    assert reams.sparse.cgnr(a, np.ones(2, "float32"), damp=0.5).x.dtype == "float32"
+    assert reams.sparse.cgnr(a, np.ones(2)).x.dtype == "float64"
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", ["to_sparse_csr", "to_sparse_csc", "to_sparse_coo"])
+def test_pytorch(device, rng, layout):
+    torch = pytest.importorskip("torch")
+    if device.device == "cuda" and (is_emulated() or not torch.cuda.is_available()):
+        pytest.skip("needs PyTorch on a real GPU")
+    a, b, damp = scattered(rng, 30, 9), rng.standard_normal(30), rng.random(9)
+    tensors = [torch.tensor(array, device=device.device) for array in (a, b, damp)]
+    x = reams.sparse.cgnr(getattr(tensors[0], layout)(), *tensors[1:]).x
+    assert x.device == tensors[0].device
+    assert_near(x.cpu().numpy(), dense_solution(a, b, damp), 1e-10)
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc", "coo"])
+def test_cupy_on_its_own_stream(gpu, rng, kind):
+    cupy, sparse = pytest.importorskip("cupy"), pytest.importorskip("cupyx.scipy.sparse")
+    a, b = scattered(rng, 30, 9), rng.standard_normal(30)
+    with cupy.cuda.Stream(non_blocking=True):
+        given = sparse.csr_matrix(cupy.asarray(a)).asformat(kind)
+        x = reams.sparse.lsmr(given, cupy.asarray(b), damp=0.5).x
+        assert_near(x.get(), dense_solution(a, b, 0.5), 1e-10)
+
+
+@pytest.mark.parametrize("provider", [None, "cusparse"])
+def test_products_in_cupys_graph(gpu, rng, provider):
+    cupy = pytest.importorskip("cupy")
+    given = rows_of_every_kind(rng, "float64", "int32")
+    a, x = on(gpu, given), cupy.zeros(given.shape[1])
+    reams.set_provider(provider, "cuda")
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        y = a @ x
+        graph = stream.end_capture()
+        x += 1
+        graph.launch()
+        assert_near(y.get(), given.sum(axis=1), 1e-13)
