@@ -3,7 +3,7 @@
 
 static const char MATRIX[] = "reams.sparse.Matrix", SOLVER[] = "reams.sparse.Solver";
 
-enum { MOST_VECTORS = 4, STEPS_BETWEEN_SIGNALS = 128 };
+enum { MOST_VECTORS = 4 };
 
 static void drop_matrix(PyObject *capsule) { reams_sparse_release(PyCapsule_GetPointer(capsule, MATRIX)); }
 static void drop_solver(PyObject *capsule) { reams_solver_release(PyCapsule_GetPointer(capsule, SOLVER)); }
@@ -172,20 +172,20 @@ static PyObject *describe_solve(PyObject *x, const reams_summary *s) {
                          list_of_events(s->events, s->event_count));
 }
 
-/* The vectors are (b, damp, x0, x), and the limits (tolerance, q_tolerance, max_iterations). */
+/* The vectors are (b, damp, x0, x), and the limits (tolerance, q_tolerance, max_iterations,
+ * progress_interval). */
 static PyObject *solver_run(PyObject *module, PyObject *args) {
     reams_context *ctx = NULL;
     reams_solver *solver = NULL;
     reams_lstsq_options options = {sizeof options, .progress = report_progress};
     const reams_summary *summary = NULL;
     vectors v = {0};
-    if (!PyArg_ParseTuple(args, "O&O&(OOOO)(ddl)O", to_context, &ctx, to_solver, &solver, &v.objects[0],
+    if (!PyArg_ParseTuple(args, "O&O&(OOOO)(ddll)O", to_context, &ctx, to_solver, &solver, &v.objects[0],
                           &v.objects[1], &v.objects[2], &v.objects[3], &options.tolerance, &options.q_tolerance,
-                          &options.max_iterations, &options.user) ||
+                          &options.max_iterations, &options.progress_interval, &options.user) ||
         !hold_vectors(&v))
         return (void)module, drop_vectors(&v, NULL);
     options.damp = v.tensors[1], options.x0 = v.tensors[2];
-    options.progress_interval = options.user == Py_None ? STEPS_BETWEEN_SIGNALS : 1;
     reams_status status = REAMS_OK;
     UNLOCKED(status = reams_sparse_lstsq(ctx, solver, v.tensors[0], &options, &v.tensors[3], &summary));
     if (PyErr_Occurred()) return drop_vectors(&v, NULL);

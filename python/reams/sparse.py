@@ -74,6 +74,11 @@ class Solver:
         sizes = _block_sizes(blocks, self.matrix.shape[1])
         self._handle = _core.solver_new(context(self.matrix.device), self.matrix._handle, *choices, sizes)
 
+    def _steps_between_signals(self) -> int:
+        """So that Ctrl-C is heard within about a tenth of a second."""
+        entries = 2**25 if self.matrix.device == "cpu" else 2**33
+        return max(1, entries // (1000 + int(self.matrix.nnz)))
+
     def solve(
         self,
         b: Array,
@@ -87,7 +92,8 @@ class Solver:
     ) -> Result:
         """The vectors are converted to the matrix's type."""
         steps = None if maxiter is None else operator.index(maxiter)
-        limits = (_limit("tol", tol), _limit("q_tol", q_tol), _limit("maxiter", steps))
+        interval = self._steps_between_signals() if callback is None else 1
+        limits = (_limit("tol", tol), _limit("q_tol", q_tol), _limit("maxiter", steps), interval)
         vectors = Vectors(self._method, self.matrix, b)
         x, target = vectors.output(self.matrix.shape[1])
         shared = (vectors.share(vectors.first), vectors.share(damp), vectors.share(x0), target)

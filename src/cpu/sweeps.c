@@ -6,9 +6,14 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
-enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2, CHAINS = 4 };
+enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2, CHAINS = 4, ENTRIES_AHEAD = 256 };
 
 typedef void part_runner(const record *r, const solve_state *k, index64 first, index64 end, double *sums);
+
+/* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer. */
+SPECIALISED void prefetch_entry(const void *array, index64 at, size_t bytes_each) {
+    __builtin_prefetch((const void *)((uintptr_t)array + (size_t)(at + ENTRIES_AHEAD) * bytes_each));
+}
 
 /* Several chains of additions hide each other's latency. */
 SPECIALISED double row_product(visit_kind kind, bool wide, const record *r, const solve_state *k, index64 i) {
@@ -16,9 +21,12 @@ SPECIALISED double row_product(visit_kind kind, bool wide, const record *r, cons
     const number *values = r->operand[CSR_VALUES].data, *input = r->operand[CSR_INPUT].data;
     index64 at = index_at(offsets, wide, i), end = index_at(offsets, wide, i + 1);
     double chain[CHAINS] = {0};
-    for (; at + CHAINS <= end; at += CHAINS)
-        _Pragma("GCC unroll 4") for (int c = 0; c < CHAINS; c++) chain[c] +=
-            product_term(kind, k, values[at + c], input[index_at(indices, wide, at + c)]);
+    for (; at + CHAINS <= end; at += CHAINS) {
+        prefetch_entry(values, at, sizeof *values), prefetch_entry(indices, at, wide ? 8 : 4);
+#pragma GCC unroll 4
+        for (int c = 0; c < CHAINS; c++)
+            chain[c] += product_term(kind, k, values[at + c], input[index_at(indices, wide, at + c)]);
+    }
     for (; at < end; at++) chain[0] += product_term(kind, k, values[at], input[index_at(indices, wide, at)]);
     return (chain[0] + chain[1]) + (chain[2] + chain[3]);
 }

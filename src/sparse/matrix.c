@@ -102,9 +102,8 @@ static reams_status upload_tiles(const reams_context *ctx, const pattern *p, int
     tiling t;
     TRY(cut_into_tiles(m->rows, p->offsets[side], p->indices[side], &t));
     m->tile_count = t.count, m->piece_count = t.pieces;
-    int64_t words = (t.count + t.pieces) * (int64_t)(sizeof(tile) / sizeof(int64_t));
-    reams_status status = upload_vector(ctx, t.tiles, REAMS_INT64, words, &m->tiles);
-    free(t.tiles);
+    reams_status status = upload_vector(ctx, t.data, REAMS_INT64, t.bytes / 8, &m->tiles);
+    free(t.data);
     return status;
 }
 

@@ -33,10 +33,10 @@ typedef struct pattern {
 reams_status analyse_pattern(const given_pattern *given, pattern *p);
 void free_pattern(pattern *p);
 
-/* Cuts one side into the tiles of kernels/sparse.h: `count` of them, and then `pieces`. The caller frees them. */
+/* One side's CSR_TILES (see kernels/sparse.h), which the caller frees. */
 typedef struct tiling {
-    tile *tiles;
-    int64_t count, pieces;
+    void *data;
+    int64_t bytes, count, pieces;
 } tiling;
 
 reams_status cut_into_tiles(int64_t rows, index_list offsets, index_list indices, tiling *out);

@@ -20,7 +20,7 @@ typedef struct block_memory {
         index64 words[STATE_WORDS];
     };
     double warp_sums[SUMS][WARPS];
-    double terms[SIDES ? PADDED_TERMS : 1];
+    tile_memory tile;
     bool is_last;
 } block_memory;
 
@@ -68,8 +68,7 @@ FN void run_block(const record *r, index64 part, block_memory *memory) {
     const index64 *state = (const index64 *)r->operand[CSR_STATE].data;
     const tile *tiles = (const tile *)r->operand[CSR_TILES].data;
     index64 tile_count = r->operand[CSR_TILES].rows;
-    tile next = {0};
-    if (SIDES && part < tile_count) next = tiles[part];
+    if (SIDES && part < tile_count) prefetch(tiles + part);
     if (state && thread_index() < STATE_WORDS) memory->words[thread_index()] = state[thread_index()];
     block_sync();
     if (has_flag(r, WHILE_RUNNING) && memory->state.reason != RUNNING) return;
@@ -78,10 +77,10 @@ FN void run_block(const record *r, index64 part, block_memory *memory) {
     double sums[SUMS] = {0};
     bool makes_pieces = has_flag(r, MAKE_PIECES);
     if (SIDES) {
-        const tile_work work = {kind, r, &memory->state, memory->terms, sums, makes_pieces};
+        const tile_work work = {kind, r, &memory->state, &memory->tile, sums, makes_pieces};
         for (index64 i = part; i < tile_count; i += r->whole) {
-            tile now = next;
-            if (i + r->whole < tile_count) next = tiles[i + r->whole];
+            tile now = tiles[i];
+            if (i + r->whole < tile_count) prefetch(tiles + i + r->whole);
             multiply_tile(&work, now);
         }
     } else {
