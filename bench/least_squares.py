@@ -45,7 +45,9 @@ def random_scene(cameras: int, points: int, views: int = 5) -> Scene:
     camera_of = np.sort((random.integers(0, cameras, (points, 1)) + gaps.cumsum(axis=1)) % cameras)
     spread, centre = [0.1] * 3 + [1] * 3 + [10, 0.01, 0.001], [0] * 5 + [-10, 500, 0, 0]
     poses = random.standard_normal((cameras, 9)) * spread + centre
-    return Scene(poses, random.standard_normal((points, 3)), camera_of.ravel(), np.arange(points).repeat(views))
+    return Scene(
+        poses, random.standard_normal((points, 3)), camera_of.ravel(), np.arange(points).repeat(views)
+    )
 
 
 def project(parameters: Array) -> Array:

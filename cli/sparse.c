@@ -65,7 +65,8 @@ static int read_argument(const reams_argument *argument, problem *p) {
         int32_t *choice = &p->solver_options.preconditioner;
         while (preconditioners[*choice] && strcmp(preconditioners[*choice], argument->text)) ++*choice;
         if (preconditioners[*choice]) return 0;
-        return complain(EXIT_USAGE, "--preconditioner must be auto, none or jacobi, got \"%s\"", argument->text);
+        return complain(EXIT_USAGE, "--preconditioner must be auto, none or jacobi, got \"%s\"",
+                        argument->text);
     }
     double number = argument->number, given = number == 0 ? -1 : number; /* the library's 0 is its default */
     if (!(number >= 0)) return complain(EXIT_USAGE, "--%s must be 0 or more, got %g", argument->name, number);
@@ -93,7 +94,8 @@ static int load_vector(const reams_context *ctx, const char *path, problem *p) {
     else if (!is_line)
         code = complain(EXIT_ERROR, "%s must hold one right-hand side: a vector, or a single column", path);
     else if (length != rows)
-        code = complain(EXIT_ERROR, "%s has %" PRId64 " entries, but A has %" PRId64 " rows", path, length, rows);
+        code = complain(EXIT_ERROR, "%s has %" PRId64 " entries, but A has %" PRId64 " rows", path, length,
+                        rows);
     else if (reams_cast(p->cpu, stored, REAMS_FLOAT64, &real) ||
              reams_wrap(p->cpu, reams_data(real), REAMS_FLOAT64, 1, &length, NULL, NULL, &flat) ||
              reams_copy(ctx, flat, &p->b))
@@ -131,20 +133,22 @@ static int32_t show_progress(void *last_shown, int64_t iterations, const reams_s
 static void print_solution(const reams_context *ctx, const command *c, const problem *p,
                            const reams_summary *summary) {
     const int64_t *shape = reams_sparse_shape(p->a);
-    printf("lstsq on %s: %" PRId64 " x %" PRId64 " with %" PRId64 " entries\n", reams_context_device(ctx), shape[0],
-           shape[1], reams_sparse_entries(p->a));
+    printf("lstsq on %s: %" PRId64 " x %" PRId64 " with %" PRId64 " entries\n", reams_context_device(ctx),
+           shape[0], shape[1], reams_sparse_entries(p->a));
     printf("stopped by %s after %" PRId64 " steps: |Ax - b| = %.10g, normal residual %.1e\n",
-           reams_stop_name(summary->reason), summary->iterations, summary->residual_norm, summary->normal_residual);
+           reams_stop_name(summary->reason), summary->iterations, summary->residual_norm,
+           summary->normal_residual);
     print_result(ctx, c, "x", p->x);
     if (!c->folder) printf("Nothing was saved: add -o DIR to keep the results.\n");
 }
 
 static int report_ending(const reams_summary *summary) {
     if (summary->converged) return 0;
-    const char *cause = summary->reason == REAMS_STOP_MAX_ITERATIONS ? "it ran out of steps; raise --maxiter or --tol"
-                        : summary->reason == REAMS_STOP_NOT_FINITE   ? "the input holds NaN or infinity"
-                        : summary->reason == REAMS_STOP_STAGNATION   ? "rounding error prevents more progress"
-                                                                     : "a number left the range of float64";
+    const char *cause = summary->reason == REAMS_STOP_MAX_ITERATIONS
+                            ? "it ran out of steps; raise --maxiter or --tol"
+                        : summary->reason == REAMS_STOP_NOT_FINITE ? "the input holds NaN or infinity"
+                        : summary->reason == REAMS_STOP_STAGNATION ? "rounding error prevents more progress"
+                                                                   : "a number left the range of float64";
     return complain(EXIT_MATRICES_FAILED, "lstsq did not converge: %s", cause);
 }
 
@@ -169,8 +173,8 @@ static int solve(const reams_context *ctx, const command *c, problem *p) {
 int solve_sparse(const reams_context *ctx, const command *c) {
     int64_t last_shown = 0;
     problem p = {{sizeof p.solver_options},
-                 {sizeof p.options, .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .user = &last_shown,
-                  .progress_interval = STEPS_BETWEEN_LOOKS}};
+                 {sizeof p.options, .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
+                  .user = &last_shown, .progress_interval = STEPS_BETWEEN_LOOKS}};
     int code = solve(ctx, c, &p);
     reams_release(p.b), reams_release(p.damp), reams_release(p.x);
     reams_solver_release(p.solver), reams_sparse_release(p.a), reams_close(p.cpu);

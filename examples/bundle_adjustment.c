@@ -60,8 +60,8 @@ static camera moved(camera c, const double *by) {
     for (int j = 0; j < 3; j++) {
         double v[3] = {c.rotation[0][j], c.rotation[1][j], c.rotation[2][j]};
         for (int i = 0; i < 3; i++)
-            c.rotation[i][j] =
-                cos(angle) * v[i] + sin(angle) * cross(axis, v, i) + (1 - cos(angle)) * dot(axis, v) * axis[i];
+            c.rotation[i][j] = cos(angle) * v[i] + sin(angle) * cross(axis, v, i) +
+                               (1 - cos(angle)) * dot(axis, v) * axis[i];
         c.translation[j] += by[3 + j];
     }
     c.focal += by[6], c.k1 += by[7], c.k2 += by[8];
@@ -73,17 +73,20 @@ static void project(const camera *c, const double *point, double *pixel, double 
     double turned[3] = {dot(c->rotation[0], point), dot(c->rotation[1], point), dot(c->rotation[2], point)};
     double depth = -(turned[2] + c->translation[2]);
     double p[2] = {(turned[0] + c->translation[0]) / depth, (turned[1] + c->translation[1]) / depth};
-    double n = p[0] * p[0] + p[1] * p[1], stretch = 1 + n * (c->k1 + n * c->k2), slope = 2 * c->k1 + 4 * n * c->k2;
+    double n = p[0] * p[0] + p[1] * p[1], stretch = 1 + n * (c->k1 + n * c->k2),
+           slope = 2 * c->k1 + 4 * n * c->k2;
     for (int i = 0; i < 2; i++) {
         pixel[i] = c->focal * stretch * p[i];
         if (!rows) continue;
         double *row = rows + i * ROW, *by_shift = row + 3;
-        for (int j = 0; j < 2; j++) by_shift[j] = c->focal * ((i == j) * stretch + slope * p[i] * p[j]) / depth;
+        for (int j = 0; j < 2; j++)
+            by_shift[j] = c->focal * ((i == j) * stretch + slope * p[i] * p[j]) / depth;
         by_shift[2] = by_shift[0] * p[0] + by_shift[1] * p[1];
         row[6] = stretch * p[i], row[7] = c->focal * n * p[i], row[8] = n * row[7];
         for (int j = 0; j < 3; j++) {
             row[j] = cross(turned, by_shift, j);
-            row[CAMERA + j] = dot(by_shift, (double[]){c->rotation[0][j], c->rotation[1][j], c->rotation[2][j]});
+            row[CAMERA + j] =
+                dot(by_shift, (double[]){c->rotation[0][j], c->rotation[1][j], c->rotation[2][j]});
         }
     }
 }
@@ -93,7 +96,8 @@ static double cost_of(const problem *p, scene s, bool linearise) {
     double cost = 0, pixel[2];
     for (int64_t k = 0; k < p->observations; k++) {
         const observation *o = &p->seen[k];
-        project(&s.cameras[o->camera], s.points[o->point], pixel, linearise ? p->jacobian + 2 * k * ROW : NULL);
+        project(&s.cameras[o->camera], s.points[o->point], pixel,
+                linearise ? p->jacobian + 2 * k * ROW : NULL);
         for (int i = 0; i < 2; i++) {
             double error = o->pixel[i] - pixel[i];
             if (linearise) p->errors[2 * k + i] = error;
@@ -121,7 +125,8 @@ static double read_number(FILE *file) {
 
 static int read_whole(FILE *file, int least, int most) {
     double number = read_number(file);
-    if (number < least || number > most || number != floor(number)) quit("a count or an index is out of range");
+    if (number < least || number > most || number != floor(number))
+        quit("a count or an index is out of range");
     return (int)number;
 }
 
@@ -175,9 +180,10 @@ static reams_tensor *on_host(void *data, reams_dtype dtype, int64_t length) {
 }
 
 static linear_solver make_solver(const problem *p, const char *device) {
-    linear_solver s = {
-        .host = {on_host(p->jacobian, REAMS_FLOAT64, p->rows * ROW), on_host(p->errors, REAMS_FLOAT64, p->rows),
-                 on_host(p->damping, REAMS_FLOAT64, p->cols), on_host(p->step, REAMS_FLOAT64, p->cols)}};
+    linear_solver s = {.host = {on_host(p->jacobian, REAMS_FLOAT64, p->rows * ROW),
+                                on_host(p->errors, REAMS_FLOAT64, p->rows),
+                                on_host(p->damping, REAMS_FLOAT64, p->cols),
+                                on_host(p->step, REAMS_FLOAT64, p->cols)}};
     int32_t *offsets = zeros(p->rows + 1, sizeof *offsets), *columns = zeros(p->rows * ROW, sizeof *columns);
     int64_t blocks = p->cameras + p->points, *sizes = zeros(blocks, sizeof *sizes);
     for (int64_t i = 0; i <= p->rows; i++) offsets[i] = (int32_t)(i * ROW);
@@ -207,7 +213,8 @@ static const reams_summary *find_step(const problem *p, linear_solver *s, double
         reams_copy(s->ctx, s->host[ERRORS], &s->device[ERRORS]) ||
         reams_copy(s->ctx, s->host[DAMPING], &s->device[DAMPING]))
         quit(reams_last_error());
-    reams_lstsq_options options = {sizeof options, s->device[DAMPING], .q_tolerance = 0.1, .max_iterations = 500};
+    reams_lstsq_options options = {sizeof options, s->device[DAMPING], .q_tolerance = 0.1,
+                                   .max_iterations = 500};
     if (reams_sparse_lstsq(s->ctx, s->solver, s->device[ERRORS], &options, &s->device[STEP], &summary) ||
         reams_copy(s->ctx, s->device[STEP], &s->host[STEP]))
         quit(reams_last_error());
@@ -228,8 +235,8 @@ static double cost_after_step(const problem *p) {
 static void adjust(problem *p, linear_solver *s, long steps) {
     double cost = cost_of(p, p->now, true), lambda = 1e-4, growth = 2;
     long long inner_steps = 0;
-    printf("%4s %14s %10s %16s\n%4d %14.6e %10.1e %16d\n", "step", "cost", "lambda", "CG steps in all", 0, cost,
-           lambda, 0);
+    printf("%4s %14s %10s %16s\n%4d %14.6e %10.1e %16d\n", "step", "cost", "lambda", "CG steps in all", 0,
+           cost, lambda, 0);
     for (long step = 1; step <= steps; step++) {
         const reams_summary *summary = find_step(p, s, lambda);
         double predicted = cost - summary->residual_norm * summary->residual_norm / 2;

@@ -32,7 +32,8 @@ static void measure(const reams_context *cpu, const reams_context *ctx, int firs
     static double values[SLOPES][2], slopes[SLOPES];
     int64_t rows = end - first;
     for (int i = 0; i < rows; i++) {
-        int line = (first + i) / 2 / (GRID - 1), along = (first + i) / 2 % (GRID - 1), across = (first + i) % 2;
+        int line = (first + i) / 2 / (GRID - 1), along = (first + i) / 2 % (GRID - 1),
+            across = (first + i) % 2;
         int from = across ? line * GRID + along : along * GRID + line, to = from + (across ? 1 : GRID);
         offsets[i + 1] = 2 * (i + 1);
         columns[i][0] = from, values[i][0] = -1;

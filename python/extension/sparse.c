@@ -14,8 +14,12 @@ static int to_context(PyObject *object, reams_context **ctx) {
     return *ctx = context_of(object), 1;
 }
 
-static int to_matrix(PyObject *object, void **a) { return (*a = PyCapsule_GetPointer(object, MATRIX)) != NULL; }
-static int to_solver(PyObject *object, void **s) { return (*s = PyCapsule_GetPointer(object, SOLVER)) != NULL; }
+static int to_matrix(PyObject *object, void **a) {
+    return (*a = PyCapsule_GetPointer(object, MATRIX)) != NULL;
+}
+static int to_solver(PyObject *object, void **s) {
+    return (*s = PyCapsule_GetPointer(object, SOLVER)) != NULL;
+}
 
 /* The tensors of a call, each NULL for None, and the buffers that they view. */
 typedef struct vectors {
@@ -43,7 +47,8 @@ static PyObject *drop_vectors(vectors *v, PyObject *result) {
 
 /* A handle on the output, unless the caller gave one to write into. */
 static PyObject *output_of(vectors *v, int k) {
-    return v->objects[k] == Py_None ? handle_result(REAMS_OK, reams_retain(v->tensors[k])) : Py_NewRef(Py_None);
+    return v->objects[k] == Py_None ? handle_result(REAMS_OK, reams_retain(v->tensors[k]))
+                                    : Py_NewRef(Py_None);
 }
 
 /* ---- Matrices ---- */
@@ -145,7 +150,8 @@ static PyObject *solver_new(PyObject *module, PyObject *args) {
     options.block_sizes = reams_data(v.tensors[0]), options.block_count = reams_size(v.tensors[0]);
     reams_status status = REAMS_OK;
     UNLOCKED(status = reams_solver_new(ctx, a, &options, &solver));
-    PyObject *capsule = status == REAMS_OK ? PyCapsule_New(solver, SOLVER, drop_solver) : raise_status(status);
+    PyObject *capsule =
+        status == REAMS_OK ? PyCapsule_New(solver, SOLVER, drop_solver) : raise_status(status);
     if (!capsule) reams_solver_release(solver);
     return drop_vectors(&v, capsule);
 }
@@ -155,8 +161,8 @@ static int32_t report_progress(void *callback, int64_t iterations, const reams_s
     PyGILState_STATE held = PyGILState_Ensure();
     bool stop = PyErr_CheckSignals();
     if (!stop && callback != Py_None) {
-        PyObject *answer =
-            PyObject_CallFunction(callback, "Ldd", (long long)iterations, step->residual, step->normal_residual);
+        PyObject *answer = PyObject_CallFunction(callback, "Ldd", (long long)iterations, step->residual,
+                                                 step->normal_residual);
         stop = !answer || PyObject_IsTrue(answer);
         Py_XDECREF(answer);
     }
@@ -165,11 +171,11 @@ static int32_t report_progress(void *callback, int64_t iterations, const reams_s
 }
 
 static PyObject *describe_solve(PyObject *x, const reams_summary *s) {
-    PyObject *history =
-        PyByteArray_FromStringAndSize((const char *)s->history, s->history_count * (int64_t)sizeof *s->history);
+    PyObject *history = PyByteArray_FromStringAndSize((const char *)s->history,
+                                                      s->history_count * (int64_t)sizeof *s->history);
     return Py_BuildValue("NOLsdddNN", x, s->converged ? Py_True : Py_False, (long long)s->iterations,
-                         reams_stop_name(s->reason), s->residual_norm, s->damping_norm, s->normal_residual, history,
-                         list_of_events(s->events, s->event_count));
+                         reams_stop_name(s->reason), s->residual_norm, s->damping_norm, s->normal_residual,
+                         history, list_of_events(s->events, s->event_count));
 }
 
 /* The vectors are (b, damp, x0, x), and the limits (tolerance, q_tolerance, max_iterations,
@@ -181,15 +187,17 @@ static PyObject *solver_run(PyObject *module, PyObject *args) {
     const reams_summary *summary = NULL;
     vectors v = {0};
     if (!PyArg_ParseTuple(args, "O&O&(OOOO)(ddll)O", to_context, &ctx, to_solver, &solver, &v.objects[0],
-                          &v.objects[1], &v.objects[2], &v.objects[3], &options.tolerance, &options.q_tolerance,
-                          &options.max_iterations, &options.progress_interval, &options.user) ||
+                          &v.objects[1], &v.objects[2], &v.objects[3], &options.tolerance,
+                          &options.q_tolerance, &options.max_iterations, &options.progress_interval,
+                          &options.user) ||
         !hold_vectors(&v))
         return (void)module, drop_vectors(&v, NULL);
     options.damp = v.tensors[1], options.x0 = v.tensors[2];
     reams_status status = REAMS_OK;
     UNLOCKED(status = reams_sparse_lstsq(ctx, solver, v.tensors[0], &options, &v.tensors[3], &summary));
     if (PyErr_Occurred()) return drop_vectors(&v, NULL);
-    return drop_vectors(&v, status == REAMS_OK ? describe_solve(output_of(&v, 3), summary) : raise_status(status));
+    return drop_vectors(&v, status == REAMS_OK ? describe_solve(output_of(&v, 3), summary)
+                                               : raise_status(status));
 }
 
 PyMethodDef sparse_functions[] = {{"sparse_new", sparse_new, METH_VARARGS, NULL},

@@ -72,7 +72,9 @@ class Vectors:
         real_type(self.name, [self.framework.dtype(array)])
         device = self.framework.device(array)
         if device != self.device:
-            raise ValueError(f"{self.name}: mixed devices: the matrix is on {self.device}, a vector on {device}")
+            raise ValueError(
+                f"{self.name}: mixed devices: the matrix is on {self.device}, a vector on {device}"
+            )
         return self.framework.share(self.framework.convert(array, self.dtype), device, self.stream, False)
 
     def output(self, length: int) -> tuple[Array, _core.Handle | None]:
@@ -100,7 +102,9 @@ class Matrix:
         if device is not None and context(device).device != home:
             ctx.synchronize()
             ctx = context(device)
-        self._adopt(_core.sparse_new(ctx, layout.is_csr, layout.shape, (arrays[0], arrays[1], arrays[2])), ctx)
+        self._adopt(
+            _core.sparse_new(ctx, layout.is_csr, layout.shape, (arrays[0], arrays[1], arrays[2])), ctx
+        )
 
     def _adopt(self, handle: object, ctx: _core.Context) -> Matrix:
         self._handle, self.device = handle, ctx.device
@@ -110,7 +114,9 @@ class Matrix:
 
     def csr_arrays(self) -> tuple[Array, ...]:
         """Copies of (offsets, column indices, values): NumPy's arrays on the CPU, and Tensors on a GPU."""
-        return tuple(map(_home_framework(self.device).result, _core.sparse_arrays(context(self.device), self._handle)))
+        return tuple(
+            map(_home_framework(self.device).result, _core.sparse_arrays(context(self.device), self._handle))
+        )
 
     def set_values(self, values: Array) -> None:
         """Replaces the values, which come in the order of the CSR or COO matrix that this was made from."""
@@ -120,7 +126,9 @@ class Matrix:
     def _multiply(self, name: str, x: Array, transposed: bool) -> Array:
         vectors = Vectors(name, self, x)
         y, target = vectors.output(self.shape[transposed])
-        made = _core.sparse_multiply(vectors.context, self._handle, transposed, vectors.share(vectors.first), target)
+        made = _core.sparse_multiply(
+            vectors.context, self._handle, transposed, vectors.share(vectors.first), target
+        )
         return vectors.framework.result(made) if y is None else y
 
     def matvec(self, x: Array) -> Array:

@@ -100,7 +100,9 @@ class Solver:
         if not self._busy.acquire(blocking=False):
             raise RuntimeError("this Solver is in the middle of a solve; each thread needs its own")
         try:
-            made, *facts, history, events = _core.solver_run(vectors.context, self._handle, shared, limits, callback)
+            made, *facts, history, events = _core.solver_run(
+                vectors.context, self._handle, shared, limits, callback
+            )
         finally:
             self._busy.release()
         x = vectors.framework.result(made) if x is None else x

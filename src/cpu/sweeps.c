@@ -10,7 +10,8 @@ enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2, CHAINS 
 
 typedef void part_runner(const record *r, const solve_state *k, index64 first, index64 end, double *sums);
 
-/* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer. */
+/* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer.
+ */
 SPECIALISED void prefetch_entry(const void *array, index64 at, size_t bytes_each) {
     __builtin_prefetch((const void *)((uintptr_t)array + (size_t)(at + ENTRIES_AHEAD) * bytes_each));
 }
@@ -38,9 +39,11 @@ SPECIALISED void visit_range(visit_kind kind, const record *r, const solve_state
     if (!r->operand[CSR_OFFSETS].data)
         for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, stored_product(kind, r, i), sums);
     else if (has_wide_indices(&r->operand[CSR_INDICES]))
-        for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, row_product(kind, true, r, &k, i), sums);
+        for (index64 i = first; i < end; i++)
+            visit_index(kind, r, &k, i, row_product(kind, true, r, &k, i), sums);
     else
-        for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, row_product(kind, false, r, &k, i), sums);
+        for (index64 i = first; i < end; i++)
+            visit_index(kind, r, &k, i, row_product(kind, false, r, &k, i), sums);
     EACH(sum, SUMS) part_sums[sum] = sums[sum];
 }
 
@@ -96,8 +99,8 @@ static index64 first_after_work(const record *r, index64 length, index64 work) {
 }
 
 /* Returns the number of parts, each of which has filled a row of `sums`. */
-static int share_out(const record *r, const solve_state *k, part_runner *run, index64 length, int most_threads,
-                     double (*sums)[SUMS]) {
+static int share_out(const record *r, const solve_state *k, part_runner *run, index64 length,
+                     int most_threads, double (*sums)[SUMS]) {
     index64 work = work_before(r, length);
     int parts = (int)larger(1, smaller(work / PART_WORK, MOST_CPU_PARTS));
     int threads = (int)smaller(most_threads, parts / PARTS_WORTH_A_THREAD);

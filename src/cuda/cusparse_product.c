@@ -33,8 +33,8 @@ static reams_status multiply(const reams_context *ctx, cusparseHandle_t handle, 
     const void *zero = dtype == REAMS_FLOAT32 ? (const void *)&(float){0} : &(double){0};
     size_t bytes = 0;
     void *workspace = NULL;
-    TRY(check(cusparse.cusparseSpMV_bufferSize(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, one, d->a, d->x, zero,
-                                               d->y, cuda_type(dtype), ALGORITHM, &bytes),
+    TRY(check(cusparse.cusparseSpMV_bufferSize(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, one, d->a, d->x,
+                                               zero, d->y, cuda_type(dtype), ALGORITHM, &bytes),
               "workspace query for SpMV"));
     TRY(memory_allocate(ctx, (int64_t)bytes, SCRATCH, &workspace));
     cusparseStatus_t result = cusparse.cusparseSpMV(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, one, d->a, d->x,

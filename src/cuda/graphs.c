@@ -1,6 +1,7 @@
 #include "cuda/graphs.h"
 
-static reams_status capture_on(const reams_context *ctx, work_issuer *issue, void *argument, recording **out) {
+static reams_status capture_on(const reams_context *ctx, work_issuer *issue, void *argument,
+                               recording **out) {
     CUgraph graph = NULL;
     CUgraphExec executable = NULL;
     TRY(cu_check(cu.cuStreamBeginCapture(ctx->stream, CU_STREAM_CAPTURE_MODE_RELAXED), "begin a graph"));

@@ -11,7 +11,8 @@ static reams_status launch_sweep(const reams_context *ctx, record *r) {
     const stack *indices = &r->operand[CSR_INDICES];
     int visit = (int)r->parameter[SWEEP_VISIT];
     /* The sweeps that run once a solve share a kernel, to save compiling. */
-    kernel_choice choice = {"sweep", r->dtype, .sides = indices->data ? (int)reams_dtype_size(indices->dtype) : 0,
+    kernel_choice choice = {"sweep", r->dtype,
+                            .sides = indices->data ? (int)reams_dtype_size(indices->dtype) : 0,
                             .variant = visit >= VISIT_STORE ? visit : VISIT_NOTHING};
     int64_t wanted =
         indices->data ? r->operand[CSR_TILES].rows : divide_up(r->operand[CSR_OUTPUT].rows, SWEEP_THREADS);

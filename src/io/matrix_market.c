@@ -17,12 +17,14 @@ static void drop_zeros(market_matrix *m) {
     double *values = (double *)m->values;
     int64_t kept = 0;
     for (int64_t k = 0; k < m->count; k++)
-        if (values[k] != 0) m->row_of[kept] = m->row_of[k], m->col_of[kept] = m->col_of[k], values[kept++] = values[k];
+        if (values[k] != 0)
+            m->row_of[kept] = m->row_of[k], m->col_of[kept] = m->col_of[k], values[kept++] = values[k];
     m->count = kept;
 }
 
 static reams_status make_sparse(const reams_context *ctx, market_matrix *m, reams_sparse **out) {
-    if (is_complex(m->dtype)) return fail(REAMS_ERROR_FILE, "it is complex, and a sparse matrix must be real");
+    if (is_complex(m->dtype))
+        return fail(REAMS_ERROR_FILE, "it is complex, and a sparse matrix must be real");
     for (int64_t k = 0; m->dtype == REAMS_INT64 && k < m->count; k++)
         memcpy(m->values + 8 * k, &(double){(double)((int64_t *)m->values)[k]}, 8);
     if (m->is_array) drop_zeros(m);
@@ -30,7 +32,8 @@ static reams_status make_sparse(const reams_context *ctx, market_matrix *m, ream
     reams_context host = host_context(ctx);
     reams_tensor *values = NULL;
     TRY(reams_wrap(&host, m->values, REAMS_FLOAT64, 1, &m->count, NULL, NULL, &values));
-    given_pattern given = {m->rows, m->cols, m->count, false, {m->row_of, true}, narrowed(m->col_of, m->count, m->cols)};
+    given_pattern given = {m->rows, m->cols,           m->count,
+                           false,   {m->row_of, true}, narrowed(m->col_of, m->count, m->cols)};
     reams_status status = make_matrix(ctx, &given, &values->view, out);
     reams_release(values);
     return status;
@@ -62,7 +65,8 @@ static reams_status make_dense(const reams_context *ctx, const market_matrix *m,
     return status;
 }
 
-static reams_status load(const reams_context *ctx, const char *path, reams_sparse **sparse, reams_tensor **dense) {
+static reams_status load(const reams_context *ctx, const char *path, reams_sparse **sparse,
+                         reams_tensor **dense) {
     double began = seconds_now();
     FILE *file = fopen(path, "rbe");
     if (!file) return fail(REAMS_ERROR_FILE, "cannot open it: %s", strerror(errno));

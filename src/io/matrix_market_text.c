@@ -32,7 +32,8 @@ static const char SPACES[] = " \t\r\n\f\v", BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 
 /* ---- Lines and words ---- */
 
-/* Moves to the next line that is neither blank nor, if `skip_comments`, a comment. At the end, `rest` is NULL. */
+/* Moves to the next line that is neither blank nor, if `skip_comments`, a comment. At the end, `rest` is
+ * NULL. */
 static reams_status next_line(reader *r, bool skip_comments) {
     for (;;) {
         errno = 0;
@@ -65,7 +66,10 @@ static reams_status read_choice(reader *r, const char *what, const char *const *
     for (*choice = 0; choices[*choice]; ++*choice) {
         if (!strcasecmp(word, choices[*choice])) return REAMS_OK;
         snprintf(known + strlen(known), sizeof known - strlen(known), "%s%s",
-                 *choice == 0 ? "" : choices[*choice + 1] ? ", " : " or ", choices[*choice]);
+                 *choice == 0           ? ""
+                 : choices[*choice + 1] ? ", "
+                                        : " or ",
+                 choices[*choice]);
     }
     return malformed("%s must be %s, got \"%.40s\"", what, known, word);
 }
@@ -96,7 +100,8 @@ static reams_status read_banner(reader *r) {
     static const char *const banners[] = {"%%MatrixMarket", NULL}, *const objects[] = {"matrix", NULL},
                              *const formats[] = {"coordinate", "array", NULL},
                              *const fields[] = {"real", "double", "complex", "integer", "pattern", NULL},
-                             *const symmetries[] = {"general", "symmetric", "skew-symmetric", "hermitian", NULL};
+                             *const symmetries[] = {"general", "symmetric", "skew-symmetric", "hermitian",
+                                                    NULL};
     int choice = 0;
     TRY(next_line(r, false));
     if (!r->rest) return malformed("it is empty, not a Matrix Market file");
@@ -123,11 +128,14 @@ static reams_status read_sizes(reader *r) {
     if (!m->is_array) TRY(read_integer(r, "the number of entries", 0, most, &r->listed));
     TRY(end_line(r, "the sizes"));
     if (r->symmetry != GENERAL && m->rows != m->cols)
-        return malformed("a matrix with a symmetry must be square, got %" PRId64 " x %" PRId64, m->rows, m->cols);
+        return malformed("a matrix with a symmetry must be square, got %" PRId64 " x %" PRId64, m->rows,
+                         m->cols);
     if (!m->is_array) return REAMS_OK;
     if (m->cols && m->rows > most / m->cols)
-        return malformed("an array of %" PRId64 " x %" PRId64 " is more than a file can hold", m->rows, m->cols);
-    r->listed = r->symmetry == GENERAL ? m->rows * m->cols : m->rows * (m->rows + (r->symmetry == SKEW ? -1 : 1)) / 2;
+        return malformed("an array of %" PRId64 " x %" PRId64 " is more than a file can hold", m->rows,
+                         m->cols);
+    r->listed =
+        r->symmetry == GENERAL ? m->rows * m->cols : m->rows * (m->rows + (r->symmetry == SKEW ? -1 : 1)) / 2;
     return REAMS_OK;
 }
 
@@ -161,7 +169,8 @@ static void append(market_matrix *m, int64_t row, int64_t col, value v) {
 
 static value mirrored(const reader *r, value v) {
     if (r->field == INTEGER) return (value){.whole = r->symmetry == SKEW ? -v.whole : v.whole};
-    return (value){{r->symmetry == SKEW ? -v.part[0] : v.part[0], r->symmetry == SYMMETRIC ? v.part[1] : -v.part[1]}};
+    return (value){
+        {r->symmetry == SKEW ? -v.part[0] : v.part[0], r->symmetry == SYMMETRIC ? v.part[1] : -v.part[1]}};
 }
 
 static reams_status read_entry(reader *r, int64_t row, int64_t col) {
@@ -187,7 +196,8 @@ static int64_t first_row(const reader *r, int64_t col) {
 static reams_status read_entries(reader *r) {
     for (int64_t k = 0, col = 0, row = first_row(r, 0); k < r->listed; k++) {
         TRY(next_line(r, true));
-        if (!r->rest) return malformed("it ends after %" PRId64 " of the %" PRId64 " entries declared", k, r->listed);
+        if (!r->rest)
+            return malformed("it ends after %" PRId64 " of the %" PRId64 " entries declared", k, r->listed);
         TRY(read_entry(r, row, col));
         if (++row == r->m->rows) row = first_row(r, ++col);
     }
@@ -212,7 +222,8 @@ reams_status parse_matrix_market(FILE *file, market_matrix *m) {
     locale_t callers = uselocale(plain);
     reams_status status = read_all(&r);
     uselocale(callers), freelocale(plain), free(r.line);
-    if (status != REAMS_OK && r.line_number) set_message("line %" PRId64 ": %s", r.line_number, reams_last_error());
+    if (status != REAMS_OK && r.line_number)
+        set_message("line %" PRId64 ": %s", r.line_number, reams_last_error());
     return status;
 }
 

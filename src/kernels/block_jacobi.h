@@ -1,5 +1,5 @@
-/* Block Jacobi: M^-1 = W G^-1 W, where G is the block diagonal of W (A'A + D^2) W. The weights W give G a unit
- * diagonal, so that one threshold tells which blocks are singular, and G = I leaves plain Jacobi. */
+/* Block Jacobi: M^-1 = W G^-1 W, where G is the block diagonal of W (A'A + D^2) W. The weights W give G a
+ * unit diagonal, so that one threshold tells which blocks are singular, and G = I leaves plain Jacobi. */
 #pragma once
 #include "kernels/krylov.h"
 

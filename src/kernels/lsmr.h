@@ -58,7 +58,8 @@ FN plane_turn turn_onto_axis(double a, double b) {
     return turn;
 }
 
-/* |r|^2 + |D x|^2, by a third rotation (the paper's section 3.2). `zeta` is this step's, and l->zeta the last. */
+/* |r|^2 + |D x|^2, by a third rotation (the paper's section 3.2). `zeta` is this step's, and l->zeta the
+ * last. */
 FN double lsmr_residual_squared(lsmr_scalars *l, plane_turn first, double theta_bar, double zeta) {
     plane_turn third = turn_onto_axis(l->rho_dot, theta_bar);
     l->beta_dot = third.c * first.c * l->beta_dot_dot - third.s * l->beta_dot;

@@ -116,7 +116,7 @@ typedef struct solve_state {
     double tolerance, model_tolerance;
     bool damped, guessed, jacobi, none_if_wide;
     const void *values;
-    void *b, *r, *q;                                           /* an entry a row */
+    void *b, *r, *q;                                              /* an entry a row */
     void *x, *guess, *damp, *norms, *weights, *s, *z, *p, *h, *e; /* an entry a column */
     double *squares;
     const block_place *places; /* NULL without blocks */
@@ -130,7 +130,7 @@ typedef struct solve_state {
 
     double total[TOTALS];
     double b_squared, reference; /* |b|^2, and the normal residual at x = 0 */
-    double a_squared;            /* an estimate of |A M^-1/2|^2 in the Frobenius norm, over the steps so far */
+    double a_squared; /* an estimate of |A M^-1/2|^2 in the Frobenius norm, over the steps so far */
     double residual_squared, gain; /* |r|^2 + |D x|^2, and |b|^2 less that */
     cgnr_scalars cgnr;
     lsmr_scalars lsmr;

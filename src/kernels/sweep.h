@@ -36,8 +36,8 @@ FN int sums_made_by(visit_kind kind) {
     }
 }
 
-__attribute__((always_inline)) FN void visit_index(visit_kind kind, const record *r, const solve_state *k, index64 i, double product,
-                    double *sums) {
+__attribute__((always_inline)) FN void visit_index(visit_kind kind, const record *r, const solve_state *k,
+                                                   index64 i, double product, double *sums) {
     switch (kind) {
     case VISIT_NOTHING: break;
     case VISIT_MEASURE: visit_measure(k, i, sums); break;

@@ -34,7 +34,8 @@ static reams_status upload_places(const reams_context *ctx, reams_solver *s, int
     if (!places) return REAMS_ERROR_MEMORY;
     for (int64_t k = 0; k < s->options.block_count; k++) {
         int size = (int)s->options.block_sizes[k];
-        for (int position = 0; position < size; position++) *place++ = (block_place){next[size], size, position};
+        for (int position = 0; position < size; position++)
+            *place++ = (block_place){next[size], size, position};
         next[size] += size * size;
     }
     reams_status status = upload_vector(ctx, places, REAMS_INT64, bytes / 8, &s->array[ARRAY_PLACES]);
@@ -56,7 +57,9 @@ reams_status lay_out_blocks(const reams_context *ctx, reams_solver *s) {
 }
 
 static view group_view(const view *all, const block_group *g) {
-    return (view){all->storage, g->start, {all->form.dtype, 3, {g->count, g->size, g->size}},
+    return (view){all->storage,
+                  g->start,
+                  {all->form.dtype, 3, {g->count, g->size, g->size}},
                   {g->size * g->size, g->size, 1}};
 }
 

@@ -4,7 +4,6 @@
 #include "sparse/solver.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 _Static_assert((int)STOP_BREAKDOWN == REAMS_STOP_BREAKDOWN, "the device's reasons are the public ones");
 
@@ -21,8 +20,8 @@ typedef struct solve_call {
     bool wants_summary;
 } solve_call;
 
-static const char *const stop_names[] = {NULL,       "tolerance",  "q_tolerance", "stagnation", "max_iterations",
-                                         "callback", "not_finite", "breakdown"};
+static const char *const stop_names[] = {
+    NULL, "tolerance", "q_tolerance", "stagnation", "max_iterations", "callback", "not_finite", "breakdown"};
 
 const char *reams_stop_name(reams_stop reason) {
     return reason > 0 && reason < COUNT_OF(stop_names) ? stop_names[reason] : NULL;
@@ -43,7 +42,8 @@ static reams_status check_solve(call *base) {
     if (isnan(o->tolerance) || isnan(o->q_tolerance)) return refuse("a tolerance cannot be NaN");
     if (o->progress_interval < 0)
         return refuse("progress_interval cannot be negative, got %" PRId64, o->progress_interval);
-    if (is_capturing(c->ctx)) return refuse("a solve waits for the GPU, and cannot be captured in a CUDA graph");
+    if (is_capturing(c->ctx))
+        return refuse("a solve waits for the GPU, and cannot be captured in a CUDA graph");
     base->result[0] = c->solver->array[ARRAY_X].form;
     return REAMS_OK;
 }
@@ -57,44 +57,44 @@ static int64_t default_step_limit(const reams_sparse *a) {
 static solve_state first_state(const reams_solver *s, const reams_lstsq_options *o) {
     const reams_sparse *a = s->a;
     double default_tolerance = matrix_dtype(a) == REAMS_FLOAT32 ? 1e-6 : 1e-12;
-    return (solve_state){
-        .rows = a->shape[0],
-        .cols = a->shape[1],
-        .entries = reams_sparse_entries(a),
-        .step_limit = o->max_iterations ? larger(o->max_iterations, 0) : default_step_limit(a),
-        .tolerance = o->tolerance != 0 ? fmax(o->tolerance, 0) : default_tolerance,
-        .model_tolerance = o->q_tolerance,
-        .damped = o->damp,
-        .guessed = o->x0,
-        .jacobi = s->options.preconditioner != REAMS_PRECONDITION_NONE,
-        .none_if_wide = s->options.preconditioner == REAMS_PRECONDITION_AUTO,
-        .values = view_data(&a->side[0].values),
-        .b = array_data(s, ARRAY_B),
-        .r = array_data(s, ARRAY_R),
-        .q = array_data(s, ARRAY_Q),
-        .x = array_data(s, ARRAY_X),
-        .guess = array_data(s, ARRAY_GUESS),
-        .damp = array_data(s, ARRAY_DAMP),
-        .norms = array_data(s, ARRAY_NORMS),
-        .weights = array_data(s, ARRAY_WEIGHTS),
-        .s = array_data(s, ARRAY_S),
-        .z = array_data(s, ARRAY_Z),
-        .p = array_data(s, ARRAY_P),
-        .h = array_data(s, ARRAY_H),
-        .e = array_data(s, ARRAY_E),
-        .squares = array_data(s, ARRAY_SQUARES),
-        .places = array_data(s, ARRAY_PLACES),
-        .blocks = array_data(s, ARRAY_BLOCKS),
-        .factors = array_data(s, ARRAY_FACTORS),
-        .partial = array_data(s, ARRAY_PARTIAL),
-        .recent = ((solve_report *)array_data(s, ARRAY_REPORT))->recent};
+    return (solve_state){.rows = a->shape[0],
+                         .cols = a->shape[1],
+                         .entries = reams_sparse_entries(a),
+                         .step_limit =
+                             o->max_iterations ? larger(o->max_iterations, 0) : default_step_limit(a),
+                         .tolerance = o->tolerance != 0 ? fmax(o->tolerance, 0) : default_tolerance,
+                         .model_tolerance = o->q_tolerance,
+                         .damped = o->damp,
+                         .guessed = o->x0,
+                         .jacobi = s->options.preconditioner != REAMS_PRECONDITION_NONE,
+                         .none_if_wide = s->options.preconditioner == REAMS_PRECONDITION_AUTO,
+                         .values = view_data(&a->side[0].values),
+                         .b = array_data(s, ARRAY_B),
+                         .r = array_data(s, ARRAY_R),
+                         .q = array_data(s, ARRAY_Q),
+                         .x = array_data(s, ARRAY_X),
+                         .guess = array_data(s, ARRAY_GUESS),
+                         .damp = array_data(s, ARRAY_DAMP),
+                         .norms = array_data(s, ARRAY_NORMS),
+                         .weights = array_data(s, ARRAY_WEIGHTS),
+                         .s = array_data(s, ARRAY_S),
+                         .z = array_data(s, ARRAY_Z),
+                         .p = array_data(s, ARRAY_P),
+                         .h = array_data(s, ARRAY_H),
+                         .e = array_data(s, ARRAY_E),
+                         .squares = array_data(s, ARRAY_SQUARES),
+                         .places = array_data(s, ARRAY_PLACES),
+                         .blocks = array_data(s, ARRAY_BLOCKS),
+                         .factors = array_data(s, ARRAY_FACTORS),
+                         .partial = array_data(s, ARRAY_PARTIAL),
+                         .recent = ((solve_report *)array_data(s, ARRAY_REPORT))->recent};
 }
 
 static reams_status set_out(const reams_context *ctx, const solve_call *c) {
     reams_solver *s = c->solver;
     /* Room for the longest history there can be, of which only the pages that get written take memory. */
-    if (!s->history) s->history = malloc((LONGEST_HISTORY + 1) * sizeof *s->history);
-    if (!s->history) return fail(REAMS_ERROR_MEMORY, "out of host memory for the history of the steps");
+    if (!s->history) s->history = host_buffer((LONGEST_HISTORY + 1) * (int64_t)sizeof *s->history);
+    if (!s->history) return REAMS_ERROR_MEMORY;
     s->summary = (reams_summary){.history = s->history, .events = s->events};
     s->report = (solve_report){first_state(s, &c->options)};
     TRY(backend_of(ctx)->upload(ctx, array_data(s, ARRAY_REPORT), &s->report, sizeof s->report));
@@ -113,8 +113,8 @@ static reams_step norms_at(const reams_solver *s, int64_t step) {
 
 static reams_status fetch_report(const reams_context *ctx, reams_solver *s) {
     TRY(backend_of(ctx)->download(ctx, &s->report, array_data(s, ARRAY_REPORT), sizeof s->report));
-    for (int64_t *count = &s->summary.history_count; *count <= smaller(s->report.state.steps, LONGEST_HISTORY);
-         ++*count)
+    for (int64_t *count = &s->summary.history_count;
+         *count <= smaller(s->report.state.steps, LONGEST_HISTORY); ++*count)
         s->history[*count] = norms_at(s, *count);
     return REAMS_OK;
 }
@@ -125,7 +125,8 @@ static reams_status iterate(const reams_context *ctx, reams_solver *s, const rea
     while (k->reason == RUNNING) {
         int64_t before = k->steps;
         int64_t run = smaller(larger(round_up(before / 2, REPLAYED_STEPS), SHORTEST_RUN), LONGEST_RUN);
-        run = smaller(s->options.all_reduce ? 1 : run, smaller(k->step_limit - before, interval - before % interval));
+        run = smaller(s->options.all_reduce ? 1 : run,
+                      smaller(k->step_limit - before, interval - before % interval));
         TRY(issue_steps(ctx, s, run));
         TRY(fetch_report(ctx, s));
         if (!o->progress || k->steps == before || k->steps % interval) continue;
@@ -173,7 +174,8 @@ static reams_status run_solve(const reams_context *ctx, const solve_call *c) {
     reams_solver *s = c->solver;
     storage_use uses[MATRIX_STORAGES + SOLVER_ARRAYS];
     list_matrix_uses(s->a, uses);
-    for (int k = 0; k < SOLVER_ARRAYS; k++) uses[MATRIX_STORAGES + k] = (storage_use){s->array[k].storage, true};
+    for (int k = 0; k < SOLVER_ARRAYS; k++)
+        uses[MATRIX_STORAGES + k] = (storage_use){s->array[k].storage, true};
     s->keeper.source = ctx;
     reams_context keeping = keeping_scratch(ctx, &s->keeper);
     TRY(begin_use(ctx, uses, COUNT_OF(uses)));
@@ -198,12 +200,14 @@ static reams_status solve_and_deliver(const reams_context *ctx, call *base) {
 reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, const reams_tensor *b,
                                 const reams_lstsq_options *options, reams_tensor **x,
                                 const reams_summary **summary) {
-    static const operation lstsq = {{"sparse_lstsq", NULL, 0, 1, .outputs = {"x"}}, check_solve, solve_and_deliver};
+    static const operation lstsq = {
+        {"sparse_lstsq", NULL, 0, 1, .outputs = {"x"}}, check_solve, solve_and_deliver};
     if (!ctx || !solver || !b) return null_handle(lstsq.about.name);
     solve_call c = {{&lstsq}, ctx, solver, &b->view, .wants_summary = summary};
-    reams_tensor own = {1, solver->array[ARRAY_X]}, *unwanted = &own; /* without an output, a call does not run */
+    reams_tensor own = {1, solver->array[ARRAY_X]},
+                 *unwanted = &own; /* without an output, a call does not run */
     TRY(blame(lstsq.about.name, read_options(options, &c.options, sizeof c.options)));
-    TRY(run_call(ctx, &c.base, (reams_tensor **const[]){x ? x : &unwanted}, NULL));
+    TRY(run_call(ctx, &c.base, (reams_tensor * *const[]){x ? x : &unwanted}, NULL));
     if (summary) *summary = &solver->summary;
     return REAMS_OK;
 }

@@ -69,7 +69,8 @@ static reams_status gather(const reams_context *ctx, const view *from, const vie
 
 static reams_status reorder_values(const reams_context *ctx, const reams_sparse *a, const view *values) {
     if (!a->order.storage) return copy_view(ctx, values, &a->side[0].values);
-    if (values->storage->device == a->device) return gather(ctx, values, &a->order, &a->runs, &a->side[0].values);
+    if (values->storage->device == a->device)
+        return gather(ctx, values, &a->order, &a->runs, &a->side[0].values);
     view here;
     TRY(view_new(ctx, &values->form, SCRATCH, &here));
     reams_status status = copy_view(ctx, values, &here);
@@ -175,8 +176,9 @@ static reams_status from_tensors(const reams_context *ctx, given_pattern g, cons
     reams_context host = host_context(ctx);
     view copies[2] = {{0}};
     reams_status status =
-        g.is_csr ? fetch_list(ctx, row_list, "offsets", g.rows + 1, "row and one more", &copies[0], &g.row_list)
-                 : fetch_list(ctx, row_list, "row_indices", g.count, "value", &copies[0], &g.row_list);
+        g.is_csr
+            ? fetch_list(ctx, row_list, "offsets", g.rows + 1, "row and one more", &copies[0], &g.row_list)
+            : fetch_list(ctx, row_list, "row_indices", g.count, "value", &copies[0], &g.row_list);
     if (status == REAMS_OK)
         status = fetch_list(ctx, columns, "col_indices", g.count, "value", &copies[1], &g.columns);
     if (status == REAMS_OK) status = make_matrix(ctx, &g, values, out);

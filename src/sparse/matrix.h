@@ -8,7 +8,8 @@ typedef struct csr {
     view offsets, indices, values, tiles;
 } csr;
 
-/* The transpose is kept too, since multiplying by a transposed CSR scatters, and so neither repeats nor is fast.
+/* The transpose is kept too, since multiplying by a transposed CSR scatters, and so neither repeats nor is
+ * fast.
  */
 struct reams_sparse {
     atomic_llong references;

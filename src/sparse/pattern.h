@@ -1,4 +1,5 @@
-/* The analysis of a matrix's pattern, on the host: checks, sorted rows without duplicates, and the transpose. */
+/* The analysis of a matrix's pattern, on the host: checks, sorted rows without duplicates, and the transpose.
+ */
 #pragma once
 #include "core/memory.h"
 #include "kernels/sparse.h"

@@ -10,7 +10,9 @@ typedef struct matrix_call {
     const csr *side;
 } matrix_call;
 
-static stack whole_vector(const view *v) { return (stack){view_data(v), v->form.dtype, v->form.shape[0], 1, 1}; }
+static stack whole_vector(const view *v) {
+    return (stack){view_data(v), v->form.dtype, v->form.shape[0], 1, 1};
+}
 
 record product_record(const csr *m, void *input, void *output) {
     reams_dtype dtype = m->values.form.dtype;
@@ -18,7 +20,8 @@ record product_record(const csr *m, void *input, void *output) {
     r.operand[CSR_OFFSETS] = whole_vector(&m->offsets);
     r.operand[CSR_INDICES] = whole_vector(&m->indices);
     r.operand[CSR_VALUES] = whole_vector(&m->values);
-    if (m->tiles.storage) r.operand[CSR_TILES] = (stack){view_data(&m->tiles), 0, m->tile_count, m->piece_count};
+    if (m->tiles.storage)
+        r.operand[CSR_TILES] = (stack){view_data(&m->tiles), 0, m->tile_count, m->piece_count};
     r.operand[CSR_INPUT] = (stack){input, dtype, m->cols, 1, 1};
     r.operand[CSR_OUTPUT] = (stack){output, dtype, m->rows, 1, 1};
     return r;
@@ -88,5 +91,5 @@ reams_status reams_sparse_to_csr(const reams_context *ctx, const reams_sparse *a
         .any_device = true};
     if (!ctx || !a) return null_handle(arrays.about.name);
     matrix_call m = {{&arrays}, a, a->side};
-    return run_call(ctx, &m.base, (reams_tensor **const[]){offsets, col_indices, values}, NULL);
+    return run_call(ctx, &m.base, (reams_tensor * *const[]){offsets, col_indices, values}, NULL);
 }

@@ -1,5 +1,5 @@
-/* An allocator that keeps what it is given back, so that work which is repeated allocates only the first time,
- * and a recording of it can count on its scratch. All of that work must be on one stream at a time. */
+/* An allocator that keeps what it is given back, so that work which is repeated allocates only the first
+ * time, and a recording of it can count on its scratch. All of that work must be on one stream at a time. */
 #pragma once
 #include "core/storage.h"
 

@@ -14,7 +14,8 @@ static reams_status check_options(reams_solver_options *o) {
     if (blocks_given && o->preconditioner == REAMS_PRECONDITION_AUTO)
         o->preconditioner = REAMS_PRECONDITION_BLOCK_JACOBI;
     if (o->preconditioner != REAMS_PRECONDITION_BLOCK_JACOBI)
-        return blocks_given ? refuse("blocks are given, but the preconditioner is not block Jacobi") : REAMS_OK;
+        return blocks_given ? refuse("blocks are given, but the preconditioner is not block Jacobi")
+                            : REAMS_OK;
     return o->block_sizes ? REAMS_OK : refuse("block Jacobi needs the sizes of the blocks");
 }
 
@@ -24,7 +25,8 @@ static reams_status make_arrays(const reams_context *ctx, reams_solver *s) {
                          : which <= ARRAY_SQUARES ? s->a->shape[1]
                          : which == ARRAY_PARTIAL ? SUMS * MOST_PARTS
                                                   : (int64_t)(sizeof(solve_report) / sizeof(double));
-        TRY(new_vector(ctx, which < ARRAY_SQUARES ? matrix_dtype(s->a) : REAMS_FLOAT64, length, &s->array[which]));
+        TRY(new_vector(ctx, which < ARRAY_SQUARES ? matrix_dtype(s->a) : REAMS_FLOAT64, length,
+                       &s->array[which]));
     }
     return fill_view(ctx, &s->array[ARRAY_PARTIAL], 0);
 }

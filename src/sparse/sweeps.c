@@ -26,8 +26,8 @@ static reams_status issue(const reams_context *ctx, reams_solver *s, record *r, 
 
 /* `product` has been made already, or is NULL for zeros. */
 static record vector_record(const reams_solver *s, int64_t length, void *product) {
-    return (record){OP_SWEEP, matrix_dtype(s->a), .batch_dims = 1, .count = 1, .batch = {1},
-                    .operand[CSR_OUTPUT] = {product, .rows = length}};
+    return (record){OP_SWEEP,   matrix_dtype(s->a), .batch_dims = 1,
+                    .count = 1, .batch = {1},       .operand[CSR_OUTPUT] = {product, .rows = length}};
 }
 
 /* Split rows put the all-reduce between the sums and their conclusion. */
@@ -43,8 +43,8 @@ static reams_status sweep(const reams_context *ctx, reams_solver *s, record *r, 
     return issue(ctx, s, &nothing, VISIT_NOTHING, then, 0);
 }
 
-static reams_status over_vectors(const reams_context *ctx, reams_solver *s, int64_t length,
-                                 visit_kind kind, conclusion then) {
+static reams_status over_vectors(const reams_context *ctx, reams_solver *s, int64_t length, visit_kind kind,
+                                 conclusion then) {
     record r = vector_record(s, length, NULL);
     return sweep(ctx, s, &r, kind, then);
 }
@@ -145,7 +145,8 @@ reams_status issue_steps(const reams_context *ctx, reams_solver *s, int64_t coun
 
 reams_status issue_finish(const reams_context *ctx, reams_solver *s) {
     s->flags = 0;
-    if (s->options.method == REAMS_LSMR) TRY(over_vectors(ctx, s, cols_of(s), VISIT_LSMR_MOVE, CONCLUDE_NOTHING));
+    if (s->options.method == REAMS_LSMR)
+        TRY(over_vectors(ctx, s, cols_of(s), VISIT_LSMR_MOVE, CONCLUDE_NOTHING));
     TRY(over_vectors(ctx, s, cols_of(s), VISIT_SPREAD, CONCLUDE_NOTHING));
     TRY(take_residuals(ctx, s, CONCLUDE_CHECK));
     return over_vectors(ctx, s, cols_of(s), VISIT_ANSWER, CONCLUDE_ANSWER);

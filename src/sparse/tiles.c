@@ -40,10 +40,12 @@ static void add_details(cutter *c, tile *t) {
     for (int64_t k = 0; k < t->rows; k++) {
         int64_t i = t->row + k, length = length_of(c, i);
         if (!has_repeats || k == 0 || !repeats_last_row(c, i)) {
-            if (has_repeats) store(c, list + index_bytes(c, listed), columns_of(c, i), index_bytes(c, length));
+            if (has_repeats)
+                store(c, list + index_bytes(c, listed), columns_of(c, i), index_bytes(c, length));
             listed += length;
         }
-        short_row row = {(unsigned)(start_of(c, i) - t->first), (unsigned)(listed - length), (unsigned)length};
+        short_row row = {(unsigned)(start_of(c, i) - t->first), (unsigned)(listed - length),
+                         (unsigned)length};
         store(c, c->bytes + k * (int64_t)sizeof row, &row, sizeof row);
     }
     t->details = c->bytes, t->listed = (unsigned)listed;
@@ -68,7 +70,8 @@ static int64_t cut_bundles(cutter *c, int64_t i) {
     while (end < c->rows && repeats_last_row(c, end)) end++;
     for (int64_t bundles = divide_up(end - i, BUNDLE_ROWS); bundles > 0; bundles--) {
         unsigned rows = (unsigned)((end - i) / bundles);
-        store_tile(c, c->tile_count++, (tile){i, start_of(c, i), .count = (int)length_of(c, i), rows, BUNDLE});
+        store_tile(c, c->tile_count++,
+                   (tile){i, start_of(c, i), .count = (int)length_of(c, i), rows, BUNDLE});
         i += rows;
     }
     return end;
@@ -77,9 +80,11 @@ static int64_t cut_bundles(cutter *c, int64_t i) {
 static int64_t cut_split_row(cutter *c, int64_t i) {
     int pieces = (int)divide_up(length_of(c, i), PIECE_ENTRIES);
     store_tile(c, c->tile_count++, (tile){i, c->next_piece, .count = pieces, 1, SPLIT_ROW});
-    for (int64_t first = start_of(c, i); first < start_of(c, i + 1); first += PIECE_ENTRIES, c->next_piece++) {
+    for (int64_t first = start_of(c, i); first < start_of(c, i + 1);
+         first += PIECE_ENTRIES, c->next_piece++) {
         int count = (int)smaller(PIECE_ENTRIES, start_of(c, i + 1) - first);
-        store_tile(c, c->first_piece + c->next_piece, (tile){c->next_piece, first, .count = count, 1, BUNDLE});
+        store_tile(c, c->first_piece + c->next_piece,
+                   (tile){c->next_piece, first, .count = count, 1, BUNDLE});
     }
     return i + 1;
 }
@@ -95,7 +100,11 @@ reams_status cut_into_tiles(int64_t rows, index_list offsets, index_list indices
     cutter measured = {rows, offsets, indices};
     cut(&measured);
     int64_t tile_bytes = (measured.tile_count + measured.next_piece) * (int64_t)sizeof(tile);
-    cutter c = {rows, offsets, indices, host_buffer(tile_bytes + measured.bytes), .bytes = tile_bytes,
+    cutter c = {rows,
+                offsets,
+                indices,
+                host_buffer(tile_bytes + measured.bytes),
+                .bytes = tile_bytes,
                 .first_piece = measured.tile_count};
     if (!c.memory) return REAMS_ERROR_MEMORY;
     cut(&c);

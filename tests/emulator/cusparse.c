@@ -62,12 +62,13 @@ cusparseStatus_t cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream)
 }
 
 cusparseStatus_t cusparseCreateCsr(cusparseSpMatDescr_t *a, int64_t rows, int64_t cols, int64_t entries,
-                                   void *offsets, void *indices, void *values, cusparseIndexType_t offset_type,
-                                   cusparseIndexType_t index_type, cusparseIndexBase_t base, cudaDataType type) {
+                                   void *offsets, void *indices, void *values,
+                                   cusparseIndexType_t offset_type, cusparseIndexType_t index_type,
+                                   cusparseIndexBase_t base, cudaDataType type) {
     if (offset_type != index_type || base != CUSPARSE_INDEX_BASE_ZERO || entries == 0)
         return CUSPARSE_STATUS_NOT_SUPPORTED;
-    struct cusparseSpMatDescr made = {rows,   cols, offsets, indices,
-                                      values, index_type == CUSPARSE_INDEX_64I, type == CUDA_R_32F};
+    struct cusparseSpMatDescr made = {
+        rows, cols, offsets, indices, values, index_type == CUSPARSE_INDEX_64I, type == CUDA_R_32F};
     return create(a, &made, sizeof made);
 }
 
@@ -97,7 +98,8 @@ static bool multiply(const void *argument) {
     for (int64_t i = 0; i < p->a.rows; i++) {
         double sum = 0;
         for (int64_t at = index_at(p, p->a.offsets, i); at < index_at(p, p->a.offsets, i + 1); at++)
-            sum += number_at(single, p->a.values, at) * number_at(single, p->x, index_at(p, p->a.indices, at));
+            sum +=
+                number_at(single, p->a.values, at) * number_at(single, p->x, index_at(p, p->a.indices, at));
         if (single)
             ((float *)p->y)[i] = (float)sum;
         else
@@ -110,8 +112,9 @@ cusparseStatus_t cusparseSpMV(cusparseHandle_t handle, cusparseOperation_t op, c
                               cusparseConstSpMatDescr_t a, cusparseConstDnVecDescr_t x, const void *beta,
                               cusparseDnVecDescr_t y, cudaDataType type, cusparseSpMVAlg_t algorithm,
                               void *workspace) {
-    if (op != CUSPARSE_OPERATION_NON_TRANSPOSE || algorithm != CUSPARSE_SPMV_CSR_ALG2 || x->length != a->cols ||
-        y->length != a->rows || number_at(a->single, alpha, 0) != 1 || number_at(a->single, beta, 0) != 0)
+    if (op != CUSPARSE_OPERATION_NON_TRANSPOSE || algorithm != CUSPARSE_SPMV_CSR_ALG2 ||
+        x->length != a->cols || y->length != a->rows || number_at(a->single, alpha, 0) != 1 ||
+        number_at(a->single, beta, 0) != 0)
         return CUSPARSE_STATUS_NOT_SUPPORTED;
     if (emulator_call_fails()) return CUSPARSE_STATUS_EXECUTION_FAILED;
     emulator_enqueue(handle->stream, multiply, &(product){*a, x->data, y->data, workspace}, sizeof(product));

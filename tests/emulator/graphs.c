@@ -41,7 +41,8 @@ CUresult check_not_capturing(CUstream stream) {
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 }
 
-bool emulator_enqueue(CUstream stream, bool (*work)(const void *argument), const void *argument, size_t bytes) {
+bool emulator_enqueue(CUstream stream, bool (*work)(const void *argument), const void *argument,
+                      size_t bytes) {
     CUgraph graph = capture_of(stream);
     if (!graph) return work(argument);
     node *last = calloc(1, sizeof *last + bytes);

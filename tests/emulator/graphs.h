@@ -1,11 +1,13 @@
-/* Stream capture. Work on a capturing stream does not run; it joins a graph, and runs at each launch of that. */
+/* Stream capture. Work on a capturing stream does not run; it joins a graph, and runs at each launch of that.
+ */
 #pragma once
 #pragma GCC visibility push(default)
 #include <cuda.h>
 #include <stdbool.h>
 
 /* For the stand-ins: runs the work, or records it with a copy of its argument. False if it ran and failed. */
-bool emulator_enqueue(CUstream stream, bool (*work)(const void *argument), const void *argument, size_t bytes);
+bool emulator_enqueue(CUstream stream, bool (*work)(const void *argument), const void *argument,
+                      size_t bytes);
 
 /* For tests: how many times a graph has been launched. */
 int emulator_graph_launches(void);

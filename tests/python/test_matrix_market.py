@@ -66,7 +66,9 @@ def test_published_invalid_files(name, line):
 def test_what_scipy_writes(tmp_path, rng, symmetry, dtype, is_sparse):
     a = rng.standard_normal((4, 4)) * 9
     a = (a + 1j * rng.standard_normal((4, 4)) if dtype == "complex128" else a).astype(dtype)
-    a = {"general": a[:3], "symmetric": a + a.T, "skew-symmetric": a - a.T, "hermitian": a + a.conj().T}[symmetry]
+    a = {"general": a[:3], "symmetric": a + a.T, "skew-symmetric": a - a.T, "hermitian": a + a.conj().T}[
+        symmetry
+    ]
     scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.coo_array(a) if is_sparse else a, symmetry=symmetry)
     read = reams.sparse.mmread(tmp_path / "a.mtx")
     assert isinstance(read, reams.sparse.Matrix) == (is_sparse and dtype != "complex128")
@@ -97,7 +99,9 @@ def test_files_as_people_save_them(file, text):
 def test_a_locale_with_a_decimal_comma(file, tmp_path, monkeypatch):
     if not shutil.which("localedef"):
         pytest.skip("needs localedef")
-    (tmp_path / "rules").write_text('LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    (tmp_path / "rules").write_text(
+        'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    )
     symbols = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
     (tmp_path / "charmap").write_text(f"<code_set_name> ANSI_X3.4-1968\nCHARMAP\n{symbols}END CHARMAP\n")
     words = ["localedef", "-c", "-i", "./rules", "-f", "./charmap", "./comma"]
@@ -132,7 +136,10 @@ def test_a_pipe():
         (CLEAN.replace("2 3 3", "-2 3 3"), "line 3: the number of rows must be from 0"),
         (CLEAN.replace("2 3 3", "2 3 5"), "line 6: it ends after 3 of the 5 entries"),
         (CLEAN.replace("2 3 3", "2 3 2"), "line 6: more follows the 2 entries"),
-        (CLEAN.replace("2 3 3", "2 3 99999999999999"), "line 3: it declares 99999999999999 entries, more than"),
+        (
+            CLEAN.replace("2 3 3", "2 3 99999999999999"),
+            "line 3: it declares 99999999999999 entries, more than",
+        ),
         (CLEAN.replace("2 3 3", "2 3 " + "9" * 30), "line 3: the number of entries must be from 0"),
         (BANNER.replace("coordinate", "array") + "9000000 9000000\n1\n", "line 2: it declares"),
         (BANNER.replace("coordinate", "array") + f"{2**40} {2**40}\n1\n", "line 2: .* more than a file can"),

@@ -12,7 +12,11 @@ from support import assert_same_bits, assert_within, is_emulated
 def raw_csr(indptr, indices, data, shape=(2, 3)):
     """Past SciPy's own checks."""
     a = scipy.sparse.csr_array(shape)
-    a.indptr, a.indices, a.data = np.array(indptr, np.int32), np.array(indices, np.int32), np.array(data, float)
+    a.indptr, a.indices, a.data = (
+        np.array(indptr, np.int32),
+        np.array(indices, np.int32),
+        np.array(data, float),
+    )
     return a
 
 
@@ -60,7 +64,16 @@ def test_triplets_in_any_order_and_new_values(device, rng, index_type):
 def rows_of_every_kind(rng, dtype, index_type):
     """Empty, short and long rows, runs of long rows with the same columns, and rows that must be split."""
     width, patterns = 17000, []
-    for length, repeats in [(0, 1100), (1, 700), (12, 200), (70, 40), (512, 5), (513, 1), (1100, 9), (600, 4)]:
+    for length, repeats in [
+        (0, 1100),
+        (1, 700),
+        (12, 200),
+        (70, 40),
+        (512, 5),
+        (513, 1),
+        (1100, 9),
+        (600, 4),
+    ]:
         patterns += [np.sort(rng.choice(width, length, replace=False))] * repeats
     patterns += [np.sort(rng.choice(width, length % 40, replace=False)) for length in range(300)]
     patterns += [np.arange(width), [], np.arange(1, 601), np.arange(600), np.arange(16385), [5]]

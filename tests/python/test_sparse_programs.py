@@ -43,7 +43,9 @@ def test_from_files_to_the_answer(device, problem, side):
 
 def test_a_file_is_known_by_its_contents(problem):
     os.rename("a.mtx", "a.txt")
-    assert lstsq("a.txt", "b.mtx", "--preconditioner=none", "--tol=0", "-o", ".", "--device=cpu").returncode == 0
+    assert (
+        lstsq("a.txt", "b.mtx", "--preconditioner=none", "--tol=0", "-o", ".", "--device=cpu").returncode == 0
+    )
     assert_near(np.load("x.npy"), dense_solution(*problem), 1e-13)
 
 

@@ -59,7 +59,9 @@ def test_damping_guess_and_summary(place, method, problem, rng, dtype, options):
     norms = [norm(a @ result.x - b), norm(damp * result.x)]
     assert_near(np.array([result.residual_norm, result.damping_norm]), norms, tolerance)
     assert result.history.shape == (result.iterations + 1, 2)
-    assert_near(result.history[[0, -1], 0], [np.hypot(norm(a @ x0 - b), norm(damp * x0)), norm(norms)], tolerance)
+    assert_near(
+        result.history[[0, -1], 0], [np.hypot(norm(a @ x0 - b), norm(damp * x0)), norm(norms)], tolerance
+    )
     assert [event.name for event in result.events][-1] == f"check {method.upper()}"
 
 
@@ -220,7 +222,10 @@ def test_input_that_is_not_finite(device, method, problem, bad):
 
 def test_breakdown(device, method, problem):
     a, b = problem
-    for result in [solve(device, method, a * 1e-200, b * 1e200), solve(device, method, a, b, x0=[1e300] * 12)]:
+    for result in [
+        solve(device, method, a * 1e-200, b * 1e200),
+        solve(device, method, a, b, x0=[1e300] * 12),
+    ]:
         assert (result.reason, result.converged) == ("breakdown", False)
 
 

@@ -45,7 +45,8 @@ FN void stage_short_rows(const tile_work *w, tile t, const char *details) {
     int entries_left = t.count - thread_index(), columns_left = (int)t.listed - thread_index();
     sparse_index column[THREAD_ENTRIES];
     number value[THREAD_ENTRIES], input[THREAD_ENTRIES];
-    EACH(i, THREAD_ENTRIES) column[i] = i * BLOCK < columns_left ? READ_ONCE(list + thread_index() + i * BLOCK) : 0;
+    EACH(i, THREAD_ENTRIES)
+        column[i] = i * BLOCK < columns_left ? READ_ONCE(list + thread_index() + i * BLOCK) : 0;
     EACH(i, THREAD_ENTRIES) value[i] = i * BLOCK < entries_left ? READ_ONCE(values + i * BLOCK) : 0;
     EACH(i, THREAD_ENTRIES) input[i] = i * BLOCK < columns_left ? input_at(w, column[i]) : 0;
     block_sync(); /* the last tile has been read */
@@ -103,7 +104,8 @@ FN void multiply_bundle(const tile_work *w, tile t, double *share) {
     ROLLED for (int first = thread_index(); first < count; first += BUNDLE_DEPTH * BLOCK) {
         sparse_index column[BUNDLE_DEPTH];
         number value[BUNDLE_DEPTH][BUNDLE_ROWS];
-        EACH(i, BUNDLE_DEPTH) column[i] = first + i * BLOCK < count ? READ_ONCE(indices + first + i * BLOCK) : 0;
+        EACH(i, BUNDLE_DEPTH)
+            column[i] = first + i * BLOCK < count ? READ_ONCE(indices + first + i * BLOCK) : 0;
         EACH(i, BUNDLE_DEPTH) {
             int at = first + i * BLOCK;
             EACH(row, BUNDLE_ROWS)

@@ -1,5 +1,6 @@
-/* A sweep on a GPU. VARIANT is its visit, or VISIT_NOTHING to read that from the record. SIDES is the bytes of
- * the matrix's indices, or 0 without a matrix. The items are the `whole` parts that the work is shared out in.
+/* A sweep on a GPU. VARIANT is its visit, or VISIT_NOTHING to read that from the record. SIDES is the bytes
+ * of the matrix's indices, or 0 without a matrix. The items are the `whole` parts that the work is shared out
+ * in.
  *
  * Each block leaves its part of each sum in memory. If the sweep adds up, the block that finishes last adds
  * the parts in a fixed order, and concludes. */
@@ -84,7 +85,8 @@ FN void run_block(const record *r, index64 part, block_memory *memory) {
             multiply_tile(&work, now);
         }
     } else {
-        for (index64 i = part * BLOCK + thread_index(); i < r->operand[CSR_OUTPUT].rows; i += r->whole * BLOCK)
+        for (index64 i = part * BLOCK + thread_index(); i < r->operand[CSR_OUTPUT].rows;
+             i += r->whole * BLOCK)
             visit_index(kind, r, &memory->state, i, stored_product(kind, r, i), sums);
     }
     if (makes_pieces) return;
