@@ -34,6 +34,10 @@ def _torch_layout(a: Any) -> Layout:
 
 
 def layout_of(a: Any) -> Layout:
+    if isinstance(a, Layout):
+        return a
+    if isinstance(a, Matrix):
+        return Layout(True, a.shape, *a.csr_arrays())
     is_torch = "sparse" in str(getattr(a, "layout", ""))
     if not is_torch and not hasattr(a, "tocsr"):
         raise TypeError(f"A must be a sparse matrix of SciPy, CuPy, PyTorch or Reams, got {type(a).__name__}")
@@ -59,23 +63,27 @@ class Vectors:
 
     def __init__(self, name: str, matrix: Matrix, first: Any) -> None:
         self.name, self.dtype, self.device = name, matrix.dtype, matrix.device
-        if framework_of(type(first)) is None and self.device != "cpu":  # type: ignore[arg-type]
+        if framework_of(first) is None and self.device != "cpu":
             first = Tensor(np.asarray(first, real_type(name, [np.asarray(first).dtype])), self.device)
-        self.framework, (self.first,) = gather(name, [first])
+        self.framework, (first,) = gather(name, [first])
+        self.first = self._converted(first)
         self.stream = self.framework.stream(self.first)
         self.context = context(self.device, self.stream)
 
-    def share(self, vector: Any) -> Any:
-        if vector is None:
-            return None
-        _, (_, array) = gather(self.name, [self.first, vector])
+    def _converted(self, array: Array) -> Array:
         real_type(self.name, [self.framework.dtype(array)])
         device = self.framework.device(array)
         if device != self.device:
             raise ValueError(
                 f"{self.name}: mixed devices: the matrix is on {self.device}, a vector on {device}"
             )
-        return self.framework.share(self.framework.convert(array, self.dtype), device, self.stream, False)
+        return self.framework.convert(array, self.dtype)
+
+    def share(self, vector: Any) -> Any:
+        if vector is None:
+            return None
+        _, (_, array) = gather(self.name, [self.first, vector])
+        return self.framework.share(self._converted(array), self.device, self.stream, False)
 
     def output(self, length: int) -> tuple[Array, _core.Handle | None]:
         """The result and its handle, if the framework allocates its own."""
@@ -92,7 +100,7 @@ class Matrix:
     """
 
     def __init__(self, a: Any, device: str | None = None, dtype: Any = None) -> None:
-        layout = Layout(True, a.shape, *a.csr_arrays()) if isinstance(a, Matrix) else layout_of(a)
+        layout = layout_of(a)
         framework, (rows, columns, values) = gather("Matrix", layout[2:])
         given = real_type("Matrix", [framework.dtype(values)])
         values = framework.convert(values, given if dtype is None else real_type("Matrix", [np.dtype(dtype)]))
@@ -150,7 +158,7 @@ def _home_framework(device: str) -> Framework:
 
 
 def mmread(path: str | os.PathLike[str], device: str = "cpu") -> Any:
-    """Reads a Matrix Market file: real coordinates as a float64 Matrix, and anything else as a dense array."""
+    """Reads a Matrix Market file: real coordinates as a float64 Matrix, and any other as a dense array."""
     ctx = context(device)
     loaded = _core.sparse_load(ctx, os.fsencode(path))
     if isinstance(loaded, _core.Handle):

@@ -112,8 +112,9 @@ class Solver:
 def _prepare(method: str, a: Any, b: Any, preconditioner: str | None, blocks: Blocks) -> tuple[Solver, Array]:
     """Analyses A in the type that it and b promote to. If b is a list, it goes where A's values are."""
     if not isinstance(a, Matrix):
-        framework, (values, b) = gather(method, [layout_of(a).values, b])
-        a = Matrix(a, dtype=real_type(method, [framework.dtype(values), framework.dtype(b)]))
+        layout = layout_of(a)
+        framework, (values, b) = gather(method, [layout.values, b])
+        a = Matrix(layout, dtype=real_type(method, [framework.dtype(values), framework.dtype(b)]))
     return Solver(a, method, preconditioner, blocks), b
 
 
@@ -134,7 +135,7 @@ def cgnr(
 
     A: a sparse matrix of SciPy, CuPy or PyTorch, or a Matrix. `x` is of b's kind.
     damp: a number, or D's diagonal.
-    tol: of the normal residual A'(b - A x) - D^2 x over A'b, both in the norm of the preconditioner's inverse.
+    tol: of the normal residual A'(b - A x) - D^2 x over A'b, in the norm of the preconditioner's inverse.
         By default 1e-12, or 1e-6 in float32. With 0 it runs until rounding error stops it.
     maxiter: by default 40 for each column, and at least 1000.
     preconditioner: "none", "jacobi" or "block_jacobi". "auto" is the last if `blocks` is given, and otherwise

@@ -129,12 +129,12 @@ static void sweep(const record *r, solve_state *k, int most_threads, double (*su
 sparse_runner PLANNER;
 
 void PLANNER(const record *r, int most_threads) {
-    solve_state none = {0}, *k = r->operand[CSR_STATE].data ? r->operand[CSR_STATE].data : &none;
+    solve_state *k = r->operand[CSR_STATE].data, none = {0}; /* a plain product has no solve */
     double sums[MOST_CPU_PARTS][SUMS];
     if (r->op == OP_SPARSE_GATHER)
         share_out(r, k, gather_part, r->operand[GATHER_TO].rows, most_threads, sums);
-    else if (r->op == OP_SPARSE_GRAM)
+    else if (r->op == OP_SPARSE_GRAM && k)
         share_out(r, k, gram_part, r->operand[CSR_OUTPUT].rows, most_threads, sums);
     else
-        sweep(r, k, most_threads, sums);
+        sweep(r, k ? k : &none, most_threads, sums);
 }

@@ -105,6 +105,9 @@ static reams_status read_banner(reader *r) {
     int choice = 0;
     TRY(next_line(r, false));
     if (!r->rest) return malformed("it is empty, not a Matrix Market file");
+    const char *carriage = strchr(r->rest, '\r');
+    if (carriage && carriage[strspn(carriage, SPACES)])
+        return malformed("its lines end in a bare carriage return, and must end in LF or CRLF");
     TRY(read_choice(r, "the first word", banners, &choice));
     TRY(read_choice(r, "the object", objects, &choice));
     TRY(read_choice(r, "the format", formats, &choice));

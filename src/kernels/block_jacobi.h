@@ -57,7 +57,7 @@ FN void visit_invert_blocks(const solve_state *k, index64 j) {
     const number *factor = (const number *)k->factors + place.start;
     number *g = (number *)k->blocks + block_row(place);
     index64 size = place.size;
-    for (int i = 0; i < size; i++) g[i] = i == place.position;
+    for (int i = 0; i < size; i++) g[i] = i == place.position ? 1 : 0;
     if (!is_regular(factor, place.size)) return;
     for (index64 i = place.position; i < size; i++) {
         double rest = g[i];

@@ -49,11 +49,13 @@ FN void conclude_scales(solve_state *k) {
     k->a_scale = ldexp(1.0, -k->a_exponent), k->b_scale = ldexp(1.0, -k->b_exponent);
 }
 
-/* Jacobi's M^-1 is W^2, where W holds the reciprocal norms of the columns of [A; D]. */
+/* Jacobi's M^-1 is W^2, where W holds the reciprocal norms of the columns of [A; D]. An empty column has
+ * s = 0, so any weight suits it. One whose squares underflow gets a weight that breaks down, and is not
+ * ignored. */
 FN void visit_weigh(const solve_state *k, index64 j) {
     double d = k->damped ? put(k->damp, j, k->a_scale * get(k->damp, j)) : 0;
     double norm = put(k->norms, j, sqrt(k->squares[j] + d * d));
-    put(k->weights, j, k->jacobi && norm >= LEAST_NORMAL ? 1 / norm : 1);
+    put(k->weights, j, k->jacobi ? 1 / fmax(norm, (double)LEAST_NORMAL) : 1);
     put(k->x, j, 0), put(k->p, j, 0), put(k->h, j, 0), put(k->e, j, 0);
 }
 

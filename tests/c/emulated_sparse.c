@@ -33,25 +33,25 @@ static void any_step_may_fail_and_all_is_released(void) {
                                          "end a graph",         "instantiate a graph", "launch a graph",
                                          "launch a kernel",     "copy from the GPU"};
     enum { CAUSES = sizeof causes / sizeof *causes };
-    CUstream other = NULL;
-    CHECK(cuStreamCreate(&other, 0) == CUDA_SUCCESS);
+    CUstream stream = NULL, other = NULL;
+    CHECK(cuStreamCreate(&stream, 0) == CUDA_SUCCESS && cuStreamCreate(&other, 0) == CUDA_SUCCESS);
     int before = emulator_live_objects(), seen = 0;
     for (int step = 1, unused = 0; !unused; step++) {
         reams_context *plain = NULL;
         OK(reams_open("cuda:1", &plain));
         OK(solve_by_cusparse(plain, other));
         emulator_fail_call(step);
-        bool failed = solve_by_cusparse(plain, NULL) != REAMS_OK;
+        bool failed = solve_by_cusparse(plain, stream) != REAMS_OK;
         unused = emulator_fail_call(0);
         int seen_earlier = seen;
         for (int k = 0; failed && k < CAUSES; k++)
             seen |= (strstr(reams_last_error(), causes[k]) != NULL) << k;
-        if (seen != seen_earlier) OK(solve_by_cusparse(plain, NULL));
+        if (seen != seen_earlier) OK(solve_by_cusparse(plain, stream));
         reams_close(plain);
         CHECK(emulator_live_objects() == before);
     }
     CHECK(seen == (1 << CAUSES) - 1);
-    cuStreamDestroy(other);
+    cuStreamDestroy(stream), cuStreamDestroy(other);
 }
 
 static void steps_replay_as_a_graph(const reams_context *ctx) {

@@ -128,6 +128,7 @@ def test_a_pipe():
     ("text", "cause"),
     [
         ("", "it is empty"),
+        (CLEAN.replace("\n", "\r"), "line 1: its lines end in a bare carriage return"),
         (CLEAN.encode("utf-16"), "line 1: it holds a zero byte"),
         (CLEAN.replace("real", "quaternion"), "line 1: the field must be real, double, complex, integer or"),
         (CLEAN.replace(" general", ""), "line 1: the symmetry is missing"),
@@ -152,7 +153,7 @@ def test_a_pipe():
         (CLEAN.replace("1 3 4", "1 3 4 5"), 'line 6: unexpected "5" after the entry'),
         (CLEAN.replace("real", "integer"), "line 4: the value must be a whole number"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_bad_files_name_their_line(file, text, cause):
     with pytest.raises(OSError, match=cause):

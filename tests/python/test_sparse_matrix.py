@@ -121,7 +121,11 @@ def test_wrong_arguments():
             call()
 
 
-def test_mixed_devices(gpu):
+def test_between_devices(gpu):
+    there = reams.sparse.Matrix(scipy.sparse.eye_array(2, 3), "cuda")
+    back = reams.sparse.Matrix(there, "cpu", "float32")
+    assert (there.device, back.device, back.dtype) == ("cuda:0", "cpu", "float32")
+    assert (back @ [1, 2, 3]).tolist() == [1, 2]
     with pytest.raises(ValueError, match="mixed devices"):
         on(gpu, np.eye(2)) @ np.ones(2)
 
@@ -137,6 +141,9 @@ def test_types_promote_as_in_numpy():
     a = scipy.sparse.eye_array(2, dtype="float32")
     assert reams.sparse.cgnr(a, np.ones(2, "float32"), damp=0.5).x.dtype == "float32"
     assert reams.sparse.cgnr(a, np.ones(2)).x.dtype == "float64"
+    assert_near(
+        reams.sparse.Solver(a.astype(float)).solve(np.ones(2, "float32"), 0.1).x, [1 / 1.01] * 2, 1e-15
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")

@@ -12,7 +12,7 @@ import scipy.io
 import scipy.sparse
 
 from sparse_support import assert_near, dense_solution, scattered, skip_if_emulated
-from support import BUILD, shared_data
+from support import BUILD, ROOT, shared_data
 
 
 def run(*words, **options):
@@ -120,3 +120,9 @@ def test_two_ranks_agree_with_one(device, method, tmp_path):
     assert_near(two, one, 1e-9)
     heights = np.outer(np.cos(0.2 * np.arange(16)), np.sin(0.3 * np.arange(16))).ravel()
     assert_near(two - two.mean(), heights - heights.mean(), 0.05)
+
+
+def test_the_manuals_example():
+    (snippet,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/sparse.md").read_text(), re.S)
+    assert "assert" in snippet
+    exec(snippet, {})

@@ -225,6 +225,7 @@ def test_breakdown(device, method, problem):
     for result in [
         solve(device, method, a * 1e-200, b * 1e200),
         solve(device, method, a, b, x0=[1e300] * 12),
+        solve(device, method, a * np.logspace(0, -200, 12), b),
     ]:
         assert (result.reason, result.converged) == ("breakdown", False)
 

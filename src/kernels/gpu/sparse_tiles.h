@@ -1,8 +1,14 @@
 /* A block multiplies one tile of a CSR matrix, and visits each of its rows with the product. The order of
- * every sum is fixed by the tiles, so results repeat. The including file defines `sparse_index`. */
+ * every sum is fixed by the tiles, so results repeat. SIDES is the bytes of an index. */
 #pragma once
 #include "kernels/gpu/grid.h"
 #include "kernels/sweep.h"
+
+#if SIDES == 8
+typedef long long sparse_index;
+#else
+typedef int sparse_index;
+#endif
 
 enum { BLOCK = 256, WARPS = BLOCK / WARP, THREAD_ENTRIES = TILE_ENTRIES / BLOCK, BUNDLE_DEPTH = 3 };
 

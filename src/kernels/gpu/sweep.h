@@ -5,11 +5,6 @@
  * Each block leaves its part of each sum in memory. If the sweep adds up, the block that finishes last adds
  * the parts in a fixed order, and concludes. */
 #pragma once
-#if SIDES == 8
-typedef long long sparse_index;
-#else
-typedef int sparse_index;
-#endif
 #include "kernels/gpu/sparse_tiles.h"
 
 enum { BLOCK_ITEMS = 1, RESIDENT_BLOCKS = SIDES || VARIANT == VISIT_NOTHING ? 4 : 8 };
@@ -89,7 +84,7 @@ FN void run_block(const record *r, index64 part, block_memory *memory) {
              i += r->whole * BLOCK)
             visit_index(kind, r, &memory->state, i, stored_product(kind, r, i), sums);
     }
-    if (makes_pieces) return;
+    if (makes_pieces || !state) return;
     if (sums_made_by(kind)) leave_part(r, sums_made_by(kind), sums, part, memory);
     if (may_conclude(kind) && (has_flag(r, ADD_UP) || r->parameter[SWEEP_CONCLUSION] != CONCLUDE_NOTHING))
         conclude_in_last_block(r, memory);
