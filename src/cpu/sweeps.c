@@ -1,49 +1,27 @@
 /* Sparse records for one type. The build defines DTYPE and PLANNER.
  * Work is cut into parts by its size alone, so the thread count does not change a bit of the result. */
 #include "cpu/sparse.h"
+#include "cpu/tile_product.h"
 #include "kernels/sparse_gather.h"
-#include "kernels/sweep.h"
 
-#define SPECIALISED static inline __attribute__((always_inline))
-
-enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2, CHAINS = 4, ENTRIES_AHEAD = 256 };
+enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2 };
 
 typedef void part_runner(const record *r, const solve_state *k, index64 first, index64 end, double *sums);
 
-/* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer.
- */
-SPECIALISED void prefetch_entry(const void *array, index64 at, size_t bytes_each) {
-    __builtin_prefetch((const void *)((uintptr_t)array + (size_t)(at + ENTRIES_AHEAD) * bytes_each));
-}
-
-/* Several chains of additions hide each other's latency. */
-SPECIALISED double row_product(visit_kind kind, bool wide, const record *r, const solve_state *k, index64 i) {
-    const void *offsets = r->operand[CSR_OFFSETS].data, *indices = r->operand[CSR_INDICES].data;
-    const number *values = r->operand[CSR_VALUES].data, *input = r->operand[CSR_INPUT].data;
-    index64 at = index_at(offsets, wide, i), end = index_at(offsets, wide, i + 1);
-    double chain[CHAINS] = {0};
-    for (; at + CHAINS <= end; at += CHAINS) {
-        prefetch_entry(values, at, sizeof *values), prefetch_entry(indices, at, wide ? 8 : 4);
-#pragma GCC unroll 4
-        for (int c = 0; c < CHAINS; c++)
-            chain[c] += product_term(kind, k, values[at + c], input[index_at(indices, wide, at + c)]);
-    }
-    for (; at < end; at++) chain[0] += product_term(kind, k, values[at], input[index_at(indices, wide, at)]);
-    return (chain[0] + chain[1]) + (chain[2] + chain[3]);
-}
-
+/* The range is one of tiles if the sweep has a matrix, and otherwise of indices. */
 SPECIALISED void visit_range(visit_kind kind, const record *r, const solve_state *shared, index64 first,
                              index64 end, double *part_sums) {
     const solve_state k = *shared; /* stores cannot alias a copy, so its fields stay in registers */
+    const tile *tiles = r->operand[CSR_TILES].data;
     double sums[SUMS] = {0};
-    if (!r->operand[CSR_OFFSETS].data)
+    double products[TILE_ROWS];
+    if (!tiles)
         for (index64 i = first; i < end; i++) visit_index(kind, r, &k, i, stored_product(kind, r, i), sums);
-    else if (has_wide_indices(&r->operand[CSR_INDICES]))
-        for (index64 i = first; i < end; i++)
-            visit_index(kind, r, &k, i, row_product(kind, true, r, &k, i), sums);
     else
-        for (index64 i = first; i < end; i++)
-            visit_index(kind, r, &k, i, row_product(kind, false, r, &k, i), sums);
+        for (const tile *t = tiles + first; t < tiles + end; t++) {
+            multiply_tile(r, shared, *t, products);
+            for (int i = 0; i < t->rows; i++) visit_index(kind, r, &k, t->row + i, products[i], sums);
+        }
     EACH(sum, SUMS) part_sums[sum] = sums[sum];
 }
 
@@ -79,10 +57,14 @@ static void gram_part(const record *r, const solve_state *k, index64 first, inde
 
 /* ---- Sharing out ---- */
 
+static bool goes_by_tiles(const record *r) { return r->op == OP_SWEEP && r->operand[CSR_TILES].data; }
+
 /* Each index counts as one, and so does each entry of its row. */
 static index64 work_before(const record *r, index64 i) {
-    const stack *offsets = &r->operand[CSR_OFFSETS];
+    const stack *offsets = &r->operand[CSR_OFFSETS], *tiles = &r->operand[CSR_TILES];
     if (r->op == OP_SPARSE_GATHER || !offsets->data) return i;
+    if (goes_by_tiles(r))
+        i = i < tiles->rows ? ((const tile *)tiles->data)[i].row : r->operand[CSR_OUTPUT].rows;
     return i + index_at(offsets->data, has_wide_indices(offsets), i);
 }
 
@@ -117,7 +99,8 @@ static int share_out(const record *r, const solve_state *k, part_runner *run, in
 
 static void sweep(const record *r, solve_state *k, int most_threads, double (*sums)[SUMS]) {
     if (has_flag(r, WHILE_RUNNING) && k->reason != RUNNING) return;
-    int parts = share_out(r, k, sweep_part, r->operand[CSR_OUTPUT].rows, most_threads, sums);
+    index64 length = r->operand[goes_by_tiles(r) ? CSR_TILES : CSR_OUTPUT].rows;
+    int parts = share_out(r, k, sweep_part, length, most_threads, sums);
     EACH(sum, SUMS) {
         if (!(sums_made_by((visit_kind)r->parameter[SWEEP_VISIT]) >> sum & 1)) continue;
         k->total[sum] = 0;

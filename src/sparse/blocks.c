@@ -1,6 +1,8 @@
 /* The blocks of block Jacobi. Those of one size lie together, so that they are one batch of matrices. */
 #include "sparse/solver.h"
 
+#include "ops/elements.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -52,6 +54,7 @@ reams_status lay_out_blocks(const reams_context *ctx, reams_solver *s) {
     int64_t elements = form_groups(s, next);
     TRY(upload_places(ctx, s, next));
     TRY(new_vector(ctx, matrix_dtype(s->a), elements, &s->array[ARRAY_BLOCKS]));
+    TRY(fill_view(ctx, &s->array[ARRAY_BLOCKS], 0)); /* an all-reduce reads the diagonal before it is set */
     TRY(new_vector(ctx, matrix_dtype(s->a), elements, &s->array[ARRAY_FACTORS]));
     return new_vector(ctx, REAMS_INT32, count, &s->array[ARRAY_FAILURES]);
 }

@@ -116,7 +116,7 @@ static reams_status upload_pattern(const reams_context *ctx, const pattern *p, r
         TRY(upload_list(ctx, p->offsets[side], m->rows + 1, &m->offsets));
         TRY(upload_list(ctx, p->indices[side], p->entries, &m->indices));
         TRY(new_vector(ctx, dtype, p->entries, &m->values));
-        if (!ctx->device->is_host) TRY(upload_tiles(ctx, p, side, m));
+        TRY(upload_tiles(ctx, p, side, m));
     }
     TRY(upload_list(ctx, p->order, a->given_count, &a->order));
     TRY(upload_list(ctx, p->runs, p->entries + 1, &a->runs));

@@ -20,8 +20,7 @@ record product_record(const csr *m, void *input, void *output) {
     r.operand[CSR_OFFSETS] = whole_vector(&m->offsets);
     r.operand[CSR_INDICES] = whole_vector(&m->indices);
     r.operand[CSR_VALUES] = whole_vector(&m->values);
-    if (m->tiles.storage)
-        r.operand[CSR_TILES] = (stack){view_data(&m->tiles), 0, m->tile_count, m->piece_count};
+    r.operand[CSR_TILES] = (stack){view_data(&m->tiles), 0, m->tile_count, m->piece_count};
     r.operand[CSR_INPUT] = (stack){input, dtype, m->cols, 1, 1};
     r.operand[CSR_OUTPUT] = (stack){output, dtype, m->rows, 1, 1};
     return r;

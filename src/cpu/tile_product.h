@@ -1,0 +1,113 @@
+/* The products of one tile's rows, on the CPU. The loop is bound by its instructions, so rows that have the
+ * same columns share the loads of the input, and entries go two at a time. */
+#pragma once
+#include "kernels/sweep.h"
+
+#include <stdint.h>
+
+#define SPECIALISED static inline __attribute__((always_inline))
+
+enum { ENTRIES_AHEAD = 256 };
+
+typedef number number_pair __attribute__((vector_size(2 * sizeof(number))));
+typedef double sum_pair __attribute__((vector_size(2 * sizeof(double))));
+
+/* Rows of one length, one after another in `values`, that have the same columns. */
+typedef struct like_rows {
+    const number *values;
+    const char *columns;
+    index64 length;
+} like_rows;
+
+/* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer.
+ */
+SPECIALISED void prefetch_after(const void *entry, size_t bytes_each) {
+    __builtin_prefetch((const void *)((uintptr_t)entry + ENTRIES_AHEAD * bytes_each));
+}
+
+SPECIALISED number_pair inputs_at(bool wide, like_rows like, const number *input, index64 at) {
+    return (number_pair){input[index_at(like.columns, wide, at)],
+                         input[index_at(like.columns, wide, at + 1)]};
+}
+
+SPECIALISED sum_pair pair_of_terms(const number *values, number_pair inputs) {
+    return __builtin_convertvector((number_pair){values[0], values[1]} * inputs, sum_pair);
+}
+
+SPECIALISED void multiply_like_rows(bool wide, int rows, like_rows like, const number *input,
+                                    double *products) {
+    sum_pair sums[BUNDLE_ROWS] = {{0}};
+    size_t width = wide ? 8 : 4;
+    index64 at = 0;
+    for (; at + 4 <= like.length; at += 4) {
+        number_pair first = inputs_at(wide, like, input, at), second = inputs_at(wide, like, input, at + 2);
+        prefetch_after(like.columns + at * width, width);
+        EACH(i, rows) {
+            const number *values = like.values + i * like.length + at;
+            prefetch_after(values, sizeof *values);
+            sums[i] += pair_of_terms(values, first) + pair_of_terms(values + 2, second);
+        }
+    }
+    double totals[BUNDLE_ROWS];
+    EACH(i, rows) totals[i] = sums[i][0] + sums[i][1];
+    for (; at < like.length; at++) {
+        number last = input[index_at(like.columns, wide, at)];
+        EACH(i, rows) totals[i] += like.values[i * like.length + at] * last;
+    }
+    EACH(i, rows) products[i] = totals[i];
+}
+
+SPECIALISED void multiply_some_rows(bool wide, int rows, like_rows like, const number *input,
+                                    double *products) {
+    switch (rows) {
+    case 1: multiply_like_rows(wide, 1, like, input, products); break;
+    case 2: multiply_like_rows(wide, 2, like, input, products); break;
+    case 3: multiply_like_rows(wide, 3, like, input, products); break;
+    default: multiply_like_rows(wide, BUNDLE_ROWS, like, input, products);
+    }
+}
+
+/* A split row is not split here, since a thread takes its whole tile. */
+SPECIALISED void multiply_tile_of_width(bool wide, const record *r, tile t, double *products) {
+    const void *offsets = r->operand[CSR_OFFSETS].data;
+    const number *input = r->operand[CSR_INPUT].data;
+    index64 width = wide ? 8 : 4, first = index_at(offsets, wide, t.row);
+    like_rows whole = {(const number *)r->operand[CSR_VALUES].data + first,
+                       (const char *)r->operand[CSR_INDICES].data + first * width,
+                       index_at(offsets, wide, t.row + 1) - first};
+    if (t.kind != SHORT_ROWS) {
+        multiply_some_rows(wide, t.rows, whole, input, products);
+        return;
+    }
+    const char *details = (const char *)r->operand[CSR_TILES].data + t.details;
+    const short_row *rows = (const short_row *)details;
+    if (t.listed < t.count) whole.columns = details + bytes_before_list(t.rows);
+    for (int i = 0, end = 0; i < t.rows; i = end) {
+        short_row row = rows[i];
+        for (end = i + 1; end < LESSER(t.rows, i + BUNDLE_ROWS); end++)
+            if (rows[end].column != row.column || rows[end].length != row.length) break;
+        like_rows like = {whole.values + row.entry, whole.columns + row.column * width, row.length};
+        multiply_some_rows(wide, end - i, like, input, products + i);
+    }
+}
+
+static void square_tile(const record *r, const solve_state *k, tile t, double *squares) {
+    const stack *offsets = &r->operand[CSR_OFFSETS];
+    const number *values = r->operand[CSR_VALUES].data;
+    index64 at = index_at(offsets->data, has_wide_indices(offsets), t.row);
+    for (int i = 0; i < t.rows; i++) {
+        double sum = 0;
+        for (index64 end = index_at(offsets->data, has_wide_indices(offsets), t.row + i + 1); at < end; at++)
+            sum += product_term(VISIT_SQUARES, k, values[at], 0);
+        squares[i] = sum;
+    }
+}
+
+static void multiply_tile(const record *r, const solve_state *k, tile t, double *products) {
+    if (r->parameter[SWEEP_VISIT] == VISIT_SQUARES)
+        square_tile(r, k, t, products);
+    else if (has_wide_indices(&r->operand[CSR_INDICES]))
+        multiply_tile_of_width(true, r, t, products);
+    else
+        multiply_tile_of_width(false, r, t, products);
+}
