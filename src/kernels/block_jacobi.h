@@ -52,7 +52,7 @@ FN bool is_regular(const number *factor, int size) {
 }
 
 /* Row j of G^-1, from L L' g = e_j. */
-FN void visit_invert_blocks(const solve_state *k, index64 j) {
+FN void invert_block_row(const solve_state *k, index64 j) {
     block_place place = k->places[j];
     const number *factor = (const number *)k->factors + place.start;
     number *g = (number *)k->blocks + block_row(place);
@@ -69,6 +69,16 @@ FN void visit_invert_blocks(const solve_state *k, index64 j) {
         for (index64 c = i + 1; c < size; c++) rest -= (double)factor[c * size + i] * g[c];
         g[i] = (number)(rest / factor[i * size + i]);
     }
+}
+
+FN void visit_invert_blocks(const solve_state *k, index64 j, double *sums) {
+    invert_block_row(k, j);
+    sums[SIZE_OF_INVERSES] += get(k->blocks, block_row(k->places[j]) + k->places[j].position);
+}
+
+/* Rounding error in s has no direction, so G^-1 magnifies its square by the mean of its own diagonal. */
+FN void conclude_blocks(solve_state *k) {
+    k->noise *= ratio_or_zero(k->total[SIZE_OF_INVERSES], (double)k->cols);
 }
 
 FN void visit_apply_blocks(const solve_state *k, index64 j, double *sums) {

@@ -46,6 +46,7 @@ FN void conclude_scales(solve_state *k) {
     } else {
         k->reason = STOP_NOT_FINITE;
     }
+    k->noise = square(EPS);
     k->a_scale = ldexp(1.0, -k->a_exponent), k->b_scale = ldexp(1.0, -k->b_exponent);
 }
 
@@ -113,7 +114,7 @@ FN bool model_has_settled(const solve_state *k, double decrease) {
 
 /* Below these, a residual is rounding error, and following it would spoil x. */
 FN bool is_rounding_error(const solve_state *k, double normal) {
-    return square(normal) <= square(EPS) * k->a_squared * k->residual_squared ||
+    return square(normal) <= k->noise * k->a_squared * k->residual_squared ||
            k->residual_squared <= square(EPS) * k->b_squared;
 }
 
@@ -132,15 +133,21 @@ FN void judge(solve_state *k, double residual_squared, double normal, double dec
                                                           : RUNNING;
 }
 
+/* Whether x has the residual that the steps believe, and a normal residual that rounding accounts for. */
+FN bool is_as_good_as_can_be(const solve_state *k, double normal) {
+    double residual = sqrt(k->total[SUM_RESIDUAL] + k->total[SUM_DAMPED_X]), b_norm = sqrt(k->b_squared);
+    return fabs(residual - sqrt(k->residual_squared)) <= sqrt((double)EPS) * b_norm &&
+           normal <= 10 * sqrt(k->noise * k->a_squared) * (sqrt(k->total[SIZE_OF_X]) + b_norm);
+}
+
 /* The steps update their residuals by recurrences, which drift. These sums were taken from x itself. */
 FN void conclude_check(solve_state *k) {
     double normal = sqrt(k->total[SUM_GRADIENT]);
-    double attainable = 10 * EPS * sqrt(k->a_squared) * (sqrt(k->total[SIZE_OF_X]) + sqrt(k->b_squared));
     if (k->reason == RUNNING) k->reason = STOP_CALLBACK;
     if (k->reason == STOP_TOLERANCE && !(normal <= 2 * k->tolerance * k->reference))
         k->reason = STOP_STAGNATION;
     k->converged = k->reason == STOP_TOLERANCE || k->reason == STOP_MODEL ||
-                   (k->reason == STOP_STAGNATION && normal <= attainable);
+                   (k->reason == STOP_STAGNATION && is_as_good_as_can_be(k, normal));
     k->residual_norm = sqrt(k->total[SUM_RESIDUAL]) / k->b_scale;
     k->damping_norm = sqrt(k->total[SUM_DAMPED_X]) / k->b_scale;
     k->normal_residual = ratio_or_zero(normal, k->reference);

@@ -41,6 +41,7 @@ typedef enum visit_kind {
 typedef enum conclusion {
     CONCLUDE_NOTHING,
     CONCLUDE_SCALES,
+    CONCLUDE_BLOCKS,
     CONCLUDE_REFERENCE,
     CONCLUDE_START,
     CONCLUDE_CGNR_LENGTH,
@@ -70,7 +71,8 @@ enum {
     SIZE_OF_A = SUM_RESIDUAL,
     SIZE_OF_B = SUM_IMAGE,
     SIZE_OF_D = SUM_DAMPED_X,
-    SIZE_OF_X = SUM_DAMPED_STEP
+    SIZE_OF_X = SUM_DAMPED_STEP,
+    SIZE_OF_INVERSES = SUM_OVERLAP
 };
 
 /* In the order of reams_stop. */
@@ -129,6 +131,7 @@ typedef struct solve_state {
     double a_scale, b_scale;
 
     double total[TOTALS];
+    double noise;                /* the square of eps, as the preconditioner magnifies it */
     double b_squared, reference; /* |b|^2, and the normal residual at x = 0 */
     double a_squared; /* an estimate of |A M^-1/2|^2 in the Frobenius norm, over the steps so far */
     double residual_squared, gain; /* |r|^2 + |D x|^2, and |b|^2 less that */

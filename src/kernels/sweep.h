@@ -21,6 +21,7 @@ FN double stored_product(visit_kind kind, const record *r, index64 i) {
 FN int sums_made_by(visit_kind kind) {
     switch (kind) {
     case VISIT_MEASURE: return 1 << SIZE_OF_A | 1 << SIZE_OF_B | 1 << SIZE_OF_D | 1 << SIZE_OF_X;
+    case VISIT_INVERT_BLOCKS: return 1 << SIZE_OF_INVERSES;
     case VISIT_GRADIENT: return 1 << SUM_GRADIENT | 1 << SUM_DAMPED_X | 1 << SUM_OVERLAP;
     case VISIT_RESIDUAL:
     case VISIT_CGNR_MOVE:
@@ -44,7 +45,7 @@ __attribute__((always_inline)) FN void visit_index(visit_kind kind, const record
     case VISIT_SQUARES: k->squares[i] = product; break;
     case VISIT_WEIGH: visit_weigh(k, i); break;
     case VISIT_UNIT_DIAGONAL: visit_unit_diagonal(k, i); break;
-    case VISIT_INVERT_BLOCKS: visit_invert_blocks(k, i); break;
+    case VISIT_INVERT_BLOCKS: visit_invert_blocks(k, i, sums); break;
     case VISIT_GUESS: visit_guess(k, i); break;
     case VISIT_RESIDUAL: visit_residual(k, i, product, sums); break;
     case VISIT_SPREAD: visit_spread(k, i, sums); break;
@@ -95,6 +96,7 @@ FN void conclude(const record *r, solve_state *k) {
     switch (which) {
     case CONCLUDE_NOTHING: return;
     case CONCLUDE_SCALES: conclude_scales(k); break;
+    case CONCLUDE_BLOCKS: conclude_blocks(k); break;
     case CONCLUDE_REFERENCE: conclude_reference(k); break;
     case CONCLUDE_START: conclude_start(k); break;
     case CONCLUDE_CGNR_LENGTH: conclude_cgnr_length(k); break;

@@ -90,7 +90,7 @@ static reams_status build_preconditioner(const reams_context *ctx, reams_solver 
     TRY(sum_over_ranks(ctx, s, &s->array[ARRAY_BLOCKS]));
     TRY(over_vectors(ctx, s, cols_of(s), VISIT_UNIT_DIAGONAL, CONCLUDE_NOTHING));
     TRY(factor_blocks(ctx, s));
-    return over_vectors(ctx, s, cols_of(s), VISIT_INVERT_BLOCKS, CONCLUDE_NOTHING);
+    return over_vectors(ctx, s, cols_of(s), VISIT_INVERT_BLOCKS, CONCLUDE_BLOCKS);
 }
 
 reams_status issue_start(const reams_context *ctx, reams_solver *s) {

@@ -154,6 +154,19 @@ def test_a_singular_block_falls_back_to_its_diagonal(device, method, problem, mu
     assert_near(result.x, solve(device, method, a, b, blocks=[1, 1, 1, 9]).x, 1e-10)
 
 
+def test_blocks_that_magnify_rounding_do_not_lead_x_astray(method, rng):
+    for _ in range(100):
+        a = (
+            rng.standard_normal((20, 4))
+            * np.logspace(0, -rng.uniform(2, 6), 4)
+            @ rng.standard_normal((4, 30))
+        )
+        b = rng.standard_normal(20)
+        result = solve(CPU, method, a, b, tol=0, blocks=3)
+        assert result.converged
+        assert_within(abs(norm(a @ result.x - b) - norm(a @ dense_solution(a, b) - b)), 1e-8 * norm(b))
+
+
 # ---- Stopping ----
 
 
