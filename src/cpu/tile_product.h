@@ -7,16 +7,16 @@
 
 #define SPECIALISED static inline __attribute__((always_inline))
 
-enum { ENTRIES_AHEAD = 256 };
+enum { ENTRIES_AHEAD = 256, STRETCH = 128 };
 
 typedef number number_pair __attribute__((vector_size(2 * sizeof(number))));
 typedef double sum_pair __attribute__((vector_size(2 * sizeof(double))));
 
-/* Rows of one length, one after another in `values`, that have the same columns. */
+/* Rows, or a stretch of them, that have the same columns. */
 typedef struct like_rows {
     const number *values;
     const char *columns;
-    index64 length;
+    index64 length, stride;
 } like_rows;
 
 /* The processor's own prefetching stops at each page. The address may be past the array, so it is an integer.
@@ -43,7 +43,7 @@ SPECIALISED void multiply_like_rows(bool wide, int rows, like_rows like, const n
         number_pair first = inputs_at(wide, like, input, at), second = inputs_at(wide, like, input, at + 2);
         prefetch_after(like.columns + at * width, width);
         EACH(i, rows) {
-            const number *values = like.values + i * like.length + at;
+            const number *values = like.values + i * like.stride + at;
             prefetch_after(values, sizeof *values);
             sums[i] += pair_of_terms(values, first) + pair_of_terms(values + 2, second);
         }
@@ -52,7 +52,7 @@ SPECIALISED void multiply_like_rows(bool wide, int rows, like_rows like, const n
     EACH(i, rows) totals[i] = sums[i][0] + sums[i][1];
     for (; at < like.length; at++) {
         number last = input[index_at(like.columns, wide, at)];
-        EACH(i, rows) totals[i] += like.values[i * like.length + at] * last;
+        EACH(i, rows) totals[i] += like.values[i * like.stride + at] * last;
     }
     EACH(i, rows) products[i] = totals[i];
 }
@@ -67,26 +67,43 @@ SPECIALISED void multiply_some_rows(bool wide, int rows, like_rows like, const n
     }
 }
 
+/* One long chain of additions would be the largest error in a solve, so stretches join by Kahan's summation.
+ */
+SPECIALISED void multiply_long_rows(bool wide, int rows, like_rows rest, const number *input,
+                                    double *products) {
+    double stretch[BUNDLE_ROWS], lost[BUNDLE_ROWS] = {0};
+    EACH(i, rows) products[i] = 0;
+    for (; rest.length > 0; rest.length -= STRETCH) {
+        like_rows like = {rest.values, rest.columns, LESSER(rest.length, STRETCH), rest.stride};
+        multiply_some_rows(wide, rows, like, input, stretch);
+        EACH(i, rows) {
+            double term = stretch[i] + lost[i], sum = products[i] + term;
+            lost[i] = is_finite(sum) ? term - (sum - products[i]) : 0, products[i] = sum;
+        }
+        rest.values += like.length, rest.columns += like.length * (wide ? 8 : 4);
+    }
+}
+
 /* A split row is not split here, since a thread takes its whole tile. */
 SPECIALISED void multiply_tile_of_width(bool wide, const record *r, tile t, double *products) {
     const void *offsets = r->operand[CSR_OFFSETS].data;
     const number *input = r->operand[CSR_INPUT].data;
     index64 width = wide ? 8 : 4, first = index_at(offsets, wide, t.row);
-    like_rows whole = {(const number *)r->operand[CSR_VALUES].data + first,
-                       (const char *)r->operand[CSR_INDICES].data + first * width,
-                       index_at(offsets, wide, t.row + 1) - first};
+    const number *values = (const number *)r->operand[CSR_VALUES].data + first;
+    const char *columns = (const char *)r->operand[CSR_INDICES].data + first * width;
     if (t.kind != SHORT_ROWS) {
-        multiply_some_rows(wide, t.rows, whole, input, products);
+        index64 length = index_at(offsets, wide, t.row + 1) - first;
+        multiply_long_rows(wide, t.rows, (like_rows){values, columns, length, length}, input, products);
         return;
     }
     const char *details = (const char *)r->operand[CSR_TILES].data + t.details;
     const short_row *rows = (const short_row *)details;
-    if (t.listed < t.count) whole.columns = details + bytes_before_list(t.rows);
+    if (t.listed < t.count) columns = details + bytes_before_list(t.rows);
     for (int i = 0, end = 0; i < t.rows; i = end) {
         short_row row = rows[i];
         for (end = i + 1; end < LESSER(t.rows, i + BUNDLE_ROWS); end++)
             if (rows[end].column != row.column || rows[end].length != row.length) break;
-        like_rows like = {whole.values + row.entry, whole.columns + row.column * width, row.length};
+        like_rows like = {values + row.entry, columns + row.column * width, row.length, row.length};
         multiply_some_rows(wide, end - i, like, input, products + i);
     }
 }

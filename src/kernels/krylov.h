@@ -46,7 +46,7 @@ FN void conclude_scales(solve_state *k) {
     } else {
         k->reason = STOP_NOT_FINITE;
     }
-    k->noise = square(EPS);
+    k->noise = square(GREATER(EPS, 4 * 0x1p-52)); /* a sum in float64 rounds several times */
     k->a_scale = ldexp(1.0, -k->a_exponent), k->b_scale = ldexp(1.0, -k->b_exponent);
 }
 

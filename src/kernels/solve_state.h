@@ -131,7 +131,7 @@ typedef struct solve_state {
     double a_scale, b_scale;
 
     double total[TOTALS];
-    double noise;                /* the square of eps, as the preconditioner magnifies it */
+    double noise; /* the square of the relative error in s, as the preconditioner magnifies it */
     double b_squared, reference; /* |b|^2, and the normal residual at x = 0 */
     double a_squared; /* an estimate of |A M^-1/2|^2 in the Frobenius norm, over the steps so far */
     double residual_squared, gain; /* |r|^2 + |D x|^2, and |b|^2 less that */

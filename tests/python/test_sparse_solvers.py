@@ -133,6 +133,19 @@ def test_a_dense_column_and_the_thread_count(device, method, rng):
     reams.set_num_threads(None)
 
 
+def test_long_dependent_columns(device, method, rng):
+    """A regression on an intercept and two sorted factors, whose sums round the same way again and again."""
+    skip_if_emulated(device)
+    rows = np.arange(400_000)
+    factors = [0 * rows, np.sort(rng.integers(0, 5, len(rows))), rng.integers(0, 3, len(rows))]
+    a = scipy.sparse.hstack([scipy.sparse.csr_array((0.3 + 0 * rows, (rows, f))) for f in factors])
+    b = 0.7 * np.sign(np.sin(rows * (10 * np.pi / len(rows)))) + 1e-6 * factors[2]
+    x = np.linalg.lstsq((a.T @ a).toarray(), a.T @ b, rcond=1e-10)[0]
+    result = solve(device, method, a, b, tol=0, preconditioner="none")
+    assert result.converged
+    assert_near(result.x, x, 1e-7)
+
+
 # ---- Blocks ----
 
 
