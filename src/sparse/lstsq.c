@@ -204,10 +204,11 @@ reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, 
         {"sparse_lstsq", NULL, 0, 1, .outputs = {"x"}}, check_solve, solve_and_deliver};
     if (!ctx || !solver || !b) return null_handle(lstsq.about.name);
     solve_call c = {{&lstsq}, ctx, solver, &b->view, .wants_summary = summary};
-    reams_tensor own = {1, solver->array[ARRAY_X]},
-                 *unwanted = &own; /* without an output, a call does not run */
+    /* A call with no output would not run, and the summary may be all that is wanted. */
+    reams_tensor own = {1, solver->array[ARRAY_X]}, *unwanted = &own;
+    if (!x) x = &unwanted;
     TRY(blame(lstsq.about.name, read_options(options, &c.options, sizeof c.options)));
-    TRY(run_call(ctx, &c.base, (reams_tensor * *const[]){x ? x : &unwanted}, NULL));
+    TRY(run_call(ctx, &c.base, &x, NULL));
     if (summary) *summary = &solver->summary;
     return REAMS_OK;
 }

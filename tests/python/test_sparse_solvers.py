@@ -227,11 +227,11 @@ def test_a_solver_survives_its_callback(problem):
 def test_a_signal_stops_a_long_solve():
     a = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(20000, 20000))
     solver = reams.sparse.Solver(a)
-    kept = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    kept = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
         solver.solve(np.ones(20000), maxiter=10**12)
-    signal.signal(signal.SIGALRM, kept)
+    signal.signal(signal.SIGVTALRM, kept)
     assert "iterate CGNR" in [event.name for event in reams.events("cpu")[-3:]]
 
 
