@@ -26,6 +26,7 @@ static const char OPTIONS[] =
 
 static void print_help(void) {
     printf("usage: reams OPERATION INPUT... [-o DIR] [options]\n"
+           "       reams lstsq A.mtx b.mtx [-o DIR] [options]\n"
            "       reams OPERATION --help\n"
            "       reams info\n\n"
            "Inputs are .npy files; matrices are their last two axes.\n\noperations:\n");
@@ -36,7 +37,8 @@ static void print_help(void) {
 
 static void print_operation_help(const reams_operation *op) {
     printf("usage: reams %s", op->name);
-    for (int k = 0; k < op->input_count; k++) printf(" %s.npy", op->inputs[k]);
+    for (int k = 0; k < op->input_count; k++)
+        printf(op == &sparse_lstsq ? " %s.mtx" : " %s.npy", op->inputs[k]);
     printf("%s [-o DIR] [options]\n\nComputes %s.\nResults:", op->variadic ? "..." : "", op->summary);
     for (int k = 0; k < op->output_count; k++) printf(" %s.npy", op->outputs[k]);
     printf("\n\noptions:\n");
@@ -120,6 +122,7 @@ static bool has_word(char **words, const char *word) {
 bool parse_command(int argc, char **argv, command *c, int *exit_code) {
     *c = (command){.operation = argc > 1 ? reams_find_operation(argv[1]) : NULL,
                    .options.size = sizeof c->options};
+    if (argc > 1 && asks_for_sparse_lstsq(argv + 1)) c->operation = &sparse_lstsq;
     *exit_code = argc < 2 ? EXIT_USAGE : 0;
     if (argc < 2 || has_word(argv, "--help") || has_word(argv, "-h")) {
         c->operation ? print_operation_help(c->operation) : print_help();

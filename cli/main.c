@@ -93,8 +93,7 @@ static reams_status load_inputs(const reams_context *ctx, const command *c, ream
     return REAMS_OK;
 }
 
-static void print_result(const reams_context *ctx, const command *c, const char *name,
-                         const reams_tensor *result) {
+void print_result(const reams_context *ctx, const command *c, const char *name, const reams_tensor *result) {
     printf("%s: %s (", name, reams_dtype_name(reams_dtype_of(result)));
     for (int32_t i = 0; i < reams_ndim(result); i++)
         printf("%s%" PRId64, i ? ", " : "", reams_shape(result)[i]);
@@ -152,7 +151,7 @@ static int run_operation(const command *c) {
     reams_context *ctx = NULL;
     reams_tensor *inputs[REAMS_MAX_INPUTS] = {0}, *results[REAMS_MAX_OUTPUTS] = {0}, *info = NULL;
     if (open_context(c, c->device ? c->device : "auto", &ctx) != REAMS_OK) return report_error();
-    int code = compute(ctx, c, inputs, results, &info);
+    int code = c->operation == &sparse_lstsq ? solve_sparse(ctx, c) : compute(ctx, c, inputs, results, &info);
     if (c->verbose) print_events(ctx);
     for (int k = 0; k < REAMS_MAX_INPUTS; k++) reams_release(inputs[k]);
     for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) reams_release(results[k]);

@@ -84,7 +84,7 @@ reams_status reams_synchronize(const reams_context *ctx);
 const char *reams_context_device(const reams_context *ctx);
 
 /* What ran this thread's last call. CPU: "avx512", "avx2" or "baseline" (our kernels), or "lapack".
- * GPU: "lane" or "team" (our kernels), "cublas" or "cusolver". */
+ * GPU: "lane", "team" or "tile" (our kernels), "cublas", "cusolver" or "cusparse". */
 const char *reams_last_provider(void);
 
 typedef struct reams_library {
@@ -391,6 +391,135 @@ reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_t
                         reams_tensor **w, reams_tensor **v, reams_tensor **info);
 reams_status reams_eigvalsh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                             reams_tensor **w, reams_tensor **info);
+
+/* ---- Sparse matrices ------------------------------------------------------------------------------- */
+
+/* A float32 or float64 matrix in CSR form, kept with its transpose. It owns copies of what it was made from.
+ */
+typedef struct reams_sparse reams_sparse;
+
+/* The inputs are vectors on any device. Indices are int32 or int64 and count from 0; the matrix keeps the
+ * width of `col_indices`. Entries may come in any order, and duplicates are summed. A bad index is refused,
+ * naming its entry. The pattern is analysed on the host, so these wait.
+ *   offsets (rows + 1);  row_indices, col_indices, values (entries) */
+reams_status reams_sparse_from_csr(const reams_context *ctx, int64_t rows, int64_t cols,
+                                   const reams_tensor *offsets, const reams_tensor *col_indices,
+                                   const reams_tensor *values, reams_sparse **out);
+reams_status reams_sparse_from_triplets(const reams_context *ctx, int64_t rows, int64_t cols,
+                                        const reams_tensor *row_indices, const reams_tensor *col_indices,
+                                        const reams_tensor *values, reams_sparse **out);
+void reams_sparse_release(reams_sparse *a);
+
+/* Reads a Matrix Market file as a float64 sparse matrix or as a dense tensor (float64, complex128 or int64).
+ * Pass one output to choose. With both, a real file of coordinates fills `sparse`, and any other `dense`.
+ * An error names its line. */
+reams_status reams_load_matrix_market(const reams_context *ctx, const char *path, reams_sparse **sparse,
+                                      reams_tensor **dense);
+
+/* Rows and columns; the entries, with duplicates merged; the type. For NULL: NULL, 0 and -1. */
+const int64_t *reams_sparse_shape(const reams_sparse *a);
+int64_t reams_sparse_entries(const reams_sparse *a);
+reams_dtype reams_sparse_dtype(const reams_sparse *a);
+
+/* Copies of its arrays, each row sorted by column. */
+reams_status reams_sparse_to_csr(const reams_context *ctx, const reams_sparse *a, reams_tensor **offsets,
+                                 reams_tensor **col_indices, reams_tensor **values);
+
+/* Replaces the values without a new analysis. They come in the order that the matrix was made from. */
+reams_status reams_sparse_set_values(const reams_context *ctx, reams_sparse *a, const reams_tensor *values);
+
+/* y = A x, or if `transposed` y = A' x, for a vector x of the matrix's type. */
+reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, int32_t transposed,
+                                   const reams_tensor *x, reams_tensor **y);
+
+/* ---- Sparse least squares -------------------------------------------------------------------------- */
+
+/* Minimises |A x - b|^2 + |D x|^2, for a diagonal D, without forming A'A. The "normal residual" below is
+ * A'(b - A x) - D^2 x, measured in the norm of the preconditioner's inverse and relative to that of A'b. */
+typedef struct reams_solver reams_solver;
+
+enum { REAMS_CGNR = 0, REAMS_LSMR = 1 };
+
+/* Where many x are equally good, only a run from zero with no preconditioner gives the shortest. */
+enum {
+    REAMS_PRECONDITION_AUTO =
+        0, /* by blocks if they are given; else none for a wide matrix, and else Jacobi */
+    REAMS_PRECONDITION_NONE = 1,
+    REAMS_PRECONDITION_JACOBI = 2,
+    REAMS_PRECONDITION_BLOCK_JACOBI = 3 /* a singular block falls back to its diagonal */
+};
+
+typedef struct reams_solver_options {
+    uint32_t size; /* sizeof(reams_solver_options) */
+    int32_t method, preconditioner;
+    const int64_t *block_sizes; /* of consecutive blocks of columns, which cover them all */
+    int64_t block_count;
+
+    /* Splits the rows over processes. Each has its own rows of A and b, the same options, and all of D and x.
+     * The hook replaces a contiguous vector on the context's device by its sum over the processes, in the
+     * order of the context's stream, and returns 0. It must not keep the tensor. */
+    int32_t (*all_reduce)(void *user, const reams_context *ctx, reams_tensor *vector);
+    void *user;
+} reams_solver_options;
+
+/* The solver keeps the matrix alive, and each solve sees its values of the moment. `options` may be NULL. */
+reams_status reams_solver_new(const reams_context *ctx, reams_sparse *a, const reams_solver_options *options,
+                              reams_solver **out);
+void reams_solver_release(reams_solver *solver);
+
+typedef struct reams_step {
+    double residual; /* the square root of |A x - b|^2 + |D x|^2 */
+    double normal_residual;
+} reams_step;
+
+/* A negative tolerance or limit asks for zero. */
+typedef struct reams_lstsq_options {
+    uint32_t size;            /* sizeof(reams_lstsq_options) */
+    const reams_tensor *damp; /* D's diagonal (cols), or one number () for all of it */
+    const reams_tensor *x0;   /* the starting guess (cols), which may be the output too */
+    double tolerance;         /* of the normal residual; by default 1e-12, or 1e-6 in float32 */
+    double q_tolerance;       /* of Nash and Sofer's test, as in Ceres; by default there is none */
+    int64_t max_iterations;   /* by default 40 cols, and at least 1000 */
+
+    /* Called after every `progress_interval` steps (by default 1), for which the GPU waits. Non-zero stops.
+     */
+    int32_t (*progress)(void *user, int64_t iterations, const reams_step *step);
+    void *user;
+    int64_t progress_interval;
+} reams_lstsq_options;
+
+typedef int32_t reams_stop;
+enum {
+    REAMS_STOP_TOLERANCE = 1,
+    REAMS_STOP_Q_TOLERANCE = 2,
+    REAMS_STOP_STAGNATION = 3, /* rounding error prevents more progress */
+    REAMS_STOP_MAX_ITERATIONS = 4,
+    REAMS_STOP_CALLBACK = 5,
+    REAMS_STOP_NOT_FINITE = 6, /* A, b, D or x0 holds NaN or infinity, and x is NaN */
+    REAMS_STOP_BREAKDOWN = 7   /* a step, or x itself, left the range of the type */
+};
+
+/* "tolerance", "q_tolerance" and so on; NULL for an unknown reason. */
+const char *reams_stop_name(reams_stop reason);
+
+/* It belongs to the solver, and lasts until that is run again or released. */
+typedef struct reams_summary {
+    reams_stop reason;
+    int32_t converged; /* a tolerance was met, or x stagnated as near the solution as rounding allows */
+    int64_t iterations;
+    double residual_norm, damping_norm, normal_residual; /* |A x - b|, |D x| and the like, from the final x */
+    const reams_step *history; /* the method's own estimates, from step 0 to step 2^20 at most */
+    int64_t history_count;
+    const reams_event *events; /* what the device logged meanwhile */
+    int32_t event_count;
+} reams_summary;
+
+/* Solves, and waits. With `summary`, not converging is data; without it, it is REAMS_ERROR_NUMERICAL. Given
+ * an `x` to write into, only the first solve allocates. One solver serves one thread at a time. b (rows)  ->
+ * x (cols) */
+reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, const reams_tensor *b,
+                                const reams_lstsq_options *options, reams_tensor **x,
+                                const reams_summary **summary);
 
 /* ---- The table of operations ----------------------------------------------------------------------- */
 

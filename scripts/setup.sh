@@ -59,6 +59,8 @@ for group in "$@"; do
         ;;
     python)
         need pkg-config command -v pkg-config
+        need libopenmpi-dev command -v mpicc
+        need openmpi-bin command -v mpirun
         need python3-dev python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
         install_missing
         provide_python test "${test_modules[@]}"

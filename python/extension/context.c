@@ -44,15 +44,18 @@ static PyObject *append(PyObject *list, PyObject *item) {
     return list;
 }
 
-static PyObject *events(PyObject *self, PyObject *unused) {
-    (void)unused;
-    enum { MOST = 256 };
-    reams_event log[MOST];
-    int32_t count = reams_read_events(context_of(self), log, MOST);
+PyObject *list_of_events(const reams_event *log, int32_t count) {
     PyObject *list = PyList_New(0);
     for (int32_t i = 0; list && i < count; i++)
         list = append(list, Py_BuildValue("sdd", log[i].name, log[i].delta, log[i].cumulative));
     return list;
+}
+
+static PyObject *events(PyObject *self, PyObject *unused) {
+    (void)unused;
+    enum { MOST = 256 };
+    reams_event log[MOST];
+    return list_of_events(log, reams_read_events(context_of(self), log, MOST));
 }
 
 static PyObject *libraries(PyObject *self, PyObject *unused) {

@@ -34,6 +34,7 @@ PyObject *handle_result(reams_status status, reams_tensor *tensor);
 reams_tensor *tensor_of(PyObject *object, Py_buffer *buffer);
 
 PyObject *tuple_of(int32_t count, const int64_t *values);
+PyObject *list_of_events(const reams_event *log, int32_t count);
 
 /* Returns the length, or -1 with an exception. */
 int32_t read_extents(PyObject *sequence, int64_t *values);
@@ -46,6 +47,7 @@ PyObject *context_to_dlpack(PyObject *self, PyObject *args);
 PyObject *context_wrap(PyObject *self, PyObject *args);
 
 /* Functions of the module. */
+extern PyMethodDef sparse_functions[];
 PyObject *module_infer(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 static inline reams_context *context_of(PyObject *self) { return ((context_object *)self)->context; }

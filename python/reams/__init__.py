@@ -5,6 +5,7 @@ the same kind on the same device. `out=` takes the arrays to write into. `return
 `(result, status)`, with an int32 for each matrix; it neither raises on failure nor waits for the GPU.
 """
 
+from . import sparse
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
@@ -62,6 +63,7 @@ __all__ = [
     "slogdet",
     "solve",
     "solve_triangular",
+    "sparse",
     "subtract",
     "sum",
     "synchronize",

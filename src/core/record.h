@@ -23,8 +23,13 @@ typedef enum op_code {
     OP_SOLVE,         /* a, b -> x. This and the next two are fused, and a back end may lack them */
     OP_INVERSE,       /* a -> x */
     OP_DETERMINANT,   /* a -> determinant, sign, logarithm */
+    OP_SPARSE_GATHER, /* see kernels/sparse.h */
+    OP_SPARSE_GRAM,   /* see kernels/block_jacobi.h */
+    OP_SWEEP,         /* see kernels/solve_state.h */
     OP_COUNT
 } op_code;
+
+#define is_sparse(op) ((op) >= OP_SPARSE_GATHER && (op) <= OP_SWEEP)
 
 typedef enum map_function {
     MAP_COPY, /* a, converted from its own type */

@@ -3,6 +3,7 @@
 
 #include "core/form.h"
 #include "cpu/job.h"
+#include "cpu/sparse.h"
 
 #include <string.h>
 
@@ -145,4 +146,5 @@ const provider *const cpu_providers[] = {
     &(const provider){"baseline", baseline_fit, run_lanes},
     &(const provider){"lapack", lapack_fit, run_lapack},
     &(const provider){"baseline", elements_fit, run_elements},
+    &sparse_provider,
     NULL};

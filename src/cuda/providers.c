@@ -4,6 +4,7 @@
 #include "core/form.h"
 #include "cuda/compiler.h"
 #include "cuda/kernels.h"
+#include "cuda/sparse.h"
 #include "cuda/streams.h"
 #include "cuda/vendor_factors.h"
 
@@ -30,7 +31,7 @@ static fitness lane_fit(const reams_context *ctx, const record *r) {
     if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE || r->op == OP_PIVOT_PRODUCT)
         return BEST;
     if (r->op == OP_MATMUL) return side <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
-    if (side > LANE_LARGEST) return UNFIT;
+    if (side > LANE_LARGEST || is_sparse(r->op)) return UNFIT;
     int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
     return side * width * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
 }
@@ -141,7 +142,10 @@ static reams_status run_cusolver(const reams_context *ctx, const record *r) {
 const provider *const gpu_providers[] = {&(const provider){"lane", lane_fit, run_lane},
                                          &(const provider){"team", team_fit, run_team},
                                          &(const provider){"cublas", cublas_fit, run_cublas},
-                                         &(const provider){"cusolver", cusolver_fit, run_cusolver}, NULL};
+                                         &(const provider){"cusolver", cusolver_fit, run_cusolver},
+                                         &tile_provider,
+                                         &cusparse_provider,
+                                         NULL};
 
 reams_status check_gpu_provider(const reams_context *ctx, const char *name) {
     for (vendor which = 0; which < VENDOR_COUNT; which++)

@@ -20,6 +20,18 @@ static int aim_solver(void *handle, CUstream stream) {
 static void destroy_solver(void *handle) { solver.cusolverDnDestroy(handle); }
 static void solver_property(libraryPropertyType type, int *value) { solver.cusolverGetProperty(type, value); }
 
+struct cusparse_functions cusparse;
+static const char *const sparse_names[] = {CUSPARSE_FUNCTIONS(FUNCTION_NAME) NULL};
+
+static int create_sparse(void **handle) { return (int)cusparse.cusparseCreate((cusparseHandle_t *)handle); }
+static int aim_sparse(void *handle, CUstream stream) {
+    return (int)cusparse.cusparseSetStream(handle, stream);
+}
+static void destroy_sparse(void *handle) { cusparse.cusparseDestroy(handle); }
+static void sparse_property(libraryPropertyType type, int *value) {
+    cusparse.cusparseGetProperty(type, value);
+}
+
 static struct {
     library library;
     int out_of_memory; /* its result for that */
@@ -49,6 +61,16 @@ static struct {
                   destroy_solver,
                   solver_property,
                   "cusolver"},
+    [CUSPARSE] = {{.title = "cuSPARSE",
+                   .file = "libcusparse.so." TEXT_OF(CUSPARSE_VER_MAJOR),
+                   .names = sparse_names,
+                   .functions = &cusparse},
+                  CUSPARSE_STATUS_ALLOC_FAILED,
+                  create_sparse,
+                  aim_sparse,
+                  destroy_sparse,
+                  sparse_property,
+                  "cusparse"},
 };
 
 const char *vendor_name(vendor which) { return vendors[which].name; }

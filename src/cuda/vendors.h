@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
+#include <cusparse.h>
 
 // clang-format off
 #define CUSOLVER_FUNCTIONS(F)                                                                                \
@@ -26,11 +27,16 @@
     F(cublasGetProperty) F(cublasCreate) F(cublasDestroy) F(cublasSetStream) F(cublasGemmStridedBatchedEx) \
     F(cublasSgetrfBatched) F(cublasDgetrfBatched) F(cublasCgetrfBatched) F(cublasZgetrfBatched) \
     F(cublasStrsmBatched) F(cublasDtrsmBatched) F(cublasCtrsmBatched) F(cublasZtrsmBatched)
+#define CUSPARSE_FUNCTIONS(F)                                                                                \
+    F(cusparseGetProperty) F(cusparseCreate) F(cusparseDestroy) F(cusparseSetStream)                         \
+    F(cusparseCreateCsr) F(cusparseDestroySpMat) F(cusparseCreateDnVec) F(cusparseDestroyDnVec)              \
+    F(cusparseSpMV_bufferSize) F(cusparseSpMV)
 // clang-format on
 
 extern struct cublas_functions { CUBLAS_FUNCTIONS(FUNCTION_FIELD) } blas;
 
 extern struct cusolver_functions { CUSOLVER_FUNCTIONS(FUNCTION_FIELD) } solver;
+extern struct cusparse_functions { CUSPARSE_FUNCTIONS(FUNCTION_FIELD) } cusparse;
 
 const char *vendor_name(vendor which); /* as a provider */
 library *vendor_library(vendor which);

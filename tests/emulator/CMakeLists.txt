@@ -19,10 +19,12 @@ endfunction()
 
 major_version(cusolver_common.h CUSOLVER_VER_MAJOR cusolver_major)
 major_version(cublas_api.h CUBLAS_VER_MAJOR cublas_major)
-stand_in(cuda 1 driver.c fibers.c)
+stand_in(cuda 1 driver.c fibers.c graphs.c)
 stand_in(nvrtc ${cuda_major} nvrtc.c)
 stand_in(cublas ${cublas_major} cublas.c cublas_factors.c)
 stand_in(cusolver ${cusolver_major} cusolver.c cusolver_factors.c)
+major_version(cusparse.h CUSPARSE_VER_MAJOR cusparse_major)
+stand_in(cusparse ${cusparse_major} cusparse.c)
 
 list(JOIN sanitize " " kernel_flags)
 target_compile_definitions(
