@@ -4,7 +4,7 @@
 #include "cuda/driver.h"
 
 enum { STREAM_SLOTS = 64, LEGACY_SLOT = 0, KERNEL_BUCKETS = 64 };
-typedef enum vendor { CUBLAS, CUSOLVER, CUSPARSE, VENDOR_COUNT } vendor;
+typedef enum vendor { CUBLAS, CUSOLVER, CUSPARSE, MAGMA, VENDOR_COUNT } vendor;
 
 /* What we keep for a caller's stream. The stream itself may be destroyed at any time, so it is known by its
  * number and its work by an event. */

@@ -5,14 +5,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static const char *file_of(const library *l) {
+    const char *named = l->variable ? getenv(l->variable) : NULL;
+    return named && named[0] ? named : l->file;
+}
+
 /* The loader's own search comes first, then the toolkit's folder. */
 static void *open_file(const library *l) {
-    void *handle = dlopen(l->file, RTLD_NOW | RTLD_LOCAL);
+    void *handle = dlopen(file_of(l), RTLD_NOW | RTLD_LOCAL);
     if (handle) return handle;
     char reason[MESSAGE_BYTES / 2], path[PATH_MAX];
     snprintf(reason, sizeof reason, "%s", dlerror());
     const char *toolkit = getenv("CUDA_HOME");
-    snprintf(path, sizeof path, "%s/lib64/%s", toolkit ? toolkit : "/usr/local/cuda", l->file);
+    snprintf(path, sizeof path, "%s/lib64/%s", toolkit ? toolkit : "/usr/local/cuda", file_of(l));
     handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!handle) set_message("%s is missing: %s", l->title, reason);
     return handle;
@@ -25,7 +30,7 @@ static reams_status bind_functions(library *l) {
         functions[i] = dlsym(handle, l->names[i]);
         if (functions[i]) continue;
         dlclose(handle);
-        return fail(REAMS_ERROR_UNAVAILABLE, "%s is too old: %s lacks %s", l->title, l->file, l->names[i]);
+        return fail(REAMS_ERROR_UNAVAILABLE, "%s is too old: %s lacks %s", l->title, file_of(l), l->names[i]);
     }
     return REAMS_OK;
 }

@@ -11,6 +11,7 @@
 
 typedef struct library {
     const char *title, *file;
+    const char *variable;     /* of the environment, which may name another file */
     const char *const *names; /* ends with NULL */
     void *functions;          /* a struct of pointers, in the same order */
     atomic_bool loaded;

@@ -4,6 +4,7 @@
 #include "core/form.h"
 #include "cuda/compiler.h"
 #include "cuda/kernels.h"
+#include "cuda/magma.h"
 #include "cuda/sparse.h"
 #include "cuda/streams.h"
 #include "cuda/vendor_factors.h"
@@ -143,6 +144,7 @@ const provider *const gpu_providers[] = {&(const provider){"lane", lane_fit, run
                                          &(const provider){"team", team_fit, run_team},
                                          &(const provider){"cublas", cublas_fit, run_cublas},
                                          &(const provider){"cusolver", cusolver_fit, run_cusolver},
+                                         &magma_provider,
                                          &tile_provider,
                                          &cusparse_provider,
                                          NULL};

@@ -1,5 +1,6 @@
 #include "cuda/vendors.h"
 
+#include "cuda/magma.h"
 #include "cuda/streams.h"
 
 struct cublas_functions blas;
@@ -71,6 +72,17 @@ static struct {
                   destroy_sparse,
                   sparse_property,
                   "cusparse"},
+    [MAGMA] = {{.title = "MAGMA",
+                .file = "libmagma.so",
+                .variable = "REAMS_MAGMA",
+                .names = magma_names,
+                .functions = &magma},
+               MAGMA_OUT_OF_MEMORY,
+               create_magma,
+               aim_magma,
+               destroy_magma,
+               magma_property,
+               "magma"},
 };
 
 const char *vendor_name(vendor which) { return vendors[which].name; }

@@ -3,36 +3,40 @@
 #include "emulator/emulator.h"
 
 #include <cuda.h>
+#include <math.h>
 #include <string.h>
 
 /* On the second GPU, which nothing else holds open, so that it starts and stops each time. */
-static reams_status solve_with(const char *provider, reams_context **plain, const reams_tensor *host) {
+static reams_status solve_with(const char *provider, bool inverts, reams_context **plain,
+                               const reams_tensor *host) {
     reams_context *ctx = NULL;
     reams_tensor *a = NULL, *w = NULL, *fetched = NULL;
     if (!*plain) reams_open("cuda:1", plain);
     reams_derive(*plain, &(reams_context_options){sizeof(reams_context_options), .provider = provider}, &ctx);
     reams_copy(ctx, host, &a);
-    reams_eigvalsh(ctx, a, REAMS_LOWER, &w, NULL);
+    inverts ? reams_inv(ctx, a, &w, NULL) : reams_eigvalsh(ctx, a, REAMS_LOWER, &w, NULL);
     reams_status status = reams_copy(cpu, w, &fetched);
-    if (status == REAMS_OK) CHECK(holds(cpu, fetched, VALUES(3, 5)));
+    if (status == REAMS_OK)
+        CHECK(inverts ? holds(cpu, fetched, VALUES(0.25, 0, 0, 0.5))
+                      : fabs(((double *)reams_data(fetched))[1] - 4) < 1e-14);
     reams_close(ctx);
     drop(&a), drop(&w), drop(&fetched);
     return status;
 }
 
-static void any_step_may_fail_and_be_tried_again(const char *provider) {
-    reams_tensor *host = tensor_of(cpu, REAMS_FLOAT64, SHAPE(2, 2), VALUES(5, 0, 0, 3));
+static void any_step_may_fail_and_be_tried_again(const char *provider, bool inverts) {
+    reams_tensor *host = tensor_of(cpu, REAMS_FLOAT64, SHAPE(2, 2), VALUES(4, 0, 0, 2));
     int before = emulator_live_objects(), errors = 0;
     for (int step = 1, unused = 0; !unused; step++) {
         reams_context *plain = NULL;
         emulator_fail_call(step);
-        reams_status status = solve_with(provider, &plain, host);
+        reams_status status = solve_with(provider, inverts, &plain, host);
         unused = emulator_fail_call(0);
         if (status != REAMS_OK) {
             const char *message = reams_last_error();
             CHECK(strstr(message, "cannot ") || strstr(message, "failed with") ||
                   strstr(message, "out of memory"));
-            OK(solve_with(provider, &plain, host));
+            OK(solve_with(provider, inverts, &plain, host));
             errors++;
         }
         reams_close(plain);
@@ -87,8 +91,10 @@ static void two_gpus(const reams_context *first) {
 }
 
 void run_tests(reams_context *ctx) {
-    any_step_may_fail_and_be_tried_again("lane");
-    any_step_may_fail_and_be_tried_again("cusolver");
+    any_step_may_fail_and_be_tried_again("lane", true);
+    any_step_may_fail_and_be_tried_again("cusolver", false);
+    any_step_may_fail_and_be_tried_again("cublas", true);
+    any_step_may_fail_and_be_tried_again("magma", true);
     memory_outlives_its_stream_and_its_context();
     two_gpus(ctx);
 }

@@ -24,6 +24,7 @@ stand_in(nvrtc ${cuda_major} nvrtc.c)
 stand_in(cublas ${cublas_major} cublas.c cublas_factors.c)
 stand_in(cusolver ${cusolver_major} cusolver.c cusolver_factors.c)
 major_version(cusparse.h CUSPARSE_VER_MAJOR cusparse_major)
+stand_in(magma 2 magma.c)
 stand_in(cusparse ${cusparse_major} cusparse.c)
 
 list(JOIN sanitize " " kernel_flags)

@@ -1,7 +1,16 @@
+import importlib.util
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from support import DEVICES, PRODUCT_PROVIDERS, PROVIDERS, Target
+
+# PyTorch carries as much of MAGMA as Reams uses.
+if (torch := importlib.util.find_spec("torch")) and "emulator" not in os.environ.get("LD_LIBRARY_PATH", ""):
+    for library in Path(torch.origin).parent.glob("lib/libtorch_cuda_linalg.so"):
+        os.environ.setdefault("REAMS_MAGMA", str(library))
 
 
 def activate(target):

@@ -175,6 +175,31 @@ def test_bad_usage(matrices, words, cause):
     assert done.returncode != 0 and cause in done.stderr
 
 
+def test_an_absent_provider_is_a_clear_error(gpu, matrices):
+    without = os.environ | {"REAMS_MAGMA": "/no/libmagma.so"}
+    done = command("inv", matrices, "--device", "cuda", "--provider", "magma", env=without)
+    assert done.returncode == 1 and "MAGMA is missing: /no/libmagma.so" in done.stderr
+    assert "magma      unavailable" in command("info", env=without).stdout
+    assert command("inv", matrices, "--device", "cuda", env=without).returncode == 0
+
+
+def test_operations_of_several_inputs_and_types(tmp_path):
+    np.save(tmp_path / "a.npy", np.float32([[0, 2], [4, 0]]))
+    np.save(tmp_path / "b.npy", [2, 8])
+    options = {"cwd": tmp_path}
+    assert (
+        "x: float64 (2,)\n[2, 1]" in command("solve", "a.npy", "b.npy", "--device", "cpu", **options).stdout
+    )
+    assert command("lu_factor", "a.npy", "-o", ".", "--device", "cpu", **options).returncode == 0
+    assert (
+        "[2, 1]" in command("lu_solve", "lu.npy", "pivots.npy", "b.npy", "--device", "cpu", **options).stdout
+    )
+    assert (
+        "\n68\n"
+        in command("einsum", "b.npy", "b.npy", "--subscripts", "i,i", "--device", "cpu", **options).stdout
+    )
+
+
 def test_help_and_info():
     assert "eigvalsh" in command("--help").stdout and "--triangle" in command("eigh", "--help").stdout
     assert "lapack" in command("info").stdout
