@@ -15,7 +15,7 @@ typedef enum op_code {
     OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn */
     OP_MATMUL,        /* a, b -> c = alpha a b + beta c; alpha, beta, and their imaginary parts */
     OP_EIGH,          /* a -> w, v; upper */
-    OP_LU,            /* a -> factors, pivots */
+    OP_LU,            /* a -> factors, pivots; whether they are only a step towards another result */
     OP_CHOLESKY,      /* a's lower triangle -> l */
     OP_QR,            /* a -> q, r; r has as many rows as q has columns */
     OP_SUBSTITUTE,    /* triangles, b, pivots or none -> x; `whole` is a plan */

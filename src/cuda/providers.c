@@ -71,9 +71,20 @@ static const char *const team_files[OP_COUNT] = {
     [OP_QR] = "qr_team",           [OP_SUBSTITUTE] = "substitute_team",
 };
 
+/* cuBLAS's LU pivots complex columns on their modulus, not as LAPACK does, and leaves wrong factors after a
+ * zero pivot. That does no harm to a solve, but such factors must not be shown. */
+static bool suits_cublas_lu(const record *r) {
+    return r->parameter[0] != 0 && r->operand[0].rows == r->operand[0].cols;
+}
+
+static bool needs_a_block(const record *r) {
+    return (r->op == OP_QR || r->op == OP_LU) && side_of(r) > TEAM_LARGEST;
+}
+
 /* A block for each matrix beats a call of cuSOLVER for each when they are many for their width. */
-static fitness block_qr_fit(const record *r) {
+static fitness block_fit(const record *r) {
     const stack *a = &r->operand[0];
+    if (r->op == OP_LU && suits_cublas_lu(r)) return ABLE;
     double work = (double)a->rows * (double)larger(a->cols, r->operand[1].cols);
     return work <= 32768 * (double)smaller(r->count, 32) ? BEST : ABLE;
 }
@@ -81,13 +92,13 @@ static fitness block_qr_fit(const record *r) {
 static fitness team_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     if (r->op == OP_MATMUL) return own_product_fit(r);
-    if (r->op == OP_QR && side_of(r) > TEAM_LARGEST) return block_qr_fit(r);
+    if (needs_a_block(r)) return block_fit(r);
     return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
 }
 
 static reams_status run_team(const reams_context *ctx, const record *r) {
     if (r->op == OP_MATMUL) return run_own_product(ctx, r);
-    if (r->op == OP_QR && side_of(r) > TEAM_LARGEST) return block_qr(ctx, r);
+    if (needs_a_block(r)) return r->op == OP_QR ? block_qr(ctx, r) : block_lu(ctx, r);
     int order = TEAM_LEAST;
     while (order < larger(r->operand[0].rows, r->operand[0].cols)) order *= 2;
     int sides_at_once = (r->op == OP_SOLVE || r->op == OP_SUBSTITUTE) && sides_of(r) > 1 ? 8 : 1;
@@ -109,7 +120,7 @@ static fitness cublas_fit(const reams_context *ctx, const record *r) {
     if (r->op == OP_MATMUL) return cublas_product_fit(r);
     /* Its batched LU gives a matrix little more than one block, so a few large ones go to cuSOLVER. */
     if (r->op == OP_LU)
-        return a->rows != a->cols || !fits_32_bits(a) ? UNFIT : a->rows <= 16 * r->count ? BEST : ABLE;
+        return !suits_cublas_lu(r) || !fits_32_bits(a) ? UNFIT : a->rows <= 16 * r->count ? BEST : ABLE;
     return r->op == OP_SUBSTITUTE && fits_32_bits(a) ? BEST : UNFIT;
 }
 

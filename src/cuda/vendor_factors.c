@@ -69,6 +69,20 @@ static void factor_by_cusolver(stage *s, void *handle, const stack *a, const sta
                                  "getrf");
 }
 
+static int warps_for(int64_t columns) { return columns <= 16 ? 4 : 32; }
+
+static void factor_by_blocks(stage *s, void *handle, const stack *a, const stack *pivots, const stack *info) {
+    (void)handle;
+    record r = {.operand = {*a, *pivots, *info}};
+    if (s->status == REAMS_OK)
+        s->status = launch_kernel(s->ctx, &(kernel_choice){"lu_block", a->dtype, warps_for(a->cols), 1}, &r,
+                                  s->r->count);
+}
+
+reams_status block_lu(const reams_context *ctx, const record *r) {
+    return staged_lu(ctx, NULL, r, factor_by_blocks);
+}
+
 reams_status cublas_lu(const reams_context *ctx, void *handle, const record *r) {
     return staged_lu(ctx, handle, r, factor_by_cublas);
 }
@@ -174,7 +188,7 @@ reams_status block_qr(const reams_context *ctx, const record *r) {
     *a = scaled_input(&s, r->operand[0].cols, &largest);
     if (q->data) packed_qr.operand[Q] = stage_new(&s, r->dtype, q->rows, q->cols);
     for (int k = 2; k < 4; k++) packed_qr.operand[k] = stage_new(&s, r->dtype, smaller(a->rows, a->cols), 1);
-    int warps = larger(a->cols, q->cols) <= 16 ? 4 : 32;
+    int warps = warps_for(larger(a->cols, q->cols));
     if (s.status == REAMS_OK)
         s.status = launch_kernel(ctx, &(kernel_choice){"qr_block", r->dtype, warps, 1}, &packed_qr, r->count);
     stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], a, .largest = &largest, .plan = PLAN_UPPER});

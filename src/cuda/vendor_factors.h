@@ -5,7 +5,8 @@
 
 vendor_work cublas_lu, cublas_substitute, cusolver_lu, cusolver_cholesky, cusolver_qr;
 
-/* Ours, for many matrices that are too tall for a team. */
+/* Ours, for many matrices that are too large for a team. */
+reams_status block_lu(const reams_context *ctx, const record *r);
 reams_status block_qr(const reams_context *ctx, const record *r);
 
 /* Stages a record of OP_LU around a routine that factors packed matrices in place, with pivots from 1. */

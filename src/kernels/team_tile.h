@@ -15,7 +15,9 @@ enum { PARTS = LINE_BYTES <= THREAD_BYTES ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
 enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
 enum { SLIDE = OWN >= 32 && sizeof(scalar) <= 8 && PARTS == 1 ? 8 : 4, WINDOW = SLIDE * PARTS };
-enum { IS_SMALL = LINE_BYTES <= 128 }; /* then all windows are unrolled, and sliding costs nothing */
+enum {
+    IS_SMALL = LINE_BYTES <= UNROLLED_BYTES
+}; /* then all windows are unrolled, and sliding costs nothing */
 
 #ifdef __CUDACC__
 #define UNROLL_IF_SMALL _Pragma("unroll (IS_SMALL ? ORDER : 1)")

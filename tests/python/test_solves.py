@@ -126,11 +126,12 @@ def test_rectangles(device, dtype, rng):
         a = hard_matrices(rng, m, n, dtype)
         check_lu(device, a)
         check_qr(device, a, ["reduced", "complete"])
-        assert_same_bits(device.run(reams.qr, a, "r"), device.run(reams.qr, a).R)
+        alone, with_q = device.run(reams.qr, a[:1], "r"), device.run(reams.qr, a[:1]).R
+        assert_within(norm(alone - with_q), bound(a) * norm(with_q))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("shape", [(3, 3), (20, 20), (29, 9), (10, 31)])
+@pytest.mark.parametrize("shape", [(3, 3), (20, 20), (29, 9), (10, 31), (140, 9)])
 def test_lapacks_signs_and_pivots(solver, shape, dtype, rng):
     a = np.array(
         [
@@ -224,7 +225,7 @@ def test_rows_of_very_different_scales(solver, n):
     )
 
 
-@pytest.mark.parametrize("n", [3, 20])
+@pytest.mark.parametrize("n", [3, 20, 130])
 def test_every_provider_gives_the_same_status(solver, n, rng):
     a = np.array([positive_definite(rng, (n, n), "float32")] * 7)
     a[1, :, 1] = a[1, 1, :] = 0

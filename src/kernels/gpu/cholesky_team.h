@@ -2,7 +2,7 @@
  * line takes a_ik conj(a_jk) / a_kk from the rest of its row. */
 #pragma once
 
-enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40 };
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40, UNROLLED_BYTES = 256 };
 
 #include "kernels/team_tile.h"
 

@@ -3,7 +3,7 @@
  * pivots last. */
 #pragma once
 
-enum { THREAD_BYTES = 512, SPARE_REGISTERS = 40 };
+enum { THREAD_BYTES = 512, SPARE_REGISTERS = 40, UNROLLED_BYTES = 128 };
 
 #include "kernels/team_lu.h"
 

@@ -1,7 +1,7 @@
 /* The operation VARIANT (OP_LU, OP_SOLVE or OP_DETERMINANT) on factors that never leave the chip unasked. */
 #pragma once
 
-enum { THREAD_BYTES = 512, SPARE_REGISTERS = 40 };
+enum { THREAD_BYTES = 512, SPARE_REGISTERS = 40, UNROLLED_BYTES = 128 };
 
 #include "kernels/pivot_product.h"
 #include "kernels/team_lu.h"

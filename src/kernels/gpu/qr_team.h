@@ -2,7 +2,7 @@
  * diagonal; every warp works out the same reflector from it, so one barrier serves. */
 #pragma once
 
-enum { THREAD_BYTES = 256, SPARE_REGISTERS = 64 };
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 64, UNROLLED_BYTES = 128 };
 
 #include "kernels/reflector.h"
 #include "kernels/team_tile.h"

@@ -1,7 +1,7 @@
 /* OP_SUBSTITUTE, a team a matrix. */
 #pragma once
 
-enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40 };
+enum { THREAD_BYTES = 256, SPARE_REGISTERS = 40, UNROLLED_BYTES = 128 };
 
 #include "kernels/team_substitute.h"
 
