@@ -6,8 +6,8 @@
 #pragma once
 #include "kernels/scalar.h"
 
-/* The including file defines THREAD_BYTES, the most of a line that one thread should keep, and
- * SPARE_REGISTERS. */
+/* The including file defines THREAD_BYTES, the most of a line that one thread should keep; SPARE_REGISTERS,
+ * those it needs besides; and UNROLLED_BYTES, the longest line whose steps are all unrolled. */
 enum { ORDER = ROWS, LINE_BYTES = ORDER * (int)sizeof(scalar) };
 enum { PARTS = LINE_BYTES <= THREAD_BYTES ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
@@ -43,8 +43,9 @@ FN int part_in_window(int s) { return s / RUN % PARTS; }
 /* Position s of the window, for every part of the line. */
 FN scalar window_entry(const scalar *line, int s) {
     scalar z = line[entry_in_window(s)];
+    if (PARTS == 1) return z;
     int holder = warp_lane() - own_part() + part_in_window(s);
-    return PARTS == 1 ? z : make_scalar(shuffle(re(z), holder), IS_COMPLEX ? shuffle(im(z), holder) : 0);
+    return make_scalar(shuffle(re(z), holder), IS_COMPLEX ? shuffle(im(z), holder) : 0);
 }
 
 FN void set_window_entry(scalar *line, int s, scalar z) {

@@ -206,8 +206,7 @@ static reams_status run_einsum(const reams_context *ctx, call *c) {
     TRY(read_subscripts(c->text, c->input_count, c->input, &s));
     for (int label = 0; label < s.label_count; label++)
         if (s.extent[label] == 0) return fill_view(ctx, &c->output[0], 0);
-    einsum e;
-    e.ctx = ctx, e.dtype = c->dtype, e.extent = s.extent, e.count = c->input_count;
+    einsum e = {ctx, c->dtype, s.extent, c->input_count};
     e.result = term_of(&c->output[0], &s.output);
     for (int k = 0; k < e.count; k++) e.terms[k] = term_of(c->input[k], &s.input[k]);
     reams_status status = contract_all(&e);

@@ -39,7 +39,10 @@ static reams_status factor_once(const reams_context *ctx, const view *given, lu_
     TRY(submit(
         ctx,
         &(work){
-            OP_LU, a.form.dtype, &form,
+            OP_LU,
+            a.form.dtype,
+            &form,
+            {true},
             .operand = {
                 {&a, 2}, {&s->lu, 2, true}, {&s->pivots, 1, true}, [INFO_OPERAND] = {&s->info, 0, true}}}));
     s->provider = reams_last_provider();

@@ -33,7 +33,7 @@ static reams_status read_term(reader *r, term_text *t) {
         if (*r->at == ' ') continue;
         if (is_letter(*r->at)) {
             if (t->letters++ == REAMS_MAX_DIMS) return refuse_character(r, "passes the limit of 16 axes");
-            t->symbols[t->count++] = *r->at;
+            t->symbols[t->count++] = (unsigned char)*r->at;
         } else if (strncmp(r->at, "...", 3)) {
             return refuse_character(r, *r->at == '.' ? "is not part of an ellipsis" : "is not a letter");
         } else if (t->count > t->letters) {

@@ -48,10 +48,8 @@ static void arrange(view *from, view *to) {
             swap_axes(from, to, axis, cols);
 }
 
-reams_status sum_view(const reams_context *ctx, const view *given, const view *wanted) {
-    if (form_size(&given->form) == 0) return fill_view(ctx, wanted, 0);
-    if (same_shape(&given->form, &wanted->form)) return copy_view(ctx, given, wanted);
-    view from = *given, to = *wanted, partial = {0};
+static reams_status sum_one_axis(const reams_context *ctx, view from, view to) {
+    view partial = {0};
     merge_axes(&from, &to);
     arrange(&from, &to);
 
@@ -69,6 +67,11 @@ reams_status sum_view(const reams_context *ctx, const view *given, const view *w
     if (status == REAMS_OK && !is_last) status = sum_view(ctx, &partial, &to);
     view_free_scratch(ctx, &partial);
     return status;
+}
+
+reams_status sum_view(const reams_context *ctx, const view *from, const view *to) {
+    if (form_size(&from->form) == 0) return fill_view(ctx, to, 0);
+    return same_shape(&from->form, &to->form) ? copy_view(ctx, from, to) : sum_one_axis(ctx, *from, *to);
 }
 
 /* "0,-1" gives a bit for each of those axes; no text at all, for every axis. */

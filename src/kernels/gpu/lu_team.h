@@ -26,6 +26,11 @@ FN void store_factors(const record *r, index64 member, bool poisoned_input, lu_m
             poisoned_input ? -1 : m->pivots[team_rank()];
 }
 
+FN scalar own_entry_of(const record *r, const stack *vector, index64 member) {
+    const scalar *entries = (const scalar *)vector->data + member_offset(r, vector, member);
+    return own_line() < vector->rows ? entries[own_line() * vector->row_stride] : constant(0);
+}
+
 /* U x = y for one right-hand side, which the elimination has left beside the pivots. */
 FN void finish_vector(const record *r, index64 member, bool stores, bool failed, team_memory *m) {
     const stack *out = &r->operand[2];
@@ -44,11 +49,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     index64 member = team_member(r, block, &is_spare);
     int rows = (int)r->operand[A].rows, cols = (int)r->operand[A].cols;
 
-    const stack *b = &r->operand[B];
     const bool has_vector = VARIANT == OP_SOLVE && SIDES == 1, has_matrix = VARIANT == OP_SOLVE && SIDES > 1;
-    scalar side = has_vector && own_line() < rows
-                      ? ((const scalar *)b->data)[member_offset(r, b, member) + own_line() * b->row_stride]
-                      : constant(0);
+    scalar side = has_vector ? own_entry_of(r, &r->operand[B], member) : constant(0);
     real poison = poisoned(load_tile(r, A, member, PLAN_LU, &m->lu.factors), side);
     bool bad = team_is_poisoned(has_matrix ? poison + poison_in(r, B, member) : poison, &m->slots);
     int info = team_lu(rows, cols,
