@@ -6,13 +6,16 @@
  *
  * LAPACK removes close poles by a chain of rotations, which is serial. Here they are pulled apart instead:
  * poles are rounded to multiples of POLE_GRID, and pole i stands for d_i + i POLE_STEP, kept as two terms.
- * That moves it by less than eps / 4 and leaves no two equal, which is all that the method needs. */
+ * That moves it by less than eps / 4 and leaves no two equal, which is all that the method needs.
+ *
+ * For singular values the including file sets SQUARED_POLES. The poles are then (d_i + i POLE_STEP)^2, and
+ * offsets are differences of squares. */
 #pragma once
 #include "kernels/team.h"
 
 #define POLE_GRID (EPS / 8)
 #define POLE_STEP (POLE_GRID / 128)
-#define FAR_AWAY ((number)0x1p100) /* where a pole of no weight is put */
+#define FAR_AWAY ((number)(NUMBER_BYTES == 4 ? 0x1p50 : 0x1p100)) /* where a pole of no weight is put */
 
 enum { SECULAR_STEPS = 100 }; /* it takes about four */
 
@@ -25,30 +28,50 @@ typedef struct secular_root {
     real d, step, offset;
 } secular_root;
 
+typedef struct ALIGNED(16) found_root {
+    real pole_d;
+    secular_root x;
+} found_root;
+
+typedef struct ALIGNED(16) secular_memory {
+    pole poles[ORDER];
+    found_root roots[ORDER];
+} secular_memory;
+
 FN real on_pole_grid(real d) {
     const real coarse = POLE_GRID / EPS; /* from here up, every number is on the grid */
     return magnitude(d) < coarse ? signed_like(magnitude(d) + coarse - coarse, d) : d;
 }
 
-/* How far the pole d + step lies above the root's origin. */
-FN real above_origin(secular_root x, real d, real step) { return (d - x.d) + (step - x.step); }
+/* The distance between two poles, from that between their d + step. It is measured from the root's origin. */
+FN real pole_gap(real apart, secular_root x) {
+    return SQUARED_POLES ? apart * (apart + 2 * (x.d + x.step)) : apart;
+}
 
-/* Over all poles but the origin, with t = 1 / (d_i - x): the sums of |w t|, w t, w t^2 and w t^3. */
+/* How far the pole d + step lies above the root's origin. */
+FN real above_origin(secular_root x, real d, real step) { return pole_gap((d - x.d) + (step - x.step), x); }
+
+/* Powers of the gaps between squares would leave float32's range, so there a step is worked out in units of
+ * the distance from the origin. */
+FN real unit_for(real distance) { return SQUARED_POLES ? distance : 1; }
+
+/* Over all poles but the origin, with t = 1 / (d_i - x): the sums of |w t|, w t, w t^2 unit and w t^3 unit^2.
+ */
 typedef struct pole_sums {
     real size, first, second, third;
 } pole_sums;
 
-FN void add_pole(pole_sums *sums, real weight, real t) {
-    real once = weight * t, twice = once * t;
-    sums->size += magnitude(once), sums->first += once, sums->second += twice, sums->third += twice * t;
+FN void add_pole(pole_sums *sums, real weight, real t, real unit) {
+    real once = weight * t, ratio = t * unit, twice = once * ratio;
+    sums->size += magnitude(once), sums->first += once, sums->second += twice, sums->third += twice * ratio;
 }
 
 FN pole_sums sum_poles(const pole *poles, int count, secular_root x) {
     pole_sums sums = {0, 0, 0, 0};
     real step = (real)own_part() * POLE_STEP - x.step;
     UNROLL_BY_4 for (int i = own_part(); i < count; i += PARTS, step += PARTS * POLE_STEP) {
-        real gap = (poles[i].d - x.d) + step, t = reciprocal(gap - x.offset);
-        add_pole(&sums, poles[i].weight, gap == 0 ? 0 : t);
+        real gap = (poles[i].d - x.d) + step, t = reciprocal(pole_gap(gap, x) - x.offset);
+        add_pole(&sums, poles[i].weight, gap == 0 ? 0 : t, unit_for(magnitude(x.offset)));
     }
     sums.size = line_sum_real(sums.size), sums.first = line_sum_real(sums.first);
     sums.second = line_sum_real(sums.second), sums.third = line_sum_real(sums.third);
@@ -65,16 +88,16 @@ FN real secular_step(real x, real weight, real g, real slope, real bend) {
     return (b > 0 ? 2 * c : radical - b) * reciprocal(b > 0 ? b + radical : 2 * a);
 }
 
-/* The pole above the root's origin and how far it is; for the highest, -1 and the sum of the weights. */
+/* The pole above the root's origin and how far it is; for the highest, -1 and the sum of the weights. Poles
+ * are compared with each other: from afar, the distances to two close ones would round to the same. */
 FN int next_pole(const pole *poles, int count, secular_root x, real *distance) {
-    real nearest = FAR_AWAY / 2, total = 0, step = -x.step;
+    real lowest = FAR_AWAY, total = 0, step = -x.step;
     int next = -1;
     UNROLL_BY_4 for (int i = 0; i < count; i++, step += POLE_STEP) {
-        real gap = (poles[i].d - x.d) + step;
-        if (gap > 0 && gap < nearest) nearest = gap, next = i;
+        if ((poles[i].d - x.d) + step > 0 && poles[i].d < lowest) lowest = poles[i].d, next = i;
         total += poles[i].weight;
     }
-    *distance = next < 0 ? total : nearest;
+    *distance = next < 0 ? total : above_origin(x, lowest, (real)next * POLE_STEP);
     return next;
 }
 
@@ -93,21 +116,23 @@ FN secular_root solve_secular(const pole *poles, int count, int own, bool *pendi
         x.offset = side * distance;
         pole_sums sums = sum_poles(poles, count, x);
         if (!*pending) continue;
-        real over = reciprocal(distance);
+        real over = reciprocal(distance), unit = unit_for(distance), per_unit = SQUARED_POLES ? over : 1;
         if (step == 0 && next >= 0 && 1 + sums.first < weight * over) { /* the root is in the upper half */
-            add_pole(&sums, weight, -over);
+            add_pole(&sums, weight, -over, unit);
             weight = poles[next].weight, side = -1, x.d = poles[next].d, x.step = (real)next * POLE_STEP;
-            add_pole(&sums, -weight, over);
+            add_pole(&sums, -weight, over, unit);
         }
         /* Mirrored so that the root lies above the origin, f = g - weight / distance rises. */
         real g = side * (1 + sums.first), f = g - weight * over;
         real bend = side * sums.third * reciprocal(greater(sums.second, LEAST_NORMAL));
-        real y = secular_step(distance, weight, g, sums.second, greater(lesser(bend, over), -over));
+        real size = 1 + sums.size + weight * over, shrink = SQUARED_POLES ? reciprocal(size) : 1;
+        real y = unit * secular_step(distance * per_unit, weight * per_unit * shrink, g * shrink,
+                                     sums.second * shrink, greater(lesser(bend, over * unit), -over * unit));
         if (f < 0) low = distance;
         if (f >= 0) high = distance;
         if (magnitude(y - distance) <= last_step * distance) {
             distance = y, *pending = false;
-        } else if (magnitude(f) <= 2 * EPS * (1 + sums.size + weight * over) || high - low <= 2 * EPS * low) {
+        } else if (magnitude(f) <= 2 * EPS * size || high - low <= 2 * EPS * low) {
             *pending = false;
         } else {
             distance = y > low && y < high ? y : low > 0 ? root(low) * root(high) : high / 16;
@@ -115,4 +140,36 @@ FN secular_root solve_secular(const pole *poles, int count, int own, bool *pendi
     }
     x.offset = side * distance;
     return x;
+}
+
+/* The z for which the computed roots are exact (Loewner's formula), so that the vectors come out orthogonal:
+ * z_i^2 = prod_j (x_j - d_i) / prod_(j != i) (d_j - d_i). */
+FN real exact_z(const found_root *roots, int count, int own) {
+    secular_root own_pole = {roots[own].pole_d, (real)own * POLE_STEP, 0};
+    real d = own_pole.d, own_step = own_pole.step, product = 1,
+         step = (real)own_part() * POLE_STEP - own_step;
+    UNROLL_BY_4 for (int j = own_part(); j < count; j += PARTS, step += PARTS * POLE_STEP) {
+        found_root found = roots[j];
+        real gap = pole_gap((found.pole_d - d) + step, own_pole);
+        real reach = found.x.offset - above_origin(found.x, d, own_step);
+        product *= j == own ? 1 : reach * reciprocal(gap);
+    }
+    secular_root x = roots[own].x;
+    return root(line_product(product) * (x.offset - above_origin(x, d, own_step)));
+}
+
+/* Solves the equation of each block of `count` lines, to which every line gives a pole. One of no weight gets
+ * no root. Returns the line's exact |z|. */
+FN real find_roots(secular_memory *m, int count, pole own_pole, secular_root *x, bool *failed) {
+    int line = own_line(), start = line & -count;
+    bool live = own_pole.weight != 0, pending = live;
+    if (own_part() == 0) m->poles[line] = own_pole;
+    team_sync();
+    *x = solve_secular(m->poles + start, count, line - start, &pending);
+    if (!live) x->offset = 0;
+    *failed |= pending;
+    found_root found = {own_pole.d, *x};
+    if (own_part() == 0) m->roots[line] = found;
+    team_sync();
+    return exact_z(m->roots + start, count, line - start);
 }

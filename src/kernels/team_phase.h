@@ -3,7 +3,8 @@
 #include "kernels/phase.h"
 #include "kernels/team.h"
 
-FN scalar fix_line_phase(scalar *line, bool failed) {
+/* Returns the factor. Every line of the warp must call it, but only those where it `applies` change. */
+FN scalar fix_line_phase(scalar *line, bool applies, bool failed) {
     real top = 0, at = ORDER;
     scalar leader = constant(0);
     OWNED(t) top = greater(abs2(line[t]), top);
@@ -13,6 +14,7 @@ FN scalar fix_line_phase(scalar *line, bool failed) {
     real first = -line_max(-at);
     leader = line_sum(at == first ? leader : constant(0));
     scalar factor = failed ? from_real(not_a_number()) : phase_fix(leader);
-    OWNED(t) line[t] = with_phase(line[t], factor, position(t) == (int)first);
+    if (applies)
+        OWNED(t) line[t] = with_phase(line[t], factor, position(t) == (int)first);
     return factor;
 }

@@ -7,21 +7,11 @@
  * Lanes split at different places, so every sweep runs from the bottom row to the top and starts afresh at
  * each negligible e. A lane that has converged sees only such splits, and its rotations are exactly I. */
 #pragma once
-#include "kernels/real.h"
+#include "kernels/plane_rotation.h"
 
 enum { QL_SWEEPS = 40 }; /* for one eigenvalue; it takes about two */
 
 FN mask is_negligible(real e) { return is_not(magnitude(e) > EPS / 2); }
-
-FN void rotate_vectors(int length, scalar *x, scalar *y, real c, real s) {
-    EACH(k, length) rotate(&x[k], &y[k], c, s);
-}
-
-/* The tangent of the smaller rotation that makes [a b; b c] diagonal, for b not tiny. */
-FN real jacobi_tangent(real a, real b, real c) {
-    real half_gap = HALF * (c - a), square = half_gap * half_gap + b * b;
-    return b * reciprocal(half_gap + signed_like(square * inverse_root(square), half_gap));
-}
 
 FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scalar *z) {
     real shift = d[top] - e[top] * jacobi_tangent(d[top], e[top], d[top + 1]);

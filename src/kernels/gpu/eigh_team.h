@@ -76,14 +76,6 @@ FN void tridiagonalize(int first, scalar *row, team_memory *m) {
     team_sync();
 }
 
-/* How many of the eigenvalues go before this line's. */
-FN int place_in_order(int first, const real *values) {
-    int own = own_line(), place = 0;
-    UNROLL_BY_4 for (int j = first; j < ORDER; j++) place +=
-        values[j] < values[own] || (values[j] == values[own] && j < own);
-    return place;
-}
-
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     team_memory *m = &memory->team[team_number()];
     bool is_spare = false;
@@ -101,7 +93,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     if (own_part() == 0) m->d[own] = pair.value;
     int info = (int)team_max(pair.failed ? (real)(own - first + 1) : 0, &m->slots[1]);
     if (is_infinite(largest)) info = INFO_NOT_FINITE;
-    int place = info ? own - first : place_in_order(first, m->d);
+    int place = info ? own - first : place_in_order(first, ORDER, m->d);
     bool stores = !is_spare && own >= first;
 
     const stack *values = &r->operand[VALUES], *vectors = &r->operand[VECTORS];
@@ -114,7 +106,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     OWNED(t) line[t] = from_real(z[t]);
     ROLLED for (int at = ORDER - 1; at > first; at--)
         reflect_column(line, reflector_at(&m->q, at), m->q.tau[at], at);
-    fix_line_phase(line, info != 0);
+    fix_line_phase(line, true, info != 0);
     scalar *column =
         (scalar *)vectors->data + member_offset(r, vectors, member) + place * vectors->col_stride;
     OWNED(t)
