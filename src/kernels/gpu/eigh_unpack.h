@@ -3,8 +3,9 @@
 #pragma once
 #include "kernels/block.h"
 #include "kernels/phase.h"
+#include "kernels/vendor_chunk.h"
 
-enum { PACKED, VALUES, VECTORS, FOUND, LARGEST, VENDOR_INFO };
+enum { A, VALUES, VECTORS };
 
 typedef struct block_memory {
     scalar tile[WARP][WARP + 1];
@@ -22,23 +23,21 @@ FN real find_leader(const scalar *column, index64 n) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     const stack *values = &r->operand[VALUES], *vectors = &r->operand[VECTORS];
-    index64 n = r->operand[PACKED].rows, strips = (n + WARP - 1) / WARP, slot = block / strips;
+    index64 n = r->operand[A].rows, strips = (n + WARP - 1) / WARP, slot = block / strips;
     index64 member = r->whole + slot, strip = block % strips * WARP;
     int warp = thread_index() / WARP, lane = warp_lane();
 
-    real largest = ((const real *)r->operand[LARGEST].data)[slot];
-    int info = ((const int *)r->operand[VENDOR_INFO].data)[slot];
-    if (is_infinite(largest)) info = INFO_NOT_FINITE;
+    int info = chunk_info(r, slot);
     if (strip == 0 && thread_index() == 0) store_info(r, member, info);
     if (values->data && warp == 0 && strip + lane < n) {
-        real value = ((const real *)r->operand[FOUND].data)[slot * n + strip + lane];
+        real value = ((const real *)r->operand[CHUNK_VALUES].data)[slot * n + strip + lane];
         ((real *)values->data)[member_offset(r, values, member) + (strip + lane) * values->row_stride] =
-            info ? not_a_number() : scale_back(unit_scaling(largest), value) + 0;
+            info ? not_a_number() : scale_back(unit_scaling(chunk_largest(r, slot)), value) + 0;
     }
     if (!vectors->data) return;
 
     const scalar *column =
-        (const scalar *)r->operand[PACKED].data + (slot * n + LESSER(strip + warp, n - 1)) * n;
+        (const scalar *)r->operand[CHUNK_VECTORS].data + (slot * n + LESSER(strip + warp, n - 1)) * n;
     index64 leader = (index64)find_leader(column, n);
     scalar factor = info ? from_real(not_a_number()) : phase_fix(column[leader]);
     scalar *v = (scalar *)vectors->data + member_offset(r, vectors, member);

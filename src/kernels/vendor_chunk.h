@@ -1,0 +1,18 @@
+/* The operands through which the kernels around a vendor's routine reach a chunk of the batch, packed. The
+ * record's `whole` is the chunk's first member. */
+#pragma once
+
+enum { CHUNK_VECTORS = 0, CHUNK_MATRICES = 1, CHUNK_VALUES = 4, CHUNK_LARGEST = 5, CHUNK_INFO = 6 };
+
+#ifdef DTYPE
+#include "kernels/scaling.h"
+
+FN real chunk_largest(const record *r, index64 slot) {
+    return ((const real *)r->operand[CHUNK_LARGEST].data)[slot];
+}
+
+FN int chunk_info(const record *r, index64 slot) {
+    return is_infinite(chunk_largest(r, slot)) ? INFO_NOT_FINITE
+                                               : ((const int *)r->operand[CHUNK_INFO].data)[slot];
+}
+#endif
