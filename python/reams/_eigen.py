@@ -1,4 +1,4 @@
-"""Eigenproblems."""
+"""Eigenproblems, and functions of Hermitian matrices."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,11 @@ from ._types import Array
 
 
 class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EigResult(NamedTuple):
     eigenvalues: Array
     eigenvectors: Array
 
@@ -29,3 +34,39 @@ def eigh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = Fals
 def eigvalsh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
     """The eigenvalues that `eigh` gives, without the cost of the vectors."""
     return call("eigvalsh", (a,), _triangle("eigvalsh", UPLO), None, out, return_info)
+
+
+def eig(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """Eigenvalues (by real, then imaginary part) and unit eigenvectors (columns) of matrices (..., n, n).
+
+    Both are always complex. In each eigenvector, the first entry within 1% of the largest is real and
+    positive.
+    """
+    return call("eig", (a,), None, EigResult, out, return_info)
+
+
+def eigvals(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """The eigenvalues that `eig` gives, without the cost of the vectors."""
+    return call("eigvals", (a,), None, None, out, return_info)
+
+
+def matrix_function(
+    a: Array,
+    f: str,
+    p: float | None = None,
+    *,
+    atol: float = 0.0,
+    rtol: float = 0.0,
+    out: Any = None,
+    return_info: bool = False,
+) -> Any:
+    """f(A) for symmetric or Hermitian matrices (..., n, n), of which the lower triangle is read.
+
+    f is "power" (with the exponent p), "sqrt", "log" or "exp". Except for "exp", each eigenvalue is first
+    raised to at least atol + rtol times the matrix's largest. If one is then zero, "log" and negative powers
+    fail.
+    """
+    if (f == "power") != (p is not None):
+        raise ValueError(f"matrix_function: p is given for 'power' and only then, got f={f!r} and p={p!r}")
+    arguments: dict[str, str | float] = {"f": f, "p": 1.0 if p is None else p, "atol": atol, "rtol": rtol}
+    return call("matrix_function", (a,), arguments, None, out, return_info)

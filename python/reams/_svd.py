@@ -1,0 +1,140 @@
+"""The singular value decomposition, and what is built on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._dispatch import call, gather
+from ._types import Array, floating_type
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class LstsqResult(NamedTuple):
+    x: Array
+    residuals: Array
+    rank: Array
+    s: Array
+
+
+class PolarResult(NamedTuple):
+    U: Array
+    P: Array
+
+
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    out: Any = None,
+    return_info: bool = False,
+) -> Any:
+    """A = U diag(S) Vh for matrices (..., m, n), with S descending.
+
+    U and Vh are square, or with `full_matrices=False` have min(m, n) columns and rows. They are orthonormal
+    at any rank. In each column of U, the first entry within 1% of the largest is real and positive.
+    `hermitian` is NumPy's hint, and changes nothing.
+    """
+    if not compute_uv:
+        return svdvals(a, out=out, return_info=return_info)
+    return call("svd", (a,), {"mode": "full" if full_matrices else "thin"}, SVDResult, out, return_info)
+
+
+def svdvals(x: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """The singular values that `svd` gives, without the cost of the vectors."""
+    return call("svdvals", (x,), None, None, out, return_info)
+
+
+def _tolerance(function: str, **given: float | None) -> dict[str, float]:
+    """The one that is not None, by its name."""
+    chosen = {name: value for name, value in given.items() if value is not None}
+    if len(chosen) > 1:
+        raise ValueError(f"{function}: {' and '.join(chosen)} cannot both be given")
+    for name, value in chosen.items():
+        if np.ndim(value) != 0:
+            raise TypeError(f"{function}: {name} must be one number, got shape {np.shape(value)}")
+        if not value >= 0:
+            raise ValueError(f"{function}: {name} must not be negative or NaN, got {value}")
+    return {name: float(value) for name, value in chosen.items()}
+
+
+def lstsq(
+    a: Array, b: Array, rcond: float | None = None, *, out: Any = None, return_info: bool = False
+) -> Any:
+    """The x of least norm among those that minimise |b - a x|, for a (..., m, n) and b (m,) or (..., m, k).
+
+    Singular values up to `rcond` times the largest count as zero. By default that is max(m, n) eps; 0 drops
+    only exact zeros, and a negative one means eps. Gives x, the squared norm of each residual (at any rank),
+    the rank and the singular values. A matrix that many right-hand sides share is factored once.
+    """
+    if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
+        framework, arrays = gather("lstsq", (a, b))
+        rcond = float(np.finfo(floating_type([framework.dtype(array) for array in arrays])).eps)
+    return call("lstsq", (a, b), _tolerance("lstsq", rcond=rcond), LstsqResult, out, return_info)
+
+
+def pinv(
+    a: Array,
+    rcond: float | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | None = None,
+    out: Any = None,
+    return_info: bool = False,
+) -> Any:
+    """The Moore-Penrose inverse (..., n, m) of matrices (..., m, n).
+
+    Singular values up to `rcond`, or `rtol`, times the largest count as zero; by default max(m, n) eps.
+    `hermitian` is NumPy's hint, and changes nothing.
+    """
+    arguments = _tolerance("pinv", rcond=rcond, rtol=rtol)
+    if "rtol" in arguments:
+        arguments = {"rcond": arguments["rtol"]}
+    return call("pinv", (a,), arguments, None, out, return_info)
+
+
+def matrix_rank(
+    A: Array,
+    tol: float | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | None = None,
+    out: Any = None,
+    return_info: bool = False,
+) -> Any:
+    """How many singular values pass `tol`, or `rtol` times the largest; by default max(m, n) eps times it.
+
+    `hermitian` is NumPy's hint, and changes nothing.
+    """
+    arguments = _tolerance("matrix_rank", tol=tol, rtol=rtol)
+    if "tol" in arguments:
+        arguments = {"atol": arguments["tol"], "rtol": 0.0}
+    return call("matrix_rank", (A,), arguments, None, out, return_info)
+
+
+def cond(x: Array, p: float | str | None = None, *, out: Any = None, return_info: bool = False) -> Any:
+    """The condition number in the norm p: 2 (the default), -2, "fro", "nuc", 1, -1, inf or -inf.
+
+    All but 2 and -2 need square matrices. A singular matrix gives inf, and is no failure.
+    """
+    name = "2" if p is None else p if isinstance(p, str) else f"{p:g}"
+    return call("cond", (x,), {"p": name}, None, out, return_info)
+
+
+def polar(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """A = U P for matrices (..., m, n).
+
+    U has orthonormal columns (rows if m < n), and P is Hermitian and positive semidefinite.
+    """
+    return call("polar", (a,), None, PolarResult, out, return_info)
+
+
+def nearest_rotation(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """The unitary matrix of determinant +1 nearest to each matrix (..., n, n) in the Frobenius norm."""
+    return call("nearest_rotation", (a,), None, None, out, return_info)

@@ -1,0 +1,38 @@
+/* One member of a stack, where it lies. */
+#pragma once
+#include "kernels/real.h"
+
+typedef struct strided {
+    scalar *data; /* NULL if it is not wanted */
+    index64 rows, cols, row_stride, col_stride;
+} strided;
+
+FN strided strided_member(const record *r, int operand, index64 member) {
+    const stack *s = &r->operand[operand];
+    strided a = {s->data ? (scalar *)s->data + member_offset(r, s, member) : (scalar *)0, s->rows, s->cols,
+                 s->row_stride, s->col_stride};
+    return a;
+}
+
+FN strided flipped(strided a) {
+    strided b = {a.data, a.cols, a.rows, a.col_stride, a.row_stride};
+    return b;
+}
+
+FN scalar *element(strided a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
+
+FN scalar *entry_of(const record *r, int operand, index64 member, index64 i, index64 j) {
+    const stack *s = &r->operand[operand];
+    return (scalar *)s->data + member_offset(r, s, member) + i * s->row_stride + j * s->col_stride;
+}
+
+/* Entry i of a member that is a vector of real numbers. */
+FN real *real_entry(const record *r, int operand, index64 member, index64 i) {
+    const stack *s = &r->operand[operand];
+    return (real *)s->data + member_offset(r, s, member) + i * s->row_stride;
+}
+
+FN int *info_of(const record *r, index64 member) {
+    const stack *s = &r->operand[INFO_OPERAND];
+    return (int *)s->data + member_offset(r, s, member);
+}
