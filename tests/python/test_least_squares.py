@@ -1,0 +1,232 @@
+"""lstsq, pinv, matrix_rank and cond."""
+
+import functools
+import re
+
+import numpy as np
+import pytest
+
+import reams
+from general_matrices import with_singular_values
+from support import (
+    FLOATING,
+    Guarded,
+    assert_same_bits,
+    assert_within,
+    bound,
+    exact,
+    norm,
+    random,
+    shared_data,
+)
+
+SHAPES = [(3, 3), (4, 3), (3, 4), (13, 9), (9, 13), (60, 3), (3, 60), (65, 7), (33, 33)]
+each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
+
+
+def of_every_rank(rng, shape, dtype):
+    """Well conditioned at ranks k, k - 1, 1 and 0."""
+    k = min(shape)
+    ranks = np.array([k, k - 1, 1, 0])
+    values = np.where(np.arange(k) < ranks[:, None], rng.uniform(1, 2, (4, k)), 0)
+    return with_singular_values(rng, *shape, values, dtype), ranks
+
+
+def true_pinv(a):
+    return np.linalg.pinv(exact(a), 1e-3)
+
+
+@each_shape
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_lstsq_pinv_and_rank_at_every_rank(device, shape, dtype, rng):
+    a, ranks = of_every_rank(rng, shape, dtype)
+    b = random(rng, (4, shape[0], 3), dtype)
+    x, residuals, rank, s = device.run(reams.lstsq, a, b)
+    inverse = true_pinv(a)
+    assert np.array_equal(rank, ranks) and np.array_equal(device.run(reams.matrix_rank, a), ranks)
+    assert (x.dtype, residuals.dtype, s.dtype) == (a.dtype, np.finfo(dtype).dtype, np.finfo(dtype).dtype)
+    assert_within(norm(x - inverse @ b), bound(a) * norm(inverse) * norm(b))
+    assert_within(
+        np.abs(residuals - np.sum(np.abs(b - a @ inverse @ b) ** 2, 1)).max(1), bound(a) * norm(b) ** 2
+    )
+    assert_within(np.abs(s - np.linalg.svd(exact(a))[1]).max(1), bound(a) * norm(a))
+    assert_within(norm(device.run(reams.pinv, a) - inverse), bound(a) * norm(inverse))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("shape", [(13, 9), (9, 13), (150, 16), (140, 130)], ids=str)
+def test_ill_conditioned_systems_are_solved_stably(device, dtype, shape, rng):
+    values = np.geomspace(1, 1000 * np.finfo(dtype).eps, min(shape))
+    a = with_singular_values(rng, *shape, [values], dtype)
+    b = a @ random(rng, (1, shape[1], 3), dtype)
+    x, _, rank, _ = device.run(reams.lstsq, a, b)
+    assert rank == min(shape)
+    assert_within(norm(exact(a) @ x - b), bound(a) * norm(a) * norm(x))
+
+
+DIGITS = {"Norris": 11.5, "NoInt1": 11.5, "NoInt2": 11.5, "Pontius": 10, "Longley": 10, "Wampler2": 10}
+DIGITS |= {"Wampler1": 8, "Wampler3": 8, "Filip": 6.5, "Wampler4": 6.5, "Wampler5": 5}
+
+
+def read_nist(name):
+    """The design, the observations and the certified coefficients."""
+    text = shared_data(f"nist/{name}.dat").read_text()
+    terms, certified = np.array(re.findall(r"^\s*B(\d+)\s+(\S+)", text, re.M), float).T
+    data = np.loadtxt(text.rsplit("\nData:", 1)[1].splitlines()[1:])
+    y, x = data[:, 0], data[:, 1:]
+    return x**terms if x.shape[1] == 1 else np.column_stack([np.ones(len(y)), x]), y, certified
+
+
+@pytest.mark.parametrize("name", DIGITS)
+def test_nist_certified_coefficients(target, name):
+    a, y, certified = read_nist(name)
+    x, _, rank, _ = target.run(reams.lstsq, a, y, 0)
+    assert rank == len(certified)
+    assert_within(np.abs(x / certified - 1), 10.0 ** -DIGITS[name])
+
+
+def test_diffusion_tensors_of_a_real_scan(device):
+    design, signal, expected = (
+        np.load(shared_data(f"cloud/dwi_{x}.npy")) for x in ("design", "signal", "tensors")
+    )
+    b = np.log(np.maximum(signal.astype(float), 1))
+    by_columns = device.run(reams.lstsq, design.astype(float), b.T).x.T
+    by_members = device.run(reams.lstsq, design.astype(float), b[..., None]).x[..., 0]
+    for x in (by_columns, by_members):
+        assert_within(
+            np.abs(x[:, [[0, 3, 4], [3, 1, 5], [4, 5, 2]]] - expected), 1e-12 * np.abs(expected).max()
+        )
+
+
+def test_rank_deficient_least_squares(target):
+    x, residuals, rank, s = target.run(reams.lstsq, np.outer([1.0, 2, 3], [1, 1]), np.array([2.0, 4, 6]))
+    assert rank == 1 and (x.shape, residuals.shape, s.shape) == ((2,), (1,), (2,))
+    assert_within(np.abs(x - 1), 1e-14)
+
+
+@pytest.mark.parametrize("rcond", [None, 0, -1])
+def test_no_state_is_carried_between_members(target, rcond):
+    a = np.array([np.eye(4), np.diag([0, 2, 3, 4])])
+    x, residuals, rank, _ = target.run(reams.lstsq, a, np.ones(4), rcond)
+    assert rank.tolist() == [4, 3]
+    assert_within(np.abs(x - [[1, 1, 1, 1], [0, 1 / 2, 1 / 3, 1 / 4]]), 1e-15)
+    assert_within(np.abs(residuals - [[0], [1]]), 1e-15)
+
+
+def test_tolerances(device):
+    a, ones = np.diag([100, 1, 1e-3, 1e-20]), np.ones(4)
+    assert [device.run(reams.lstsq, a, ones, r).rank for r in (None, 0, 1e-3, 0.1, 1)] == [3, 4, 2, 1, 0]
+    assert [device.run(reams.matrix_rank, a, tol) for tol in (None, 0, 0.1, 2)] == [3, 4, 2, 1]
+    assert device.run(reams.matrix_rank, a, rtol=0.1) == 1
+    assert [device.run(reams.matrix_rank, v) for v in (ones, 0 * ones)] == [1, 0]
+    for keyword in ("rcond", "rtol"):
+        assert_within(np.abs(device.run(reams.pinv, a, **{keyword: 1e-3}) - np.diag([0.01, 1, 0, 0])), 1e-15)
+
+
+def test_a_shared_matrix_broadcasts_and_fails_for_all_its_members(device, rng):
+    a, b = random(rng, (2, 1, 13, 9), "float32"), random(rng, (5, 13, 3), "float32")
+    a[1, 0, 4, 4], b[3, 0, 2] = np.nan, np.inf
+    for design in (a, np.broadcast_to(a, (2, 5, 13, 9))):
+        (x, residuals, rank, s), info = device.run(reams.lstsq, design, b, return_info=True)
+        assert info.tolist() == [[0, 0, 0, -1, 0], [-1] * 5] and np.array_equal(rank, np.where(info, -1, 9))
+        assert all(np.isnan(result[info != 0]).all() for result in (x, residuals, s))
+        assert_within(norm(x[0, :3] - true_pinv(a[0]) @ b[:3]), 10 * bound(a) * norm(x[0, :3]))
+
+
+def test_a_shared_matrix_is_factored_once(gpu, rng):
+    reams.set_provider("cusolver", "cuda")
+    a = np.broadcast_to(random(rng, (3, 60), "float32"), (40_000, 3, 60))  # more than one chunk of cuSOLVER's
+    gpu.run(reams.lstsq, a[:1], np.ones(3, "float32"))
+    gpu.run(reams.lstsq, a, np.ones((3, 0), "float32"))
+    names = [event.name for event in reams.events("cuda")]
+    calls = [k for k, name in enumerate(names) if name == "enqueue lstsq"]
+    assert names[calls[-2] : calls[-1]].count("solve by cuSOLVER") == names[: calls[-2]][-12:].count(
+        "solve by cuSOLVER"
+    )
+
+
+def test_many_right_hand_sides(device, rng):
+    a, x = random(rng, (4, 3), "float64"), random(rng, (3, 70_000), "float64")
+    assert_within(np.abs(device.run(reams.lstsq, a, a @ x).x - x), 1e-12)
+
+
+@pytest.mark.parametrize(("dtype", "reach"), [("float32", 30), ("float64", 300)])
+def test_scale_does_not_matter(device, dtype, reach, rng):
+    scales = np.logspace(-reach, reach, 7)[:, None, None]
+    for a in of_every_rank(rng, (4, 3), dtype)[0][:2]:
+        b, inverse = random(rng, (4, 3), dtype), true_pinv(a)
+        x = device.run(reams.lstsq, (scales * a).astype(dtype), (scales * b).astype(dtype)).x
+        assert_within(norm(x - inverse @ b), bound(a) * norm(inverse) * norm(b))
+        assert_within(norm(device.run(reams.pinv, (scales * a).astype(dtype)) * scales - inverse), bound(a))
+
+
+def test_an_overflowing_singular_value_is_reported(device):
+    a = np.array([np.full((3, 3), 3e38), np.eye(3)], "float32")
+    for function in (reams.matrix_rank, reams.pinv, reams.cond):
+        assert device.run(function, a, return_info=True)[1].tolist() == [-1, 0]
+
+
+@pytest.mark.parametrize(("m", "n", "sides"), [(0, 3, 2), (3, 0, 2), (4, 3, 0)])
+def test_empty_problems(device, m, n, sides):
+    x, residuals, rank, s = device.run(reams.lstsq, np.eye(m, n), np.ones((m, sides)))
+    assert_same_bits(x, np.zeros((n, sides)))
+    assert residuals.tolist() == [m] * sides and rank == len(s) == min(m, n)
+
+
+NORMS = [None, 2, -2, "fro", "nuc", 1, -1, np.inf, -np.inf]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("n", [3, 33])
+def test_cond_in_every_norm(device, dtype, n, rng):
+    a = with_singular_values(rng, n, n, rng.uniform(1, 5, (3, n)), dtype)
+    scales = np.array([1e-30, 1, 1e30], np.finfo(dtype).dtype)[:, None, None]
+    for p in NORMS:
+        assert_within(
+            np.abs(device.run(reams.cond, a * scales, p) / np.linalg.cond(exact(a), p) - 1), bound(a)
+        )
+
+
+def test_a_singular_matrix_is_no_failure_for_cond(device):
+    a = np.array([np.zeros((3, 3)), np.diag([1, 0, 2]), np.diag([np.nan, 2, 3])])
+    for p in NORMS:
+        value, info = device.run(reams.cond, a, p, return_info=True)
+        assert np.array_equal(value, [np.inf, 0 if p == -2 else np.inf, np.nan], equal_nan=True)
+        assert info.tolist() == [0, 0, -1]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda a: reams.lstsq(a, np.ones(3)), np.linalg.LinAlgError, r"as many rows as a.*\(4, 3\).*\(3,\)"),
+        (lambda a: reams.lstsq(a, a * np.nan), np.linalg.LinAlgError, "holds NaN or infinity"),
+        (lambda a: reams.lstsq(a, a, np.nan), ValueError, "rcond must not be negative or NaN"),
+        (lambda a: reams.pinv(a, 0.1, rtol=0.1), ValueError, "rcond and rtol cannot both be given"),
+        (lambda a: reams.matrix_rank(a, [0.1, 0.2]), TypeError, "tol must be one number"),
+        (lambda a: reams.cond(a, 1), np.linalg.LinAlgError, "must be square"),
+        (lambda a: reams.cond(a, 3), ValueError, "p must be one of 2, -2, fro"),
+    ],
+)
+def test_errors_name_the_cause(call, error, words):
+    with pytest.raises(error, match=words):
+        call(np.eye(4, 3))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_tall_views_and_bad_members(device, dtype, rng):
+    """These are the shapes that a GPU does in one kernel."""
+    a, b = random(rng, (5, 3, 60), dtype).swapaxes(1, 2)[:, ::-1], random(rng, (5, 60, 6), dtype)[..., ::2]
+    for function, inputs in [(reams.lstsq, [a, b]), (functools.partial(reams.svd, full_matrices=False), [a])]:
+        clean = device.run(function, *(x.copy() for x in inputs))
+        outputs = [Guarded(device, e.shape, e.dtype, 3, by_columns=True) for e in clean]
+        device.run(function, *inputs, out=tuple(output.array for output in outputs))
+        for output, wanted in zip(outputs, clean, strict=True):
+            assert_within(np.abs(output.read() - wanted), bound(a) * np.abs(wanted).max())
+        for k in range(len(inputs)):
+            spoiled = [x.copy() for x in inputs]
+            spoiled[k][1, -1, 2], spoiled[k][4, 0, 0] = np.nan, np.inf
+            results, info = device.run(function, *spoiled, return_info=True)
+            assert info.tolist() == [0, -1, 0, 0, -1]
+            for got, wanted in zip(results, clean, strict=True):
+                assert_same_bits(got[info == 0], wanted[info == 0])
+                assert np.all(got[info != 0] == -1 if got.dtype.kind == "i" else np.isnan(got[info != 0]))
