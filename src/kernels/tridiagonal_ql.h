@@ -38,13 +38,16 @@ FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scal
     e[top] = choose_real(fresh, e[top], g);
 }
 
+/* An e below the spacing of numbers at d cannot move the shift off d, and sweeps would only swap two rows. */
+FN mask has_converged(real d, real e) { return is_not(magnitude(e) > EPS * magnitude(d) + EPS / 2); }
+
 /* Leaves the eigenvalues in d, unsorted. Returns 0, or the number of one that did not converge. */
 FN integer tridiagonal_ql(int n, real *d, real *e, int length, scalar *z) {
     integer info = splat_integer(INFO_FINE);
     EACH(top, n - 2) {
-        ROLLED for (int sweep = 0; sweep < QL_SWEEPS && any(is_not(is_negligible(e[top]))); sweep++)
-            ql_sweep(n, top, is_not(is_negligible(e[top])), d, e, length, z);
-        info = choose_integer(is_negligible(e[top]), info, splat_integer(top + 1));
+        ROLLED for (int sweep = 0; sweep < QL_SWEEPS && any(is_not(has_converged(d[top], e[top]))); sweep++)
+            ql_sweep(n, top, is_not(has_converged(d[top], e[top])), d, e, length, z);
+        info = choose_integer(has_converged(d[top], e[top]), info, splat_integer(top + 1));
     }
     if (n >= 2) { /* one rotation finishes the last two */
         mask done = is_negligible(e[n - 2]);
