@@ -9,6 +9,10 @@ void gesdd(const char *job, const int *m, const int *n, scalar *a, const int *ld
            const int *ldu, scalar *vh, const int *ldvh, scalar *work, const int *work_size,
            COMPLEX_ONLY(real *real_work) int *int_work, int *info, size_t)
     ROUTINE(sgesdd, dgesdd, cgesdd, zgesdd);
+void gesvd(const char *left, const char *right, const int *m, const int *n, scalar *a, const int *lda,
+           real *s, scalar *u, const int *ldu, scalar *vh, const int *ldvh, scalar *work,
+           const int *work_size, COMPLEX_ONLY(real *real_work) int *info, size_t, size_t)
+    ROUTINE(sgesvd, dgesvd, cgesvd, zgesvd);
 
 enum { SVD_MATRIX, SVD_LEFT, SVD_VALUES, SVD_RIGHT };
 
@@ -44,21 +48,33 @@ static void store_singular_vectors(const record *r, int64_t member, const svd_sp
         copy_matrix(column_major(s->vh, n, n), member_matrix(r, SVD_RIGHT, member));
 }
 
-static void svd_members(const record *r, int64_t first, int64_t end, void *scratch) {
+static int factor_member(const record *r, int64_t member, const svd_space *s, bool by_qr, scaling *scale) {
     int m = (int)r->operand[SVD_MATRIX].rows, n = (int)r->operand[SVD_MATRIX].cols;
+    int work_size = (int)s->work_size, info = 0;
+    const char *job = !s->width ? "N" : s->width > n ? "A" : "S";
+    survey seen = survey_begin();
+    copy_matrix(member_matrix(r, SVD_MATRIX, member), column_major(s->a, m, n));
+    for (int64_t x = 0; x < (int64_t)m * n; x++) survey_add(&seen, s->a[x]);
+    *scale = unit_scaling(seen.largest);
+    if (is_nan(seen.poison)) return INFO_NOT_FINITE;
+    for (int64_t x = 0; x < (int64_t)m * n; x++) s->a[x] = scale_down(*scale, s->a[x]);
+    if (by_qr)
+        gesvd(job, job, &m, &n, s->a, &m, s->s, s->u, &m, s->vh, &n, s->work, &work_size,
+              COMPLEX_ONLY(s->real_work) & info, 1, 1);
+    else
+        gesdd(job, &m, &n, s->a, &m, s->s, s->u, &m, s->vh, &n, s->work, &work_size,
+              COMPLEX_ONLY(s->real_work) s->int_work, &info, 1);
+    return info;
+}
+
+/* Divide and conquer fails on a few clustered spectra, which the slower QR iteration then solves. */
+static void svd_members(const record *r, int64_t first, int64_t end, void *scratch) {
+    int n = (int)r->operand[SVD_MATRIX].cols;
     svd_space s = svd_space_in(&(arena){scratch, 0}, r);
-    const char *job = !s.width ? "N" : s.width > n ? "A" : "S";
     for (int64_t member = first; member < end; member++) {
-        survey seen = survey_begin();
-        copy_matrix(member_matrix(r, SVD_MATRIX, member), column_major(s.a, m, n));
-        for (int64_t x = 0; x < (int64_t)m * n; x++) survey_add(&seen, s.a[x]);
-        scaling scale = unit_scaling(seen.largest);
-        int info = INFO_NOT_FINITE;
-        if (!is_nan(seen.poison)) {
-            for (int64_t x = 0; x < (int64_t)m * n; x++) s.a[x] = scale_down(scale, s.a[x]);
-            gesdd(job, &m, &n, s.a, &m, s.s, s.u, &m, s.vh, &n, s.work, &(int){(int)s.work_size},
-                  COMPLEX_ONLY(s.real_work) s.int_work, &info, 1);
-        }
+        scaling scale;
+        int info = factor_member(r, member, &s, false, &scale);
+        if (info > 0) info = factor_member(r, member, &s, true, &scale);
         EACH(i, n) s.s[i] = info ? not_a_number() : scale_back(scale, magnitude(s.s[i]));
         if (r->operand[SVD_VALUES].data) store_real_vector(r, SVD_VALUES, member, s.s);
         if (s.width) store_singular_vectors(r, member, &s, info != 0);
