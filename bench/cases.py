@@ -47,6 +47,10 @@ def inverse_error(a: Array, x: Array) -> list[Array]:
 
 
 CASES = {
+    "svd": Case(
+        lambda random: [random()],
+        lambda a, u, s, vh: [norm(a - (u * s[:, None]) @ vh) / norm(a), drift(u), drift(adjoint(vh))],
+    ),
     "eigh": Case(hermitian, lambda a, w, v: [norm(a @ v - v * w[:, None]) / norm(a), drift(v)]),
     "qr": Case(lambda random: [random()], lambda a, q, r: [norm(q @ r - a) / norm(a), drift(q)]),
     "inv": Case(lambda random: [random()], inverse_error),

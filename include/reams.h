@@ -392,6 +392,93 @@ reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_t
 reams_status reams_eigvalsh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                             reams_tensor **w, reams_tensor **info);
 
+typedef int32_t reams_function;
+enum { REAMS_POWER = 0, REAMS_SQRT = 1, REAMS_LOG = 2, REAMS_EXP = 3 };
+
+/* f(A) = V diag(f(w)) V^H for Hermitian A, of which the lower triangle is read. f is x^p, sqrt, log or exp.
+ *   a (..., n, n)  ->  result (..., n, n), exactly Hermitian
+ * Except for exp, each eigenvalue is first raised to at least atol + rtol x the matrix's largest, and to 0.
+ * info: for log and p < 0, the number of eigenvalues that are then still zero. Without `info`, non-finite
+ * input gives NaN and no error. */
+reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor *a, reams_function f,
+                                   double p, double atol, double rtol, reams_tensor **result,
+                                   reams_tensor **info);
+
+/* ---- General eigenproblems ------------------------------------------------------------------------- */
+
+/* A V = V diag(w). Both are complex, even for real A, whose eigenvalues are exactly real or exact conjugates.
+ *   a (..., n, n)  ->  w (..., n), by real and then imaginary part;  v (..., n, n), a unit vector in each
+ * column In each eigenvector, the first entry within 1% of the largest is real and positive. info: k > 0 if
+ * the iteration did not converge. Without `info`, non-finite input is an error. */
+reams_status reams_eig(const reams_context *ctx, const reams_tensor *a, reams_tensor **w, reams_tensor **v,
+                       reams_tensor **info);
+reams_status reams_eigvals(const reams_context *ctx, const reams_tensor *a, reams_tensor **w,
+                           reams_tensor **info);
+
+/* ---- Singular values and least squares ------------------------------------------------------------- */
+
+/* In this section k = min(m, n). info: > 0 if the iteration did not converge. Without `info`, non-finite
+ * input is an error. A negative rcond or rtol means max(m, n) eps. */
+
+typedef int32_t reams_svd_mode;
+enum { REAMS_SVD_FULL = 0, REAMS_SVD_THIN = 1 };
+
+/* A = U diag(s) V^H, with U and V orthonormal at any rank.
+ *   a (..., m, n)  ->  u (..., m, m);  s (..., k), real and descending;  vh (..., n, n)
+ *                      thin: u (..., m, k);  vh (..., k, n)
+ * In each column of u, the first entry within 1% of the largest is real and positive. */
+reams_status reams_svd(const reams_context *ctx, const reams_tensor *a, reams_svd_mode mode, reams_tensor **u,
+                       reams_tensor **s, reams_tensor **vh, reams_tensor **info);
+reams_status reams_svdvals(const reams_context *ctx, const reams_tensor *a, reams_tensor **s,
+                           reams_tensor **info);
+
+/* The x of least norm among those that minimise |b - A x|. Singular values up to rcond x the largest count as
+ * zero, so 0 drops only exact zeros. A matrix that broadcasts over many b is factored once.
+ *   a (..., m, n), b (..., m, r)  ->  x (..., n, r);  residuals (..., r), |b - A x|^2 at any rank;
+ *                                     rank (...), int64;  s (..., k)
+ * A b of shape (m) is one column: x is then (..., n), and residuals (..., 1). */
+reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b, double rcond,
+                         reams_tensor **x, reams_tensor **residuals, reams_tensor **rank, reams_tensor **s,
+                         reams_tensor **info);
+
+/* The Moore-Penrose inverse, with rcond as for lstsq.
+ *   a (..., m, n)  ->  inverse (..., n, m) */
+reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double rcond, reams_tensor **inverse,
+                        reams_tensor **info);
+
+/* How many singular values are above atol + rtol x the largest. A vector counts as one column.
+ *   a (..., m, n)  ->  rank (...), int64 */
+reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
+                               reams_tensor **rank, reams_tensor **info);
+
+typedef int32_t reams_cond_norm;
+enum {
+    REAMS_COND_2 = 0,
+    REAMS_COND_MINUS_2 = 1,
+    REAMS_COND_FROBENIUS = 2,
+    REAMS_COND_NUCLEAR = 3,
+    REAMS_COND_1 = 4,
+    REAMS_COND_MINUS_1 = 5,
+    REAMS_COND_INF = 6,
+    REAMS_COND_MINUS_INF = 7
+};
+
+/* |A| |A^-1| in one of NumPy's norms, of which all but 2 and -2 need m = n. A singular matrix is no failure:
+ * it gives infinity (for -2: 0, unless A is zero). An empty one gives 0. a (..., m, n)  ->  cond (...), real
+ */
+reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_cond_norm p,
+                        reams_tensor **cond, reams_tensor **info);
+
+/* A = U P, where U has orthonormal columns (rows if m < n) and P is Hermitian and positive semidefinite.
+ *   a (..., m, n)  ->  u (..., m, n);  p (..., n, n) */
+reams_status reams_polar(const reams_context *ctx, const reams_tensor *a, reams_tensor **u, reams_tensor **p,
+                         reams_tensor **info);
+
+/* The orthogonal or unitary R with det R = +1 that is nearest to A in the Frobenius norm.
+ *   a (..., n, n)  ->  rotation (..., n, n) */
+reams_status reams_nearest_rotation(const reams_context *ctx, const reams_tensor *a, reams_tensor **rotation,
+                                    reams_tensor **info);
+
 /* ---- Sparse matrices ------------------------------------------------------------------------------- */
 
 /* A float32 or float64 matrix in CSR form, kept with its transpose. It owns copies of what it was made from.

@@ -9,7 +9,7 @@ from . import sparse
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
-from ._eigen import EighResult, eigh, eigvalsh
+from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh, matrix_function
 from ._elements import add, conjugate, divide, multiply, subtract, sum, where
 from ._products import addmm, einsum, matmul
 from ._solves import (
@@ -27,15 +27,32 @@ from ._solves import (
     solve,
     solve_triangular,
 )
+from ._svd import (
+    LstsqResult,
+    PolarResult,
+    SVDResult,
+    cond,
+    lstsq,
+    matrix_rank,
+    nearest_rotation,
+    pinv,
+    polar,
+    svd,
+    svdvals,
+)
 from ._tensor import Tensor
 
 __all__ = [
+    "EigResult",
     "EighResult",
     "Event",
     "Library",
     "LinAlgError",
+    "LstsqResult",
     "LuResult",
+    "PolarResult",
     "QRResult",
+    "SVDResult",
     "SlogdetResult",
     "Tensor",
     "__version__",
@@ -43,20 +60,29 @@ __all__ = [
     "addmm",
     "cholesky",
     "cholesky_solve",
+    "cond",
     "conjugate",
     "det",
     "divide",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "einsum",
     "events",
     "inv",
     "last_provider",
     "libraries",
+    "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_function",
+    "matrix_rank",
     "multiply",
+    "nearest_rotation",
+    "pinv",
+    "polar",
     "qr",
     "set_num_threads",
     "set_provider",
@@ -66,6 +92,8 @@ __all__ = [
     "sparse",
     "subtract",
     "sum",
+    "svd",
+    "svdvals",
     "synchronize",
     "where",
 ]

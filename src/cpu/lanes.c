@@ -71,6 +71,14 @@ static void det(const record *r, int64_t first, int64_t end, void *s) {
     run_groups(OP_DETERMINANT, r, first, end, s);
 }
 
+static void svd(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_SVD, r, first, end, s);
+}
+
+static void polar(const record *r, int64_t first, int64_t end, void *s) {
+    run_groups(OP_POLAR, r, first, end, s);
+}
+
 job_planner PLANNER;
 
 job PLANNER(const record *r) {
@@ -78,9 +86,12 @@ job PLANNER(const record *r) {
         void (*run)(const record *r, int64_t first, int64_t end, void *scratch);
         double cubic_cost;
     } kernels[OP_COUNT] = {
-        [OP_MATMUL] = {matmul, 0.5},     [OP_EIGH] = {eigh, 4},      [OP_LU] = {lu, 1},
-        [OP_CHOLESKY] = {cholesky, 0.5}, [OP_QR] = {qr, 2},          [OP_SUBSTITUTE] = {substitute, 0.5},
-        [OP_SOLVE] = {solve, 1},         [OP_INVERSE] = {invert, 2}, [OP_DETERMINANT] = {det, 1},
+        [OP_MATMUL] = {matmul, 0.5}, [OP_EIGH] = {eigh, 4},
+        [OP_SVD] = {svd, 8},         [OP_POLAR] = {polar, 9},
+        [OP_LU] = {lu, 1},           [OP_CHOLESKY] = {cholesky, 0.5},
+        [OP_QR] = {qr, 2},           [OP_SUBSTITUTE] = {substitute, 0.5},
+        [OP_SOLVE] = {solve, 1},     [OP_INVERSE] = {invert, 2},
+        [OP_DETERMINANT] = {det, 1},
     };
 
     int64_t side = side_of(shape_of(r));

@@ -1,7 +1,10 @@
 /* The operations that LAPACK and BLAS run, for one type. The build defines DTYPE and PLANNER. */
 #include "cpu/blas_matmul.h"
 #include "cpu/blas_substitute.h"
+#include "cpu/lapack_eig.h"
 #include "cpu/lapack_eigh.h"
+#include "cpu/lapack_svd.h"
+#include "cpu/spectral.h"
 
 job_planner PLANNER;
 
@@ -14,6 +17,9 @@ job PLANNER(const record *r) {
     case OP_QR: return plan_qr(r);
     case OP_SUBSTITUTE: return plan_substitute(r);
     case OP_PIVOT_PRODUCT: return (job){r->count, 1, 10 * (double)r->operand[0].rows, 0, pivot_products};
+    case OP_SVD: return plan_svd(r);
+    case OP_EIG: return plan_eig(r);
+    case OP_SPECTRAL: return plan_spectral(r);
     default: return (job){0};
     }
 }

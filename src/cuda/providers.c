@@ -6,6 +6,7 @@
 #include "cuda/kernels.h"
 #include "cuda/magma.h"
 #include "cuda/sparse.h"
+#include "cuda/spectral_kernels.h"
 #include "cuda/streams.h"
 #include "cuda/vendor_factors.h"
 
@@ -14,7 +15,8 @@
 
 /* The columns of the second operand, where those of the first do not settle them. */
 static int sides_of(const record *r) {
-    bool has_sides = r->op == OP_MATMUL || r->op == OP_SOLVE || r->op == OP_SUBSTITUTE || r->op == OP_QR;
+    bool has_sides = r->op == OP_SVD || r->op == OP_MATMUL || r->op == OP_SOLVE || r->op == OP_SUBSTITUTE ||
+                     r->op == OP_QR;
     return has_sides ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
 }
 
@@ -32,7 +34,10 @@ static fitness lane_fit(const reams_context *ctx, const record *r) {
     if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE || r->op == OP_PIVOT_PRODUCT)
         return BEST;
     if (r->op == OP_MATMUL) return side <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
+    if (r->op == OP_SPECTRAL) return BEST;
+    if (r->op == OP_EIG || r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return UNFIT;
     if (side > LANE_LARGEST || is_sparse(r->op)) return UNFIT;
+    if (r->op == OP_SVD) return side * side * reams_dtype_size(r->dtype) <= SVD_LANE_BYTES ? BEST : ABLE;
     int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
     return side * width * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
 }
@@ -53,6 +58,7 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
     case OP_FIRST_FAILURE:
         choice.file = "first_failure";
         return launch_kernel(ctx, &choice, r, r->operand[1].rows);
+    case OP_SPECTRAL: return launch_spectral_step(ctx, r);
     default:
         choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows,
         choice.cols = (int)first->cols, choice.sides = sides_of(r);
@@ -65,10 +71,9 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
 enum { TEAM_LEAST = 8, TEAM_LARGEST = 128 };
 
 static const char *const team_files[OP_COUNT] = {
-    [OP_EIGH] = "eigh_team",       [OP_LU] = "lu_team",
-    [OP_SOLVE] = "lu_team",        [OP_DETERMINANT] = "lu_team",
-    [OP_INVERSE] = "inverse_team", [OP_CHOLESKY] = "cholesky_team",
-    [OP_QR] = "qr_team",           [OP_SUBSTITUTE] = "substitute_team",
+    [OP_EIGH] = "eigh_team",         [OP_SVD] = "svd_team",        [OP_LU] = "lu_team",
+    [OP_SOLVE] = "lu_team",          [OP_DETERMINANT] = "lu_team", [OP_INVERSE] = "inverse_team",
+    [OP_CHOLESKY] = "cholesky_team", [OP_QR] = "qr_team",          [OP_SUBSTITUTE] = "substitute_team",
 };
 
 /* cuBLAS's LU pivots complex columns on their modulus, not as LAPACK does, and leaves wrong factors after a
@@ -91,12 +96,16 @@ static fitness block_fit(const record *r) {
 
 static fitness team_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
+    if (r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return tall_fit(r);
+    if (r->op == OP_EIG) return side_of(r) <= EIG_LARGEST ? BEST : UNFIT;
     if (r->op == OP_MATMUL) return own_product_fit(r);
     if (needs_a_block(r)) return block_fit(r);
     return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
 }
 
 static reams_status run_team(const reams_context *ctx, const record *r) {
+    if (r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return launch_tall(ctx, r);
+    if (r->op == OP_EIG) return launch_eig(ctx, r);
     if (r->op == OP_MATMUL) return run_own_product(ctx, r);
     if (needs_a_block(r)) return r->op == OP_QR ? block_qr(ctx, r) : block_lu(ctx, r);
     int order = TEAM_LEAST;
@@ -131,10 +140,8 @@ static reams_status run_cublas(const reams_context *ctx, const record *r) {
 /* ---- cuSOLVER ---- */
 
 static vendor_work *const cusolver_routines[OP_COUNT] = {
-    [OP_EIGH] = cusolver_eigh,
-    [OP_LU] = cusolver_lu,
-    [OP_CHOLESKY] = cusolver_cholesky,
-    [OP_QR] = cusolver_qr,
+    [OP_EIGH] = cusolver_eigh, [OP_SVD] = cusolver_svd,           [OP_EIG] = cusolver_eig,
+    [OP_LU] = cusolver_lu,     [OP_CHOLESKY] = cusolver_cholesky, [OP_QR] = cusolver_qr,
 };
 
 static fitness cusolver_fit(const reams_context *ctx, const record *r) {

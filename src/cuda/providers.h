@@ -12,4 +12,4 @@ fitness cublas_product_fit(const record *r);
 reams_status run_own_product(const reams_context *ctx, const record *r);
 int longest_batch_axis(const record *r);
 
-vendor_work cublas_matmul, cusolver_eigh;
+vendor_work cublas_matmul, cusolver_eigh, cusolver_svd, cusolver_eig;

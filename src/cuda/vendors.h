@@ -10,6 +10,7 @@
 #define CUSOLVER_FUNCTIONS(F)                                                                                \
     F(cusolverGetProperty) F(cusolverDnCreate) F(cusolverDnDestroy) F(cusolverDnSetStream)                   \
     F(cusolverDnXsyevBatched_bufferSize) F(cusolverDnXsyevBatched)                                           \
+    F(cusolverDnXgesvd_bufferSize) F(cusolverDnXgesvd) F(cusolverDnXgeev_bufferSize) F(cusolverDnXgeev)      \
     F(cusolverDnXsyevd_bufferSize) F(cusolverDnXsyevd) \
     F(cusolverDnSgetrf) F(cusolverDnDgetrf) F(cusolverDnCgetrf) F(cusolverDnZgetrf) \
     F(cusolverDnSgetrf_bufferSize) F(cusolverDnDgetrf_bufferSize) \

@@ -7,21 +7,11 @@
  * Lanes split at different places, so every sweep runs from the bottom row to the top and starts afresh at
  * each negligible e. A lane that has converged sees only such splits, and its rotations are exactly I. */
 #pragma once
-#include "kernels/real.h"
+#include "kernels/plane_rotation.h"
 
 enum { QL_SWEEPS = 40 }; /* for one eigenvalue; it takes about two */
 
 FN mask is_negligible(real e) { return is_not(magnitude(e) > EPS / 2); }
-
-FN void rotate_vectors(int length, scalar *x, scalar *y, real c, real s) {
-    EACH(k, length) rotate(&x[k], &y[k], c, s);
-}
-
-/* The tangent of the smaller rotation that makes [a b; b c] diagonal, for b not tiny. */
-FN real jacobi_tangent(real a, real b, real c) {
-    real half_gap = HALF * (c - a), square = half_gap * half_gap + b * b;
-    return b * reciprocal(half_gap + signed_like(square * inverse_root(square), half_gap));
-}
 
 FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scalar *z) {
     real shift = d[top] - e[top] * jacobi_tangent(d[top], e[top], d[top + 1]);
@@ -48,13 +38,16 @@ FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scal
     e[top] = choose_real(fresh, e[top], g);
 }
 
+/* An e below the spacing of numbers at d cannot move the shift off d, and sweeps would only swap two rows. */
+FN mask has_converged(real d, real e) { return is_not(magnitude(e) > EPS * magnitude(d) + EPS / 2); }
+
 /* Leaves the eigenvalues in d, unsorted. Returns 0, or the number of one that did not converge. */
 FN integer tridiagonal_ql(int n, real *d, real *e, int length, scalar *z) {
     integer info = splat_integer(INFO_FINE);
     EACH(top, n - 2) {
-        ROLLED for (int sweep = 0; sweep < QL_SWEEPS && any(is_not(is_negligible(e[top]))); sweep++)
-            ql_sweep(n, top, is_not(is_negligible(e[top])), d, e, length, z);
-        info = choose_integer(is_negligible(e[top]), info, splat_integer(top + 1));
+        ROLLED for (int sweep = 0; sweep < QL_SWEEPS && any(is_not(has_converged(d[top], e[top]))); sweep++)
+            ql_sweep(n, top, is_not(has_converged(d[top], e[top])), d, e, length, z);
+        info = choose_integer(has_converged(d[top], e[top]), info, splat_integer(top + 1));
     }
     if (n >= 2) { /* one rotation finishes the last two */
         mask done = is_negligible(e[n - 2]);

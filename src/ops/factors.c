@@ -80,7 +80,7 @@ static reams_status infer_qr(call *c) {
     return declare_result(c, 1, c->dtype, 2, inner, cols);
 }
 
-static reams_status fill_identity(const reams_context *ctx, const view *q) {
+reams_status fill_identity(const reams_context *ctx, const view *q) {
     if (!q->storage) return REAMS_OK;
     view diagonal = view_diagonal(*q, 0, q->form.ndim - 2, q->form.ndim - 1);
     TRY(fill_view(ctx, q, 0));

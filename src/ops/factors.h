@@ -6,6 +6,9 @@
 reams_status qr_view(const reams_context *ctx, const view *a, const view *q, const view *r, const view *info);
 reams_status cholesky_view(const reams_context *ctx, const view *a, const view *lower, const view *info);
 
+/* The orthonormal factor of an empty matrix. */
+reams_status fill_identity(const reams_context *ctx, const view *q);
+
 /* Follows a plan (see record.h) from the matrices b to x. `pivots` may be NULL. */
 reams_status substitute_view(const reams_context *ctx, int plan, const view *a, const view *pivots,
                              const view *b, const view *x, const view *info);

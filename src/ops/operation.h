@@ -87,4 +87,7 @@ extern const operation add_operation, subtract_operation, multiply_operation, di
 extern const operation solve_operation, inv_operation, det_operation, slogdet_operation, lu_factor_operation,
     lu_solve_operation, cholesky_operation, cholesky_solve_operation, solve_triangular_operation,
     qr_operation;
+extern const operation eig_operation, eigvals_operation, svd_operation, svdvals_operation, lstsq_operation,
+    pinv_operation, matrix_rank_operation, cond_operation, polar_operation, nearest_rotation_operation,
+    matrix_function_operation;
 extern const operation matmul_operation, addmm_operation, einsum_operation;

@@ -5,7 +5,9 @@
 #include <string.h>
 
 static const operation *const table[] = {
-    &eigh_operation, &eigvalsh_operation,
+    &eigh_operation, &eigvalsh_operation, &eig_operation, &eigvals_operation, &svd_operation,
+    &svdvals_operation, &lstsq_operation, &pinv_operation, &matrix_rank_operation, &cond_operation,
+    &polar_operation, &nearest_rotation_operation, &matrix_function_operation,
     /* Solves and factorisations */
     &solve_operation, &inv_operation, &det_operation, &slogdet_operation, &lu_factor_operation,
     &lu_solve_operation, &cholesky_operation, &cholesky_solve_operation, &solve_triangular_operation,

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 import reams
-from support import positive_definite, random
+from support import positive_definite, random, with_spectrum
 
 
 def one_definite(rng, batch, n, dtype):
     return [positive_definite(rng, (*batch, n, n), dtype)]
+
+
+def distinct_spectrum(rng, batch, n, dtype):
+    return [with_spectrum(rng, np.broadcast_to(1.0 + np.arange(n), (*batch, n)), dtype)]
 
 
 def system(rng, batch, n, dtype):
@@ -32,6 +36,18 @@ class Operation:
 OPERATIONS = {
     "eigh": Operation(reams.eigh),
     "eigvalsh": Operation(reams.eigvalsh),
+    "eig": Operation(reams.eig, distinct_spectrum, (3, 16, 33)),
+    "svd": Operation(reams.svd, distinct_spectrum),
+    "svdvals": Operation(reams.svdvals, sizes=(3, 16)),
+    "lstsq": Operation(reams.lstsq, system, (3, 16)),
+    "pinv": Operation(reams.pinv, sizes=(3, 16)),
+    "matrix_rank": Operation(reams.matrix_rank, sizes=(3,)),
+    "cond": Operation(reams.cond, sizes=(3,)),
+    "polar": Operation(reams.polar, sizes=(3, 16)),
+    "nearest_rotation": Operation(reams.nearest_rotation, sizes=(3, 16)),
+    "matrix_function": Operation(
+        lambda a, **keywords: reams.matrix_function(a, "log", **keywords), sizes=(3, 16)
+    ),
     "solve": Operation(reams.solve, system),
     "inv": Operation(reams.inv),
     "det": Operation(reams.det, lambda *shape: [one_definite(*shape)[0] / 2.3]),
