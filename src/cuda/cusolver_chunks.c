@@ -12,6 +12,7 @@ static const int64_t MOST_MATRICES = 32768, MOST_BYTES = INT32_MAX, MOST_WORKSPA
 static reams_status run_phases(const reams_context *ctx, const chunk_method *method, int64_t first,
                                const chunk *c) {
     event_log *log = &ctx->device->log;
+    const char *title = vendor_library(method->is_magma ? MAGMA : CUSOLVER)->title;
     record pack = *c->r, unpack = *c->r;
     pack.whole = unpack.whole = first;
     pack.operand[CHUNK_MATRICES].data = c->a;
@@ -24,14 +25,14 @@ static reams_status run_phases(const reams_context *ctx, const chunk_method *met
     kernel_choice packer = {
         .file = "vendor_pack", .dtype = pack.operand[0].dtype, .variant = method->hermitian};
     TRY(launch_kernel(ctx, &packer, &pack, c->count));
-    log_event(log, began, "pack", "for cuSOLVER");
+    log_event(log, began, "pack for", title);
     began = seconds_now();
     if (!ctx->compile_only) TRY(method->solve(c));
-    log_event(log, began, "solve", "by cuSOLVER");
+    log_event(log, began, "solve by", title);
     began = seconds_now();
     TRY(launch_kernel(ctx, &(kernel_choice){.file = method->unpack, .dtype = unpack.dtype}, &unpack,
                       c->count * method->unpack_items));
-    log_event(log, began, "unpack", "from cuSOLVER");
+    log_event(log, began, "unpack from", title);
     return REAMS_OK;
 }
 

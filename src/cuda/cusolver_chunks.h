@@ -19,6 +19,7 @@ typedef struct chunk_method {
     reams_status (*solve)(const chunk *c);
     const char *unpack; /* the kernel, and its items for each member */
     int64_t unpack_items;
+    bool is_magma; /* which has the same needs */
 } chunk_method;
 
 reams_status run_in_chunks(const reams_context *ctx, void *handle, const record *r,

@@ -1,6 +1,8 @@
 /* MAGMA as a provider of LU, and so of solve, inv and det, and of eigh. It runs only when it is asked for. */
 #include "cuda/magma.h"
 
+#include "core/form.h"
+#include "cuda/cusolver_chunks.h"
 #include "cuda/streams.h"
 #include "cuda/vendor_factors.h"
 
@@ -91,17 +93,86 @@ static reams_status magma_lu(const reams_context *ctx, void *handle, const recor
     return staged_lu(ctx, handle, r, factor_by_magma);
 }
 
+/* ---- eigh: a hybrid, which takes one matrix at a time and leaves its values on the host ---- */
+
+enum { LARGEST_ORDER = 32000 }; /* its workspace is counted in 32 bits */
+
+typedef struct eigh_room {
+    int work, real_work, int_work;
+    int64_t bytes[6]; /* of the values, the statuses, a matrix and the three workspaces */
+} eigh_room;
+
+static eigh_room room_for(const chunk *c) {
+    int64_t n = c->n, size = reams_dtype_size(c->r->dtype),
+            number = reams_dtype_size(real_dtype(c->r->dtype));
+    eigh_room room = {(int)(2 * n * n + 262 * n + 1),
+                      is_complex(c->r->dtype) ? (int)(2 * n * n + 5 * n + 1) : 0, (int)(5 * n + 3)};
+    const int64_t bytes[] = {c->count * n * number,   c->count * 4,     n * n * size, room.work * size,
+                             room.real_work * number, room.int_work * 4};
+    for (int i = 0; i < COUNT_OF(bytes); i++) room.bytes[i] = round_up(bytes[i], 64);
+    return room;
+}
+
+static reams_status measure_host_room(chunk *c) {
+    eigh_room room = room_for(c);
+    c->host_bytes = 0;
+    for (int i = 0; i < COUNT_OF(room.bytes); i++) c->host_bytes += (size_t)room.bytes[i];
+    return REAMS_OK;
+}
+
+static reams_status solve_eigh(const chunk *c) {
+    const eigh_room room = room_for(c);
+    const reams_dtype dtype = c->r->dtype;
+    CUstream stream = ((const magma_handle *)(const void *)c->handle)->stream;
+    char *piece[COUNT_OF(room.bytes)] = {c->host_workspace};
+    for (int i = 1; i < COUNT_OF(piece); i++) piece[i] = piece[i - 1] + room.bytes[i - 1];
+    int n = (int)c->n, job = c->r->operand[2].data ? MAGMA_VECTORS : MAGMA_NO_VECTORS,
+        *info = (int *)piece[1];
+    int64_t value_bytes = n * reams_dtype_size(real_dtype(dtype));
+
+    TRY(cu_check(cu.cuStreamSynchronize(stream),
+                 "wait for MAGMA's input")); /* it works on streams of its own */
+    for (int64_t k = 0; k < c->count; k++) {
+        void *a = c->a + k * c->matrix_bytes, *w = piece[0] + k * value_bytes;
+        info[k] = -1;
+        if (is_complex(dtype))
+            magma.complex_eigh[dtype % 2](job, MAGMA_LOWER, n, a, n, w, piece[2], n, piece[3], room.work,
+                                          piece[4], room.real_work, (int *)piece[5], room.int_work, &info[k]);
+        else
+            magma.real_eigh[dtype](job, MAGMA_LOWER, n, a, n, w, piece[2], n, piece[3], room.work,
+                                   (int *)piece[5], room.int_work, &info[k]);
+        if (info[k] < 0) return vendor_check(MAGMA, info[k], "syevd_gpu");
+    }
+    TRY(cu_check(
+        cu.cuMemcpyHtoDAsync((CUdeviceptr)c->values, piece[0], (size_t)(c->count * value_bytes), stream),
+        "copy to the GPU"));
+    return cu_check(cu.cuMemcpyHtoDAsync((CUdeviceptr)c->info, info, (size_t)c->count * sizeof *info, stream),
+                    "copy to the GPU");
+}
+
+static reams_status magma_eigh(const reams_context *ctx, void *handle, const record *r) {
+    int64_t n = r->operand[0].rows;
+    chunk_method method = {.hermitian = true,
+                           .value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
+                           .measure_workspace = measure_host_room,
+                           .solve = solve_eigh,
+                           .unpack = "eigh_unpack",
+                           .unpack_items = divide_up(n, 32),
+                           .is_magma = true};
+    return run_in_chunks(ctx, handle, r, &method);
+}
+
 /* ---- The provider ---- */
 
 static fitness magma_fit(const reams_context *ctx, const record *r) {
-    bool is_asked_for = ctx->provider == magma_provider.name;
-    return is_asked_for && r->op == OP_LU && r->operand[0].rows * r->operand[0].cols <= INT32_MAX / 4 ? ABLE
-                                                                                                      : UNFIT;
+    const stack *a = &r->operand[0];
+    if (ctx->provider != magma_provider.name) return UNFIT;
+    return (r->op == OP_LU || r->op == OP_EIGH) && larger(a->rows, a->cols) <= LARGEST_ORDER ? ABLE : UNFIT;
 }
 
 static reams_status run_magma(const reams_context *ctx, const record *r) {
     if (gpu_is_capturing(ctx)) return refuse("MAGMA cannot be captured in a CUDA graph");
-    return with_vendor(ctx, MAGMA, magma_lu, r);
+    return with_vendor(ctx, MAGMA, r->op == OP_LU ? magma_lu : magma_eigh, r);
 }
 
 const provider magma_provider = {"magma", magma_fit, run_magma};

@@ -7,6 +7,13 @@ enum { CHUNK_VECTORS = 0, CHUNK_MATRICES = 1, CHUNK_VALUES = 4, CHUNK_LARGEST = 
 #ifdef DTYPE
 #include "kernels/scaling.h"
 
+/* cuSOLVER builds reflectors from sums of squares that may be subnormal, and then loses orthogonality: on a
+ * matrix of ones, the remainder shrinks by eps at each step. So Hermitian input, once scaled to about 1,
+ * loses its entries below eps^2 and gains this on its diagonal, whose rounding errors keep the remainder from
+ * vanishing. */
+#define CHUNK_SHIFT ((number)0.0462)
+#define CHUNK_LIFT 1
+
 FN real chunk_largest(const record *r, index64 slot) {
     return ((const real *)r->operand[CHUNK_LARGEST].data)[slot];
 }

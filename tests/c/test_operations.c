@@ -68,7 +68,11 @@ static void compare(const reams_context *ctx, const reams_context *lapack, const
     call_on(ctx, op, inputs, ours);
     call_on(lapack, op, inputs, reference);
     for (int k = 0; k < op->output_count; k++) {
-        CHECK(agree(ours[k], reference[k], 20 * fmax((double)n, 8) * (dtype % 2 ? 0x1p-52 : 0x1p-23)));
+        /* Two stable algorithms' singular vectors differ by |A| / gap = n times their backward errors, which
+         * outgrows the rest of the tolerance only past our own kernels. */
+        double sensitivity = !strcmp(op->name, "svd") && k != 1 && n > 128 ? (double)n : 1;
+        CHECK(agree(ours[k], reference[k],
+                    sensitivity * 20 * fmax((double)n, 8) * (dtype % 2 ? 0x1p-52 : 0x1p-23)));
         drop(&ours[k]), drop(&reference[k]);
     }
     for (int k = 0; k < op->input_count; k++) drop(&inputs[k]);

@@ -4,6 +4,7 @@ import pytest
 import reams
 from support import (
     FLOATING,
+    Target,
     adjoint,
     assert_orthonormal,
     assert_same_bits,
@@ -90,6 +91,14 @@ def test_every_provider(target, dtype, rng):
     for n in [1, 2, 3, 4, 7, 16, 33]:
         check_eigh(target, hard_matrices(rng, n, dtype))
         assert target.provider in (None, reams.last_provider())
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_magma(gpu, dtype, rng):
+    Target("cuda", "magma").activate()
+    for n in [3, 150]:
+        check_eigh(gpu, hard_matrices(rng, n, dtype)[::3])
+        assert reams.last_provider() == "magma"
 
 
 def read_tridiagonal(path):

@@ -34,6 +34,9 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
                                ? a[i * s->row_stride + j * s->col_stride]
                                : conjugate(a[j * s->row_stride + i * s->col_stride]);
             if (HERMITIAN && i == j) entry = from_real(re(entry));
-            packed[j * m + i] = is_infinite(largest) ? constant(0) : scale_down(scale, entry);
+            entry = is_infinite(largest) ? constant(0) : scale_down(scale, entry);
+            if (HERMITIAN && rough_size(entry) < EPS * EPS) entry = constant(0);
+            if (HERMITIAN) entry = scaled(i == j ? add(entry, constant(CHUNK_SHIFT)) : entry, CHUNK_LIFT);
+            packed[j * m + i] = entry;
         }
 }
