@@ -164,9 +164,13 @@ static reams_status magma_eigh(const reams_context *ctx, void *handle, const rec
 
 /* ---- The provider ---- */
 
+enum { LARGEST_UNBLOCKED = 32 };
+
 static fitness magma_fit(const reams_context *ctx, const record *r) {
     const stack *a = &r->operand[0];
     if (ctx->provider != magma_provider.name) return UNFIT;
+    /* Its blocked LU leaves wrong factors after a zero pivot, which does no harm to a solve. */
+    if (r->op == OP_LU && r->parameter[0] == 0 && larger(a->rows, a->cols) > LARGEST_UNBLOCKED) return UNFIT;
     return (r->op == OP_LU || r->op == OP_EIGH) && larger(a->rows, a->cols) <= LARGEST_ORDER ? ABLE : UNFIT;
 }
 

@@ -12,7 +12,6 @@ enum { CHUNK_VECTORS = 0, CHUNK_MATRICES = 1, CHUNK_VALUES = 4, CHUNK_LARGEST = 
  * loses its entries below eps^2 and gains this on its diagonal, whose rounding errors keep the remainder from
  * vanishing. */
 #define CHUNK_SHIFT ((number)0.0462)
-#define CHUNK_LIFT 1
 
 FN real chunk_largest(const record *r, index64 slot) {
     return ((const real *)r->operand[CHUNK_LARGEST].data)[slot];

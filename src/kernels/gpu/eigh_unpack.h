@@ -47,7 +47,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     block_sync();
     place = memory->places[lane];
     if (values->data && warp == 0 && strip + lane < n) {
-        real value = found[strip + lane] / CHUNK_LIFT - CHUNK_SHIFT;
+        real value = found[strip + lane] - CHUNK_SHIFT;
         ((real *)values->data)[member_offset(r, values, member) + place * values->row_stride] =
             info ? not_a_number() : scale_back(unit_scaling(chunk_largest(r, slot)), value) + 0;
     }

@@ -36,7 +36,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
             if (HERMITIAN && i == j) entry = from_real(re(entry));
             entry = is_infinite(largest) ? constant(0) : scale_down(scale, entry);
             if (HERMITIAN && rough_size(entry) < EPS * EPS) entry = constant(0);
-            if (HERMITIAN) entry = scaled(i == j ? add(entry, constant(CHUNK_SHIFT)) : entry, CHUNK_LIFT);
+            if (HERMITIAN) entry = i == j ? add(entry, constant(CHUNK_SHIFT)) : entry;
             packed[j * m + i] = entry;
         }
 }
