@@ -31,6 +31,15 @@ bool suits_blas(const record *r) {
     return true;
 }
 
+bool is_tiny_product(const record *r) {
+    int64_t n = r->operand[0].rows;
+    bool is_plain = r->parameter[0] == 1 && r->parameter[1] == 0;
+    for (const stack *s = r->operand; s < r->operand + 3; s++)
+        is_plain &= s->rows == n && s->cols == n && s->row_stride == n && s->col_stride == 1;
+    return is_plain && (n == 3 || n == 4) && r->batch_dims == 1 &&
+           (r->dtype == REAMS_FLOAT32 || r->dtype == REAMS_FLOAT64);
+}
+
 stack transposed_stack(stack s) {
     stack t = s;
     t.rows = s.cols, t.cols = s.rows, t.row_stride = s.col_stride, t.col_stride = s.row_stride;

@@ -17,6 +17,9 @@ bool goes_to_blas(const stack *s, blas_view *out);
 /* Whether BLAS can run the product at all: extents fit an int, and packing would expand no broadcast. */
 bool suits_blas(const record *r);
 
+/* Plain products of real 3 x 3 or 4 x 4 matrices that lie row by row, on one batch axis. */
+bool is_tiny_product(const record *r);
+
 stack transposed_stack(stack s);
 
 /* c^T = b^T a^T */

@@ -1,6 +1,7 @@
 /* Products in plain loops: short matrix-vector shapes, integers, and strides that BLAS would need expanded.
  * An item is a strip of rows of one member. */
 #pragma once
+#include "core/product.h"
 #include "cpu/members.h"
 #include "kernels/product.h"
 
@@ -57,7 +58,43 @@ static void multiply_strips(const record *r, int64_t first, int64_t end, void *s
     }
 }
 
+/* A row is one vector, so nothing needs transposing into lanes. A row of three takes its fourth number from
+ * within the same matrix: the last row from before it, and the others from after. */
+static inline __attribute__((always_inline)) void multiply_tiny(int n, const number *a, const number *b,
+                                                                number *c) {
+    typedef number row __attribute__((vector_size(4 * sizeof(number))));
+    row rows[4], sums[4];
+    EACH(k, n) memcpy(&rows[k], b + LESSER(k * n, n * n - 4), sizeof(row));
+    if (n == 3) rows[2] = __builtin_shufflevector(rows[2], rows[2], 1, 2, 3, 0);
+    EACH(i, n) {
+        sums[i] = a[i * n] * rows[0];
+        SPAN(k, 1, n) sums[i] += a[i * n + k] * rows[k];
+    }
+    EACH(i, n - 1) memcpy(c + i * n, &sums[i], sizeof(row));
+    memcpy(c + (n - 1) * n, &sums[n - 1], (size_t)n * sizeof(number));
+}
+
+static void multiply_tiny_members(const record *r, int64_t first, int64_t end, void *scratch) {
+    enum { AHEAD_BY = 32 }; /* members, to prefetch across the pages at which the processor's own stops */
+    (void)scratch;
+    const number *a = r->operand[LEFT].data, *b = r->operand[RIGHT].data;
+    number *c = r->operand[PRODUCT].data;
+    const index64 a_step = r->operand[LEFT].batch_stride[0], b_step = r->operand[RIGHT].batch_stride[0],
+                  c_step = r->operand[PRODUCT].batch_stride[0];
+    const bool is_3 = r->operand[LEFT].rows == 3;
+    for (int64_t i = first; i < end; i++) {
+        int64_t later = LESSER(i + AHEAD_BY, end - 1);
+        __builtin_prefetch(a + later * a_step), __builtin_prefetch(b + later * b_step),
+            __builtin_prefetch(c + later * c_step, 1);
+        if (is_3)
+            multiply_tiny(3, a + i * a_step, b + i * b_step, c + i * c_step);
+        else
+            multiply_tiny(4, a + i * a_step, b + i * b_step, c + i * c_step);
+    }
+}
+
 static job plan_loop_matmul(const record *r) {
+    if (is_tiny_product(r)) return (job){r->count, 64, 10, 0, multiply_tiny_members};
     const stack *c = &r->operand[PRODUCT];
     double cost = 10 + 0.3 * (double)LESSER(c->rows, STRIP) * (double)c->cols * (double)r->operand[LEFT].cols;
     return (job){r->count * divide_up(c->rows, STRIP), 1, cost, 0, multiply_strips};

@@ -2,6 +2,7 @@
 #include "cpu/providers.h"
 
 #include "core/form.h"
+#include "core/product.h"
 #include "cpu/job.h"
 #include "cpu/sparse.h"
 
@@ -82,6 +83,7 @@ static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (!lanes_win[r->op].full || side > LANES_LARGEST || is_integer(r->dtype) || !is_supported(set))
         return UNFIT;
+    if (r->op == OP_MATMUL && is_tiny_product(r)) return ABLE;
     int64_t lanes = set->lane_bytes / (r->dtype % 2 ? 8 : 4), filled = smaller(r->count, lanes);
     int64_t alone = lanes_win[r->op].alone,
             limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
@@ -116,7 +118,7 @@ static bool is_short_matrix_vector(const record *r) {
 static fitness lapack_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     if (is_integer(r->dtype) || !plan_lapack[r->dtype](r).run) return UNFIT;
-    return r->op == OP_MATMUL && is_short_matrix_vector(r) ? ABLE : BEST;
+    return r->op == OP_MATMUL && (is_short_matrix_vector(r) || is_tiny_product(r)) ? ABLE : BEST;
 }
 
 static reams_status run_lapack(const reams_context *ctx, const record *r) {

@@ -62,6 +62,14 @@ def test_every_provider(multiplier, dtype, rng):
         )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [3, 4])
+def test_tiny_dense_matrices(device, n, dtype, rng):
+    a, b = random(rng, (2, 101, n, n), dtype)
+    for left, right in [(a, b), (a[::-1], b), (a[0], b), (a[0], b[0])] * 6:
+        check_product(device, rng, left, right)
+
+
 def test_random_shapes(device, rng):
     for _ in range(60 if device.device == "cuda" else 600):
         m, k, n = rng.choice([0, 1, 1, 2, 3, 5, 9, 17, 40], 3)
