@@ -27,7 +27,7 @@ def shared_data(name):
 
 @functools.cache
 def is_emulated():
-    return reams.libraries("cuda")[0].detail.startswith("emulator")
+    return reams.libraries("auto")[0].detail.startswith("emulator")
 
 
 def run_python(code, **environment):
