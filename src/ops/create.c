@@ -3,11 +3,12 @@
 #include "core/submit.h"
 #include "core/views.h"
 #include "ops/elements.h"
+#include "ops/factors.h"
 #include "runtime/context.h"
 
 #include <math.h>
 
-/* What to make: a map with no inputs, and then perhaps ones on the diagonal. */
+/* What to make: a map with no inputs, or identity matrices. */
 typedef struct recipe {
     const char *name;
     reams_dtype dtype;
@@ -22,10 +23,8 @@ static reams_status follow(const reams_context *ctx, const recipe *r, const view
     work w = {OP_MAP,         r->dtype,      &v->form, {r->function, r->value.re, r->value.im},
               r->value.whole, {{v, 0, true}}};
     if (r->function != MAP_FILL) return submit_elementwise(ctx, &w, 0);
-    TRY(map_view(ctx, v, &(mapping){MAP_FILL, .value = r->value}));
-    if (!r->unit_diagonal) return REAMS_OK;
-    view diagonal = view_diagonal(*v, 0, r->ndim - 2, r->ndim - 1);
-    return fill_view(ctx, &diagonal, 1);
+    return r->unit_diagonal ? fill_identity(ctx, v)
+                            : map_view(ctx, v, &(mapping){MAP_FILL, .value = r->value});
 }
 
 static reams_status create(const reams_context *ctx, const recipe *r, reams_tensor **out) {

@@ -8,9 +8,8 @@ static reams_status infer_eigh(call *c) {
     return declare_result(c, 1, c->dtype, 2, n, n);
 }
 
-static const char *const triangles[] = {"lower", "upper", NULL};
 #define TRIANGLE                                                                                             \
-    { "triangle", "the triangle that is read", REAMS_CHOICE, triangles }
+    { "triangle", "the triangle that is read", REAMS_CHOICE, lower_or_upper }
 #define NO_CONVERGENCE "did not converge, at eigenvalue"
 
 const operation eigh_operation = {{"eigh", "eigenvalues and eigenvectors of symmetric or Hermitian matrices",
