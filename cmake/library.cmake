@@ -5,7 +5,8 @@ target_include_directories(reams_settings INTERFACE include src)
 target_compile_definitions(reams_settings INTERFACE BLAS_PREFIX="${REAMS_BLAS_PREFIX}")
 target_link_libraries(reams_settings INTERFACE OpenMP::OpenMP_C)
 
-file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/cpu/*.c src/runtime/*.c src/ops/*.c src/io/*.c src/sparse/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/cpu/*.c src/runtime/*.c src/ops/*.c src/io/*.c src/sparse/*.c
+     src/net/*.c)
 list(FILTER sources EXCLUDE REGEX "/cpu/(lanes|lapack|elements|sweeps)\\.c$")
 add_library(reams_objects OBJECT ${sources})
 target_link_libraries(reams_objects PRIVATE reams_settings)

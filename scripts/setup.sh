@@ -36,19 +36,15 @@ provide_python() {
         python=.venv/bin/python
         [ -x $python ] || python3 -m venv .venv
         echo "Installing Python packages into .venv"
-        $python - "$extras" <<'PYTHON' | $python -m pip install -q -r /dev/stdin
-import sys, tomllib
-project = tomllib.load(open("pyproject.toml", "rb"))["project"]
-extras = [project["optional-dependencies"][name] for name in sys.argv[1].split(",")]
-print(*sum(extras, project["dependencies"]), sep="\n")
-PYTHON
+        [ -x .venv/bin/uv ] || $python -m pip install -q uv
+        .venv/bin/uv pip install -q --python $python -r pyproject.toml --extra "$extras"
     fi
     mkdir -p build
     printf '#!/bin/sh\nexec "%s" "$@"\n' "$("$python" -c 'import sys; print(sys.executable)')" > build/python
     chmod +x build/python
 }
 
-test_modules=(numpy scipy pytest xdist hypothesis threadpoolctl scikit_build_core)
+test_modules=(numpy scipy pytest xdist hypothesis threadpoolctl scikit_build_core torch dask distributed)
 for group in "$@"; do
     case $group in
     c)
