@@ -3,6 +3,7 @@
 
 #include "core/form.h"
 #include "cuda/compiler.h"
+#include "cuda/factor_kernels.h"
 #include "cuda/kernels.h"
 #include "cuda/magma.h"
 #include "cuda/sparse.h"
@@ -13,107 +14,88 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The columns of the second operand, where those of the first do not settle them. */
-static int sides_of(const record *r) {
-    bool has_sides = r->op == OP_SVD || r->op == OP_MATMUL || r->op == OP_SOLVE || r->op == OP_SUBSTITUTE ||
-                     r->op == OP_QR;
-    return has_sides ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
-}
-
-static int64_t side_of(const record *r) {
-    return larger(larger(r->operand[0].rows, r->operand[0].cols), sides_of(r));
+static fitness route_fit(const route *way, const record *r) {
+    return !way ? UNFIT : way->fit ? way->fit(r) : BEST;
 }
 
 /* ---- A matrix or an element a thread ---- */
 
-enum { LANE_LARGEST = 8, LANE_MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
-
-static fitness lane_fit(const reams_context *ctx, const record *r) {
-    (void)ctx;
-    int64_t side = side_of(r);
-    if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_FIRST_FAILURE || r->op == OP_PIVOT_PRODUCT)
-        return BEST;
-    if (r->op == OP_MATMUL) return side <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
-    if (r->op == OP_SPECTRAL) return BEST;
-    if (r->op == OP_EIG || r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return UNFIT;
-    if (side > LANE_LARGEST || is_sparse(r->op)) return UNFIT;
-    if (r->op == OP_SVD) return side * side * reams_dtype_size(r->dtype) <= SVD_LANE_BYTES ? BEST : ABLE;
-    int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
-    return side * width * reams_dtype_size(r->dtype) <= LANE_MATRIX_BYTES ? BEST : ABLE;
+static reams_status launch_map(const reams_context *ctx, const record *r) {
+    kernel_choice choice = {"map", r->dtype, .sides = r->operand[1].dtype, .wanted = wanted_operands(r),
+                            .variant = (int)r->parameter[0]};
+    return launch_kernel(ctx, &choice, r, r->count * r->operand[0].rows * r->operand[0].cols);
 }
 
+static reams_status launch_sum(const reams_context *ctx, const record *r) {
+    kernel_choice choice = {"sum", r->dtype, (int)r->whole, 1, r->operand[0].dtype, wanted_operands(r)};
+    return launch_kernel(ctx, &choice, r, r->count * r->operand[1].rows * r->operand[0].cols);
+}
+
+static reams_status launch_pivot_product(const reams_context *ctx, const record *r) {
+    return launch_kernel(ctx, &(kernel_choice){"staging", r->dtype, .variant = STAGE_DETERMINANT}, r,
+                         r->count);
+}
+
+static reams_status launch_first_failure(const reams_context *ctx, const record *r) {
+    return launch_kernel(ctx, &(kernel_choice){"first_failure", r->dtype, .wanted = wanted_operands(r)}, r,
+                         r->operand[1].rows);
+}
+
+static fitness lane_product_fit(const record *r) {
+    return side_of(r) <= 4 && !is_integer(r->dtype) ? BEST : UNFIT;
+}
+
+static const route lanes = {lane_fit, launch_lanes};
+
+static const route *const lane_routes[OP_COUNT] = {
+    [OP_MAP] = &(const route){NULL, launch_map},
+    [OP_FIRST_FAILURE] = &(const route){NULL, launch_first_failure},
+    [OP_SUM] = &(const route){NULL, launch_sum},
+    [OP_MATMUL] = &(const route){lane_product_fit, launch_lanes},
+    [OP_EIGH] = &eigh_lanes,
+    [OP_LU] = &lanes,
+    [OP_CHOLESKY] = &lanes,
+    [OP_QR] = &lanes,
+    [OP_SUBSTITUTE] = &lanes,
+    [OP_PIVOT_PRODUCT] = &(const route){NULL, launch_pivot_product},
+    [OP_SOLVE] = &lanes,
+    [OP_INVERSE] = &lanes,
+    [OP_DETERMINANT] = &lanes,
+    [OP_SVD] = &svd_lanes,
+    [OP_POLAR] = &lanes,
+    [OP_SPECTRAL] = &spectral_tasks,
+};
+
+static fitness any_lane_fit(const reams_context *ctx, const record *r) {
+    return (void)ctx, route_fit(lane_routes[r->op], r);
+}
 static reams_status run_lane(const reams_context *ctx, const record *r) {
-    const stack *first = &r->operand[0];
-    kernel_choice choice = {.dtype = r->dtype, .wanted = wanted_operands(r)};
-    switch (r->op) {
-    case OP_MAP:
-        choice.file = "map", choice.variant = (int)r->parameter[0], choice.sides = r->operand[1].dtype;
-        return launch_kernel(ctx, &choice, r, r->count * first->rows * first->cols);
-    case OP_SUM:
-        choice.file = "sum", choice.rows = (int)r->whole, choice.cols = 1, choice.sides = first->dtype;
-        return launch_kernel(ctx, &choice, r, r->count * r->operand[1].rows * first->cols);
-    case OP_PIVOT_PRODUCT:
-        choice.file = "staging", choice.variant = STAGE_DETERMINANT, choice.wanted = 0;
-        return launch_kernel(ctx, &choice, r, r->count);
-    case OP_FIRST_FAILURE:
-        choice.file = "first_failure";
-        return launch_kernel(ctx, &choice, r, r->operand[1].rows);
-    case OP_SPECTRAL: return launch_spectral_step(ctx, r);
-    default:
-        choice.file = "lanes", choice.variant = (int)r->op, choice.rows = (int)first->rows,
-        choice.cols = (int)first->cols, choice.sides = sides_of(r);
-        return launch_kernel(ctx, &choice, r, r->count);
-    }
+    return lane_routes[r->op]->launch(ctx, r);
 }
 
 /* ---- A line a thread ---- */
 
-enum { TEAM_LEAST = 8, TEAM_LARGEST = 128 };
-
-static const char *const team_files[OP_COUNT] = {
-    [OP_EIGH] = "eigh_team",         [OP_SVD] = "svd_team",        [OP_LU] = "lu_team",
-    [OP_SOLVE] = "lu_team",          [OP_DETERMINANT] = "lu_team", [OP_INVERSE] = "inverse_team",
-    [OP_CHOLESKY] = "cholesky_team", [OP_QR] = "qr_team",          [OP_SUBSTITUTE] = "substitute_team",
+static const route *const team_routes[OP_COUNT] = {
+    [OP_MATMUL] = &(const route){own_product_fit, run_own_product},
+    [OP_EIGH] = &eigh_team,
+    [OP_LU] = &lu_team,
+    [OP_CHOLESKY] = &cholesky_team,
+    [OP_QR] = &qr_team,
+    [OP_SUBSTITUTE] = &substitute_team,
+    [OP_SOLVE] = &solve_team,
+    [OP_INVERSE] = &inverse_team,
+    [OP_DETERMINANT] = &solve_team,
+    [OP_SVD] = &svd_team,
+    [OP_TALL_SVD] = &tall_team,
+    [OP_TALL_LSTSQ] = &tall_team,
+    [OP_EIG] = &eig_team,
 };
 
-/* cuBLAS's LU pivots complex columns on their modulus, not as LAPACK does, and leaves wrong factors after a
- * zero pivot. That does no harm to a solve, but such factors must not be shown. */
-static bool suits_cublas_lu(const record *r) {
-    return r->parameter[0] != 0 && r->operand[0].rows == r->operand[0].cols;
-}
-
-static bool needs_a_block(const record *r) {
-    return (r->op == OP_QR || r->op == OP_LU) && side_of(r) > TEAM_LARGEST;
-}
-
-/* A block for each matrix beats a call of cuSOLVER for each when they are many for their width. */
-static fitness block_fit(const record *r) {
-    const stack *a = &r->operand[0];
-    if (r->op == OP_LU && suits_cublas_lu(r)) return ABLE;
-    double work = (double)a->rows * (double)larger(a->cols, r->operand[1].cols);
-    return work <= 32768 * (double)smaller(r->count, 32) ? BEST : ABLE;
-}
-
 static fitness team_fit(const reams_context *ctx, const record *r) {
-    (void)ctx;
-    if (r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return tall_fit(r);
-    if (r->op == OP_EIG) return side_of(r) <= EIG_LARGEST ? BEST : UNFIT;
-    if (r->op == OP_MATMUL) return own_product_fit(r);
-    if (needs_a_block(r)) return block_fit(r);
-    return team_files[r->op] && side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
+    return (void)ctx, route_fit(team_routes[r->op], r);
 }
-
 static reams_status run_team(const reams_context *ctx, const record *r) {
-    if (r->op == OP_TALL_SVD || r->op == OP_TALL_LSTSQ) return launch_tall(ctx, r);
-    if (r->op == OP_EIG) return launch_eig(ctx, r);
-    if (r->op == OP_MATMUL) return run_own_product(ctx, r);
-    if (needs_a_block(r)) return r->op == OP_QR ? block_qr(ctx, r) : block_lu(ctx, r);
-    int order = TEAM_LEAST;
-    while (order < larger(r->operand[0].rows, r->operand[0].cols)) order *= 2;
-    int sides_at_once = (r->op == OP_SOLVE || r->op == OP_SUBSTITUTE) && sides_of(r) > 1 ? 8 : 1;
-    kernel_choice choice = {team_files[r->op], r->dtype,           order,     order,
-                            sides_at_once,     wanted_operands(r), (int)r->op};
-    return launch_kernel(ctx, &choice, r, r->count);
+    return team_routes[r->op]->launch(ctx, r);
 }
 
 /* ---- cuBLAS ---- */
@@ -158,7 +140,7 @@ static reams_status run_cusolver(const reams_context *ctx, const record *r) {
     return with_vendor(ctx, CUSOLVER, cusolver_routines[r->op], r);
 }
 
-const provider *const gpu_providers[] = {&(const provider){"lane", lane_fit, run_lane},
+const provider *const gpu_providers[] = {&(const provider){"lane", any_lane_fit, run_lane},
                                          &(const provider){"team", team_fit, run_team},
                                          &(const provider){"cublas", cublas_fit, run_cublas},
                                          &(const provider){"cusolver", cusolver_fit, run_cusolver},

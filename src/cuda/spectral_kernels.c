@@ -4,8 +4,25 @@
 #include "cuda/kernels.h"
 #include "kernels/spectral_step.h"
 
+static fitness svd_lane_fit(const record *r) {
+    enum { MATRIX_BYTES = 400 }; /* with more, U and V spill so far that a team is as fast */
+    int64_t side = side_of(r);
+    return side > LANE_LARGEST                                        ? UNFIT
+           : side * side * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST
+                                                                      : ABLE;
+}
+
+static fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
+
+static reams_status launch_eigh(const reams_context *ctx, const record *r) {
+    return launch_team(ctx, r, "eigh_team", 1);
+}
+static reams_status launch_svd(const reams_context *ctx, const record *r) {
+    return launch_team(ctx, r, "svd_team", 1);
+}
+
 /* With few rows most of a warp idles, which is worth the launches that it saves only in a small batch. */
-fitness tall_fit(const record *r) {
+static fitness tall_fit(const record *r) {
     enum { MOST_ROWS = 256, MOST_COLS = 8, MOST_SIDES = 16, FEW_ROWS = 32, SMALL_BATCH = 8192 };
     const stack *a = &r->operand[0];
     if (a->rows > MOST_ROWS || a->cols > MOST_COLS || a->cols * a->cols * reams_dtype_size(r->dtype) > 512)
@@ -14,7 +31,7 @@ fitness tall_fit(const record *r) {
     return a->rows > FEW_ROWS || r->count <= SMALL_BATCH ? BEST : UNFIT;
 }
 
-reams_status launch_tall(const reams_context *ctx, const record *r) {
+static reams_status launch_tall(const reams_context *ctx, const record *r) {
     int rows = 64;
     while (rows < r->operand[0].rows) rows *= 2;
     kernel_choice choice = {"lstsq_tall", r->dtype, rows, (int)r->operand[0].cols};
@@ -22,7 +39,9 @@ reams_status launch_tall(const reams_context *ctx, const record *r) {
     return launch_kernel(ctx, &choice, r, r->count);
 }
 
-reams_status launch_eig(const reams_context *ctx, const record *r) {
+static fitness eig_fit(const record *r) { return side_of(r) <= 32 ? BEST : UNFIT; }
+
+static reams_status launch_eig(const reams_context *ctx, const record *r) {
     int order = 4;
     while (order < r->operand[0].rows) order *= 2;
     kernel_choice choice = {
@@ -30,7 +49,12 @@ reams_status launch_eig(const reams_context *ctx, const record *r) {
     return launch_kernel(ctx, &choice, r, r->count);
 }
 
-reams_status launch_spectral_step(const reams_context *ctx, const record *r) {
+static reams_status launch_spectral_step(const reams_context *ctx, const record *r) {
     kernel_choice choice = {.file = "spectral", .dtype = r->dtype, .variant = is_long_task(r)};
     return launch_kernel(ctx, &choice, r, r->count * task_rows(r) * task_cols(r));
 }
+
+const route eigh_lanes = {lane_fit, launch_lanes}, svd_lanes = {svd_lane_fit, launch_lanes},
+            spectral_tasks = {NULL, launch_spectral_step};
+const route eigh_team = {team_fit, launch_eigh}, svd_team = {team_fit, launch_svd},
+            eig_team = {eig_fit, launch_eig}, tall_team = {tall_fit, launch_tall};

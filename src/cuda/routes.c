@@ -1,0 +1,41 @@
+#include "cuda/routes.h"
+
+#include "core/form.h"
+#include "cuda/kernels.h"
+
+int sides_of(const record *r) {
+    static const bool has_sides[OP_COUNT] = {
+        [OP_SVD] = true, [OP_MATMUL] = true, [OP_SOLVE] = true, [OP_SUBSTITUTE] = true, [OP_QR] = true};
+    return has_sides[r->op] ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
+}
+
+int64_t side_of(const record *r) {
+    return larger(larger(r->operand[0].rows, r->operand[0].cols), sides_of(r));
+}
+
+fitness lane_fit(const record *r) {
+    enum { MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
+    int64_t side = side_of(r);
+    if (side > LANE_LARGEST) return UNFIT;
+    int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
+    return side * width * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
+}
+
+reams_status launch_lanes(const reams_context *ctx, const record *r) {
+    const stack *a = &r->operand[0];
+    kernel_choice choice = {"lanes",     r->dtype,           (int)a->rows, (int)a->cols,
+                            sides_of(r), wanted_operands(r), (int)r->op};
+    return launch_kernel(ctx, &choice, r, r->count);
+}
+
+int team_order(const record *r) {
+    int order = TEAM_LEAST;
+    while (order < larger(r->operand[0].rows, r->operand[0].cols)) order *= 2;
+    return order;
+}
+
+reams_status launch_team(const reams_context *ctx, const record *r, const char *file, int sides) {
+    int order = team_order(r);
+    kernel_choice choice = {file, r->dtype, order, order, sides, wanted_operands(r), (int)r->op};
+    return launch_kernel(ctx, &choice, r, r->count);
+}
