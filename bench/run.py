@@ -2,9 +2,12 @@
 
 import argparse
 import csv
+import functools
+import itertools
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +19,8 @@ from cases import CASES, Array, Case
 from contestants import Contestant, array_holder, installed
 
 REPEATS = 20
-CELL_MS = 2000  # slow calls are repeated less, but three times at least
-PEER_CALL_MS = 250  # a peer that would take longer is timed on part of the batch, and scaled
+CELL_MS = 200  # slow calls are repeated less, but three times at least
+PEER_CALL_MS = 100  # a peer that would take longer is timed on part of the batch, and scaled
 
 
 class Cell(NamedTuple):
@@ -34,27 +37,50 @@ class Timing(NamedTuple):
     timed_batch: int
 
 
+with Path(__file__).with_name("targets.csv").open() as file:
+    ROWS = list(csv.DictReader(file))
+TARGETS = {(r["op"], r["dtype"], int(r["n"]), int(r["batch"])): float(r["target_ms"]) for r in ROWS}
+BATCHES = {int(r["n"]): int(r["batch"]) for r in ROWS}
+
+
+def next_size(n: int) -> int:
+    """On the grid."""
+    return min((size for size in BATCHES if size >= n), default=max(BATCHES))
+
+
 def grid(options: argparse.Namespace) -> Iterator[Cell]:
     """Sizes, types and batches off the grid are run too, with no target."""
-    with Path(__file__).with_name("targets.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    targets = {(r["op"], r["dtype"], int(r["n"]), int(r["batch"])): float(r["target_ms"]) for r in rows}
-    batches = {int(r["n"]): int(r["batch"]) for r in rows}
-    for op in options.op:
-        for dtype in options.dtype:
-            for n in options.n or batches:
-                usual = batches[min((size for size in batches if size >= n), default=max(batches))]
-                for batch in options.batch or [usual]:
-                    yield Cell(op, dtype, n, batch, targets.get((op, dtype, n, batch)))
+    for dtype, n in itertools.product(options.dtype, options.n or BATCHES):
+        for batch, op in itertools.product(options.batch or [BATCHES[next_size(n)]], options.op):
+            yield Cell(op, dtype, n, batch, TARGETS.get((op, dtype, n, batch)))
+
+
+@functools.lru_cache(2)
+def random_stack(dtype: str, n: int, batch: int, number: int) -> Array:
+    real = np.finfo(dtype).dtype
+    shape = (batch, n, n * np.dtype(dtype).itemsize // real.itemsize)
+    return np.random.default_rng([n, number]).standard_normal(shape, dtype=real).view(dtype)
 
 
 def make_inputs(cell: Cell) -> list[Array]:
-    generator = np.random.default_rng(cell.n)
-    dtype = np.dtype(cell.dtype)
-    real = np.finfo(dtype).dtype
-    shape = (cell.batch, cell.n, cell.n * dtype.itemsize // real.itemsize)
-    made = CASES[cell.op].inputs(lambda: generator.standard_normal(shape, dtype=real).view(dtype))
-    return [np.ascontiguousarray(a, dtype) for a in made]
+    numbers = itertools.count()
+    made = CASES[cell.op].inputs(lambda: random_stack(cell.dtype, cell.n, cell.batch, next(numbers)))
+    return [np.ascontiguousarray(a, cell.dtype) for a in made]
+
+
+def reams_call(op: str, arrays: Sequence[Any]) -> Callable[[], Any]:
+    keywords = {"return_info": True} if CASES[op].has_info else {}
+    return functools.partial(getattr(reams, op), *arrays, **keywords)
+
+
+def compile_ahead(cells: Sequence[Cell], holder: Contestant) -> None:
+    """First calls, many at once, so that the run does not wait for each kernel in turn."""
+
+    def first_call(cell: Cell) -> None:
+        reams_call(cell.op, [holder.put(a) for a in make_inputs(cell)])()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(first_call, {c._replace(batch=min(c.batch, max(2, 2**20 // c.n**2))) for c in cells}))
 
 
 def worst_error(case: Case, inputs: Sequence[Array], results: Sequence[Array]) -> float:
@@ -84,12 +110,10 @@ def check(cell: Cell, name: str, inputs: Sequence[Array], results: Sequence[Arra
 
 def time_reams(cell: Cell, holder: Contestant, inputs: Sequence[Array]) -> tuple[Timing, Timing, float]:
     """Also times a copy that moves as many bytes as the call must, and gives the error."""
-    function, arrays = getattr(reams, cell.op), [holder.put(a) for a in inputs]
-    keywords = {"return_info": True} if CASES[cell.op].has_info else {}
-    result = function(*arrays, **keywords)
-    results = [holder.get(r) for r in as_tuple(result[0] if keywords else result)]
+    call = reams_call(cell.op, [holder.put(a) for a in inputs])
+    results = [holder.get(r) for r in as_tuple(call()[0] if CASES[cell.op].has_info else call())]
     error = check(cell, "reams", inputs, results)
-    ours = median_ms(holder, lambda: function(*arrays, **keywords))
+    ours = median_ms(holder, call)
 
     half = holder.put(np.ones(sum(a.nbytes for a in [*inputs, *results]) // 16))
     copy = half.clone if holder.name == "torch" else half.copy
@@ -169,8 +193,10 @@ def main() -> int:
     hardware = reams.libraries(device)[0].detail
     print(hardware, *(f"{name} {version}" for name, version in versions.items()), sep="; ")
 
-    all_right = True
-    for cell in grid(options):
+    all_right, cells = True, list(grid(options))
+    if device != "cpu":
+        compile_ahead(cells, holder)
+    for cell in cells:
         inputs = make_inputs(cell)
         ours, floor, error = time_reams(cell, holder, inputs)
         others = list(time_peers(cell, peers, inputs))
