@@ -2,6 +2,10 @@ import importlib.util
 import os
 from pathlib import Path
 
+# Tests run side by side, where threads that spin while they wait take most of the time. Reams sets the count
+# of its own BLAS for each call. These are read when the libraries load.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OPENBLAS_THREAD_TIMEOUT="4", OMP_WAIT_POLICY="passive")
+
 import numpy as np
 import pytest
 
