@@ -42,7 +42,8 @@ enum {
     REAMS_ERROR_FILE = 4,        /* a file cannot be read or written, or is not what it should be */
     REAMS_ERROR_UNAVAILABLE = 5, /* a device, library or provider is missing */
     REAMS_ERROR_DEVICE = 6,      /* the driver or a vendor library failed */
-    REAMS_ERROR_SHAPE = 7        /* an input's shape does not suit the operation; nothing changed */
+    REAMS_ERROR_SHAPE = 7,       /* an input's shape does not suit the operation; nothing changed */
+    REAMS_ERROR_CANCELLED = 8    /* see reams_cancel */
 };
 
 /* The message of this thread's last failure, valid until its next one. */
@@ -71,6 +72,11 @@ typedef struct reams_context_options {
     void *stream;         /* a cudaStream_t or CUstream */
     const char *provider; /* used wherever it can run the call: see reams_last_provider */
     reams_allocator allocator;
+
+    /* Asked during work, on the thread that made the call and at most 20 times a second. Non-zero cancels
+     * that one call. It must not run work of its own on Reams. */
+    int32_t (*should_cancel)(void *user);
+    void *user;
 } reams_context_options;
 
 /* A context never changes. This cheaply makes another on the same device; zero options keep the parent's. */
@@ -79,6 +85,11 @@ reams_status reams_derive(const reams_context *parent, const reams_context_optio
 
 /* Waits for the work queued on the context's stream. */
 reams_status reams_synchronize(const reams_context *ctx);
+
+/* Makes running and later work on this context, but not on those derived from it, stop early with
+ * REAMS_ERROR_CANCELLED; outputs that you gave may be partly written. What a GPU has queued, and a LAPACK
+ * call on one matrix, still finish. It is safe from any thread and in a signal handler. */
+void reams_cancel(reams_context *ctx);
 
 /* "cpu" or "cuda:N". */
 const char *reams_context_device(const reams_context *ctx);

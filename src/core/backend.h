@@ -65,12 +65,20 @@ struct device {
     event_log log;
 };
 
+/* The two ways in which a caller stops work. See core/cancel.h. */
+typedef struct cancelling {
+    atomic_bool *requested; /* shared by the library's own copies of a context */
+    int32_t (*ask)(void *user);
+    void *user;
+} cancelling;
+
 struct reams_context {
     device *device;
     void *stream;
     reams_allocator allocator;
     const char *provider;
     int32_t threads;
+    cancelling cancelling;
     bool compile_only; /* kernels are loaded, but nothing is allocated or run */
 };
 

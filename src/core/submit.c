@@ -1,5 +1,7 @@
 #include "core/submit.h"
 
+#include "core/cancel.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +29,7 @@ static const provider *choose_provider(const reams_context *ctx, const record *r
 }
 
 reams_status run_record(const reams_context *ctx, const record *r) {
+    TRY(check_cancelled(ctx));
     const provider *p = choose_provider(ctx, r);
     if (!p)
         return refuse("%lld x %lld is too large for every provider on %s", r->operand[0].rows,

@@ -10,17 +10,23 @@
 
 reams_context context_on(const reams_context *ctx, device *d) {
     if (ctx->device == d) return *ctx;
-    return (reams_context){.device = d, .threads = ctx->threads, .compile_only = ctx->compile_only};
+    return (reams_context){.device = d,
+                           .threads = ctx->threads,
+                           .cancelling = ctx->cancelling,
+                           .compile_only = ctx->compile_only};
 }
 
 reams_context host_context(const reams_context *ctx) { return context_on(ctx, cpu_device()); }
 
 static reams_status keep_context(const reams_context *value, reams_context **out) {
-    reams_context *ctx = host_zeros(sizeof *ctx);
-    if (!ctx) return REAMS_ERROR_MEMORY;
-    *ctx = *value;
-    device_retain(ctx->device);
-    *out = ctx;
+    struct {
+        reams_context context;
+        atomic_bool cancelled;
+    } *kept = host_zeros(sizeof *kept);
+    if (!kept) return REAMS_ERROR_MEMORY;
+    kept->context = *value, kept->context.cancelling.requested = &kept->cancelled;
+    device_retain(value->device);
+    *out = &kept->context;
     return REAMS_OK;
 }
 
@@ -89,6 +95,7 @@ static reams_status derive(reams_context value, const reams_context_options *giv
     if (options.stream) value.stream = options.stream;
     if (options.provider) value.provider = options.provider;
     if (options.allocator.allocate) value.allocator = options.allocator;
+    if (options.should_cancel) value.cancelling = (cancelling){NULL, options.should_cancel, options.user};
     return keep_context(&value, out);
 }
 
