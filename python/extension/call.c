@@ -117,3 +117,72 @@ PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count) 
     }
     return let_go(&h, tuple);
 }
+
+/* ---- The common call, whole ---- */
+
+static bool are_numpy_arrays(PyObject *inputs) {
+    for (Py_ssize_t k = 0; k < PyTuple_Size(inputs); k++)
+        if (!Py_IS_TYPE(PyTuple_GetItem(inputs, k), numpy_array_type)) return false;
+    return true;
+}
+
+static bool need_no_conversion(const held_request *h) {
+    reams_dtype common = reams_dtype_of(h->tensors[0]);
+    for (int k = 1; k < h->request.input_count; k++)
+        if (reams_dtype_of(h->tensors[k]) != (h->operation->index_inputs >> k & 1 ? REAMS_INT32 : common))
+            return false;
+    return common <= REAMS_COMPLEX128;
+}
+
+/* `allocate` takes a shape and a type, and gives a new row-major array and its address. */
+static bool allocate_result(const reams_context *ctx, PyObject *allocate, const reams_form *form,
+                            PyObject **array, reams_tensor **tensor) {
+    PyObject *pair = PyObject_CallFunction(allocate, "Ni", tuple_of(form->ndim, form->shape), form->dtype);
+    *array = pair ? Py_XNewRef(PyTuple_GetItem(pair, 0)) : NULL;
+    void *data = *array ? PyLong_AsVoidPtr(PyTuple_GetItem(pair, 1)) : NULL;
+    Py_XDECREF(pair);
+    if (PyErr_Occurred()) return false;
+    reams_status status = reams_wrap(ctx, data, form->dtype, form->ndim, form->shape, NULL, NULL, tensor);
+    return status == REAMS_OK || raise_status(status);
+}
+
+static bool make_results(const reams_context *ctx, const held_request *h, PyObject *allocate, int results,
+                         PyObject **arrays, reams_tensor **tensors) {
+    reams_form forms[MOST_RESULTS];
+    reams_tensor **slots[MOST_RESULTS] = {0};
+    int outputs = h->operation->output_count;
+    reams_status status = allocate ? reams_infer(&h->request, forms, &forms[outputs]) : REAMS_OK;
+    for (int k = 0; status == REAMS_OK && k < results; k++) {
+        slots[k] = &tensors[k];
+        if (allocate && !allocate_result(ctx, allocate, &forms[k], &arrays[k], slots[k])) return false;
+    }
+    if (status == REAMS_OK) UNLOCKED(status = reams_call(ctx, &h->request, slots, slots[outputs]));
+    if (status != REAMS_OK) return raise_status(status);
+    for (int k = 0; !allocate && k < results; k++) {
+        arrays[k] = numpy_result(reams_retain(tensors[k]));
+        if (!arrays[k]) return false;
+    }
+    return true;
+}
+
+/* A request, then (result_type, return_info, allocate). Gives what the user gets, or None for inputs that
+ * must be converted first. Without `allocate` the arrays are NumPy's, in and out. */
+PyObject *context_call_plainly(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    held_request h;
+    PyObject *allocate = count == 6 && args[5] != Py_None ? args[5] : NULL;
+    if (count == 6 && !allocate && !are_numpy_arrays(args[1])) Py_RETURN_NONE;
+    if (!read_request(&h, args, count, 6) || !need_no_conversion(&h)) {
+        PyErr_Clear(); /* the general path mends the input, or says what is wrong with it */
+        return let_go(&h, Py_NewRef(Py_None));
+    }
+    int with_info = PyObject_IsTrue(args[4]), outputs = h.operation->output_count;
+    PyObject *arrays[MOST_RESULTS] = {0}, *result = NULL;
+    reams_tensor *tensors[MOST_RESULTS] = {0};
+    if (with_info >= 0 && make_results(context_of(self), &h, allocate, outputs + with_info, arrays, tensors))
+        result = pack_results(arrays, outputs, args[3], with_info);
+    for (int k = 0; k < outputs + 1; k++) {
+        reams_release(tensors[k]);
+        Py_XDECREF(arrays[k]);
+    }
+    return let_go(&h, result);
+}

@@ -84,12 +84,17 @@ static PyObject *format(PyObject *self, PyObject *args) {
     return result;
 }
 
-static PyMethodDef methods[] = {
-    {"call", FAST_METHOD(context_call), NULL},          {"compile", FAST_METHOD(context_compile), NULL},
-    {"from_dlpack", context_from_dlpack, METH_O, NULL}, {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
-    {"wrap", context_wrap, METH_VARARGS, NULL},         {"format", format, METH_VARARGS, NULL},
-    {"synchronize", synchronize, METH_NOARGS, NULL},    {"events", events, METH_NOARGS, NULL},
-    {"libraries", libraries, METH_NOARGS, NULL},        {0}};
+static PyMethodDef methods[] = {{"call", FAST_METHOD(context_call), NULL},
+                                {"compile", FAST_METHOD(context_compile), NULL},
+                                {"from_dlpack", context_from_dlpack, METH_O, NULL},
+                                {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
+                                {"wrap", FAST_METHOD(context_wrap), NULL},
+                                {"call_plainly", FAST_METHOD(context_call_plainly), NULL},
+                                {"format", format, METH_VARARGS, NULL},
+                                {"synchronize", synchronize, METH_NOARGS, NULL},
+                                {"events", events, METH_NOARGS, NULL},
+                                {"libraries", libraries, METH_NOARGS, NULL},
+                                {0}};
 
 static PyGetSetDef properties[] = {{"device", device}, {0}};
 

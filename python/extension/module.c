@@ -76,7 +76,7 @@ static bool create_types(void) {
 }
 
 PyMODINIT_FUNC PyInit__core(void) {
-    PyObject *module = create_types() ? PyModule_Create(&definition) : NULL;
+    PyObject *module = find_numpy() && create_types() ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddType(module, context_type) || PyModule_AddType(module, handle_type) ||
                    PyModule_AddFunctions(module, sparse_functions) ||
                    PyModule_AddObjectRef(module, "LinAlgError", linalg_error) ||

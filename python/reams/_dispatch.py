@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._contexts import context
-from ._core import infer
-from ._frameworks import NUMPY, Framework, framework_of
-from ._types import Arguments, Array, DType, floating_type
+from ._frameworks import FRAMEWORKS, NUMPY, Framework, framework_of
+from ._types import Arguments, Array, DType, ResultType, floating_type
 
 Promotion = Callable[[Iterable[DType]], DType]
 
@@ -41,41 +39,18 @@ def check_company(name: str, framework: Framework, device: str, kind: Framework,
         raise TypeError(f"{name}: the arrays must be of one kind, got {framework.name}'s and {kind.name}'s")
 
 
-def _share_output(name: str, framework: Framework, device: str, stream: int, array: Any) -> Any:
-    kind = framework_of(array)
-    if kind is None or not kind.writable:
-        raise TypeError(f"{name}: `out` must hold arrays that can be written, got {type(array).__name__}")
-    array = kind.adopt(array)
-    check_company(name, framework, device, kind, array)
-    return kind.share(array, device, stream, True)
-
-
 def run(
-    name: str,
-    framework: Framework,
-    arrays: Sequence[Array],
-    arguments: Arguments,
-    outputs: Sequence[Any],
+    name: str, framework: Framework, arrays: Sequence[Array], arguments: Arguments, outputs: Sequence[Any]
 ) -> list[Any]:
     """`outputs` is as for Context.call: None to allocate, False to leave out, or the array to write."""
-    like = arrays[0]
-    device, stream = framework.device(like), framework.stream(like)
-    ctx = context(device, stream)
-    shared = tuple([framework.share(array, device, stream, False) for array in arrays])
-    results = list(outputs)
-    targets = [
-        out if out is None or out is False else _share_output(name, framework, device, stream, out)
-        for out in outputs
-    ]
-    if framework.allocates:
-        for k, (dtype, shape) in enumerate(infer(name, shared, arguments)[: len(outputs)]):
-            if outputs[k] is None:
-                results[k], address = framework.empty(shape, dtype, like)
-                targets[k] = ctx.wrap(address, dtype, shape)
-    handles = ctx.call(name, shared, arguments, tuple(targets))
-    return [
-        framework.result(h) if result is None else result for h, result in zip(handles, results, strict=True)
-    ]
+    for out in outputs:
+        if out is None or out is False:
+            continue
+        kind = framework_of(out)
+        if kind is None or not kind.writable:
+            raise TypeError(f"{name}: `out` must hold arrays that can be written, got {type(out).__name__}")
+        check_company(name, framework, framework.device(arrays[0]), kind, kind.adopt(out))
+    return framework.run(name, arrays, arguments, outputs)
 
 
 def output_slots(name: str, out: Any, count: int) -> list[Any]:
@@ -91,23 +66,20 @@ def call(
     name: str,
     inputs: Sequence[Any],
     arguments: Arguments,
-    result_type: type[tuple[Any, ...]] | None,
+    result_type: ResultType,
     out: Any,
     return_info: bool = False,
     promote: Promotion = floating_type,
 ) -> Any:
-    """Runs an operation whose inputs share a type. `result_type` is a named tuple, or None for one output."""
+    """Runs an operation whose inputs share a type."""
+    if out is None and (leader := FRAMEWORKS[type(inputs[0])]):
+        result = leader.call_plainly(name, inputs, arguments, result_type, return_info)
+        if result is not None:
+            return result
     count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]
-    leader = framework_of(inputs[0])
-    results = (
-        leader.run_plainly(name, inputs, arguments, count + return_info) if leader and out is None else None
-    )
-    if results is None:
-        framework, arrays = gather(name, inputs)
-        dtype = promote([framework.dtype(array) for array in arrays])
-        outputs = output_slots(name, out, count) + [None] * return_info
-        results = run(
-            name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs
-        )
+    framework, arrays = gather(name, inputs)
+    dtype = promote([framework.dtype(array) for array in arrays])
+    outputs = output_slots(name, out, count) + [None] * bool(return_info)
+    results = run(name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs)
     result = result_type(*results[:count]) if result_type else results[0]
     return (result, results[count]) if return_info else result

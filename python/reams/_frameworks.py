@@ -1,7 +1,9 @@
 """How each kind of array gets into Reams and back. A framework is touched only once its array is seen."""
 
+import functools
 import importlib
 import sys
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from ._contexts import context
 from ._core import Handle, infer
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
-from ._types import DTYPES, NAMES, Arguments, Array, DType
+from ._types import DTYPES, Arguments, Array, DType, ResultType
 
 
 class Framework:
@@ -40,24 +42,50 @@ class Framework:
         return Tensor(array, like.device)
 
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
-        """What Context.call takes for the array."""
+        """What Context.call takes for the array, and which keeps its memory alive."""
         return array._handle
 
-    def run_plainly(
-        self, name: str, inputs: Sequence[Any], arguments: Arguments, count: int
-    ) -> list[Array] | None:
-        """A short cut to `count` new results, for floating inputs that need no conversion; otherwise None.
+    def lend(self, array: Array, device: str, stream: int, writing: bool) -> Any:
+        """The same for one call, during which the caller holds the array."""
+        return self.share(array, device, stream, writing)
 
-        The general path costs as much as the kernel for a million 3x3 matrices.
-        """
-        return None
-
-    def empty(self, shape: tuple[int, ...], dtype: int, like: Array) -> tuple[Array, int]:
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         """A new row-major array, and its address."""
         raise NotImplementedError
 
     def result(self, handle: Handle) -> Array:
         return Tensor._of(handle)
+
+    def run(
+        self, name: str, arrays: Sequence[Array], arguments: Arguments, outputs: Sequence[Any]
+    ) -> list[Any]:
+        like = arrays[0]
+        device, stream = self.device(like), self.stream(like)
+        ctx = context(device, stream)
+        shared = tuple([self.lend(array, device, stream, False) for array in arrays])
+        results = list(outputs)
+        targets = [
+            out if out is None or out is False else self.lend(self.adopt(out), device, stream, True)
+            for out in outputs
+        ]
+        if self.allocates:
+            for k, (dtype, shape) in enumerate(infer(name, shared, arguments)[: len(outputs)]):
+                if outputs[k] is None:
+                    results[k], address = self.empty(like, shape, dtype)
+                    targets[k] = ctx.wrap(address, dtype, shape)
+        handles = ctx.call(name, shared, arguments, tuple(targets))
+        return [
+            self.result(h) if result is None else result for h, result in zip(handles, results, strict=True)
+        ]
+
+    def call_plainly(
+        self, name: str, inputs: Sequence[Any], arguments: Arguments, result_type: ResultType, info: bool
+    ) -> Any:
+        """A short cut for floating inputs that need no conversion, and new results; otherwise None.
+
+        The general path costs as much as the kernel for a million 3x3 matrices.
+        """
+        return None
 
 
 class Reams(Framework):
@@ -90,76 +118,10 @@ class NumPy(Framework):
         array = np.asarray(handle)
         return array if array.ndim else array[()]
 
-
-class Torch(Reams):
-    name = "PyTorch"
-    allocates = True
-
-    def __init__(self) -> None:
-        self.torch = sys.modules["torch"]
-        self.dtypes = [getattr(self.torch, name) for name in NAMES]
-        self.floating = frozenset(self.dtypes[:4])
-        self.numpy_dtypes = dict(zip(self.dtypes, DTYPES, strict=True))
-
-    def device(self, array: Array) -> str:
-        return f"cuda:{array.get_device()}" if array.is_cuda else str(array.device)
-
-    def stream(self, array: Array) -> int:
-        return self.raw_stream(array.get_device()) if array.is_cuda else 0
-
-    def raw_stream(self, index: int) -> int:
-        """torch.cuda.current_stream builds an object, which takes as long as a small call."""
-        return int(self.torch._C._cuda_getCurrentRawStream(index))
-
-    def dtype(self, array: Array) -> DType:
-        known = self.numpy_dtypes.get(array.dtype)
-        return np.dtype(str(array.dtype).removeprefix("torch.")) if known is None else known
-
-    def convert(self, array: Array, dtype: DType) -> Array:
-        wanted = self.dtypes[DTYPES.index(dtype)]
-        return array if array.dtype is wanted else array.to(wanted)
-
-    def from_numpy(self, array: Array, like: Array) -> Array:
-        return self.torch.tensor(array, device=like.device)
-
-    def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
-        if array.requires_grad and self.torch.is_grad_enabled():
-            raise ValueError("a tensor requires a gradient, which this function would drop; detach it first")
-        if array.is_conj() or array.is_neg():
-            if writing:
-                raise ValueError("an output cannot be a conjugated or negated view")
-            array = array.resolve_conj().resolve_neg()
-        return context(device, stream).from_dlpack(self.torch.to_dlpack(array))
-
-    def run_plainly(
-        self, name: str, inputs: Sequence[Any], arguments: Arguments, count: int
-    ) -> list[Array] | None:
-        first = inputs[0]
-        dtype, index = first.dtype, first.get_device()
-        if dtype not in self.floating or not first.is_cuda:
-            return None
-        ctx = context(f"cuda:{index}", self.raw_stream(index))
-        shared: tuple[Handle, ...] = ()
-        for x in inputs:
-            alike = x is first or (type(x) is type(first) and x.dtype is dtype and x.get_device() == index)
-            if not alike or x.requires_grad or x.is_conj() or x.is_neg():
-                return None
-            shared += (ctx.from_dlpack(self.torch.to_dlpack(x)),)
-        results, targets = [], []
-        for code, shape in infer(name, shared, arguments)[:count]:
-            result = (
-                first.new_empty(shape)
-                if self.dtypes[code] is dtype
-                else first.new_empty(shape, dtype=self.dtypes[code])
-            )
-            results.append(result)
-            targets.append(ctx.wrap(result.data_ptr(), code, shape))
-        ctx.call(name, shared, arguments, tuple(targets))
-        return results
-
-    def empty(self, shape: tuple[int, ...], dtype: int, like: Array) -> tuple[Array, int]:
-        array = like.new_empty(shape, dtype=self.dtypes[dtype])
-        return array, array.data_ptr()
+    def call_plainly(
+        self, name: str, inputs: Sequence[Any], arguments: Arguments, result_type: ResultType, info: bool
+    ) -> Any:
+        return context("cpu").call_plainly(name, tuple(inputs), arguments, result_type, info, None)
 
 
 class CuPy(Reams):
@@ -182,7 +144,7 @@ class CuPy(Reams):
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         return import_dlpack(array, device, stream)
 
-    def empty(self, shape: tuple[int, ...], dtype: int, like: Array) -> tuple[Array, int]:
+    def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         with like.device:
             array = self.cupy.empty(shape, DTYPES[dtype])
         return array, array.data.ptr
@@ -212,25 +174,38 @@ class Jax(Reams):
 
 
 NUMPY, REAMS = NumPy(), Reams()
-_BY_PACKAGE: dict[str, type[Framework]] = {"torch": Torch, "cupy": CuPy, "jax": Jax, "jaxlib": Jax}
+_DLPACK = Framework()
+
+# The module and class for each package's arrays. Those modules import their packages.
+_BY_PACKAGE = {
+    "torch": ("_torch_arrays", "Torch"),
+    "cupy": ("_frameworks", "CuPy"),
+    "jax": ("_frameworks", "Jax"),
+    "jaxlib": ("_frameworks", "Jax"),
+}
 
 
-_instances: dict[type[Framework], Framework] = {NumPy: NUMPY, Reams: REAMS}
-_by_type: dict[type, Framework | None] = {}
+@functools.cache
+def _load(module: str, name: str) -> Framework:
+    framework: Framework = getattr(importlib.import_module(f"reams.{module}"), name)()
+    return framework
 
 
-def _kind_of(array_type: type) -> type[Framework] | None:
-    for base in array_type.__mro__:
-        if base in (np.ndarray, Tensor):
-            return NumPy if base is np.ndarray else Reams
-        if kind := _BY_PACKAGE.get(base.__module__.partition(".")[0]):
-            return kind
-    return Framework if hasattr(array_type, "__dlpack__") else None
+class _FrameworksByType(dict[type, Framework | None]):
+    def __missing__(self, array_type: type) -> Framework | None:
+        for base in array_type.__mro__:
+            if base in (np.ndarray, Tensor):
+                return self.setdefault(array_type, self[base])
+            if place := _BY_PACKAGE.get(base.__module__.partition(".")[0]):
+                with _loading:
+                    return self.setdefault(array_type, _load(*place))
+        return self.setdefault(array_type, _DLPACK if hasattr(array_type, "__dlpack__") else None)
+
+
+_loading = threading.Lock()  # frameworks are compared by identity
+FRAMEWORKS = _FrameworksByType({np.ndarray: NUMPY, Tensor: REAMS})
 
 
 def framework_of(array: Any) -> Framework | None:
     """None for lists and numbers, which go wherever the other inputs are."""
-    if type(array) not in _by_type:
-        kind = _kind_of(type(array))
-        _by_type[type(array)] = _instances.setdefault(kind, kind()) if kind else None
-    return _by_type[type(array)]
+    return FRAMEWORKS[type(array)]

@@ -89,7 +89,7 @@ class Vectors:
         """The result and its handle, if the framework allocates its own."""
         if not self.framework.allocates:
             return None, None
-        array, address = self.framework.empty((length,), DTYPES.index(self.dtype), self.first)
+        array, address = self.framework.empty(self.first, (length,), DTYPES.index(self.dtype))
         return array, self.context.wrap(address, DTYPES.index(self.dtype), (length,))
 
 

@@ -9,16 +9,21 @@ import numpy as np
 DType = np.dtype[Any]
 Array = Any
 Arguments = Mapping[str, str | float] | None
+ResultType = type[tuple[Any, ...]] | None  # a named tuple, or None for one output
 
 # In the order of reams_dtype.
 NAMES = ("float32", "float64", "complex64", "complex128", "int32", "int64")
 DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in NAMES)
 
 
+def no_such_type(dtype: object) -> TypeError:
+    return TypeError(f"Reams has no type {dtype}; it has {', '.join(NAMES)}")
+
+
 def supported(dtype: DType) -> DType:
     native = dtype.newbyteorder("=")
     if native not in DTYPES:
-        raise TypeError(f"Reams has no type {dtype}; it has {', '.join(NAMES)}")
+        raise no_such_type(dtype)
     return native
 
 
