@@ -1,24 +1,12 @@
-/* Calls by name. A request is (operation, tuple of inputs, dict of arguments or None). */
-#include "extension.h"
+/* Calls by name. */
+#include "request.h"
 
-enum { MOST_RESULTS = REAMS_MAX_OUTPUTS + 1, MOST_TENSORS = REAMS_MAX_INPUTS + MOST_RESULTS };
-
-/* A request, and the tensors and buffers that it holds until the call is over. */
-typedef struct held_request {
-    reams_request request;
-    const reams_operation *operation;
-    reams_argument arguments[REAMS_MAX_PARAMETERS];
-    int count;
-    reams_tensor *tensors[MOST_TENSORS];
-    Py_buffer buffers[MOST_TENSORS];
-} held_request;
-
-static bool hold(held_request *h, PyObject *object) {
+bool hold(held_request *h, PyObject *object) {
     h->tensors[h->count] = tensor_of(object, &h->buffers[h->count]);
     return h->tensors[h->count] && ++h->count;
 }
 
-static PyObject *let_go(held_request *h, PyObject *result) {
+PyObject *let_go(held_request *h, PyObject *result) {
     for (int k = 0; k < h->count; k++) {
         reams_release(h->tensors[k]);
         if (h->buffers[k].obj) PyBuffer_Release(&h->buffers[k]);
@@ -42,7 +30,7 @@ static bool read_arguments(held_request *h, PyObject *arguments) {
     return true;
 }
 
-static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
+bool begin_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
     h->count = 0;
     if (count != expected)
         return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count), false;
@@ -57,9 +45,14 @@ static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t coun
                false;
     h->request =
         (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
-    for (Py_ssize_t k = 0; k < inputs; k++)
-        if (!hold(h, PyTuple_GetItem(args[1], k))) return false;
     return read_arguments(h, args[2]);
+}
+
+static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
+    if (!begin_request(h, args, count, expected)) return false;
+    for (int k = 0; k < h->request.input_count; k++)
+        if (!hold(h, PyTuple_GetItem(args[1], k))) return false;
+    return true;
 }
 
 /* Gives (dtype, shape) for each output, and then for `info` if the operation has one. */
@@ -76,14 +69,6 @@ PyObject *module_infer(PyObject *module, PyObject *const *args, Py_ssize_t count
         if (!form || PyTuple_SetItem(tuple, k, form)) Py_CLEAR(tuple);
     }
     return let_go(&h, tuple);
-}
-
-PyObject *context_compile(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-    held_request h;
-    reams_status status = REAMS_OK;
-    if (!read_request(&h, args, count, 3)) return let_go(&h, NULL);
-    UNLOCKED(status = reams_compile(context_of(self), &h.request));
-    return let_go(&h, status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status));
 }
 
 /* The fourth argument has an item for each output, and may have one more for `info`: None to allocate it,
@@ -116,73 +101,4 @@ PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count) 
         if (!item || PyTuple_SetItem(tuple, k, item)) Py_CLEAR(tuple);
     }
     return let_go(&h, tuple);
-}
-
-/* ---- The common call, whole ---- */
-
-static bool are_numpy_arrays(PyObject *inputs) {
-    for (Py_ssize_t k = 0; k < PyTuple_Size(inputs); k++)
-        if (!Py_IS_TYPE(PyTuple_GetItem(inputs, k), numpy_array_type)) return false;
-    return true;
-}
-
-static bool need_no_conversion(const held_request *h) {
-    reams_dtype common = reams_dtype_of(h->tensors[0]);
-    for (int k = 1; k < h->request.input_count; k++)
-        if (reams_dtype_of(h->tensors[k]) != (h->operation->index_inputs >> k & 1 ? REAMS_INT32 : common))
-            return false;
-    return common <= REAMS_COMPLEX128;
-}
-
-/* `allocate` takes a shape and a type, and gives a new row-major array and its address. */
-static bool allocate_result(const reams_context *ctx, PyObject *allocate, const reams_form *form,
-                            PyObject **array, reams_tensor **tensor) {
-    PyObject *pair = PyObject_CallFunction(allocate, "Ni", tuple_of(form->ndim, form->shape), form->dtype);
-    *array = pair ? Py_XNewRef(PyTuple_GetItem(pair, 0)) : NULL;
-    void *data = *array ? PyLong_AsVoidPtr(PyTuple_GetItem(pair, 1)) : NULL;
-    Py_XDECREF(pair);
-    if (PyErr_Occurred()) return false;
-    reams_status status = reams_wrap(ctx, data, form->dtype, form->ndim, form->shape, NULL, NULL, tensor);
-    return status == REAMS_OK || raise_status(status);
-}
-
-static bool make_results(const reams_context *ctx, const held_request *h, PyObject *allocate, int results,
-                         PyObject **arrays, reams_tensor **tensors) {
-    reams_form forms[MOST_RESULTS];
-    reams_tensor **slots[MOST_RESULTS] = {0};
-    int outputs = h->operation->output_count;
-    reams_status status = allocate ? reams_infer(&h->request, forms, &forms[outputs]) : REAMS_OK;
-    for (int k = 0; status == REAMS_OK && k < results; k++) {
-        slots[k] = &tensors[k];
-        if (allocate && !allocate_result(ctx, allocate, &forms[k], &arrays[k], slots[k])) return false;
-    }
-    if (status == REAMS_OK) UNLOCKED(status = reams_call(ctx, &h->request, slots, slots[outputs]));
-    if (status != REAMS_OK) return raise_status(status);
-    for (int k = 0; !allocate && k < results; k++) {
-        arrays[k] = numpy_result(reams_retain(tensors[k]));
-        if (!arrays[k]) return false;
-    }
-    return true;
-}
-
-/* A request, then (result_type, return_info, allocate). Gives what the user gets, or None for inputs that
- * must be converted first. Without `allocate` the arrays are NumPy's, in and out. */
-PyObject *context_call_plainly(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-    held_request h;
-    PyObject *allocate = count == 6 && args[5] != Py_None ? args[5] : NULL;
-    if (count == 6 && !allocate && !are_numpy_arrays(args[1])) Py_RETURN_NONE;
-    if (!read_request(&h, args, count, 6) || !need_no_conversion(&h)) {
-        PyErr_Clear(); /* the general path mends the input, or says what is wrong with it */
-        return let_go(&h, Py_NewRef(Py_None));
-    }
-    int with_info = PyObject_IsTrue(args[4]), outputs = h.operation->output_count;
-    PyObject *arrays[MOST_RESULTS] = {0}, *result = NULL;
-    reams_tensor *tensors[MOST_RESULTS] = {0};
-    if (with_info >= 0 && make_results(context_of(self), &h, allocate, outputs + with_info, arrays, tensors))
-        result = pack_results(arrays, outputs, args[3], with_info);
-    for (int k = 0; k < outputs + 1; k++) {
-        reams_release(tensors[k]);
-        Py_XDECREF(arrays[k]);
-    }
-    return let_go(&h, result);
 }

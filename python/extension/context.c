@@ -85,11 +85,9 @@ static PyObject *format(PyObject *self, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {{"call", FAST_METHOD(context_call), NULL},
-                                {"compile", FAST_METHOD(context_compile), NULL},
                                 {"from_dlpack", context_from_dlpack, METH_O, NULL},
                                 {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
-                                {"wrap", FAST_METHOD(context_wrap), NULL},
-                                {"call_plainly", FAST_METHOD(context_call_plainly), NULL},
+                                {"wrap", context_wrap, METH_VARARGS, NULL},
                                 {"format", format, METH_VARARGS, NULL},
                                 {"synchronize", synchronize, METH_NOARGS, NULL},
                                 {"events", events, METH_NOARGS, NULL},

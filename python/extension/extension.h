@@ -17,7 +17,7 @@ typedef struct handle_object {
 } handle_object;
 
 extern PyType_Spec context_spec, handle_spec;
-extern PyTypeObject *context_type, *handle_type, *numpy_array_type;
+extern PyTypeObject *context_type, *handle_type;
 extern PyObject *linalg_error;
 
 /* Raises the exception for a failed call, and returns NULL. */
@@ -33,13 +33,6 @@ PyObject *handle_result(reams_status status, reams_tensor *tensor);
  */
 reams_tensor *tensor_of(PyObject *object, Py_buffer *buffer);
 
-/* NumPy's array on a new row-major tensor, which it takes over. One with no axes becomes a scalar. */
-PyObject *numpy_result(reams_tensor *tensor);
-bool find_numpy(void);
-
-/* The one output or a named tuple of several, paired with the status that follows them if it is wanted. */
-PyObject *pack_results(PyObject *const *arrays, int outputs, PyObject *result_type, bool with_info);
-
 PyObject *tuple_of(int32_t count, const int64_t *values);
 PyObject *list_of_events(const reams_event *log, int32_t count);
 
@@ -48,11 +41,9 @@ int32_t read_extents(PyObject *sequence, int64_t *values);
 
 /* Methods of a context. */
 PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count);
-PyObject *context_call_plainly(PyObject *self, PyObject *const *args, Py_ssize_t count);
-PyObject *context_compile(PyObject *self, PyObject *const *args, Py_ssize_t count);
 PyObject *context_from_dlpack(PyObject *self, PyObject *capsule);
 PyObject *context_to_dlpack(PyObject *self, PyObject *args);
-PyObject *context_wrap(PyObject *self, PyObject *const *args, Py_ssize_t count);
+PyObject *context_wrap(PyObject *self, PyObject *args);
 
 /* Functions of the module. */
 extern PyMethodDef sparse_functions[];

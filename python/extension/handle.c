@@ -66,18 +66,18 @@ reams_tensor *tensor_of(PyObject *object, Py_buffer *buffer) {
     return tensor;
 }
 
-/* (address, dtype, shape), and strides unless it is row-major. The caller keeps the memory alive, and orders
- * it on the context's stream. */
-PyObject *context_wrap(PyObject *self, PyObject *const *args, Py_ssize_t count) {
-    if (count != 3 && count != 4) return PyErr_Format(PyExc_TypeError, "expected 3 or 4 arguments");
-    int64_t shape[REAMS_MAX_DIMS], strides[REAMS_MAX_DIMS];
-    void *data = PyLong_AsVoidPtr(args[0]);
-    reams_dtype dtype = (reams_dtype)PyLong_AsLong(args[1]);
-    int32_t ndim = read_extents(args[2], shape);
-    if (ndim < 0 || (count == 4 && read_extents(args[3], strides) < 0)) return NULL;
+/* Memory that the caller keeps alive, and orders on the context's stream. */
+PyObject *context_wrap(PyObject *self, PyObject *args) {
+    unsigned long long address = 0;
+    reams_dtype dtype = 0;
+    PyObject *extents = NULL;
+    int64_t shape[REAMS_MAX_DIMS];
+    if (!PyArg_ParseTuple(args, "KiO", &address, &dtype, &extents)) return NULL;
+    int32_t ndim = read_extents(extents, shape);
+    if (ndim < 0) return NULL;
     reams_tensor *tensor = NULL;
     reams_status status =
-        reams_wrap(context_of(self), data, dtype, ndim, shape, count == 4 ? strides : NULL, NULL, &tensor);
+        reams_wrap(context_of(self), (void *)(uintptr_t)address, dtype, ndim, shape, NULL, NULL, &tensor);
     return handle_result(status, tensor);
 }
 

@@ -1,4 +1,4 @@
-#include "extension.h"
+#include "arrays.h"
 
 PyTypeObject *context_type, *handle_type;
 PyObject *linalg_error;
@@ -77,10 +77,12 @@ static bool create_types(void) {
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = find_numpy() && create_types() ? PyModule_Create(&definition) : NULL;
-    if (module && (PyModule_AddType(module, context_type) || PyModule_AddType(module, handle_type) ||
-                   PyModule_AddFunctions(module, sparse_functions) ||
-                   PyModule_AddObjectRef(module, "LinAlgError", linalg_error) ||
-                   PyModule_AddStringConstant(module, "version", reams_version())))
+    if (module &&
+        (PyModule_AddType(module, context_type) || PyModule_AddType(module, handle_type) ||
+         PyModule_AddFunctions(module, sparse_functions) || PyModule_AddFunctions(module, torch_functions) ||
+         PyModule_AddFunctions(module, common_call_functions) ||
+         PyModule_AddObjectRef(module, "LinAlgError", linalg_error) ||
+         PyModule_AddStringConstant(module, "version", reams_version())))
         Py_CLEAR(module);
     return module;
 }

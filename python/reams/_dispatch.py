@@ -73,7 +73,7 @@ def call(
 ) -> Any:
     """Runs an operation whose inputs share a type."""
     if out is None and (leader := FRAMEWORKS[type(inputs[0])]):
-        result = leader.call_plainly(name, inputs, arguments, result_type, return_info)
+        result = leader.call_plainly(name, tuple(inputs), arguments, result_type, return_info)
         if result is not None:
             return result
     count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]

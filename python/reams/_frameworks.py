@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._contexts import context
-from ._core import Handle, infer
+from ._core import Handle, call_numpy, infer
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
 from ._types import DTYPES, Arguments, Array, DType, ResultType
 
@@ -79,12 +79,9 @@ class Framework:
         ]
 
     def call_plainly(
-        self, name: str, inputs: Sequence[Any], arguments: Arguments, result_type: ResultType, info: bool
+        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool
     ) -> Any:
-        """A short cut for floating inputs that need no conversion, and new results; otherwise None.
-
-        The general path costs as much as the kernel for a million 3x3 matrices.
-        """
+        """What the user gets from a call that needs no conversion, if there is a short cut; or None."""
         return None
 
 
@@ -119,9 +116,9 @@ class NumPy(Framework):
         return array if array.ndim else array[()]
 
     def call_plainly(
-        self, name: str, inputs: Sequence[Any], arguments: Arguments, result_type: ResultType, info: bool
+        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool
     ) -> Any:
-        return context("cpu").call_plainly(name, tuple(inputs), arguments, result_type, info, None)
+        return call_numpy(name, inputs, arguments, result_type, info, context("cpu"))
 
 
 class CuPy(Reams):

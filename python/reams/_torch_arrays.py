@@ -1,20 +1,18 @@
 """PyTorch's tensors in and out. Gradients are in reams.torch."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch.autograd.forward_ad import unpack_dual
+from torch.autograd import forward_ad
 
 from ._contexts import context
-from ._core import Context
+from ._core import Context, borrow_torch, call_torch, meet_torch
 from ._frameworks import Reams
-from ._types import NAMES, Arguments, Array, DType, ResultType, no_such_type
+from ._types import NAMES, Array, DType, no_such_type
 
 TORCH_DTYPES: list[torch.dtype] = [getattr(torch, name) for name in NAMES]
-_CODES = {dtype: code for code, dtype in enumerate(TORCH_DTYPES)}
 
 
 @functools.cache
@@ -26,26 +24,25 @@ def _numpy_type(dtype: torch.dtype) -> DType:
 
 
 @functools.lru_cache(maxsize=256)
-def _stream_object(index: int, address: int) -> torch.cuda.Stream:
-    """The current stream, which is at that address. Building one takes as long as a small call."""
-    return torch.cuda.current_stream(index)
+def _named_stream(index: int, address: int) -> tuple[str, torch.cuda.Stream | None]:
+    """The device, and its current stream, which is at that address. Building one is slow."""
+    return ("cpu", None) if index < 0 else (f"cuda:{index}", torch.cuda.current_stream(index))
 
 
-def _has_gradient(x: torch.Tensor) -> bool:
-    return (x.requires_grad and torch.is_grad_enabled()) or unpack_dual(x).tangent is not None
+def _place(index: int, address: int) -> tuple[Context, torch.cuda.Stream | None]:
+    device, stream = _named_stream(index, address)
+    return context(device, address), stream
 
 
-def _borrow(ctx: Context, x: torch.Tensor, stream: int) -> Any:
-    """A view that owns nothing. PyTorch's allocator keeps the memory until the stream is done with it."""
-    if x.is_cuda:
-        x.record_stream(_stream_object(x.get_device(), stream))
-    return ctx.wrap(x.data_ptr(), _CODES[x.dtype], x.shape, x.stride())
-
-
-def _is_plain(x: Any) -> bool:
-    return (
-        type(x) is torch.Tensor and x.dtype in _CODES and not (x.is_conj() or x.is_neg() or _has_gradient(x))
+_DTYPE_KEYWORDS = tuple({"dtype": dtype} for dtype in TORCH_DTYPES)
+if _api := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
+    meet_torch(
+        _api, torch.Tensor, torch.nn.Parameter, torch.is_grad_enabled, forward_ad, _place, _DTYPE_KEYWORDS
     )
+
+
+def has_tangent(x: torch.Tensor) -> bool:
+    return forward_ad.unpack_dual(x).tangent is not None
 
 
 class Torch(Reams):
@@ -68,7 +65,7 @@ class Torch(Reams):
         return torch.tensor(array, device=like.device)
 
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
-        if _has_gradient(array):
+        if (array.requires_grad and torch.is_grad_enabled()) or has_tangent(array):
             raise ValueError(
                 "a tensor requires a gradient, which would be lost: use reams.torch, or detach it"
             )
@@ -77,29 +74,13 @@ class Torch(Reams):
         return context(device, stream).from_dlpack(torch.to_dlpack(array.resolve_conj().resolve_neg()))
 
     def lend(self, array: Array, device: str, stream: int, writing: bool) -> Any:
-        if _is_plain(array):
-            handle = _borrow(context(device, stream), array, stream)
-        else:
-            handle = self.share(array, device, stream, writing)
+        handle = borrow_torch(array) or self.share(array, device, stream, writing)
         if writing:  # so that autograd notices if it had saved the old values
             torch.autograd.graph.increment_version(array)
         return handle
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
-        wanted = TORCH_DTYPES[dtype]
-        array = like.new_empty(shape) if like.dtype is wanted else like.new_empty(shape, dtype=wanted)
+        array = like.new_empty(shape, dtype=TORCH_DTYPES[dtype])
         return array, array.data_ptr()
 
-    def call_plainly(
-        self, name: str, inputs: Sequence[Any], arguments: Arguments, result_type: ResultType, info: bool
-    ) -> Any:
-        first = inputs[0]
-        for x in inputs:
-            if not _is_plain(x) or (x is not first and x.device != first.device):
-                return None
-        stream = self.stream(first)
-        ctx = context(self.device(first), stream)
-        handles = tuple([_borrow(ctx, x, stream) for x in inputs])
-        return ctx.call_plainly(
-            name, handles, arguments, result_type, info, functools.partial(self.empty, first)
-        )
+    call_plainly = staticmethod(call_torch)
