@@ -2,6 +2,7 @@
 #include "cuda/providers.h"
 
 #include "core/form.h"
+#include "cuda/blocked_factors.h"
 #include "cuda/compiler.h"
 #include "cuda/factor_kernels.h"
 #include "cuda/kernels.h"
@@ -32,8 +33,8 @@ static reams_status launch_sum(const reams_context *ctx, const record *r) {
 }
 
 static reams_status launch_pivot_product(const reams_context *ctx, const record *r) {
-    return launch_kernel(ctx, &(kernel_choice){"staging", r->dtype, .variant = STAGE_DETERMINANT}, r,
-                         r->count);
+    record step = *r;
+    return launch_small_step(ctx, STAGE_DETERMINANT, &step);
 }
 
 static reams_status launch_first_failure(const reams_context *ctx, const record *r) {
@@ -78,7 +79,7 @@ static reams_status run_lane(const reams_context *ctx, const record *r) {
 static const route *const team_routes[OP_COUNT] = {
     [OP_MATMUL] = &(const route){own_product_fit, run_own_product},
     [OP_EIGH] = &eigh_team,
-    [OP_LU] = &lu_team,
+    [OP_LU] = &solve_team,
     [OP_CHOLESKY] = &cholesky_team,
     [OP_QR] = &qr_team,
     [OP_SUBSTITUTE] = &substitute_team,
@@ -98,9 +99,30 @@ static reams_status run_team(const reams_context *ctx, const record *r) {
     return team_routes[r->op]->launch(ctx, r);
 }
 
+/* ---- Panels and products ---- */
+
+static const route *const blocked_routes[OP_COUNT] = {
+    [OP_LU] = &blocked_lu,
+    [OP_CHOLESKY] = &blocked_cholesky,
+    [OP_QR] = &blocked_qr,
+};
+
+static fitness blocked_fit(const reams_context *ctx, const record *r) {
+    return (void)ctx, route_fit(blocked_routes[r->op], r);
+}
+static reams_status run_blocked(const reams_context *ctx, const record *r) {
+    return blocked_routes[r->op]->launch(ctx, r);
+}
+
 /* ---- cuBLAS ---- */
 
 static bool fits_32_bits(const stack *s) { return (double)s->rows * (double)s->cols <= INT32_MAX; }
+
+/* cuBLAS's LU pivots complex columns on their modulus, not as LAPACK does, and leaves wrong factors after a
+ * zero pivot. That does no harm to a solve, but such factors must not be shown. */
+static bool suits_cublas_lu(const record *r) {
+    return r->parameter[0] != 0 && r->operand[0].rows == r->operand[0].cols;
+}
 
 static vendor_work *const cublas_routines[OP_COUNT] = {
     [OP_MATMUL] = cublas_matmul, [OP_LU] = cublas_lu, [OP_SUBSTITUTE] = cublas_substitute};
@@ -142,6 +164,7 @@ static reams_status run_cusolver(const reams_context *ctx, const record *r) {
 
 const provider *const gpu_providers[] = {&(const provider){"lane", any_lane_fit, run_lane},
                                          &(const provider){"team", team_fit, run_team},
+                                         &(const provider){"blocked", blocked_fit, run_blocked},
                                          &(const provider){"cublas", cublas_fit, run_cublas},
                                          &(const provider){"cusolver", cusolver_fit, run_cusolver},
                                          &magma_provider,

@@ -1,5 +1,6 @@
 #include "cuda/staging.h"
 
+#include "core/form.h"
 #include "core/product.h"
 #include "cuda/kernels.h"
 
@@ -47,18 +48,41 @@ void *stage_pointers(stage *s, const stack *of) {
     return pointers.data;
 }
 
+/* Tiles are square, unless the matrix is narrower or lower than that. */
+static reams_status launch_copy(const reams_context *ctx, staging_step step, record *r) {
+    const stack *to = &r->operand[0];
+    int bits = STAGED_TILE_BITS / 2;
+    while (bits < STAGED_MOST_BITS && to->cols <= 1 << (STAGED_TILE_BITS - bits - 1)) bits++;
+    while (bits > STAGED_TILE_BITS - STAGED_MOST_BITS && to->rows <= 1 << (bits - 1)) bits--;
+    r->parameter[0] = bits;
+    kernel_choice choice = {"staged_copy", r->dtype,
+                            .wanted = wanted_operands(r) & (1 << STAGED_ORDER | 1 << STAGED_LARGEST),
+                            .variant = (int)step};
+    return launch_kernel(ctx, &choice, r,
+                         r->count * divide_up(to->rows, 1 << bits) *
+                             divide_up(to->cols, 1 << (STAGED_TILE_BITS - bits)));
+}
+
+reams_status launch_small_step(const reams_context *ctx, staging_step step, record *r) {
+    int64_t each = step == STAGE_DETERMINANT ? 1 : r->operand[0].rows * r->operand[0].cols;
+    r->parameter[0] = step;
+    return launch_kernel(ctx, &(kernel_choice){"staging", r->dtype}, r, r->count * each);
+}
+
 void stage_step(stage *s, staging_step step, const staged *operands) {
     if (s->status != REAMS_OK || !operands->to->data) return;
     const stack *given[] = {operands->to, operands->from, operands->order, operands->largest};
     record r = *s->r;
     r.whole = operands->plan;
     for (int k = 0; k < COUNT_OF(given); k++) r.operand[k] = given[k] ? *given[k] : (stack){0};
-    /* The steps on statuses, pivots and pointers are the same for every type. */
-    bool is_typed = step != STAGE_CLEAR && step != STAGE_ORDER && step != STAGE_STATUS &&
-                    step != STAGE_PIVOTS && step != STAGE_POINTERS;
-    kernel_choice choice = {
-        .file = "staging", .dtype = is_typed ? r.dtype : REAMS_FLOAT32, .variant = (int)step};
-    s->status = launch_kernel(s->ctx, &choice, &r, r.count * operands->to->rows * operands->to->cols);
+    s->status = step <= STAGE_OUT ? launch_copy(s->ctx, step, &r) : launch_small_step(s->ctx, step, &r);
+}
+
+stack stage_largest(stage *s) {
+    const stack *a = &s->r->operand[0];
+    stack largest = stage_new(s, real_dtype(a->dtype), a->cols, 1);
+    stage_step(s, STAGE_LARGEST, &(staged){&largest, a});
+    return largest;
 }
 
 stack stage_input(stage *s, int plan, int64_t width, const stack *largest) {

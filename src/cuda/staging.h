@@ -1,5 +1,6 @@
-/* Getting a record's matrices to a vendor's routine and back: scratch that is freed together, and the steps
- * of kernels/gpu/staging.h. Calls on a stage do nothing once one has failed, so a routine reads as a list. */
+/* Getting a record's matrices to a routine that wants them packed, and back: scratch that is freed together,
+ * and the steps of kernels/variants.h. Calls on a stage do nothing once one has failed, so a routine reads as
+ * a list. */
 #pragma once
 #include "cuda/packing.h"
 #include "kernels/variants.h"
@@ -37,6 +38,12 @@ typedef struct staged {
 } staged;
 
 void stage_step(stage *s, staging_step step, const staged *operands);
+
+/* The same for a step of kernels/gpu/staging.h, on a record that has its operands. */
+reams_status launch_small_step(const reams_context *ctx, staging_step step, record *r);
+
+/* The largest entry in each column of operand 0. */
+stack stage_largest(stage *s);
 
 /* A screened copy of what the plan reads of operand 0, with room for `width` columns. */
 stack stage_input(stage *s, int plan, int64_t width, const stack *largest);

@@ -1,7 +1,6 @@
 #include "cuda/vendor_factors.h"
 
 #include "core/form.h"
-#include "cuda/kernels.h"
 #include "kernels/portable.h"
 
 /* The four typed forms of a routine differ only in what their pointers point at. */
@@ -67,20 +66,6 @@ static void factor_by_cusolver(stage *s, void *handle, const stack *a, const sta
                                         rows, workspace, (int *)pivots->data + member * pivots->rows,
                                         (int *)info->data + member),
                                  "getrf");
-}
-
-static int warps_for(int64_t columns) { return columns <= 16 ? 4 : 32; }
-
-static void factor_by_blocks(stage *s, void *handle, const stack *a, const stack *pivots, const stack *info) {
-    (void)handle;
-    record r = {.operand = {*a, *pivots, *info}};
-    if (s->status == REAMS_OK)
-        s->status = launch_kernel(s->ctx, &(kernel_choice){"lu_block", a->dtype, warps_for(a->cols), 1}, &r,
-                                  s->r->count);
-}
-
-reams_status block_lu(const reams_context *ctx, const record *r) {
-    return staged_lu(ctx, NULL, r, factor_by_blocks);
 }
 
 reams_status cublas_lu(const reams_context *ctx, void *handle, const record *r) {
@@ -172,30 +157,6 @@ reams_status cusolver_cholesky(const reams_context *ctx, void *handle, const rec
 
 enum { Q = 1, R };
 
-static stack scaled_input(stage *s, int64_t width, stack *largest) {
-    const stack *a = &s->r->operand[0];
-    *largest = stage_new(s, real_dtype(a->dtype), a->cols, 1);
-    stage_step(s, STAGE_LARGEST, &(staged){largest, a});
-    return stage_input(s, PLAN_LU, width, largest);
-}
-
-reams_status block_qr(const reams_context *ctx, const record *r) {
-    const stack *q = &r->operand[Q];
-    stage s = stage_open(ctx, r);
-    stack largest;
-    record packed_qr = *r;
-    stack *a = &packed_qr.operand[0];
-    *a = scaled_input(&s, r->operand[0].cols, &largest);
-    if (q->data) packed_qr.operand[Q] = stage_new(&s, r->dtype, q->rows, q->cols);
-    for (int k = 2; k < 4; k++) packed_qr.operand[k] = stage_new(&s, r->dtype, smaller(a->rows, a->cols), 1);
-    int warps = warps_for(larger(a->cols, q->cols));
-    if (s.status == REAMS_OK)
-        s.status = launch_kernel(ctx, &(kernel_choice){"qr_block", r->dtype, warps, 1}, &packed_qr, r->count);
-    stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], a, .largest = &largest, .plan = PLAN_UPPER});
-    stage_step(&s, STAGE_OUT, &(staged){q, &packed_qr.operand[Q], .plan = PLAN_LU});
-    return stage_close(&s);
-}
-
 reams_status cusolver_qr(const reams_context *ctx, void *handle, const record *r) {
     typedef int geqrf_query(void *, int, int, void *, int, int *);
     typedef int geqrf(void *, int, int, void *, int, void *, void *, int, int *);
@@ -215,7 +176,8 @@ reams_status cusolver_qr(const reams_context *ctx, void *handle, const record *r
               steps = (int)smaller(rows, cols), inner = (int)r->operand[Q].cols;
     const int64_t size = rows * larger(cols, inner);
     stage s = stage_open(ctx, r);
-    stack largest, a = scaled_input(&s, larger(cols, inner), &largest), tau = stage_new(&s, type, steps, 1);
+    stack largest = stage_largest(&s), a = stage_input(&s, PLAN_LU, larger(cols, inner), &largest),
+          tau = stage_new(&s, type, steps, 1);
     int for_r = 0, for_q = 0, *unused_info = stage_bytes(&s, sizeof(int));
     if (stage_runs(&s))
         s.status = vendor_check(CUSOLVER, query_r(handle, rows, cols, a.data, rows, &for_r),

@@ -1,13 +1,9 @@
-/* Factorisations and substitution for matrices past our fused kernels. */
+/* Factorisations and substitution by cuBLAS and cuSOLVER. */
 #pragma once
 #include "cuda/staging.h"
 #include "cuda/vendors.h"
 
 vendor_work cublas_lu, cublas_substitute, cusolver_lu, cusolver_cholesky, cusolver_qr;
-
-/* Ours, for many matrices that are too large for a team. */
-reams_status block_lu(const reams_context *ctx, const record *r);
-reams_status block_qr(const reams_context *ctx, const record *r);
 
 /* Stages a record of OP_LU around a routine that factors packed matrices in place, with pivots from 1. */
 typedef void lu_routine(stage *s, void *handle, const stack *a, const stack *pivots, const stack *info);

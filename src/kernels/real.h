@@ -64,6 +64,12 @@ FN scalar inverse(scalar z) {
     return IS_COMPLEX ? scaled(conjugate(z), reciprocal(abs2(z))) : from_real(reciprocal(re(z)));
 }
 
+/* For subnormal numbers too. */
+FN real any_inverse_root(real x) {
+    real lift = choose_real(x < LEAST_NORMAL, splat(1 / EPS), splat(1));
+    return inverse_root(x * lift * lift) * lift;
+}
+
 /* Turns -0 into 0. A lane that idles while its neighbours iterate may have the signs of its zeros changed. */
 FN scalar plain_zero(scalar z) { return add(z, constant(0)); }
 

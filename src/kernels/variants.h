@@ -4,12 +4,13 @@
 /* matmul_tiles: which inputs are read down their columns, and whether the sums are longer than a tile. */
 enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
 
-/* staging: its steps. Each writes operand 0, from the operands named below and the record's `info`. */
+/* The steps of staged_copy and then of staging. Each writes operand 0, from the operands named below and the
+ * record's `info`. */
 typedef enum staging_step {
+    STAGE_SCREEN, /* only reads it, and flags `info` if what the plan reads is not finite */
+    STAGE_IN,  /* that part, screened, rows in order, columns scaled; I if flagged before or with no source */
+    STAGE_OUT, /* the reverse, with NaN for a failure */
     STAGE_CLEAR,      /* a status: fine */
-    STAGE_SCREEN,     /* only reads it, and flags `info` if what the plan reads is not finite */
-    STAGE_IN,         /* what the plan reads, its rows taken in order and its columns scaled; I if flagged */
-    STAGE_OUT,        /* the reverse, with NaN for a failure */
     STAGE_LARGEST,    /* of each column */
     STAGE_ORDER,      /* the row that pivots bring to each place; flags `info` if one is out of range */
     STAGE_SINGULAR,   /* a status, if fine: the first zero on the diagonal */
@@ -20,4 +21,6 @@ typedef enum staging_step {
 } staging_step;
 
 enum { STAGED_SOURCE = 1, STAGED_ORDER, STAGED_LARGEST };
+/* A tile has 2^12 elements, no side longer than 2^8, and 2^(parameter 0) rows. */
+enum { STAGED_TILE_BITS = 12, STAGED_MOST_BITS = 8 };
 enum { STAGE_KEEPS_SINGULAR = 1 << 16 }; /* beside the bits of a plan */

@@ -27,7 +27,7 @@ from support import (
     with_spectrum,
 )
 
-SOLVERS = [*DEVICES, *PROVIDERS[1:], Target("cuda", "cublas"), Target("cuda", "magma")]
+SOLVERS = [*DEVICES, *PROVIDERS[1:], *(Target("cuda", name) for name in ["blocked", "cublas", "magma"])]
 
 
 @pytest.fixture(params=SOLVERS, ids=str)
@@ -107,7 +107,9 @@ def check_square(target, rng, n, dtype, sides=(1,)):
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_residuals(device, dtype, rng):
     every = device.device == "cpu" or not is_emulated()
-    for n in [*range(1, 34), 48, 49, 64, 65, 100, 128, 129] if every else [2, 8, 13, 32, 33, 128, 129]:
+    for n in (
+        [*range(1, 34), 48, 49, 64, 65, 100, 128, 129, 200, 300] if every else [2, 8, 13, 32, 33, 128, 129]
+    ):
         check_square(device, rng, n, dtype)
 
 
@@ -117,7 +119,19 @@ def test_every_provider(solver, dtype, rng):
         check_square(solver, rng, n, dtype, sides=[1, 11])
 
 
-RECTANGLES = [(1, 4), (7, 3), (3, 7), (29, 9), (10, 31), (100, 5), (37, 70), (300, 4), (140, 150)]
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_panels_narrow_as_matrices_grow_tall(gpu, dtype, rng):
+    if is_emulated() and dtype != "complex128":
+        pytest.skip("slow to emulate")
+    for m, n in (
+        [(900, 30)] if is_emulated() else [(900, 30), (1030, 1030), (2000, 70), (4100, 40), (9000, 40)]
+    ):
+        a = hard_matrices(rng, m, n, dtype)[:3]
+        check_lu(gpu, a)
+        check_qr(gpu, a)
+
+
+RECTANGLES = [(1, 4), (7, 3), (3, 7), (29, 9), (10, 31), (100, 5), (37, 70), (300, 4), (140, 150), (150, 40)]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
@@ -131,7 +145,7 @@ def test_rectangles(device, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("shape", [(3, 3), (20, 20), (29, 9), (10, 31), (140, 9)])
+@pytest.mark.parametrize("shape", [(3, 3), (20, 20), (29, 9), (10, 31), (140, 9), (45, 70)])
 def test_lapacks_signs_and_pivots(solver, shape, dtype, rng):
     a = np.array(
         [
@@ -225,7 +239,7 @@ def test_rows_of_very_different_scales(solver, n):
     )
 
 
-@pytest.mark.parametrize("n", [3, 20, 130])
+@pytest.mark.parametrize("n", [3, 20, 32, 130])
 def test_every_provider_gives_the_same_status(solver, n, rng):
     a = np.array([positive_definite(rng, (n, n), "float32")] * 7)
     a[1, :, 1] = a[1, 1, :] = 0

@@ -16,12 +16,6 @@ typedef struct block_memory {
     team_memory team[BLOCK_ITEMS];
 } block_memory;
 
-/* For subnormal numbers too. */
-FN real any_inverse_root(real x) {
-    real lift = x < LEAST_NORMAL ? 1 / EPS : 1;
-    return inverse_root(x * lift * lift) * lift;
-}
-
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     team_memory *m = &memory->team[team_number()];
     bool is_spare = false;

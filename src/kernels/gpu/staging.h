@@ -1,5 +1,5 @@
-/* The small steps around a vendor's routine, which has no contract for NaN, strides or scales. VARIANT is the
- * step, and `whole` its options; see variants.h. A thread takes one element of operand 0. */
+/* The small steps around a factorisation or a vendor's routine, in one kernel to save compiling. Parameter 0
+ * is the step (see variants.h). A thread takes one element of operand 0. */
 #pragma once
 #include "kernels/pivot_product.h"
 #include "kernels/simt.h"
@@ -10,6 +10,8 @@ enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1 };
 typedef struct block_memory {
     char unused;
 } block_memory;
+
+FN int step_of(const record *r) { return (int)r->parameter[0]; }
 
 typedef struct spot {
     const record *r;
@@ -29,30 +31,6 @@ FN real *real_in(spot at, int operand, index64 i) {
 }
 FN int *int_in(spot at, int operand, index64 i) {
     return (int *)at.r->operand[operand].data + offset_in(at, operand, i, 0);
-}
-FN bool has(spot at, int operand) { return at.r->operand[operand].data; }
-
-FN scalar read_part(spot at, int operand, index64 i) {
-    int plan = (int)at.r->whole;
-    if (!plan_reads(plan, at.i, at.j)) return constant(0);
-    scalar z = *scalar_in(at, operand, i, at.j);
-    return plan & PLAN_REAL_DIAGONAL && at.i == at.j ? from_real(re(z))
-           : plan & PLAN_CONJUGATE                   ? conjugate(z)
-                                                     : z;
-}
-
-FN void stage_in(spot at) {
-    scalar z = read_part(at, STAGED_SOURCE, has(at, STAGED_ORDER) ? *int_in(at, STAGED_ORDER, at.i) : at.i);
-    if (has(at, STAGED_LARGEST)) z = scale_down(unit_scaling(*real_in(at, STAGED_LARGEST, at.j)), z);
-    *scalar_in(at, 0, at.i, at.j) = *int_in(at, INFO_OPERAND, 0) < 0 ? constant(at.i == at.j ? 1 : 0) : z;
-}
-
-FN void stage_out(spot at) {
-    scalar z = read_part(at, STAGED_SOURCE, at.i);
-    int info = *int_in(at, INFO_OPERAND, 0);
-    if (has(at, STAGED_LARGEST)) z = scale_scalar_back(unit_scaling(*real_in(at, STAGED_LARGEST, at.j)), z);
-    if (info < 0 || (info > 0 && !(at.r->whole & STAGE_KEEPS_SINGULAR))) z = not_a_scalar();
-    *scalar_in(at, 0, has(at, STAGED_ORDER) ? *int_in(at, STAGED_ORDER, at.i) : at.i, at.j) = z;
 }
 
 FN void find_largest(spot at) {
@@ -84,13 +62,8 @@ FN int first_zero_on_diagonal(spot at) {
 }
 
 FN void run_step(spot at) {
-    switch (VARIANT) {
+    switch (step_of(at.r)) {
     case STAGE_CLEAR: *int_in(at, 0, 0) = INFO_FINE; break;
-    case STAGE_SCREEN:
-        if (is_nan(poisoned(0, read_part(at, 0, at.i)))) *int_in(at, INFO_OPERAND, 0) = INFO_NOT_FINITE;
-        break;
-    case STAGE_IN: stage_in(at); break;
-    case STAGE_OUT: stage_out(at); break;
     case STAGE_LARGEST: find_largest(at); break;
     case STAGE_ORDER: find_order(at); break;
     case STAGE_SINGULAR:
@@ -113,8 +86,8 @@ FN void run_step(spot at) {
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;
     const stack *s = &r->operand[0];
-    index64 rows = VARIANT == STAGE_DETERMINANT ? 1 : s->rows,
-            cols = VARIANT == STAGE_DETERMINANT ? 1 : s->cols;
+    index64 rows = step_of(r) == STAGE_DETERMINANT ? 1 : s->rows,
+            cols = step_of(r) == STAGE_DETERMINANT ? 1 : s->cols;
     index64 element = block * BLOCK + thread_index(), member = element / (rows * cols),
             within = element - member * rows * cols;
     bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;

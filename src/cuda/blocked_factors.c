@@ -1,0 +1,155 @@
+#include "cuda/blocked_factors.h"
+
+#include "core/form.h"
+#include "core/product.h"
+#include "cuda/kernels.h"
+#include "cuda/providers.h"
+#include "cuda/staging.h"
+
+static stack part(stack a, int64_t top, int64_t left, int64_t rows, int64_t cols) {
+    if (a.data)
+        a.data = (char *)a.data + (top * a.row_stride + left * a.col_stride) * reams_dtype_size(a.dtype);
+    a.rows = rows, a.cols = cols;
+    return a;
+}
+
+static stack rest(stack a, int64_t top, int64_t left) {
+    return part(a, top, left, a.rows - top, a.cols - left);
+}
+
+/* c <- alpha a b + beta c, on staged scratch, whose batch axes step as one. */
+static void multiply(stage *s, void *handle, double alpha, stack a, stack b, double beta, stack c) {
+    if (!stage_runs(s) || a.cols == 0 || c.rows == 0 || c.cols == 0) return;
+    record r = {OP_MATMUL, c.dtype, 1, s->r->count, {s->r->count}, {alpha, beta}, .operand = {a, b, c}};
+    for (stack *o = r.operand; o < r.operand + 3; o++)
+        o->batch_stride[0] = o->batch_stride[s->r->batch_dims - 1];
+    s->status = cublas_matmul(s->ctx, handle, &r);
+}
+
+/* ---- Panels ---- */
+
+/* Every card since 2020 gives a block this much shared memory; 18 KiB of it is for all but the panel. */
+enum { SURE_SHARED_BYTES = 99 << 10, BESIDE_PANEL = 18 << 10, LEAST_WIDTH = 4 };
+
+/* A thread keeps a line of the panel in registers. */
+static int widest_panel(const record *r) { return r->dtype == REAMS_COMPLEX128 ? 16 : 32; }
+
+static bool panels_fit(const record *r) {
+    return r->operand[0].rows * (LEAST_WIDTH + 1) * reams_dtype_size(r->dtype) <=
+           SURE_SHARED_BYTES - BESIDE_PANEL;
+}
+
+/* One kernel serves all panels of a matrix, and all heights up to a power of two. */
+static kernel_choice panel_kernel(const stage *s, const char *file, int threads) {
+    int rows = 256;
+    while (rows < s->r->operand[0].rows) rows *= 2;
+    int64_t most = (larger(gpu_of(s->ctx)->shared_limit, SURE_SHARED_BYTES) - BESIDE_PANEL) /
+                   reams_dtype_size(s->r->dtype);
+    return (kernel_choice){file, s->r->dtype, (int)smaller(rows * (widest_panel(s->r) + 1), most),
+                           widest_panel(s->r), rows > 256 ? 2 * threads : threads};
+}
+
+/* A multiple of four keeps the products aligned. */
+static int64_t width_for(const kernel_choice *panel, int64_t rows) {
+    return smaller(panel->cols, (panel->rows / rows - 1) / LEAST_WIDTH * LEAST_WIDTH);
+}
+
+static void factor_panel(stage *s, const kernel_choice *panel, record *on, int64_t first, int64_t width) {
+    on->whole = first, on->parameter[0] = (double)width;
+    if (s->status == REAMS_OK) s->status = launch_kernel(s->ctx, panel, on, on->count);
+}
+
+/* ---- LU, right-looking ---- */
+
+static reams_status run_lu(const reams_context *ctx, void *handle, const record *r) {
+    const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
+    stage s = stage_open(ctx, r);
+    stack a = transposed_stack(stage_new(&s, r->dtype, cols, rows)); /* swaps move runs of memory */
+    stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
+    kernel_choice panel = panel_kernel(&s, "lu_panel", 256);
+    record on = *r;
+    on.operand[0] = a, on.operand[1] = r->operand[2];
+    for (int64_t k = 0, width = 0; k < steps; k += width) {
+        width = smaller(width_for(&panel, rows - k), steps - k);
+        factor_panel(&s, &panel, &on, k, width);
+        stack trailing = rest(a, k + width, k + width);
+        multiply(&s, handle, -1, part(a, k + width, k, trailing.rows, width),
+                 part(a, k, k + width, width, trailing.cols), 1, trailing);
+    }
+    stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &a, .plan = PLAN_LU | STAGE_KEEPS_SINGULAR});
+    return stage_close(&s);
+}
+
+/* ---- Cholesky, left-looking, so that the products stay below the diagonal ---- */
+
+static reams_status run_cholesky(const reams_context *ctx, void *handle, const record *r) {
+    const int64_t n = r->operand[0].rows, plan = PLAN_LOWER | PLAN_REAL_DIAGONAL;
+    stage s = stage_open(ctx, r);
+    stack l = stage_new(&s, r->dtype, n, n), adjoint = is_complex(r->dtype) ? l : transposed_stack(l);
+    stage_step(&s, STAGE_IN, &(staged){&l, &r->operand[0], .plan = plan});
+    kernel_choice panel = {"cholesky_panel", r->dtype, 0, widest_panel(r), 256};
+    record on = *r;
+    on.operand[0] = l;
+    for (int64_t k = 0; k < n; k += panel.cols) {
+        int64_t width = smaller(panel.cols, n - k);
+        multiply(&s, handle, -1, part(l, k, 0, n - k, k), part(adjoint, 0, k, k, width), 1,
+                 part(l, k, k, n - k, width));
+        factor_panel(&s, &panel, &on, k, width);
+    }
+    stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &l, .plan = plan});
+    return stage_close(&s);
+}
+
+/* ---- QR ---- */
+
+/* x <- (I - left right^T) x */
+static void reflect(stage *s, void *handle, stack left, stack right, stack x, stack room) {
+    stack along = part(room, 0, 0, right.cols, x.cols);
+    multiply(s, handle, 1, transposed_stack(right), x, 0, along);
+    multiply(s, handle, -1, left, along, 1, x);
+}
+
+/* With each panel's reflectors as I - Y V^H and W = conj(Y), R takes I - V W^T and conj(Q) takes I - W V^T.
+ */
+static reams_status run_qr(const reams_context *ctx, void *handle, const record *r) {
+    enum { A, Q, R };
+    const int64_t rows = r->operand[A].rows, cols = r->operand[A].cols, steps = smaller(rows, cols);
+    stage s = stage_open(ctx, r);
+    kernel_choice panel = panel_kernel(&s, "qr_panel", 512);
+    const int64_t width = width_for(&panel, rows);
+    stack largest = stage_largest(&s), a = stage_new(&s, r->dtype, rows, cols);
+    stack v = stage_new(&s, r->dtype, rows, steps), w = stage_new(&s, r->dtype, rows, steps);
+    stack room = stage_new(&s, r->dtype, width, larger(cols, r->operand[Q].cols));
+    stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[A], .largest = &largest, .plan = PLAN_LU});
+    record on = *r;
+    on.operand[0] = a, on.operand[1] = v, on.operand[2] = w;
+    for (int64_t k = 0; k < steps; k += width) {
+        int64_t own = smaller(width, steps - k);
+        factor_panel(&s, &panel, &on, k, own);
+        reflect(&s, handle, part(v, k, k, rows - k, own), part(w, k, k, rows - k, own), rest(a, k, k + own),
+                room);
+    }
+    stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], &a, .largest = &largest, .plan = PLAN_UPPER});
+    if (!r->operand[Q].data) return stage_close(&s);
+
+    stack q = r->operand[Q].cols <= cols ? part(a, 0, 0, rows, r->operand[Q].cols)
+                                         : stage_new(&s, r->dtype, rows, rows);
+    stage_step(&s, STAGE_IN, &(staged){&q});
+    for (int64_t k = (steps - 1) / width * width; k >= 0; k -= width) {
+        int64_t own = smaller(width, steps - k);
+        reflect(&s, handle, part(w, k, k, rows - k, own), part(v, k, k, rows - k, own), rest(q, k, k), room);
+    }
+    stage_step(&s, STAGE_OUT, &(staged){&r->operand[Q], &q, .plan = PLAN_LU | PLAN_CONJUGATE});
+    return stage_close(&s);
+}
+
+/* ---- Routes ---- */
+
+static fitness panel_fit(const record *r) { return panels_fit(r) ? BEST : UNFIT; }
+
+static reams_status launch_blocked(const reams_context *ctx, const record *r) {
+    return with_vendor(ctx, CUBLAS, r->op == OP_LU ? run_lu : r->op == OP_QR ? run_qr : run_cholesky, r);
+}
+
+const route blocked_lu = {panel_fit, launch_blocked}, blocked_cholesky = {NULL, launch_blocked},
+            blocked_qr = {panel_fit, launch_blocked};
