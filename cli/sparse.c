@@ -6,8 +6,6 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { STEPS_BETWEEN_LOOKS = 32 };
 
@@ -84,7 +82,7 @@ static int load_vector(const reams_context *ctx, const char *path, problem *p) {
     reams_tensor *stored = NULL, *real = NULL, *flat = NULL;
     if (is_matrix_market(path) ? reams_load_matrix_market(p->cpu, path, NULL, &stored)
                                : reams_load(p->cpu, path, &stored))
-        return complain(EXIT_ERROR, "%s", reams_last_error());
+        return report_error();
     int code = 0;
     int64_t length = reams_size(stored), rows = reams_sparse_shape(p->a)[0];
     bool is_line = reams_ndim(stored) == 1 ||
@@ -99,7 +97,7 @@ static int load_vector(const reams_context *ctx, const char *path, problem *p) {
     else if (reams_cast(p->cpu, stored, REAMS_FLOAT64, &real) ||
              reams_wrap(p->cpu, reams_data(real), REAMS_FLOAT64, 1, &length, NULL, NULL, &flat) ||
              reams_copy(ctx, flat, &p->b))
-        code = complain(EXIT_ERROR, "%s", reams_last_error());
+        code = report_error();
     reams_release(stored), reams_release(real), reams_release(flat);
     return code;
 }
@@ -116,19 +114,14 @@ static reams_status place_damping(const reams_context *ctx, problem *p) {
 
 /* ---- Solving ---- */
 
-static const char CLEAR_LINE[] = "\r\033[K";
-
-/* Redraws its line ten times a second at most. */
-static int32_t show_progress(void *last_shown, int64_t iterations, const reams_step *step) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t tenths = now.tv_sec * 10 + now.tv_nsec / 100000000;
-    if (tenths != *(int64_t *)last_shown)
-        fprintf(stderr, "%sstep %" PRId64 ": residual %.6g, normal residual %.1e", CLEAR_LINE, iterations,
-                step->residual, step->normal_residual);
-    *(int64_t *)last_shown = tenths;
+static int32_t show_step(void *unused, int64_t iterations, const reams_step *step) {
+    (void)unused;
+    show_status("step %" PRId64 ": residual %.6g, normal residual %.1e", iterations, step->residual,
+                step->normal_residual);
     return 0;
 }
+
+static reams_form form_of_x(const problem *p) { return (reams_form){REAMS_FLOAT64, 1, {reams_size(p->x)}}; }
 
 static void print_solution(const reams_context *ctx, const command *c, const problem *p,
                            const reams_summary *summary) {
@@ -138,7 +131,8 @@ static void print_solution(const reams_context *ctx, const command *c, const pro
     printf("stopped by %s after %" PRId64 " steps: |Ax - b| = %.10g, normal residual %.1e\n",
            reams_stop_name(summary->reason), summary->iterations, summary->residual_norm,
            summary->normal_residual);
-    print_result(ctx, c, "x", p->x);
+    reams_form form = form_of_x(p);
+    print_result(ctx, c, "x", &form, p->x);
     if (!c->folder) printf("Nothing was saved: add -o DIR to keep the results.\n");
 }
 
@@ -157,24 +151,24 @@ static int solve(const reams_context *ctx, const command *c, problem *p) {
         if (read_argument(&c->arguments[i], p)) return EXIT_USAGE;
     if (reams_open("cpu", &p->cpu) || reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL) ||
         place_damping(ctx, p))
-        return complain(EXIT_ERROR, "%s", reams_last_error());
+        return report_error();
     if (load_vector(ctx, c->inputs[1], p)) return EXIT_ERROR;
 
     const reams_summary *summary = NULL;
     reams_solver_new(ctx, p->a, &p->solver_options, &p->solver);
     reams_status status = reams_sparse_lstsq(ctx, p->solver, p->b, &p->options, &p->x, &summary);
-    if (p->options.progress) fputs(CLEAR_LINE, stderr);
-    if (status != REAMS_OK) return complain(EXIT_ERROR, "%s", reams_last_error());
-    if (c->folder && save_results(ctx, c, &p->x)) return EXIT_ERROR;
+    clear_status();
+    if (status != REAMS_OK) return report_error();
+    reams_form form = form_of_x(p);
+    if (open_results(c, &form) || write_results(ctx, &p->x) || finish_results()) return EXIT_ERROR;
     print_solution(ctx, c, p, summary);
     return report_ending(summary);
 }
 
 int solve_sparse(const reams_context *ctx, const command *c) {
-    int64_t last_shown = 0;
     problem p = {{sizeof p.solver_options},
-                 {sizeof p.options, .progress = isatty(STDERR_FILENO) ? show_progress : NULL,
-                  .user = &last_shown, .progress_interval = STEPS_BETWEEN_LOOKS}};
+                 {sizeof p.options, .progress = has_status_line() ? show_step : NULL,
+                  .progress_interval = STEPS_BETWEEN_LOOKS}};
     int code = solve(ctx, c, &p);
     reams_release(p.b), reams_release(p.damp), reams_release(p.x);
     reams_solver_release(p.solver), reams_sparse_release(p.a), reams_close(p.cpu);

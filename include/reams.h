@@ -1,19 +1,29 @@
 /* Reams: linear algebra on whole stacks of matrices, on the CPU and on CUDA GPUs.
  *
- * Errors.   Whatever can fail returns a reams_status, and reams_last_error() says why. A failed call makes no
- *           new outputs. A call on a NULL handle fails but keeps the earlier message, so with outputs that
- *           start as NULL you can chain calls and check once.
- * Inputs.   Any view is valid: transposed, sliced, broadcast, overlapping, reversed, empty. Matrices are the
- *           last two axes; the axes before them are the batch, and broadcast. Inputs are never modified.
- * Outputs.  An operation's output is a reams_tensor **. NULL: not wanted, and not computed. A pointer to
- * NULL: allocated. A pointer to a tensor: written through its strides. An empty tensor is resized; any other
- * wrong shape or type is an error. An output may overlap an input, but not itself or another output. Status.
- * The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1 non-finite
- * input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched. With `info`, failure is
- * data and the call does not wait for the GPU. Without it the call waits, and the first failed matrix is its
- * error; outputs that you gave are still filled. Handles.  They are reference-counted and may be released in
- * any order, from any thread, with work queued. Every call is safe from many threads; writing one tensor from
- * two needs your own lock. Options.  A struct of options starts with its size, and zeros mean defaults.
+ * Errors. Whatever can fail returns a reams_status, and reams_last_error() says why. A failed call makes no
+ * new outputs. A call on a NULL handle fails but keeps the earlier message, so with outputs that start as
+ * NULL you can chain calls and check once.
+ *
+ * Arguments. They come in the order: context, inputs, parameters, outputs.
+ *
+ * Inputs. Any view is valid: transposed, sliced, broadcast, overlapping, reversed, empty. Matrices are the
+ * last two axes; the axes before them are the batch, and broadcast. Inputs are never modified.
+ *
+ * Outputs. An operation's output is a reams_tensor **. NULL: not wanted, and not computed. A pointer to NULL:
+ * allocated. A pointer to a tensor: written through its strides. An empty tensor is resized; any other wrong
+ * shape or type is an error. An output may overlap an input, but not itself or another output. Views and
+ * functions that make a tensor from nothing always set `*out` to a new one.
+ *
+ * Status. The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1
+ * non-finite input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched. With `info`,
+ * failure is data and the call does not wait for the GPU. Without it the call waits, and the first failed
+ * matrix is its error; outputs that you gave are still filled.
+ *
+ * Handles. They keep alive what they need, and may be released in any order, from any thread, with work
+ * queued. Releasing NULL does nothing. Every call is safe from many threads, but writing one tensor from two
+ * needs your own lock, and a reader, writer, solver or net serves one thread at a time.
+ *
+ * Options. A struct of options starts with its size, zeros mean defaults, and NULL means all of them.
  */
 #ifndef REAMS_H
 #define REAMS_H
@@ -31,7 +41,7 @@ extern "C" {
 typedef struct reams_context reams_context;
 typedef struct reams_tensor reams_tensor;
 
-/* ---- Errors ---------------------------------------------------------------------------------------- */
+/* ---- Errors ------------------------------------------------------------------------------------------- */
 
 typedef int32_t reams_status;
 enum {
@@ -43,14 +53,15 @@ enum {
     REAMS_ERROR_UNAVAILABLE = 5, /* a device, library or provider is missing */
     REAMS_ERROR_DEVICE = 6,      /* the driver or a vendor library failed */
     REAMS_ERROR_SHAPE = 7,       /* an input's shape does not suit the operation; nothing changed */
-    REAMS_ERROR_CANCELLED = 8    /* see reams_cancel */
+    REAMS_ERROR_CANCELLED = 8,   /* see reams_cancel */
+    REAMS_ERROR_STALE = 9        /* a net must be prepared again */
 };
 
 /* The message of this thread's last failure, valid until its next one. */
 const char *reams_last_error(void);
 const char *reams_version(void);
 
-/* ---- Contexts -------------------------------------------------------------------------------------- */
+/* ---- Contexts ----------------------------------------------------------------------------------------- */
 
 /* Opens "cpu", "cuda", "cuda:1", or "auto": the first GPU if it can be used, and otherwise the CPU.
  * A GPU starts on first use. Work goes to its primary CUDA context and its legacy stream. */
@@ -118,7 +129,7 @@ typedef struct reams_event {
 /* Copies the device's latest events, at most `capacity` and at most 256, oldest first. Returns how many. */
 int32_t reams_read_events(const reams_context *ctx, reams_event *events, int32_t capacity);
 
-/* ---- Tensors --------------------------------------------------------------------------------------- */
+/* ---- Tensors ------------------------------------------------------------------------------------------ */
 
 typedef int32_t reams_dtype;
 enum {
@@ -134,6 +145,13 @@ enum {
 const char *reams_dtype_name(reams_dtype dtype);
 int64_t reams_dtype_size(reams_dtype dtype);
 
+/* What a tensor is, apart from its memory. */
+typedef struct reams_form {
+    reams_dtype dtype;
+    int32_t ndim;
+    int64_t shape[REAMS_MAX_DIMS];
+} reams_form;
+
 /* A new row-major tensor on the context's device, its elements unset. */
 reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                          reams_tensor **out);
@@ -145,7 +163,7 @@ typedef struct reams_scalar {
     int64_t whole;
 } reams_scalar;
 
-/* The same, filled. */
+/* Like reams_empty, but filled. */
 reams_status reams_zeros(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                          reams_tensor **out);
 reams_status reams_ones(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
@@ -176,12 +194,12 @@ typedef struct reams_wrap_options {
 } reams_wrap_options;
 
 /* Views your own memory on the context's device. `data` points at element (0, ..., 0). Strides count
- * elements; NULL means row-major. `options` may be NULL. If the call fails, the deleter is not run. */
+ * elements; NULL means row-major. If the call fails, the deleter is not run. */
 reams_status reams_wrap(const reams_context *ctx, void *data, reams_dtype dtype, int32_t ndim,
                         const int64_t *shape, const int64_t *strides, const reams_wrap_options *options,
                         reams_tensor **out);
 
-/* One more owner of the same tensor. Releasing NULL does nothing. */
+/* One more owner of the same tensor, and one fewer. */
 reams_tensor *reams_retain(reams_tensor *a);
 void reams_release(reams_tensor *a);
 
@@ -223,7 +241,7 @@ reams_status reams_cast(const reams_context *ctx, const reams_tensor *a, reams_d
 reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
                           int64_t *length);
 
-/* ---- Views ----------------------------------------------------------------------------------------- */
+/* ---- Views -------------------------------------------------------------------------------------------- */
 
 /* A view is a new tensor with its own shape on the same storage: nothing is copied, and each sees the other's
  * writes. Negative axes and indices count from the end. */
@@ -244,8 +262,7 @@ int32_t reams_is_contiguous(const reams_tensor *a);
 reams_status reams_transpose(const reams_tensor *a, int32_t axis1, int32_t axis2, reams_tensor **out);
 reams_status reams_permute(const reams_tensor *a, const int32_t *axes, reams_tensor **out);
 
-/* Python's start:stop:step along an axis. Bounds are clipped, so INT64_MAX and INT64_MIN mean "to the end".
- */
+/* Python's start:stop:step along an axis. Bounds are clipped: INT64_MAX and INT64_MIN mean "to the end". */
 reams_status reams_slice(const reams_tensor *a, int32_t axis, int64_t start, int64_t stop, int64_t step,
                          reams_tensor **out);
 
@@ -263,7 +280,7 @@ reams_status reams_diagonal(const reams_tensor *a, int64_t offset, int32_t axis1
 reams_status reams_as_strided(const reams_tensor *a, int32_t ndim, const int64_t *shape,
                               const int64_t *strides, int64_t offset, reams_tensor **out);
 
-/* ---- DLPack ---------------------------------------------------------------------------------------- */
+/* ---- DLPack ------------------------------------------------------------------------------------------- */
 
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
@@ -282,7 +299,7 @@ reams_status reams_from_dlpack(const reams_context *ctx, struct DLManagedTensorV
 reams_status reams_from_dlpack_legacy(const reams_context *ctx, struct DLManagedTensor *managed,
                                       reams_tensor **out);
 
-/* ---- Files ----------------------------------------------------------------------------------------- */
+/* ---- Files -------------------------------------------------------------------------------------------- */
 
 /* Reads a .npy file (format 1.0 to 3.0, either order, either byte order) onto the context's device. */
 reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor **out);
@@ -290,7 +307,30 @@ reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor
 /* Writes a .npy file from any device. The file is replaced whole or not at all. */
 reams_status reams_save(const reams_context *ctx, const reams_tensor *a, const char *path);
 
-/* ---- Elements and sums ----------------------------------------------------------------------------- */
+/* Reads a .npy file in chunks, for an array that is larger than memory. */
+typedef struct reams_reader reams_reader;
+reams_status reams_reader_new(const char *path, reams_reader **out);
+void reams_reader_release(reams_reader *reader);
+
+/* The type and shape of the whole array. */
+const reams_form *reams_reader_form(const reams_reader *reader);
+
+/* The chunk of the given shape that begins at index `start`, each with an entry for every axis. A pipe serves
+ * only chunks that follow one another in the file. */
+reams_status reams_reader_read(const reams_context *ctx, reams_reader *reader, const int64_t *start,
+                               const int64_t *shape, reams_tensor **out);
+
+/* Writes a .npy file in chunks. Each chunk, of any shape and on any device, adds its elements in row-major
+ * order. Once all are there, finishing puts the file in place; until then `path` is untouched, and releasing
+ * the writer leaves no trace. */
+typedef struct reams_writer reams_writer;
+reams_status reams_writer_new(const char *path, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                              reams_writer **out);
+reams_status reams_writer_write(const reams_context *ctx, reams_writer *writer, const reams_tensor *chunk);
+reams_status reams_writer_finish(reams_writer *writer);
+void reams_writer_release(reams_writer *writer);
+
+/* ---- Elements, sums and norms ------------------------------------------------------------------------- */
 
 /* a + b, a - b, a b and a / b for tensors of one type, which broadcast. Integers wrap, and do not divide. */
 reams_status reams_add(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
@@ -315,7 +355,28 @@ reams_status reams_where(const reams_context *ctx, const reams_tensor *condition
 reams_status reams_sum(const reams_context *ctx, const reams_tensor *a, int32_t axis_count,
                        const int32_t *axes, int32_t keep_axes, reams_tensor **out);
 
-/* ---- Products -------------------------------------------------------------------------------------- */
+/* (sum of |x|^p)^(1/p) over the same choice of axes; real. p = INFINITY gives the largest |x|, -INFINITY the
+ * least, and 0 the number of non-zeros. Nothing overflows or underflows unless the result does. */
+reams_status reams_vector_norm(const reams_context *ctx, const reams_tensor *a, double p, int32_t axis_count,
+                               const int32_t *axes, int32_t keep_axes, reams_tensor **out);
+
+typedef int32_t reams_norm;
+enum {
+    REAMS_NORM_2 = 0,       /* the largest singular value */
+    REAMS_NORM_MINUS_2 = 1, /* the least */
+    REAMS_NORM_FROBENIUS = 2,
+    REAMS_NORM_NUCLEAR = 3,  /* the sum of the singular values */
+    REAMS_NORM_1 = 4,        /* the largest sum of |x| over a column */
+    REAMS_NORM_MINUS_1 = 5,  /* the least */
+    REAMS_NORM_INF = 6,      /* the largest over a row */
+    REAMS_NORM_MINUS_INF = 7 /* the least */
+};
+
+/* a (..., m, n)  ->  (...), real. An empty matrix gives 0, and one whose singular values fail gives NaN. */
+reams_status reams_matrix_norm(const reams_context *ctx, const reams_tensor *a, reams_norm p,
+                               reams_tensor **out);
+
+/* ---- Products ----------------------------------------------------------------------------------------- */
 
 /* These take all six types, never use TF32, and never expand a broadcast operand in memory. */
 
@@ -334,7 +395,7 @@ reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,
                           const reams_tensor *const *operands, reams_tensor **out);
 
-/* ---- Solves and factorisations --------------------------------------------------------------------- */
+/* ---- Solves and factorisations ------------------------------------------------------------------------ */
 
 /* Right-hand sides b are matrices (..., n, k), or one vector (n); x has the same kind and the broadcast
  * batch. Unless it says otherwise, info is k > 0 for an exactly zero pivot at step k, and without `info`
@@ -360,8 +421,9 @@ reams_status reams_det(const reams_context *ctx, const reams_tensor *a, reams_te
 reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, reams_tensor **sign,
                            reams_tensor **logarithm, reams_tensor **info);
 
-/* P A = L U.  a (..., m, n)  ->  lu (..., m, n), with L's unit diagonal left out;  pivots (..., min(m, n)),
- * int32 Row i was swapped with row pivots[i], counted from 0. A singular matrix has its status, but keeps its
+/* P A = L U.
+ *   a (..., m, n)  ->  lu (..., m, n), without L's unit diagonal;  pivots (..., min(m, n)), int32
+ * Row i was swapped with row pivots[i], counted from 0. A singular matrix has its status, but keeps its
  * factors. */
 reams_status reams_lu_factor(const reams_context *ctx, const reams_tensor *a, reams_tensor **lu,
                              reams_tensor **pivots, reams_tensor **info);
@@ -391,7 +453,7 @@ enum { REAMS_REDUCED = 0, REAMS_COMPLETE = 1, REAMS_R_ONLY = 2 };
 reams_status reams_qr(const reams_context *ctx, const reams_tensor *a, reams_qr_mode mode, reams_tensor **q,
                       reams_tensor **r, reams_tensor **info);
 
-/* ---- Hermitian eigenproblems ----------------------------------------------------------------------- */
+/* ---- Hermitian eigenproblems -------------------------------------------------------------------------- */
 
 /* A = V diag(w) V^H for real symmetric or complex Hermitian A, of which only `triangle` is read (and of its
  * diagonal only the real part).
@@ -415,18 +477,18 @@ reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor 
                                    double p, double atol, double rtol, reams_tensor **result,
                                    reams_tensor **info);
 
-/* ---- General eigenproblems ------------------------------------------------------------------------- */
+/* ---- General eigenproblems ---------------------------------------------------------------------------- */
 
 /* A V = V diag(w). Both are complex, even for real A, whose eigenvalues are exactly real or exact conjugates.
- *   a (..., n, n)  ->  w (..., n), by real and then imaginary part;  v (..., n, n), a unit vector in each
- * column In each eigenvector, the first entry within 1% of the largest is real and positive. info: k > 0 if
- * the iteration did not converge. Without `info`, non-finite input is an error. */
+ *   a (..., n, n)  ->  w (..., n), by real and then imaginary part;  v (..., n, n), unit columns
+ * In each eigenvector, the first entry within 1% of the largest is real and positive.
+ * info: k > 0 if the iteration did not converge. Without `info`, non-finite input is an error. */
 reams_status reams_eig(const reams_context *ctx, const reams_tensor *a, reams_tensor **w, reams_tensor **v,
                        reams_tensor **info);
 reams_status reams_eigvals(const reams_context *ctx, const reams_tensor *a, reams_tensor **w,
                            reams_tensor **info);
 
-/* ---- Singular values and least squares ------------------------------------------------------------- */
+/* ---- Singular values and least squares ---------------------------------------------------------------- */
 
 /* In this section k = min(m, n). info: > 0 if the iteration did not converge. Without `info`, non-finite
  * input is an error. A negative rcond or rtol means max(m, n) eps. */
@@ -462,23 +524,11 @@ reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double 
 reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
                                reams_tensor **rank, reams_tensor **info);
 
-typedef int32_t reams_cond_norm;
-enum {
-    REAMS_COND_2 = 0,
-    REAMS_COND_MINUS_2 = 1,
-    REAMS_COND_FROBENIUS = 2,
-    REAMS_COND_NUCLEAR = 3,
-    REAMS_COND_1 = 4,
-    REAMS_COND_MINUS_1 = 5,
-    REAMS_COND_INF = 6,
-    REAMS_COND_MINUS_INF = 7
-};
-
-/* |A| |A^-1| in one of NumPy's norms, of which all but 2 and -2 need m = n. A singular matrix is no failure:
- * it gives infinity (for -2: 0, unless A is zero). An empty one gives 0. a (..., m, n)  ->  cond (...), real
- */
-reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_cond_norm p,
-                        reams_tensor **cond, reams_tensor **info);
+/* |A| |A^-1|, where all norms but 2 and -2 need m = n.
+ *   a (..., m, n)  ->  cond (...), real
+ * A singular matrix is no failure: it gives infinity (for -2: 0, unless A is zero). An empty one gives 0. */
+reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_norm p, reams_tensor **cond,
+                        reams_tensor **info);
 
 /* A = U P, where U has orthonormal columns (rows if m < n) and P is Hermitian and positive semidefinite.
  *   a (..., m, n)  ->  u (..., m, n);  p (..., n, n) */
@@ -490,10 +540,9 @@ reams_status reams_polar(const reams_context *ctx, const reams_tensor *a, reams_
 reams_status reams_nearest_rotation(const reams_context *ctx, const reams_tensor *a, reams_tensor **rotation,
                                     reams_tensor **info);
 
-/* ---- Sparse matrices ------------------------------------------------------------------------------- */
+/* ---- Sparse matrices ---------------------------------------------------------------------------------- */
 
-/* A float32 or float64 matrix in CSR form, kept with its transpose. It owns copies of what it was made from.
- */
+/* A float32 or float64 matrix in CSR form, kept with its transpose. It copies what it is made from. */
 typedef struct reams_sparse reams_sparse;
 
 /* The inputs are vectors on any device. Indices are int32 or int64 and count from 0; the matrix keeps the
@@ -530,7 +579,7 @@ reams_status reams_sparse_set_values(const reams_context *ctx, reams_sparse *a, 
 reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, int32_t transposed,
                                    const reams_tensor *x, reams_tensor **y);
 
-/* ---- Sparse least squares -------------------------------------------------------------------------- */
+/* ---- Sparse least squares ----------------------------------------------------------------------------- */
 
 /* Minimises |A x - b|^2 + |D x|^2, for a diagonal D, without forming A'A. The "normal residual" below is
  * A'(b - A x) - D^2 x, measured in the norm of the preconditioner's inverse and relative to that of A'b. */
@@ -540,8 +589,7 @@ enum { REAMS_CGNR = 0, REAMS_LSMR = 1 };
 
 /* Where many x are equally good, only a run from zero with no preconditioner gives the shortest. */
 enum {
-    REAMS_PRECONDITION_AUTO =
-        0, /* by blocks if they are given; else none for a wide matrix, and else Jacobi */
+    REAMS_PRECONDITION_AUTO = 0, /* by blocks if they are given; else Jacobi, unless A is wide */
     REAMS_PRECONDITION_NONE = 1,
     REAMS_PRECONDITION_JACOBI = 2,
     REAMS_PRECONDITION_BLOCK_JACOBI = 3 /* a singular block falls back to its diagonal */
@@ -560,7 +608,7 @@ typedef struct reams_solver_options {
     void *user;
 } reams_solver_options;
 
-/* The solver keeps the matrix alive, and each solve sees its values of the moment. `options` may be NULL. */
+/* The solver keeps the matrix alive, and each solve sees its values of the moment. */
 reams_status reams_solver_new(const reams_context *ctx, reams_sparse *a, const reams_solver_options *options,
                               reams_solver **out);
 void reams_solver_release(reams_solver *solver);
@@ -579,8 +627,8 @@ typedef struct reams_lstsq_options {
     double q_tolerance;       /* of Nash and Sofer's test, as in Ceres; by default there is none */
     int64_t max_iterations;   /* by default 40 cols, and at least 1000 */
 
-    /* Called after every `progress_interval` steps (by default 1), for which the GPU waits. Non-zero stops.
-     */
+    /* Called after every `progress_interval` steps (by default 1), for which the GPU waits. Non-zero stops
+     * with the x so far, and with `all_reduce` stops every process, which reams_cancel does not. */
     int32_t (*progress)(void *user, int64_t iterations, const reams_step *step);
     void *user;
     int64_t progress_interval;
@@ -613,13 +661,13 @@ typedef struct reams_summary {
 } reams_summary;
 
 /* Solves, and waits. With `summary`, not converging is data; without it, it is REAMS_ERROR_NUMERICAL. Given
- * an `x` to write into, only the first solve allocates. One solver serves one thread at a time. b (rows)  ->
- * x (cols) */
+ * an `x` to write into, only the first solve allocates.
+ *   b (rows)  ->  x (cols) */
 reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, const reams_tensor *b,
                                 const reams_lstsq_options *options, reams_tensor **x,
                                 const reams_summary **summary);
 
-/* ---- The table of operations ----------------------------------------------------------------------- */
+/* ---- The table of operations -------------------------------------------------------------------------- */
 
 #define REAMS_MAX_INPUTS 32
 #define REAMS_MAX_OUTPUTS 4
@@ -630,8 +678,8 @@ enum { REAMS_NUMBER = 0, REAMS_CHOICE = 1, REAMS_TEXT = 2 };
 typedef struct reams_parameter {
     const char *name, *summary;
     int32_t kind;
-    const char *const *choices; /* ends with NULL; the first is the default */
-    double default_number;
+    const char *const *choices; /* ends with NULL */
+    double default_number;      /* of a choice, its index */
 } reams_parameter;
 
 typedef struct reams_operation {
@@ -663,15 +711,12 @@ typedef struct reams_request {
     int32_t input_count, argument_count;
 } reams_request;
 
-typedef struct reams_form {
-    reams_dtype dtype;
-    int32_t ndim;
-    int64_t shape[REAMS_MAX_DIMS];
-} reams_form;
-
-/* Checks a request and gives the type and shape of each output, and of `info` (may be NULL), without running.
- */
+/* Checks a request without running it, and gives the form of each output and of `info` (may be NULL). */
 reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info);
+
+/* How a request can be split into chunks: every output has `output_axes` leading axes whose members are
+ * independent, and the `input_axes[k]` leading axes of input k broadcast to them. */
+reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes, int32_t *output_axes);
 
 /* Runs a request. `outputs` holds one reams_tensor ** for each output of the operation. */
 reams_status reams_call(const reams_context *ctx, const reams_request *request, reams_tensor **const *outputs,
@@ -680,6 +725,52 @@ reams_status reams_call(const reams_context *ctx, const reams_request *request, 
 /* Compiles and loads the kernels that the request would run with all its outputs, without running them.
  * Only the inputs' types, shapes and strides are read. */
 reams_status reams_compile(const reams_context *ctx, const reams_request *request);
+
+/* ---- Workspaces and nets ------------------------------------------------------------------------------ */
+
+/* Tensors by name. It holds the tensors themselves, as reams_retain does, so that a write or a resize by any
+ * owner is seen by all. */
+typedef struct reams_workspace reams_workspace;
+reams_status reams_workspace_new(reams_workspace **out);
+void reams_workspace_release(reams_workspace *workspace);
+
+/* Putting replaces what had the name, which cannot start with an underscore. Release what you get. */
+reams_status reams_workspace_put(reams_workspace *workspace, const char *name, reams_tensor *a);
+reams_status reams_workspace_get(reams_workspace *workspace, const char *name, reams_tensor **out);
+reams_status reams_workspace_remove(reams_workspace *workspace, const char *name);
+
+/* The names in turn, then NULL. They last as long as the workspace. */
+const char *reams_workspace_name_at(reams_workspace *workspace, int32_t index);
+
+/* An operation of the table on named tensors, such as {"solve", {"a", "b"}, {"x"}, "status"}; or "transpose",
+ * which swaps `axis1` and `axis2`, by default the last two. A name that starts with an underscore is one of
+ * the net's temporaries. Any other is in the workspace, to which an output is added if it is not there. */
+typedef struct reams_net_step {
+    const char *operation;
+    const char *inputs[REAMS_MAX_INPUTS];
+    const char *outputs[REAMS_MAX_OUTPUTS]; /* NULL: not wanted */
+    const char *info; /* NULL: a run waits at its end, and the first failed matrix is its error */
+    reams_argument arguments[REAMS_MAX_PARAMETERS];
+} reams_net_step;
+
+/* Steps that run in order on the context's device. The net copies them, and keeps the workspace alive. */
+typedef struct reams_net reams_net;
+reams_status reams_net_new(const reams_context *ctx, reams_workspace *workspace, int32_t step_count,
+                           const reams_net_step *steps, reams_net **out);
+void reams_net_release(reams_net *net);
+
+/* Checks the whole net, adds its outputs to the workspace, sets memory aside for its temporaries, and on a
+ * GPU captures it as one CUDA graph. Nothing runs. An error names its step, counted from 0. */
+reams_status reams_net_prepare(const reams_context *ctx, reams_net *net);
+
+/* A net that was never prepared is checked as a whole, and runs once. A prepared one allocates nothing,
+ * except that it records its steps again when a name has been given other memory of the same type and shape.
+ */
+reams_status reams_net_run(const reams_context *ctx, reams_net *net);
+
+/* Whether a tensor of a prepared net has been removed, or has changed its type or shape. Running then fails
+ * with REAMS_ERROR_STALE until the net is prepared again. */
+int32_t reams_net_is_stale(reams_net *net);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

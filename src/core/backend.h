@@ -79,7 +79,9 @@ struct reams_context {
     const char *provider;
     int32_t threads;
     cancelling cancelling;
-    bool compile_only; /* kernels are loaded, but nothing is allocated or run */
+    bool compile_only;             /* kernels are loaded, but nothing is run, and only a keeper allocates */
+    struct scratch_keeper *keeper; /* where scratch comes from, if it is to be kept */
+    struct tape *tape;             /* where records go instead of running */
 };
 
 static inline device *device_retain(device *d) {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,39 +9,55 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int write_and_close(int file, const byte_run *runs, int count) {
-    int error = 0;
-    for (const byte_run *run = runs; run < runs + count; run++)
-        for (size_t done = 0; done < run->bytes && !error;) {
-            ssize_t wrote = write(file, (const char *)run->data + done, run->bytes - done);
-            if (wrote < 0 && errno != EINTR) error = errno;
-            if (wrote > 0) done += (size_t)wrote;
-        }
-    if (close(file) && !error) error = errno;
+int open_draft(const char *path, draft *d) {
+    static atomic_uint serial;
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    d->file = -1, d->name[0] = 0;
+    if (exists && !S_ISREG(old.st_mode)) {
+        d->file = open(path, O_WRONLY | O_CLOEXEC);
+        return d->file < 0 ? errno : 0;
+    }
+    if (strlen(path) >= sizeof d->target) return ENAMETOOLONG;
+    if (!exists || !realpath(path, d->target)) /* a link stays a link */
+        snprintf(d->target, sizeof d->target, "%s", path);
+    do {
+        snprintf(d->name, sizeof d->name, "%s.%d-%u.part", d->target, (int)getpid(), serial++);
+        d->file = open(d->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (d->file < 0 && errno == EEXIST);
+    if (d->file < 0) return d->name[0] = 0, errno;
+    if (exists) fchmod(d->file, old.st_mode & 0777);
+    return 0;
+}
+
+int write_draft(draft *d, const void *data, size_t bytes) {
+    for (size_t done = 0; done < bytes;) {
+        ssize_t wrote = write(d->file, (const char *)data + done, bytes - done);
+        if (wrote < 0 && errno != EINTR) return errno;
+        if (wrote > 0) done += (size_t)wrote;
+    }
+    return 0;
+}
+
+int publish_draft(draft *d) {
+    int error = close(d->file) ? errno : 0;
+    d->file = -1;
+    if (!error && d->name[0] && rename(d->name, d->target)) error = errno;
+    if (!error) d->name[0] = 0;
     return error;
 }
 
-int replace_file(const char *path, const byte_run *runs, int count) {
-    static atomic_uint serial;
-    char target[PATH_MAX], draft[PATH_MAX + 32];
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) { /* a pipe or a device is written to, not replaced */
-        int file = open(path, O_WRONLY | O_CLOEXEC);
-        return file < 0 ? errno : write_and_close(file, runs, count);
-    }
-    if (exists && realpath(path, target)) path = target; /* a link stays a link */
+void close_draft(draft *d) {
+    if (d->file >= 0) close(d->file);
+    if (d->name[0]) unlink(d->name);
+}
 
-    int file = -1;
-    do {
-        snprintf(draft, sizeof draft, "%s.%d-%u.part", path, (int)getpid(), serial++);
-        file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (file < 0 && errno == EEXIST);
-    if (file < 0) return errno;
-    if (exists) fchmod(file, old.st_mode & 0777);
-    int error = write_and_close(file, runs, count);
-    if (!error && rename(draft, path)) error = errno;
-    if (error) unlink(draft);
+int replace_file(const char *path, const byte_run *runs, int count) {
+    draft d;
+    int error = open_draft(path, &d);
+    for (int i = 0; i < count && !error; i++) error = write_draft(&d, runs[i].data, runs[i].bytes);
+    if (!error) error = publish_draft(&d);
+    close_draft(&d);
     return error;
 }
 

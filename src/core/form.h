@@ -15,6 +15,9 @@ reams_status check_dtype(reams_dtype dtype);
 reams_status make_form(reams_dtype dtype, int32_t ndim, const int64_t *shape, reams_form *form);
 int64_t form_size(const reams_form *form);
 bool same_shape(const reams_form *a, const reams_form *b);
+static inline bool same_form(const reams_form *a, const reams_form *b) {
+    return a->dtype == b->dtype && same_shape(a, b);
+}
 void row_major_strides(const reams_form *form, int64_t *strides);
 
 /* Widens `shape` to what it and the first `ndim` extents of `other` broadcast to, if they do. */

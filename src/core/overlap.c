@@ -21,8 +21,7 @@ bool may_overlap(const view *a, const view *b) {
 }
 
 bool same_view(const view *a, const view *b) {
-    if (view_data(a) != view_data(b) || a->form.dtype != b->form.dtype || !same_shape(&a->form, &b->form))
-        return false;
+    if (view_data(a) != view_data(b) || !same_form(&a->form, &b->form)) return false;
     for (int32_t i = 0; i < a->form.ndim; i++)
         if (a->form.shape[i] > 1 && a->strides[i] != b->strides[i]) return false;
     return true;

@@ -2,7 +2,8 @@
  *
  * `issue` must do the same at every call, without waiting for the device, and the memory that it names must
  * stay where it is. What it does is not ordered against other streams, so the caller puts begin_use and
- * end_use around each replay. It may be given a context of its own, with another stream and no allocator. */
+ * end_use around each replay. It may be given a context of its own, with another stream and no allocator, but
+ * the same keeper. */
 #pragma once
 #include "core/backend.h"
 
@@ -15,6 +16,9 @@ typedef struct replayable {
 
 /* Runs the work on the context's stream. If that is being captured, the work joins the caller's graph. */
 reams_status replay(const reams_context *ctx, replayable *work);
+
+/* Makes the recording now that the first replay would make. */
+reams_status record_ahead(const reams_context *ctx, replayable *work);
 
 /* Drops the recording, so that the next replay makes another. */
 void forget_recording(device *d, replayable *work);

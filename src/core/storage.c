@@ -1,5 +1,7 @@
 #include "core/storage.h"
 
+#include "core/scratch_keeper.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,6 +9,7 @@
 static _Alignas(256) char nowhere[1];
 
 reams_status memory_allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
+    if (bytes > 0 && ctx->keeper) return lend_scratch(ctx->keeper, bytes, data);
     if (bytes == 0 || ctx->compile_only) {
         *data = nowhere;
         return REAMS_OK;
@@ -19,7 +22,9 @@ reams_status memory_allocate(const reams_context *ctx, int64_t bytes, lifetime l
 
 void scratch_free(const reams_context *ctx, void *data, int64_t bytes) {
     if (!data || data == nowhere) return;
-    if (ctx->allocator.allocate)
+    if (ctx->keeper)
+        take_scratch_back(ctx->keeper, data);
+    else if (ctx->allocator.allocate)
         ctx->allocator.release(ctx->allocator.user, data, bytes, ctx->stream);
     else
         backend_of(ctx)->free_scratch(ctx, data, bytes);

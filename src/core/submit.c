@@ -1,6 +1,7 @@
 #include "core/submit.h"
 
 #include "core/cancel.h"
+#include "core/tape.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,7 @@ static void merge_batch_axes(record *r) {
 }
 
 static reams_status run_in_order(const reams_context *ctx, const work *w, const record *r) {
+    if (ctx->tape) return tape_append(ctx->tape, r);
     storage_use uses[RECORD_OPERANDS];
     for (int k = 0; k < RECORD_OPERANDS; k++)
         uses[k] =

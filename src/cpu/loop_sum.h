@@ -1,13 +1,18 @@
-/* Pairwise sums on a CPU. An item is a tile of rows and columns, folded in half until one row is left. */
+/* Pairwise sums and norms on a CPU. An item is a tile of rows and columns, folded in half until one row is
+ * left. */
 #pragma once
 #include "cpu/job.h"
 #include "kernels/convert.h"
+#include "kernels/reduction.h"
+#if !IS_COMPLEX && !IS_INTEGER
+#include "kernels/norm.h"
+#endif
 
-enum { SUM_TILE = 1024 };
+enum { SUM_TILE = 1024, WIDEST_TILE = SUM_TILE / SUM_SHORT };
 
 /* Long sums run along memory and take one column at a time; short ones take many. */
 static int64_t sum_width(const record *r) {
-    return r->whole == SUM_LONG ? 1 : LESSER(r->operand[0].cols, SUM_TILE / SUM_SHORT);
+    return r->whole == SUM_LONG ? 1 : LESSER(r->operand[0].cols, WIDEST_TILE);
 }
 
 static void load_run(const stack *s, index64 at, index64 step, int count, scalar *to) {
@@ -20,6 +25,85 @@ static void load_run(const stack *s, index64 at, index64 step, int count, scalar
         EACH(i, count) to[i] = converted(s->dtype, s->data, at + i * step);
 }
 
+static void fold(scalar *tile, int rows, int cols) {
+    for (; rows > 1; rows -= rows / 2) {
+        const scalar *restrict far = tile + (rows - rows / 2) * cols;
+        EACH(x, rows / 2 * cols) tile[x] = add(tile[x], far[x]);
+    }
+}
+
+static void sum_tile(const record *r, index64 corner, int rows, int cols, scalar *tile) {
+    const stack *from = &r->operand[0];
+    if (cols == 1)
+        load_run(from, corner, from->row_stride, rows, tile);
+    else
+        EACH(k, rows) load_run(from, corner + k * from->row_stride, from->col_stride, cols, tile + k * cols);
+    fold(tile, rows, cols);
+}
+
+#if !IS_COMPLEX && !IS_INTEGER
+static void load_moduli(const stack *s, index64 at, index64 step, int count, real *to) {
+    if (s->dtype == DTYPE)
+        EACH(i, count) to[i] = modulus_of(DTYPE, s->data, at + i * step);
+    else
+        EACH(i, count) to[i] = modulus_of(s->dtype, s->data, at + i * step);
+}
+
+/* Folded in the same way as sums, so that one column fills the vectors too. */
+static void find_extremes(double p, const real *tile, int rows, int cols, real *restrict extremes) {
+    memcpy(extremes, tile, (size_t)(rows * cols) * sizeof *tile);
+    for (; rows > 1; rows -= rows / 2) {
+        const real *restrict far = extremes + (rows - rows / 2) * cols;
+        if (p < 0)
+            EACH(x, rows / 2 * cols) extremes[x] = more_extreme(-1, extremes[x], far[x]);
+        else
+            EACH(x, rows / 2 * cols) extremes[x] = more_extreme(1, extremes[x], far[x]);
+    }
+}
+
+/* Inlined, to be compiled for the usual norm apart. */
+static inline __attribute__((always_inline)) void norms_of_moduli(reduction kind, double p, real *tile,
+                                                                  int rows, int cols) {
+    real extremes[SUM_TILE], units[WIDEST_TILE];
+    if (needs_extreme(kind))
+        find_extremes(p, tile, rows, cols, extremes);
+    else
+        memset(extremes, 0, sizeof units);
+    if (!needs_total(kind)) {
+        EACH(x, cols) tile[x] = extremes[x];
+        return;
+    }
+    EACH(x, cols) units[x] = unit_of(kind, p, extremes[x]);
+    if (cols == 1)
+        EACH(k, rows) tile[k] = norm_term(kind, p, tile[k], units[0]);
+    else
+        EACH(k, rows)
+            EACH(x, cols) tile[k * cols + x] = norm_term(kind, p, tile[k * cols + x], units[x]);
+    fold(tile, rows, cols);
+    EACH(x, cols) tile[x] = finish_norm(kind, p, tile[x], extremes[x]);
+}
+
+static void reduce_tile(const record *r, index64 corner, int rows, int cols, scalar *tile) {
+    const stack *from = &r->operand[0];
+    reduction kind = (reduction)r->parameter[0];
+    if (kind == REDUCE_SUM) {
+        sum_tile(r, corner, rows, cols, tile);
+        return;
+    }
+    if (cols == 1)
+        load_moduli(from, corner, from->row_stride, rows, tile);
+    else
+        EACH(k, rows)
+            load_moduli(from, corner + k * from->row_stride, from->col_stride, cols, tile + k * cols);
+    if (kind == REDUCE_SQUARES)
+        norms_of_moduli(REDUCE_SQUARES, 2, tile, rows, cols);
+    else
+        norms_of_moduli(kind, r->parameter[1], tile, rows, cols);
+}
+#else
+#define reduce_tile sum_tile
+#endif
+
 static void sum_tiles(const record *r, int64_t first, int64_t end, void *scratch) {
     const stack *from = &r->operand[0], *to = &r->operand[1];
     scalar *tile = scratch;
@@ -30,15 +114,7 @@ static void sum_tiles(const record *r, int64_t first, int64_t end, void *scratch
         member_offsets(r, member, 2, offsets);
         int rows = (int)LESSER(r->whole, from->rows - i * r->whole), cols = (int)LESSER(width, to->cols - j);
         index64 corner = offsets[0] + i * r->whole * from->row_stride + j * from->col_stride;
-        if (cols == 1)
-            load_run(from, corner, from->row_stride, rows, tile);
-        else
-            EACH(k, rows)
-                load_run(from, corner + k * from->row_stride, from->col_stride, cols, tile + k * cols);
-        for (; rows > 1; rows -= rows / 2) {
-            const scalar *restrict far = tile + (rows - rows / 2) * cols;
-            EACH(x, rows / 2 * cols) tile[x] = add(tile[x], far[x]);
-        }
+        reduce_tile(r, corner, rows, cols, tile);
         EACH(x, cols)
             ((scalar *)to->data)[offsets[1] + i * to->row_stride + (j + x) * to->col_stride] = tile[x];
 

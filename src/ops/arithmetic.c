@@ -43,11 +43,19 @@ static reams_status run_elementwise(const reams_context *ctx, call *c) {
                     &(mapping){c->op->function, c->input[0], c->input[1], c->input[2], factor_of(c)});
 }
 
+/* From left to right. */
+static reams_status run_add(const reams_context *ctx, call *c) {
+    const view *sum = &c->output[0];
+    for (int k = 1; k < c->input_count; k++)
+        TRY(map_view(ctx, sum, &(mapping){MAP_ADD, k == 1 ? c->input[0] : sum, c->input[k]}));
+    return REAMS_OK;
+}
+
 const operation add_operation = {
-    .about = {"add", "a + b", 2, 1, .takes_integers = true, .inputs = {"a", "b"}, .outputs = {"sum"}},
+    .about = {"add", "a + b + ...", 2, 1, .variadic = true, .takes_integers = true, .inputs = {"a", "b"},
+              .outputs = {"sum"}},
     .infer = infer_elementwise,
-    .run = run_elementwise,
-    .function = MAP_ADD,
+    .run = run_add,
     .in_place = 3,
 };
 

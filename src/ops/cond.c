@@ -1,9 +1,62 @@
-/* Condition numbers. */
+/* Matrix norms and condition numbers. */
+#include "core/views.h"
 #include "ops/elements.h"
 #include "ops/svd.h"
 
-_Static_assert((int)REAMS_COND_1 == NORM_ONE && (int)REAMS_COND_MINUS_INF == NORM_MINUS_INFINITY,
+#include <math.h>
+
+_Static_assert((int)REAMS_NORM_1 == NORM_ONE && (int)REAMS_NORM_MINUS_INF == NORM_MINUS_INFINITY,
                "one order");
+
+static const char *const norms[] = {"2", "-2", "fro", "nuc", "1", "-1", "inf", "-inf", NULL};
+
+/* ---- Norms ---- */
+
+static reams_status infer_matrix_norm(call *c) {
+    TRY(expect_stack(c, 0, 2));
+    return declare_result(c, 0, real_dtype(c->dtype), 0, 0, 0);
+}
+
+static view with_last_axis(view v) { return view_insert(v, v.form.ndim, 1, 0); }
+
+/* All but Frobenius's are a norm of one vector: the singular values, or the sums over columns or rows. */
+static reams_status compose_matrix_norm(composite *k, const call *c) {
+    static const double of_vector[] = {INFINITY, -INFINITY, 2, 1, INFINITY, -INFINITY, INFINITY, -INFINITY};
+    reams_norm p = (reams_norm)c->parameter[0];
+    view a = *c->input[0], result = with_last_axis(c->output[0]), vector, info;
+    if (count_of_values(&a) == 0) return fill_view(k->ctx, &result, 0);
+    if (p == REAMS_NORM_FROBENIUS) {
+        vector = a, result = with_last_axis(result);
+    } else if (p < REAMS_NORM_1) {
+        svd_factors f = {0};
+        TRY(new_stack(k, &c->batch, REAMS_INT32, 0, 0, 0, &info));
+        TRY(thin_svd(k, &a, false, &info, &f));
+        vector = f.s;
+    } else {
+        if (p < REAMS_NORM_INF) a = view_transposed(a);
+        TRY(new_stack(k, &c->batch, result.form.dtype, 1, extent_back(&a, 2), 0, &vector));
+        view sums = with_last_axis(vector);
+        TRY(norm_view(k->ctx, &a, &sums, 1));
+    }
+    return norm_view(k->ctx, &vector, &result, of_vector[p]);
+}
+
+static reams_status run_matrix_norm(const reams_context *ctx, call *c) {
+    return run_composite(ctx, c, compose_matrix_norm);
+}
+
+const operation matrix_norm_operation = {
+    {"matrix_norm", "norms of matrices", 1, 1, 1, .inputs = {"a"}, .outputs = {"norm"},
+     .parameters = {{"p", "the norm", REAMS_CHOICE, norms, REAMS_NORM_FROBENIUS}}},
+    infer_matrix_norm,
+    run_matrix_norm};
+
+reams_status reams_matrix_norm(const reams_context *ctx, const reams_tensor *a, reams_norm p,
+                               reams_tensor **out) {
+    return run_operation(ctx, &matrix_norm_operation, &(arguments){{a}, {p}, {out}});
+}
+
+/* ---- Condition numbers ---- */
 
 static reams_status infer_cond(call *c) {
     TRY(c->parameter[0] <= NORM_MINUS_TWO ? expect_stack(c, 0, 2) : expect_square(c, 0));
@@ -35,8 +88,6 @@ static reams_status run_cond(const reams_context *ctx, call *c) {
     return run_composite(ctx, c, compose_cond);
 }
 
-static const char *const norms[] = {"2", "-2", "fro", "nuc", "1", "-1", "inf", "-inf", NULL};
-
 const operation cond_operation = {{"cond", "condition numbers", 1, 1, 1, .has_info = true, .inputs = {"a"},
                                    .outputs = {"cond"},
                                    .parameters = {{"p", "the norm", REAMS_CHOICE, norms}}},
@@ -45,7 +96,7 @@ const operation cond_operation = {{"cond", "condition numbers", 1, 1, 1, .has_in
                                   .failure = SVD_FAILURE,
                                   .refuses_non_finite = true};
 
-reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_cond_norm p,
-                        reams_tensor **cond, reams_tensor **info) {
+reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_norm p, reams_tensor **cond,
+                        reams_tensor **info) {
     return run_operation(ctx, &cond_operation, &(arguments){{a}, {p}, {cond}, info});
 }

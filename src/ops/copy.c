@@ -50,12 +50,13 @@ reams_status view_on_host(const reams_context *ctx, const view *from, view *scra
 }
 
 static reams_status infer_copy(call *c) {
-    c->result[0] = c->input[0]->form;
+    c->batch = c->result[0] = c->input[0]->form;
     return REAMS_OK;
 }
 
 static reams_status infer_cast(call *c) {
     const reams_form *form = &c->input[0]->form;
+    c->batch = *form;
     return make_form((reams_dtype)c->parameter[0], form->ndim, form->shape, &c->result[0]);
 }
 

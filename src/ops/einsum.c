@@ -4,6 +4,7 @@
 #include "ops/operation.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* An operand, with a stride for each label. It is constant along the labels that it lacks. */
 typedef struct term {
@@ -214,13 +215,34 @@ static reams_status run_einsum(const reams_context *ctx, call *c) {
     return status;
 }
 
+/* How many leading axes of an operand are the last of the result's first `count`; -1 if one of those labels
+ * stands anywhere else in it. */
+static int32_t leading_batch_axes(const axis_labels *operand, const axis_labels *result, int32_t count) {
+    int32_t shared = 0;
+    for (int32_t i = 0; i < operand->count; i++)
+        shared += memchr(result->label, operand->label[i], (size_t)count) != NULL;
+    return shared <= count && !memcmp(operand->label, result->label + count - shared, (size_t)shared) ? shared
+                                                                                                      : -1;
+}
+
+static bool is_batch(call *c, const subscripts *s, int32_t count) {
+    for (int k = 0; k < c->input_count; k++) {
+        int32_t leading = leading_batch_axes(&s->input[k], &s->output, count);
+        if (leading < 0) return false;
+        c->input_rank[k] = s->input[k].count - leading;
+    }
+    return true;
+}
+
 static reams_status infer_einsum(call *c) {
     subscripts s;
     int64_t shape[REAMS_MAX_DIMS];
     for (int k = 0; k < c->input_count; k++) TRY(expect_common_type(c, k));
     TRY(read_subscripts(c->text, c->input_count, c->input, &s));
     for (int32_t i = 0; i < s.output.count; i++) shape[i] = s.extent[s.output.label[i]];
-    return make_form(c->dtype, s.output.count, shape, &c->result[0]);
+    TRY(make_form(c->dtype, s.output.count, shape, &c->result[0]));
+    for (c->batch = c->result[0]; !is_batch(c, &s, c->batch.ndim);) c->batch.ndim--;
+    return REAMS_OK;
 }
 
 const operation einsum_operation = {

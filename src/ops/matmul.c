@@ -87,6 +87,7 @@ static reams_status infer_addmm(call *c) {
     view addend = *c->input[ADDEND];
     TRY(infer_matmul(c));
     TRY(expect_common_type(c, ADDEND));
+    c->input_rank[ADDEND] = c->result[0].ndim - c->batch.ndim;
     if (!view_expand(&addend, &c->result[0]))
         return refuse_shape("c must broadcast to the product's shape %s, got %s",
                             shape_text(&c->result[0]).text, shape_text(&addend.form).text);

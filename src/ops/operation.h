@@ -18,8 +18,6 @@ typedef struct operation {
     bool needs_outputs;      /* its kernels write every output, wanted or not */
 } operation;
 
-enum { RANKED_INPUTS = 4 };
-
 struct call {
     const operation *op;
     int input_count;
@@ -31,19 +29,25 @@ struct call {
     /* Set by `infer`. A rank counts the axes of one member. */
     reams_dtype dtype;
     reams_form batch;
-    int input_rank[RANKED_INPUTS];
+    int input_rank[REAMS_MAX_INPUTS];
     reams_form result[REAMS_MAX_OUTPUTS];
 
     /* Ready for `run`: of the right forms, and overlapping nothing. Without storage when not wanted. */
     view output[REAMS_MAX_OUTPUTS], info;
 };
 
+/* The row with this name, or NULL with the message set. */
+const operation *find_row(const char *name);
+
+/* Checks the number of inputs of a call that has its row, and sets its parameters. The text is not copied. */
+reams_status read_arguments(call *c, const reams_argument *given, int32_t count);
+
 /* Checks the call, provides its outputs, runs it and reports failures. */
 reams_status run_call(const reams_context *ctx, call *c, reams_tensor **const *outputs, reams_tensor **info);
 
 /* The same for the typed functions of reams.h. Unused inputs, parameters and outputs are left zero. */
 typedef struct arguments {
-    const reams_tensor *input[RANKED_INPUTS];
+    const reams_tensor *input[4];
     double parameter[REAMS_MAX_PARAMETERS];
     reams_tensor **output[REAMS_MAX_OUTPUTS], **info;
     const char *text;
@@ -83,7 +87,8 @@ extern const char *const no_or_yes[], *const lower_or_upper[];
 
 extern const operation copy_operation, cast_operation, eigh_operation, eigvalsh_operation;
 extern const operation add_operation, subtract_operation, multiply_operation, divide_operation,
-    scale_operation, conjugate_operation, where_operation, sum_operation;
+    scale_operation, conjugate_operation, where_operation, sum_operation, vector_norm_operation,
+    matrix_norm_operation;
 extern const operation solve_operation, inv_operation, det_operation, slogdet_operation, lu_factor_operation,
     lu_solve_operation, cholesky_operation, cholesky_solve_operation, solve_triangular_operation,
     qr_operation;

@@ -14,9 +14,11 @@ static const operation *const table[] = {
     &qr_operation,
     /* Products */
     &matmul_operation, &addmm_operation, &einsum_operation,
+    /* Sums and norms */
+    &sum_operation, &vector_norm_operation, &matrix_norm_operation,
     /* Elements */
-    &sum_operation, &add_operation, &subtract_operation, &multiply_operation, &divide_operation,
-    &scale_operation, &conjugate_operation, &where_operation, &copy_operation, &cast_operation};
+    &add_operation, &subtract_operation, &multiply_operation, &divide_operation, &scale_operation,
+    &conjugate_operation, &where_operation, &copy_operation, &cast_operation};
 
 const char *const no_or_yes[] = {"no", "yes", NULL};
 const char *const lower_or_upper[] = {"lower", "upper", NULL};
@@ -57,28 +59,38 @@ static reams_status read_argument(call *c, const reams_argument *argument) {
     return refuse("it has no parameter \"%s\"", argument->name ? argument->name : "");
 }
 
+const operation *find_row(const char *name) {
+    const reams_operation *about = reams_find_operation(name);
+    if (!about) set_message("there is no operation \"%s\"", name);
+    return (const operation *)about;
+}
+
+reams_status read_arguments(call *c, const reams_argument *given, int32_t count) {
+    const reams_operation *about = &c->op->about;
+    int most = about->variadic ? REAMS_MAX_INPUTS : about->input_count;
+    int bound = c->input_count > most ? most : about->input_count;
+    if (c->input_count < about->input_count || c->input_count > most)
+        return refuse("it takes %s%d input%s, got %d",
+                      !about->variadic ? ""
+                      : bound == most  ? "at most "
+                                       : "at least ",
+                      bound, bound == 1 ? "" : "s", c->input_count);
+    for (int i = 0; i < about->parameter_count; i++) c->parameter[i] = about->parameters[i].default_number;
+    for (int i = 0; i < count; i++) TRY(read_argument(c, &given[i]));
+    return REAMS_OK;
+}
+
 static reams_status read_request(const reams_request *request, call *c) {
     if (!request || !request->operation) return null_handle("call");
-    const reams_operation *about = reams_find_operation(request->operation);
-    if (!about) return refuse("there is no operation \"%s\"", request->operation);
-    c->op = (const operation *)about, c->input_count = request->input_count;
-
-    int most = about->variadic ? REAMS_MAX_INPUTS : about->input_count;
-    if (c->input_count < about->input_count || c->input_count > most)
-        return refuse("%s: it takes %s%d input%s, got %d", about->name,
-                      !about->variadic        ? ""
-                      : c->input_count > most ? "at most "
-                                              : "at least ",
-                      c->input_count > most ? most : about->input_count, most == 1 ? "" : "s",
-                      c->input_count);
+    c->op = find_row(request->operation), c->input_count = request->input_count;
+    if (!c->op) return REAMS_ERROR_ARGUMENT;
+    const char *name = c->op->about.name;
+    if (request->argument_count > 0 && !request->arguments) return null_handle(name);
+    TRY(blame(name, read_arguments(c, request->arguments, request->argument_count)));
     for (int k = 0; k < c->input_count; k++) {
-        if (!request->inputs || !request->inputs[k]) return null_handle(about->name);
+        if (!request->inputs || !request->inputs[k]) return null_handle(name);
         c->input[k] = &request->inputs[k]->view;
     }
-    for (int i = 0; i < about->parameter_count; i++) c->parameter[i] = about->parameters[i].default_number;
-    if (request->argument_count > 0 && !request->arguments) return null_handle(about->name);
-    for (int i = 0; i < request->argument_count; i++)
-        TRY(blame(about->name, read_argument(c, &request->arguments[i])));
     return REAMS_OK;
 }
 
@@ -89,6 +101,17 @@ reams_status reams_infer(const reams_request *request, reams_form *outputs, ream
     TRY(blame(c.op->about.name, c.op->infer(&c)));
     memcpy(outputs, c.result, (size_t)c.op->about.output_count * sizeof *outputs);
     if (info) *info = c.batch, info->dtype = REAMS_INT32;
+    return REAMS_OK;
+}
+
+reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes, int32_t *output_axes) {
+    call c = {0};
+    if (!input_axes || !output_axes) return null_handle("infer_batch");
+    TRY(read_request(request, &c));
+    TRY(blame(c.op->about.name, c.op->infer(&c)));
+    *output_axes = c.batch.ndim;
+    for (int k = 0; k < c.input_count; k++)
+        input_axes[k] = (int32_t)smaller(larger(c.input[k]->form.ndim - c.input_rank[k], 0), c.batch.ndim);
     return REAMS_OK;
 }
 

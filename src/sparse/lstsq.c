@@ -95,7 +95,7 @@ static reams_status set_out(const reams_context *ctx, const solve_call *c) {
     /* Room for the longest history there can be, of which only the pages that get written take memory. */
     if (!s->history) s->history = host_buffer((LONGEST_HISTORY + 1) * (int64_t)sizeof *s->history);
     if (!s->history) return REAMS_ERROR_MEMORY;
-    s->summary = (reams_summary){.history = s->history, .events = s->events};
+    s->summary = (reams_summary){.history = s->history};
     s->report = (solve_report){first_state(s, &c->options)};
     TRY(backend_of(ctx)->upload(ctx, array_data(s, ARRAY_REPORT), &s->report, sizeof s->report));
     TRY(copy_view(ctx, c->b, &s->array[ARRAY_B]));
@@ -164,6 +164,7 @@ static void summarise(reams_solver *s, event_log *log, double began) {
     summary->reason = k->reason, summary->converged = k->converged, summary->iterations = k->steps;
     summary->residual_norm = k->residual_norm, summary->damping_norm = k->damping_norm;
     summary->normal_residual = k->normal_residual;
+    summary->events = s->events;
     summary->event_count = event_log_read(log, s->events, SUMMARY_EVENTS);
     while (summary->event_count && summary->events->cumulative < began - log->opened)
         summary->events++, summary->event_count--;
@@ -176,7 +177,6 @@ static reams_status run_solve(const reams_context *ctx, const solve_call *c) {
     list_matrix_uses(s->a, uses);
     for (int k = 0; k < SOLVER_ARRAYS; k++)
         uses[MATRIX_STORAGES + k] = (storage_use){s->array[k].storage, true};
-    s->keeper.source = ctx;
     reams_context keeping = keeping_scratch(ctx, &s->keeper);
     TRY(begin_use(ctx, uses, COUNT_OF(uses)));
     reams_status status = run_phases(&keeping, c);

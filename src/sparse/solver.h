@@ -1,9 +1,9 @@
 /* An iterative solver: its memory, and the parts of a solve. kernels/solve_state.h explains sweeps. */
 #pragma once
 #include "core/replay.h"
+#include "core/scratch_keeper.h"
 #include "kernels/solve_state.h"
 #include "sparse/matrix.h"
-#include "sparse/scratch_keeper.h"
 
 /* The blocks of one size, which are factored as one batch. */
 typedef struct block_group {

@@ -129,9 +129,7 @@ static reams_status issue_each_step(const reams_context *ctx, reams_solver *s, i
 }
 
 static reams_status issue_replayed_steps(const reams_context *ctx, void *solver) {
-    reams_solver *s = solver;
-    reams_context keeping = keeping_scratch(ctx, &s->keeper);
-    return issue_each_step(&keeping, s, REPLAYED_STEPS);
+    return issue_each_step(ctx, solver, REPLAYED_STEPS);
 }
 
 reams_status issue_steps(const reams_context *ctx, reams_solver *s, int64_t count) {

@@ -41,7 +41,7 @@ static void the_typed_functions(const reams_context *ctx) {
     CHECK(is_near(ctx, out[5], VALUES(-1, 0, 0, 0.25)));
     OK(reams_matrix_rank(ctx, a, 2, 0, &out[6], NULL));
     CHECK(holds(ctx, out[6], VALUES(1)));
-    OK(reams_cond(ctx, a, REAMS_COND_NUCLEAR, &out[7], NULL));
+    OK(reams_cond(ctx, a, REAMS_NORM_NUCLEAR, &out[7], NULL));
     CHECK(is_near(ctx, out[7], VALUES(6.25)));
     OK(reams_polar(ctx, a, NULL, &out[8], NULL));
     CHECK(is_near(ctx, out[8], VALUES(1, 0, 0, 4)));

@@ -37,6 +37,7 @@ OPERATIONS = {
     "eigh": Operation(reams.eigh),
     "eigvalsh": Operation(reams.eigvalsh),
     "eig": Operation(reams.eig, distinct_spectrum, (3, 16, 33)),
+    "eigvals": Operation(reams.eigvals, distinct_spectrum, (3, 16)),
     "svd": Operation(reams.svd, distinct_spectrum),
     "svdvals": Operation(reams.svdvals, sizes=(3, 16)),
     "lstsq": Operation(reams.lstsq, system, (3, 16)),

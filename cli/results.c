@@ -1,0 +1,108 @@
+/* Results are put in place only once all are whole, so that a full disk or Ctrl-C leaves the folder as it
+ * was. */
+#include "command.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct {
+    pthread_mutex_t lock;
+    char folder[PATH_MAX];
+    size_t made; /* the length of the first folder that was new, or 0 */
+    reams_writer *writers[REAMS_MAX_OUTPUTS];
+    int count;
+} results = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* mkdir -p */
+static int make_folder(char *path, size_t *made) {
+    for (size_t end = 1, length = strlen(path); end <= length; end++) {
+        char kept = path[end];
+        if (kept != '/' && kept) continue;
+        path[end] = 0;
+        int error = mkdir(path, 0777) ? errno : 0;
+        path[end] = kept;
+        if (!error && !*made) *made = end;
+        if (error && error != EEXIST)
+            return complain(EXIT_ERROR, "cannot create %s: %s", path, strerror(error));
+    }
+    return 0;
+}
+
+static void unmake_folder(char *path, size_t made) {
+    for (size_t end = strlen(path); made && end >= made; end--)
+        if (path[end] == '/' || !path[end]) path[end] = 0, rmdir(path);
+}
+
+static int add_writer(const char *name, const reams_form *form) {
+    char path[2 * PATH_MAX];
+    struct stat old;
+    snprintf(path, sizeof path, "%s/%s.npy", results.folder, name);
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return complain(EXIT_ERROR, "cannot replace %s: it is not a regular file", path);
+    if (reams_writer_new(path, form->dtype, form->ndim, form->shape, &results.writers[results.count]))
+        return report_file_error();
+    results.count++;
+    return 0;
+}
+
+int open_results(const command *c, const reams_form *forms) {
+    if (!c->folder) return 0;
+    if (strlen(c->folder) >= PATH_MAX) return complain(EXIT_ERROR, "the folder's name is too long");
+    pthread_mutex_lock(&results.lock);
+    snprintf(results.folder, sizeof results.folder, "%s", c->folder);
+    int code = make_folder(results.folder, &results.made);
+    for (int k = 0; !code && k < c->operation->output_count; k++)
+        code = add_writer(c->operation->outputs[k], &forms[k]);
+    pthread_mutex_unlock(&results.lock);
+    return code;
+}
+
+int write_results(const reams_context *ctx, reams_tensor *const *chunks) {
+    int code = reams_synchronize(ctx) ? report_error() : 0; /* not under the lock: it cannot be cancelled */
+    pthread_mutex_lock(&results.lock);
+    for (int k = 0; !code && k < results.count; k++)
+        if (reams_writer_write(ctx, results.writers[k], chunks[k])) code = report_file_error();
+    pthread_mutex_unlock(&results.lock);
+    return code;
+}
+
+int finish_results(void) {
+    int code = 0;
+    pthread_mutex_lock(&results.lock);
+    for (int k = 0; !code && k < results.count; k++)
+        if (reams_writer_finish(results.writers[k])) code = report_file_error();
+    if (!code) results.made = 0;
+    pthread_mutex_unlock(&results.lock);
+    return code;
+}
+
+void abandon_results(void) {
+    pthread_mutex_lock(&results.lock);
+    while (results.count) reams_writer_release(results.writers[--results.count]);
+    unmake_folder(results.folder, results.made);
+    results.made = 0;
+}
+
+void discard_results(void) {
+    abandon_results();
+    pthread_mutex_unlock(&results.lock);
+}
+
+void print_result(const reams_context *ctx, const command *c, const char *name, const reams_form *form,
+                  const reams_tensor *values) {
+    printf("%s: %s (", name, reams_dtype_name(form->dtype));
+    for (int32_t i = 0; i < form->ndim; i++) printf("%s%" PRId64, i ? ", " : "", form->shape[i]);
+    printf(form->ndim == 1 ? ",)" : ")");
+    if (c->folder) printf(" in %s/%s.npy", c->folder, name);
+    printf("\n");
+    char text[FEW_VALUES * 96];
+    if (values && reams_size(values) <= FEW_VALUES &&
+        reams_format(ctx, values, text, sizeof text, NULL) == REAMS_OK)
+        printf("%s\n", text);
+}

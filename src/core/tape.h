@@ -1,0 +1,11 @@
+/* Records that were checked once, and are kept to be run many times. */
+#pragma once
+#include "core/memory.h"
+#include "core/record.h"
+
+typedef struct tape {
+    record *records; /* free() releases them */
+    int64_t count, room;
+} tape;
+
+reams_status tape_append(tape *t, const record *r);
