@@ -1,0 +1,51 @@
+"""Norms of vectors and matrices. None overflows or underflows unless its result does."""
+
+import operator
+from collections.abc import Sequence
+
+from ._dispatch import call, gather
+from ._types import Array
+from ._views import axis_of, moved_last, reshaped
+
+Axes = int | Sequence[int] | None
+Order = float | str | None
+
+
+def _axes(axis: int | Sequence[int]) -> list[int]:
+    return [operator.index(each) for each in (axis if isinstance(axis, Sequence) else [axis])]
+
+
+def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: Order = 2) -> Array:
+    """(sum of |x|^ord)^(1/ord) over the axes, or all. inf gives the largest |x|; 0 counts non-zeros."""
+    if isinstance(ord, str):
+        raise ValueError(f"vector_norm: ord must be a number, got {ord!r}")
+    arguments: dict[str, str | float] = {
+        "p": 2.0 if ord is None else float(ord),
+        "keep_axes": "yes" if keepdims else "no",
+    }
+    if axis is not None:
+        _, (x,) = gather("vector_norm", (x,))
+        arguments["axes"] = ",".join(str(axis_of(x.ndim, each)) for each in _axes(axis))
+    return call("vector_norm", (x,), arguments, None, None)
+
+
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:
+    """The norm "fro", "nuc", 2, -2, 1, -1, inf or -inf of each matrix (..., m, n)."""
+    name = "fro" if ord in (None, "f") else ord if isinstance(ord, str) else f"{ord:g}"
+    norms = call("matrix_norm", (x,), {"p": name}, None, None)
+    return reshaped(norms, [*norms.shape, 1, 1]) if keepdims else norms
+
+
+def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False) -> Array:
+    """A vector norm over one axis, or a matrix norm over two; by default the 2-norm of all elements."""
+    if axis is None and ord is None:
+        return vector_norm(x, keepdims=keepdims)
+    _, (x,) = gather("norm", (x,))
+    axes = list(range(x.ndim)) if axis is None else _axes(axis)
+    if len(axes) == 1:
+        return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    if len(axes) != 2:
+        raise ValueError(f"norm: it takes one axis for vectors or two for matrices, got {len(axes)}")
+    norms = matrix_norm(moved_last(x, *axes), ord=ord)
+    gone = [axis_of(x.ndim, each) for each in axes]
+    return reshaped(norms, [1 if i in gone else n for i, n in enumerate(x.shape)]) if keepdims else norms

@@ -1,0 +1,197 @@
+"""Every function of numpy.linalg, for every kind of array that Reams takes: `from reams import linalg`."""
+
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._core import LinAlgError
+from ._dispatch import gather
+from ._eigen import eig, eigh, eigvals, eigvalsh
+from ._elements import conjugate, multiply, subtract, sum, where
+from ._norms import matrix_norm, norm, vector_norm
+from ._products import einsum, matmul
+from ._solves import cholesky, det, inv, qr, slogdet, solve
+from ._svd import cond, lstsq, matrix_rank, pinv, svd, svdvals
+from ._types import Array, arithmetic_type
+from ._views import axis_of, diagonal_of, moved_last, permuted, reshaped, rolled
+
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "multi_dot",
+    "norm",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "tensorinv",
+    "tensorsolve",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
+
+_MOST_OPERANDS = 32  # of einsum
+
+
+def _arrays(name: str, *inputs: Any) -> list[Array]:
+    return gather(name, inputs)[1]
+
+
+def _shapes(*arrays: Array) -> str:
+    return " and ".join(str(tuple(x.shape)) for x in arrays)
+
+
+def _matrices(name: str, x: Any) -> Array:
+    (x,) = _arrays(name, x)
+    if x.ndim < 2:
+        raise ValueError(f"{name}: x must have at least 2 axes, got shape {_shapes(x)}")
+    return x
+
+
+def matrix_transpose(x: Array, /) -> Array:
+    """A view with the last two axes swapped."""
+    return moved_last(_matrices("matrix_transpose", x), -1, -2)
+
+
+def diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    """A view of a diagonal of each matrix, above the main one for a positive offset."""
+    return diagonal_of(_matrices("diagonal", x), operator.index(offset))
+
+
+def trace(x: Array, /, *, offset: int = 0, dtype: Any = None) -> Array:
+    """The sum of that diagonal, in `dtype` if one is given."""
+    framework, (terms,) = gather("trace", [diagonal_of(_matrices("trace", x), operator.index(offset))])
+    if dtype is None:
+        return sum(terms, -1)
+    return framework.convert(sum(framework.convert(terms, np.dtype(dtype)), -1), np.dtype(dtype))
+
+
+def outer(x1: Array, x2: Array, /) -> Array:
+    """x1[i] x2[j] for vectors (..., m) and (..., n)."""
+    x1, x2 = _arrays("outer", x1, x2)
+    if min(x1.ndim, x2.ndim) < 1:
+        raise ValueError(f"outer: x1 and x2 must be vectors, got shapes {_shapes(x1, x2)}")
+    return einsum("...i,...j->...ij", x1, x2)
+
+
+def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """The sum of conj(x1) x2 along an axis."""
+    framework, arrays = gather("vecdot", (x1, x2))
+    x1, x2 = (moved_last(x, axis) for x in arrays)
+    if x1.shape[-1] != x2.shape[-1]:
+        raise ValueError(f"vecdot: the vectors must be of one length, got shapes {_shapes(*arrays)}")
+    return einsum("...i,...i->...", conjugate(x1) if framework.dtype(x1).kind == "c" else x1, x2)
+
+
+def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
+    """Cross products of the 3-vectors along an axis."""
+    arrays = _arrays("cross", x1, x2)
+    x1, x2 = (moved_last(x, axis) for x in arrays)
+    if x1.shape[-1] != 3 or x2.shape[-1] != 3:
+        raise ValueError(f"cross: the vectors must have 3 elements, got shapes {_shapes(*arrays)}")
+    products = subtract(multiply(rolled(x1, 1), rolled(x2, 2)), multiply(rolled(x1, 2), rolled(x2, 1)))
+    order = list(range(products.ndim - 1))
+    order.insert(axis_of(products.ndim, axis), products.ndim - 1)
+    return permuted(products, order)
+
+
+def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
+    """Sums products over the last `axes` axes of x1 and the first of x2, or over a pair of lists of axes."""
+    x1, x2 = _arrays("tensordot", x1, x2)
+    of_x1, of_x2 = axes if isinstance(axes, Sequence) else (range(-axes, 0), range(axes))
+    left = [axis_of(x1.ndim, int(axis)) for axis in np.ravel(of_x1)]
+    right = [axis_of(x2.ndim, int(axis)) for axis in np.ravel(of_x2)]
+    if [x1.shape[axis] for axis in left] != [x2.shape[axis] for axis in right]:
+        raise ValueError(f"tensordot: axes {left} and {right} of shapes {_shapes(x1, x2)} do not match")
+    if len({*left}) < len(left) or len({*right}) < len(right):
+        raise ValueError(f"tensordot: an axis is named twice in {axes}")
+    labels = [left[right.index(axis)] if axis in right else x1.ndim + axis for axis in range(x2.ndim)]
+    return einsum(
+        x1, range(x1.ndim), x2, labels, [label for label in [*range(x1.ndim), *labels] if label not in left]
+    )
+
+
+def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
+    """The product of two or more matrices, in a cheap order. The first and the last may be vectors."""
+    factors = _arrays("multi_dot", *arrays)
+    if len(factors) < 2:
+        raise ValueError(f"multi_dot: it takes at least 2 arrays, got {len(factors)}")
+    if any(x.ndim < 2 for x in factors[1:-1]) or min(factors[0].ndim, factors[-1].ndim) < 1:
+        raise LinAlgError(f"multi_dot: the arrays must be matrices, got shapes {_shapes(*factors)}")
+    for x, y in itertools.pairwise(factors):
+        if x.shape[-1] != y.shape[-min(y.ndim, 2)]:
+            raise ValueError(f"multi_dot: shapes {_shapes(x, y)} cannot be multiplied")
+    if len(factors) > _MOST_OPERANDS:
+        return multi_dot([*factors[:-_MOST_OPERANDS], multi_dot(factors[-_MOST_OPERANDS:])], out=out)
+    operands: list[Any] = []
+    for k, x in enumerate(factors):
+        operands += [x, [..., k, k + 1] if x.ndim > 1 else [k or 1]]
+    ends = [0] * (factors[0].ndim > 1) + [len(factors)] * (factors[-1].ndim > 1)
+    return einsum(*operands, [..., *ends], out=out)
+
+
+def matrix_power(a: Array, n: int) -> Array:
+    """Each matrix (..., m, m) to an integer power, by repeated squaring; for n < 0, its inverse."""
+    framework, (a,) = gather("matrix_power", (a,))
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise LinAlgError(f"matrix_power: a must be square in its last two axes, got shape {_shapes(a)}")
+    n = operator.index(n)
+    if n == 0:
+        identity = np.eye(a.shape[-1], dtype=arithmetic_type([framework.dtype(a)]))
+        return where(1, framework.from_numpy(identity, a), a)
+    power = base = inv(a) if n < 0 else a
+    for digit in f"{abs(n):b}"[1:]:
+        power = matmul(power, power)
+        if digit == "1":
+            power = matmul(power, base)
+    return power
+
+
+def _as_square(name: str, a: Array, rows: int) -> Array:
+    """The first `rows` axes as rows, and the others as columns."""
+    m, n = math.prod(a.shape[:rows]), math.prod(a.shape[rows:])
+    if m != n:
+        raise LinAlgError(
+            f"{name}: the first {rows} axes of shape {_shapes(a)} must have as many elements as the rest"
+        )
+    return reshaped(a, (m, n))
+
+
+def tensorinv(a: Array, ind: int = 2) -> Array:
+    """The inverse under tensordot(inverse, a, axes=ind)."""
+    (a,) = _arrays("tensorinv", a)
+    if ind < 1:
+        raise ValueError(f"tensorinv: ind must be at least 1, got {ind}")
+    return reshaped(inv(_as_square("tensorinv", a, ind)), (*a.shape[ind:], *a.shape[:ind]))
+
+
+def tensorsolve(a: Array, b: Array, axes: Sequence[int] | None = None) -> Array:
+    """The x for which tensordot(a, x, axes=x.ndim) is b, once `axes` of a are moved to its end."""
+    a, b = _arrays("tensorsolve", a, b)
+    a = moved_last(a, *(() if axes is None else axes))
+    x = solve(_as_square("tensorsolve", a, b.ndim), reshaped(b, [math.prod(b.shape)]))
+    return reshaped(x, a.shape[b.ndim :])
