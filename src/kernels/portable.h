@@ -12,7 +12,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
-#ifdef LANE_BYTES /* sizes reach the CPU's lane kernels as constants only by inlining */
+#if defined LANE_BYTES && defined __OPTIMIZE__ /* sizes become constants there only by inlining */
 #define FN static inline __attribute__((always_inline))
 #else
 #define FN static inline

@@ -17,7 +17,7 @@ __asm__(".text\n.hidden switch_fiber\n.globl switch_fiber\nswitch_fiber:\n"
         "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
         "mov %rsp, (%rdi); mov (%rsi), %rsp\n"
         "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-        "pop %rax; jmp *%rax\n");
+        "ret\n");
 
 static void start_fiber(fiber_context *context, char *stack) {
     uintptr_t *top = (uintptr_t *)(stack + STACK_BYTES);
@@ -47,9 +47,14 @@ static void (*kernel_body)(void *), *kernel_argument;
 static unsigned long long exchanged[2][WARP];
 static unsigned exchange_round;
 
+static int direction, last_lane;
+
+/* Straight on to the next lane, which paused at the same place, so that the processor foresees each return.
+ */
 static void pause_at(state reason) {
+    fiber_context *own = &fibers[fiber_thread];
     states[fiber_thread] = reason;
-    switch_fiber(&fibers[fiber_thread], &scheduler);
+    switch_fiber(own, fiber_thread == last_lane ? &scheduler : &fibers[fiber_thread += direction]);
 }
 
 static void fiber_main(void) {
@@ -68,11 +73,10 @@ const unsigned long long *fiber_exchange(unsigned long long value) {
 
 /* Runs a warp to the next block barrier or to its end. */
 static bool run_warp(int first, bool reversed) {
+    direction = reversed ? -1 : 1, last_lane = reversed ? first : first + WARP - 1;
     for (; states[first] != FINISHED; exchange_round++) {
-        for (int lane = 0; lane < WARP; lane++) {
-            fiber_thread = first + (reversed ? WARP - 1 - lane : lane);
-            switch_fiber(&scheduler, &fibers[fiber_thread]);
-        }
+        fiber_thread = reversed ? first + WARP - 1 : first;
+        switch_fiber(&scheduler, &fibers[fiber_thread]);
         for (int lane = 1; lane < WARP; lane++)
             if (states[first + lane] != states[first]) return false;
         if (states[first] == AT_BLOCK_BARRIER) break;
