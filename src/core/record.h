@@ -12,7 +12,7 @@ enum { INFO_OPERAND = RECORD_OPERANDS - 1 }; /* where an operation with a status
 typedef enum op_code {
     OP_MAP,           /* the result first, then what it is made of; map_function, and a scalar */
     OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member; whether -1 counts */
-    OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn */
+    OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn; reduction, p */
     OP_MATMUL,        /* a, b -> c = alpha a b + beta c; alpha, beta, and their imaginary parts */
     OP_EIGH,          /* a -> w, v; upper */
     OP_LU,            /* a -> factors, pivots; whether they are only a step towards another result */

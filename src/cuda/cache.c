@@ -3,12 +3,14 @@
 
 #include "core/files.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { LARGEST_ENTRY = 64 << 20 };
 
@@ -32,6 +34,18 @@ static bool find_entry(uint64_t key, char *folder, char *path) {
     if (!is_set(base)) return false;
     snprintf(folder, PATH_MAX, "%s%s", base, base == ours ? "" : base == caches ? "/reams" : "/.cache/reams");
     return snprintf(path, PATH_MAX, "%s/%016" PRIx64 ".kernel", folder, key) < PATH_MAX;
+}
+
+void describe_cache(reams_library *out) {
+    char folder[PATH_MAX] = "", path[PATH_MAX];
+    int error = find_entry(0, folder, path) ? make_directories(folder) : ENOENT;
+    if (!error && (access(folder, W_OK) || (access(path, F_OK) && errno != ENOENT))) error = errno;
+    out->available = !error;
+    if (error)
+        snprintf(out->detail, sizeof out->detail,
+                 "cannot keep kernels in \"%.140s\": %s; set REAMS_CACHE_DIR", folder, strerror(error));
+    else
+        snprintf(out->detail, sizeof out->detail, "%.243s", folder);
 }
 
 static bool read_entry(FILE *file, uint64_t key, binary *out) {

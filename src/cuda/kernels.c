@@ -1,5 +1,6 @@
 #include "cuda/kernels.h"
 
+#include "core/cancel.h"
 #include "core/form.h"
 #include "cuda/cache.h"
 
@@ -133,6 +134,7 @@ reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice
                            int64_t items) {
     gpu *g = gpu_of(ctx);
     visit v;
+    TRY(check_cancelled(ctx));
     TRY(gpu_enter(g, &v));
     kernel *k = entry_for(g, choice);
     record argument = *r;

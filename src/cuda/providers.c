@@ -3,7 +3,7 @@
 
 #include "core/form.h"
 #include "cuda/blocked_factors.h"
-#include "cuda/compiler.h"
+#include "cuda/cache.h"
 #include "cuda/factor_kernels.h"
 #include "cuda/kernels.h"
 #include "cuda/magma.h"
@@ -28,7 +28,8 @@ static reams_status launch_map(const reams_context *ctx, const record *r) {
 }
 
 static reams_status launch_sum(const reams_context *ctx, const record *r) {
-    kernel_choice choice = {"sum", r->dtype, (int)r->whole, 1, r->operand[0].dtype, wanted_operands(r)};
+    kernel_choice choice = {
+        "sum", r->dtype, (int)r->whole, 1, r->operand[0].dtype, wanted_operands(r), (int)r->parameter[0]};
     return launch_kernel(ctx, &choice, r, r->count * r->operand[1].rows * r->operand[0].cols);
 }
 
@@ -179,11 +180,15 @@ reams_status check_gpu_provider(const reams_context *ctx, const char *name) {
 }
 
 void describe_gpu_library(const reams_context *ctx, int32_t index, reams_library *out) {
-    enum { CARD, DRIVER, NVRTC, FIRST_VENDOR };
-    static const char *const names[FIRST_VENDOR] = {"card", "driver", "nvrtc"};
+    enum { CARD, DRIVER, NVRTC, CACHE, FIRST_VENDOR };
+    static const char *const names[FIRST_VENDOR] = {"card", "driver", "nvrtc", "cache"};
     gpu *g = gpu_of(ctx);
     *out = (reams_library){.name = index < FIRST_VENDOR ? names[index] : vendor_name(index - FIRST_VENDOR),
                            .available = true};
+    if (index == CACHE) {
+        describe_cache(out);
+        return;
+    }
     if (index == CARD) {
         char model[128] = "";
         cu.cuDeviceGetName(model, sizeof model, g->handle);

@@ -4,7 +4,7 @@
 extern const provider *const gpu_providers[];
 reams_status check_gpu_provider(const reams_context *ctx, const char *name);
 
-enum { GPU_LIBRARIES = 3 + VENDOR_COUNT }; /* the card, the driver and NVRTC come first */
+enum { GPU_LIBRARIES = 4 + VENDOR_COUNT }; /* the card, the driver, NVRTC and the cache come first */
 void describe_gpu_library(const reams_context *ctx, int32_t index, reams_library *out);
 
 fitness own_product_fit(const record *r);

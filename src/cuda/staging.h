@@ -2,6 +2,7 @@
  * and the steps of kernels/variants.h. Calls on a stage do nothing once one has failed, so a routine reads as
  * a list. */
 #pragma once
+#include "core/cancel.h"
 #include "cuda/packing.h"
 #include "kernels/variants.h"
 
@@ -19,7 +20,10 @@ stage stage_open(const reams_context *ctx, const record *r);
 reams_status stage_close(stage *s);
 
 /* Whether a vendor's routine should be called now. */
-static inline bool stage_runs(const stage *s) { return s->status == REAMS_OK && !s->ctx->compile_only; }
+static inline bool stage_runs(stage *s) {
+    if (s->status == REAMS_OK) s->status = check_cancelled(s->ctx);
+    return s->status == REAMS_OK && !s->ctx->compile_only;
+}
 
 /* Column-major scratch with a member for each of the batch, one after another; or plain bytes. */
 stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols);
