@@ -1,5 +1,6 @@
 #include "cpu/job.h"
 
+#include "core/cancel.h"
 #include "core/storage.h"
 
 #include <omp.h>
@@ -10,8 +11,11 @@ void openblas_set_num_threads(int threads) __asm__(BLAS_PREFIX "openblas_set_num
 int openblas_get_num_threads(void) __asm__(BLAS_PREFIX "openblas_get_num_threads") __attribute__((weak));
 
 enum { ALIGNMENT = 64, STACK_SCRATCH = 8192 };
-static const double THREAD_WORTH = 2e4;         /* nanoseconds of work that repay waking a thread */
+enum { TURNS = 16 };                    /* for each thread, to even out slower matrices and slower cores */
+enum { MOST_THREADS = 1024 };           /* OpenMP ends the process if it cannot start a thread */
+static const double THREAD_WORTH = 2e4; /* nanoseconds of work that repay waking a thread */
 static const double LIBRARY_THREAD_WORTH = 2e5; /* ... and one call's, to repay the library's own threads */
+static const double LONGEST_TURN = 5e6;         /* ... and between two looks at whether to stop */
 
 /* OpenBLAS has one thread count for the process. Calls that want the same count share it; others wait. */
 static struct {
@@ -31,7 +35,8 @@ static void after_fork(void) {
 __attribute__((constructor)) static void watch_for_fork(void) { pthread_atfork(NULL, NULL, after_fork); }
 
 int thread_limit(const reams_context *ctx) {
-    return forked || omp_in_parallel() ? 1 : ctx->threads ? ctx->threads : omp_get_max_threads();
+    if (forked || omp_in_parallel()) return 1;
+    return (int)smaller(ctx->threads ? ctx->threads : omp_get_max_threads(), MOST_THREADS);
 }
 
 int threads_for(const reams_context *ctx, const job *j) {
@@ -41,31 +46,62 @@ int threads_for(const reams_context *ctx, const job *j) {
     return (int)(worth < (double)most ? worth : (double)most);
 }
 
-static void share_out(const record *r, const job *j, int threads, char *scratch, int64_t scratch_each) {
-    /* Several turns for each thread even out matrices that take longer, and cores that are slower. */
-    int64_t turn = round_up(divide_up(j->items, 8 * (int64_t)threads), j->grain);
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (int64_t first = 0; first < j->items; first += turn)
-        j->run(r, first, smaller(first + turn, j->items), scratch + omp_get_thread_num() * scratch_each);
+/* A job's items, which its threads take a turn at a time. */
+typedef struct queue {
+    const record *r;
+    const job *j;
+    int64_t turn;
+    char *scratch; /* for each thread in turn; with none, its own stack serves */
+    atomic_llong next;
+} queue;
+
+static int64_t scratch_each(const job *j) { return round_up(j->scratch_bytes, ALIGNMENT); }
+
+/* Thread 0 is the caller's, and alone looks whether to stop. */
+static reams_status work_through(const reams_context *ctx, queue *q, int thread) {
+    _Alignas(ALIGNMENT) char on_stack[STACK_SCRATCH];
+    char *scratch = q->scratch ? q->scratch + thread * scratch_each(q->j) : on_stack;
+    reams_status status = REAMS_OK;
+    for (int64_t first; (first = atomic_fetch_add(&q->next, q->turn)) < q->j->items;) {
+        if (thread == 0 && first > 0) status = check_cancelled(ctx);
+        if (status == REAMS_OK)
+            q->j->run(q->r, first, smaller(first + q->turn, q->j->items), scratch);
+        else
+            q->next = q->j->items;
+    }
+    return status;
+}
+
+static reams_status share_out(const reams_context *ctx, const record *r, const job *j, int threads,
+                              char *scratch) {
+    if (ctx->compile_only) return REAMS_OK;
+    int64_t longest = 1 + (int64_t)(LONGEST_TURN / (j->cost + 0.1));
+    int64_t turn = threads == 1 ? longest : smaller(longest, divide_up(j->items, TURNS * (int64_t)threads));
+    queue q = {r, j, round_up(turn, j->grain), scratch};
+    if (threads == 1) return work_through(ctx, &q, 0);
+
+    /* The team is always whole: OpenMP would end the threads that a smaller one left out, and later start
+     * them again. */
+    reams_status status = REAMS_OK;
+#pragma omp parallel num_threads(thread_limit(ctx))
+    {
+        int thread = omp_get_thread_num();
+        if (thread == 0)
+            status = work_through(ctx, &q, 0);
+        else if (thread < threads)
+            work_through(ctx, &q, thread);
+    }
+    return status;
 }
 
 reams_status run_job(const reams_context *ctx, const record *r, const job *j, int threads) {
-    if (ctx->compile_only) return REAMS_OK;
-    if (threads == 1 && j->scratch_bytes <= STACK_SCRATCH) {
-        _Alignas(ALIGNMENT) char scratch[STACK_SCRATCH];
-        j->run(r, 0, j->items, scratch);
-        return REAMS_OK;
-    }
-    int64_t each = round_up(j->scratch_bytes, ALIGNMENT), bytes = each * threads + ALIGNMENT;
+    if (j->scratch_bytes <= STACK_SCRATCH) return share_out(ctx, r, j, threads, NULL);
+    int64_t bytes = scratch_each(j) * threads + ALIGNMENT;
     void *memory = NULL;
-    TRY(memory_allocate(ctx, bytes, SCRATCH, &memory));
-    char *scratch = (char *)memory + -(uintptr_t)memory % ALIGNMENT;
-    if (threads == 1)
-        j->run(r, 0, j->items, scratch);
-    else
-        share_out(r, j, threads, scratch, each);
+    TRY(memory_allocate(ctx, bytes, SCRATCH, &memory)); /* in a rehearsal too, for a net to keep */
+    reams_status status = share_out(ctx, r, j, threads, (char *)memory + -(uintptr_t)memory % ALIGNMENT);
     scratch_free(ctx, memory, bytes);
-    return REAMS_OK;
+    return status;
 }
 
 static void claim_blas(int threads) {

@@ -4,7 +4,7 @@
 #include "cpu/tile_product.h"
 #include "kernels/sparse_gather.h"
 
-enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_A_THREAD = 2 };
+enum { PART_WORK = 8192, MOST_CPU_PARTS = 256, PARTS_WORTH_THREADS = 4 };
 
 typedef void part_runner(const record *r, const solve_state *k, index64 first, index64 end, double *sums);
 
@@ -81,26 +81,25 @@ static index64 first_after_work(const record *r, index64 length, index64 work) {
 }
 
 /* Returns the number of parts, each of which has filled a row of `sums`. */
-static int share_out(const record *r, const solve_state *k, part_runner *run, index64 length,
-                     int most_threads, double (*sums)[SUMS]) {
+static int share_out(const record *r, const solve_state *k, part_runner *run, index64 length, int threads,
+                     double (*sums)[SUMS]) {
     index64 work = work_before(r, length);
     int parts = (int)larger(1, smaller(work / PART_WORK, MOST_CPU_PARTS));
-    int threads = (int)smaller(most_threads, parts / PARTS_WORTH_A_THREAD);
     index64 each = divide_up(work, parts), starts[MOST_CPU_PARTS + 1] = {0};
     for (int part = 1; part <= parts; part++) starts[part] = first_after_work(r, length, part * each);
-    if (threads < 2) { /* OpenMP would allocate a team even for one thread */
+    if (threads < 2 || parts < PARTS_WORTH_THREADS) { /* OpenMP would allocate a team even for one thread */
         for (int part = 0; part < parts; part++) run(r, k, starts[part], starts[part + 1], sums[part]);
         return parts;
     }
-#pragma omp parallel for num_threads(threads) schedule(static)
+#pragma omp parallel for num_threads(threads) schedule(static) /* a whole team, as in job.c */
     for (int part = 0; part < parts; part++) run(r, k, starts[part], starts[part + 1], sums[part]);
     return parts;
 }
 
-static void sweep(const record *r, solve_state *k, int most_threads, double (*sums)[SUMS]) {
+static void sweep(const record *r, solve_state *k, int threads, double (*sums)[SUMS]) {
     if (has_flag(r, WHILE_RUNNING) && k->reason != RUNNING) return;
     index64 length = r->operand[goes_by_tiles(r) ? CSR_TILES : CSR_OUTPUT].rows;
-    int parts = share_out(r, k, sweep_part, length, most_threads, sums);
+    int parts = share_out(r, k, sweep_part, length, threads, sums);
     EACH(sum, SUMS) {
         if (!(sums_made_by((visit_kind)r->parameter[SWEEP_VISIT]) >> sum & 1)) continue;
         k->total[sum] = 0;
@@ -111,13 +110,13 @@ static void sweep(const record *r, solve_state *k, int most_threads, double (*su
 
 sparse_runner PLANNER;
 
-void PLANNER(const record *r, int most_threads) {
+void PLANNER(const record *r, int threads) {
     solve_state *k = r->operand[CSR_STATE].data, none = {0}; /* a plain product has no solve */
     double sums[MOST_CPU_PARTS][SUMS];
     if (r->op == OP_SPARSE_GATHER)
-        share_out(r, k, gather_part, r->operand[GATHER_TO].rows, most_threads, sums);
+        share_out(r, k, gather_part, r->operand[GATHER_TO].rows, threads, sums);
     else if (r->op == OP_SPARSE_GRAM && k)
-        share_out(r, k, gram_part, r->operand[CSR_OUTPUT].rows, most_threads, sums);
+        share_out(r, k, gram_part, r->operand[CSR_OUTPUT].rows, threads, sums);
     else
-        sweep(r, k ? k : &none, most_threads, sums);
+        sweep(r, k ? k : &none, threads, sums);
 }
