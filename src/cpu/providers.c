@@ -45,18 +45,11 @@ static bool is_supported(const instruction_set *set) {
     return set == &baseline;
 }
 
-/* The preferred set, or else the widest. */
-static const instruction_set *instruction_set_for(const char *preferred) {
-    const instruction_set *chosen = &baseline;
-    for (int i = COUNT_OF(instruction_sets) - 1; i >= 0; i--) {
-        if (!is_supported(instruction_sets[i])) continue;
-        chosen = instruction_sets[i];
-        if (preferred && !strcmp(preferred, chosen->name)) break;
-    }
-    return chosen;
+const char *best_lanes(void) {
+    const instruction_set *const *set = instruction_sets;
+    while (!is_supported(*set)) set++;
+    return (*set)->name;
 }
-
-const char *best_lanes(void) { return instruction_set_for(NULL)->name; }
 
 reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
     (void)ctx;
@@ -74,34 +67,48 @@ enum { LANES_LARGEST = 128 };
 static const struct {
     int full, alone;
 } lanes_win[OP_COUNT] = {
-    [OP_MATMUL] = {8, 0}, [OP_EIGH] = {96, 16},    [OP_SVD] = {128, 12},       [OP_POLAR] = {4, 4},
-    [OP_LU] = {64, 6},    [OP_CHOLESKY] = {64, 6}, [OP_QR] = {64, 8},          [OP_SUBSTITUTE] = {48, 6},
-    [OP_SOLVE] = {64, 8}, [OP_INVERSE] = {48, 8},  [OP_DETERMINANT] = {64, 8},
+    [OP_MATMUL] = {8, 0}, [OP_EIGH] = {96, 24},    [OP_SVD] = {128, 16},       [OP_POLAR] = {4, 4},
+    [OP_LU] = {64, 6},    [OP_CHOLESKY] = {64, 6}, [OP_QR] = {64, 12},         [OP_SUBSTITUTE] = {48, 6},
+    [OP_SOLVE] = {64, 8}, [OP_INVERSE] = {48, 12}, [OP_DETERMINANT] = {64, 8},
 };
+
+static int64_t lane_count(const instruction_set *set, const record *r) {
+    return set->lane_bytes / (r->dtype % 2 ? 8 : 4);
+}
 
 static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (!lanes_win[r->op].full || side > LANES_LARGEST || is_integer(r->dtype) || !is_supported(set))
         return UNFIT;
     if (r->op == OP_MATMUL && is_tiny_product(r)) return ABLE;
-    int64_t lanes = set->lane_bytes / (r->dtype % 2 ? 8 : 4), filled = smaller(r->count, lanes);
-    int64_t alone = lanes_win[r->op].alone,
-            limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
+    int64_t filled = smaller(r->count, lane_count(set, r)), alone = lanes_win[r->op].alone;
+    int64_t limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
     return side <= limit ? BEST : ABLE;
 }
 
-static reams_status run_lanes(const reams_context *ctx, const record *r) {
-    job j = instruction_set_for(ctx->provider)->plan[r->dtype](r);
+static reams_status run_lanes(const instruction_set *set, const reams_context *ctx, const record *r) {
+    job j = set->plan[r->dtype](r);
     return run_job(ctx, r, &j, threads_for(ctx, &j));
 }
 
 static fitness baseline_fit(const reams_context *ctx, const record *r) {
     return (void)ctx, lanes_fit(&baseline, r);
 }
+static reams_status run_baseline(const reams_context *ctx, const record *r) {
+    return run_lanes(&baseline, ctx, r);
+}
+
 #ifdef __x86_64__
 static fitness avx2_fit(const reams_context *ctx, const record *r) { return (void)ctx, lanes_fit(&avx2, r); }
+static reams_status run_avx2(const reams_context *ctx, const record *r) { return run_lanes(&avx2, ctx, r); }
+
+/* A few matrices go to AVX2, whose roots and divisions are quicker, and whose workspace is half the size. */
 static fitness avx512_fit(const reams_context *ctx, const record *r) {
-    return (void)ctx, lanes_fit(&avx512, r);
+    fitness fit = lanes_fit(&avx512, r);
+    return (void)ctx, fit == BEST && r->count <= lane_count(&avx2, r) ? ABLE : fit;
+}
+static reams_status run_avx512(const reams_context *ctx, const record *r) {
+    return run_lanes(&avx512, ctx, r);
 }
 #endif
 
@@ -142,10 +149,10 @@ static reams_status run_elements(const reams_context *ctx, const record *r) {
 
 const provider *const cpu_providers[] = {
 #ifdef __x86_64__
-    &(const provider){"avx512", avx512_fit, run_lanes},
-    &(const provider){"avx2", avx2_fit, run_lanes},
+    &(const provider){"avx512", avx512_fit, run_avx512},
+    &(const provider){"avx2", avx2_fit, run_avx2},
 #endif
-    &(const provider){"baseline", baseline_fit, run_lanes},
+    &(const provider){"baseline", baseline_fit, run_baseline},
     &(const provider){"lapack", lapack_fit, run_lapack},
     &(const provider){"baseline", elements_fit, run_elements},
     &sparse_provider,
