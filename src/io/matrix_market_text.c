@@ -8,6 +8,8 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+enum { LONGEST_LINE = 1 << 16 };
+
 typedef enum field { REAL, DOUBLE, COMPLEX, INTEGER, PATTERN } field;
 typedef enum symmetry { GENERAL, SYMMETRIC, SKEW, HERMITIAN } symmetry;
 
@@ -19,32 +21,42 @@ typedef union value {
 typedef struct reader {
     FILE *file;
     char *line, *rest;
-    size_t room;
+    int ending;                  /* the character that ended the line */
     int64_t line_number, listed; /* the entries that the header declares */
     field field;
     symmetry symmetry;
+    int64_t line_above, line_below; /* the last lines with an entry above and below the diagonal */
     market_matrix *m;
 } reader;
 
-static const char SPACES[] = " \t\r\n\f\v", BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+static const char SPACES[] = " \t\f\v", BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
 
 #define malformed(...) fail(REAMS_ERROR_FILE, __VA_ARGS__)
 
 /* ---- Lines and words ---- */
 
-/* Moves to the next line that is neither blank nor, if `skip_comments`, a comment. At the end, `rest` is
- * NULL. */
+/* A line ends in LF, CRLF or CR. At the end of the file, `rest` is NULL. */
+static reams_status read_line(reader *r) {
+    int length = 0, c = getc_unlocked(r->file);
+    if (c == '\n' && r->ending == '\r') c = getc_unlocked(r->file);
+    r->rest = c == EOF ? NULL : r->line, r->line_number += c != EOF;
+    for (; c != EOF && c != '\n' && c != '\r'; c = getc_unlocked(r->file)) {
+        if (!c)
+            return malformed("it holds a zero byte, so it is compressed, binary or UTF-16, not plain text");
+        if (length == LONGEST_LINE) return malformed("it is longer than the limit of %d bytes", LONGEST_LINE);
+        if (c == 0xA0 && length && r->line[length - 1] == '\xC2') length--, c = ' '; /* a no-break space */
+        r->line[length++] = (char)c;
+    }
+    r->line[length] = 0, r->ending = c;
+    return ferror_unlocked(r->file) ? malformed("cannot read it: %s", strerror(errno)) : REAMS_OK;
+}
+
+/* Moves to the next line that is neither blank nor, if `skip_comments`, a comment. */
 static reams_status next_line(reader *r, bool skip_comments) {
     for (;;) {
-        errno = 0;
-        ssize_t length = getline(&r->line, &r->room, r->file);
-        r->rest = NULL;
-        if (length < 0 && errno == ENOMEM) return fail(REAMS_ERROR_MEMORY, "out of host memory");
-        if (length < 0) return ferror(r->file) ? malformed("cannot read it: %s", strerror(errno)) : REAMS_OK;
-        r->line_number++;
-        if (strlen(r->line) != (size_t)length)
-            return malformed("it holds a zero byte, so it is compressed, binary or UTF-16, not plain text");
-        r->rest = r->line + (r->line_number == 1 && !strncmp(r->line, BYTE_ORDER_MARK, 3) ? 3 : 0);
+        TRY(read_line(r));
+        if (!r->rest) return REAMS_OK;
+        if (r->line_number == 1 && !strncmp(r->line, BYTE_ORDER_MARK, 3)) r->rest += 3;
         r->rest += strspn(r->rest, SPACES);
         if (*r->rest && !(skip_comments && *r->rest == '%')) return REAMS_OK;
     }
@@ -105,9 +117,6 @@ static reams_status read_banner(reader *r) {
     int choice = 0;
     TRY(next_line(r, false));
     if (!r->rest) return malformed("it is empty, not a Matrix Market file");
-    const char *carriage = strchr(r->rest, '\r');
-    if (carriage && carriage[strspn(carriage, SPACES)])
-        return malformed("its lines end in a bare carriage return, and must end in LF or CRLF");
     TRY(read_choice(r, "the first word", banners, &choice));
     TRY(read_choice(r, "the object", objects, &choice));
     TRY(read_choice(r, "the format", formats, &choice));
@@ -176,6 +185,16 @@ static value mirrored(const reader *r, value v) {
         {r->symmetry == SKEW ? -v.part[0] : v.part[0], r->symmetry == SYMMETRIC ? v.part[1] : -v.part[1]}};
 }
 
+/* Either triangle will do. With both, mirroring would double the entries or make some up. */
+static reams_status check_triangle(reader *r, int64_t row, int64_t col) {
+    *(row < col ? &r->line_above : &r->line_below) = r->line_number;
+    if (!r->line_above || !r->line_below) return REAMS_OK;
+    return malformed("this entry and that of line %" PRId64
+                     " lie on opposite sides of the diagonal: list one "
+                     "triangle, or declare the matrix general",
+                     smaller(r->line_above, r->line_below));
+}
+
 static reams_status read_entry(reader *r, int64_t row, int64_t col) {
     value v = {{1, 0}};
     if (!r->m->is_array) {
@@ -187,7 +206,10 @@ static reams_status read_entry(reader *r, int64_t row, int64_t col) {
     if (r->field <= COMPLEX) TRY(read_real(r, "the value", &v.part[0]));
     if (r->field == COMPLEX) TRY(read_real(r, "the imaginary part", &v.part[1]));
     append(r->m, row, col, v);
-    if (r->symmetry != GENERAL && row != col) append(r->m, col, row, mirrored(r, v));
+    if (r->symmetry != GENERAL && row != col) {
+        TRY(check_triangle(r, row, col));
+        append(r->m, col, row, mirrored(r, v));
+    }
     return end_line(r, "the entry");
 }
 
@@ -209,6 +231,8 @@ static reams_status read_entries(reader *r) {
 }
 
 static reams_status read_all(reader *r) {
+    r->line = host_buffer(LONGEST_LINE + 1);
+    if (!r->line) return REAMS_ERROR_MEMORY;
     TRY(read_banner(r));
     TRY(read_sizes(r));
     TRY(check_length(r));

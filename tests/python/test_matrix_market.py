@@ -15,6 +15,7 @@ from sparse_support import to_scipy
 from support import shared_data
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
+SYMMETRIC = BANNER.replace("general", "symmetric")
 CLEAN = BANNER + "% a comment\n2 3 3\n1 1 1.5e+00\n2 3 -2.5e-01\n1 3 4\n"
 VALUES = [[1.5, 0, 4], [0, 0, -0.25]]
 
@@ -80,7 +81,9 @@ def test_what_scipy_writes(tmp_path, rng, symmetry, dtype, is_sparse):
     "text",
     [
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
         "\ufeff" + CLEAN,
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace(" ", "\t"),
         "\n" + CLEAN.replace("\n", " \n\n  "),
         CLEAN.upper(),
@@ -90,10 +93,15 @@ def test_what_scipy_writes(tmp_path, rng, symmetry, dtype, is_sparse):
         CLEAN.replace("1 3 4", "% the last\n+1 03 +4. % and a remark"),
         CLEAN.replace("1.5e+00", "1.5" + "0" * 5000 + "1"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_files_as_people_save_them(file, text):
     assert densely(file(text)).tolist() == VALUES
+
+
+@pytest.mark.parametrize("place", ["2 1", "1 2"])
+def test_a_symmetric_file_may_list_either_triangle(file, place):
+    assert densely(file(f"{SYMMETRIC}2 2 2\n1 1 3\n{place} 5\n")).tolist() == [[3, 5], [5, 0]]
 
 
 def test_a_locale_with_a_decimal_comma(file, tmp_path, monkeypatch):
@@ -128,7 +136,9 @@ def test_a_pipe():
     ("text", "cause"),
     [
         ("", "it is empty"),
-        (CLEAN.replace("\n", "\r"), "line 1: its lines end in a bare carriage return"),
+        (CLEAN.replace("\n", "\r\n").replace("1 3 4", "1 3"), "line 6: the value is missing"),
+        (CLEAN.replace("a comment", "a" * 2**16), "line 2: it is longer than the limit of 65536 bytes"),
+        (SYMMETRIC + "2 2 2\n2 1 5\n1 2 5\n", "line 4: this entry and that of line 3 lie on opposite sides"),
         (CLEAN.encode("utf-16"), "line 1: it holds a zero byte"),
         (CLEAN.replace("real", "quaternion"), "line 1: the field must be real, double, complex, integer or"),
         (CLEAN.replace(" general", ""), "line 1: the symmetry is missing"),
@@ -153,7 +163,7 @@ def test_a_pipe():
         (CLEAN.replace("1 3 4", "1 3 4 5"), 'line 6: unexpected "5" after the entry'),
         (CLEAN.replace("real", "integer"), "line 4: the value must be a whole number"),
     ],
-    ids=range(22),
+    ids=range(24),
 )
 def test_bad_files_name_their_line(file, text, cause):
     with pytest.raises(OSError, match=cause):
