@@ -1,8 +1,11 @@
 #include "cuda/compiler.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // clang-format off
 #define NVRTC_FUNCTIONS(F)                                                                                   \
@@ -20,6 +23,17 @@ int nvrtc_version(void) {
     int major = 0, minor = 0;
     rtc.nvrtcVersion(&major, &minor);
     return 1000 * major + 10 * minor;
+}
+
+/* NVRTC opens its second file by name alone, which finds it only if it is on the loader's path or loaded. */
+static void load_builtins(void) {
+    Dl_info nvrtc = {0};
+    const char *name = dladdr((void *)rtc.nvrtcVersion, &nvrtc) ? strrchr(nvrtc.dli_fname, '/') : NULL;
+    if (!name) return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(name - nvrtc.dli_fname),
+             nvrtc.dli_fname, CUDA_MAJOR, nvrtc_version() % 1000 / 10);
+    dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
 static reams_status report(nvrtcProgram program, nvrtcResult result) {
@@ -46,6 +60,8 @@ static reams_status build(nvrtcProgram program, int architecture, binary *out) {
 }
 
 reams_status compile_source(const char *source, int architecture, binary *out) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_builtins);
     nvrtcProgram program = NULL;
     nvrtcResult result =
         rtc.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_count, embedded_texts, embedded_names);
