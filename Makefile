@@ -2,42 +2,74 @@
 BUILD := build/release
 PYTHON := build/python
 JOBS ?= $(shell nproc)
+MAKEFLAGS += --no-print-directory
 
-.PHONY: build module demo test bench sanitize lint format clean
+# $(call configure,FOLDER,OPTIONS) and $(call compile,FOLDER,OPTIONS) are silent unless they fail.
+configure = cmake -S . -B $(1) -DREAMS_TESTS=ON $(2) --log-level=WARNING > /dev/null
+compile = cmake --build $(1) -j $(JOBS) $(2) > $(1)/log || { cat $(1)/log; exit 1; }
+ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
+
+.PHONY: build demo module test test-c test-python test-kernels test-frameworks test-install sanitize races \
+	bench lint format clean
 
 build:
 	@scripts/setup.sh c
-	@cmake -S . -B $(BUILD) -DREAMS_TESTS=ON --log-level=WARNING > /dev/null
-	@cmake --build $(BUILD) -j $(JOBS) > $(BUILD)/log || { cat $(BUILD)/log; exit 1; }
+	@$(call configure,$(BUILD))
+	@$(call compile,$(BUILD))
 
 demo: build
 	$(BUILD)/examples/normals
 
 module:
-	@scripts/setup.sh c python
-	@cmake -S . -B $(BUILD) -DREAMS_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)') \
-		--log-level=WARNING > /dev/null
-	@$(MAKE) --no-print-directory build
+	@scripts/setup.sh c tools python
+	@$(call configure,$(BUILD),-DREAMS_PYTHON=ON -DPython_EXECUTABLE=$$($(PYTHON) -c 'import sys; print(sys.executable)'))
+	@$(call compile,$(BUILD))
 
-test: module
-	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	scripts/with-gpu.sh $(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal $(ARGS)
-	$(PYTHON) tests/compile_kernels.py $(BUILD)
+test: test-c test-python test-kernels test-frameworks
+
+test-c: build
+	$(call ctest,$(BUILD)) $(CTEST_ARGS)
+
+# For example: make test-python ARGS="-k eigh"
+test-python: module
+	scripts/with-gpu.sh $(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist worksteal \
+		--ignore tests/python/frameworks $(ARGS)
+
+# The kernels that the emulator has run, for the real NVRTC.
+test-kernels: module
+	$(PYTHON) tests/compile_kernels.py build/*/emulator/cache/sources.log
+
+# PyTorch cannot share a process with the emulator.
+test-frameworks: module
+	PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON) -m pytest -q tests/python/frameworks
+
+# Builds the library three more times, so it is no part of `test`.
+test-install: module
+	$(PYTHON) -m pytest -q tests/install $(ARGS)
+
+MEMORY_SANITIZERS := address,undefined
+
+sanitize:
+	@scripts/setup.sh c clang
+	@$(call configure,build/sanitize,-DCMAKE_C_COMPILER=clang -DREAMS_SANITIZE=$(MEMORY_SANITIZERS) -DREAMS_FUZZ=ON)
+	@$(call compile,build/sanitize)
+	$(call ctest,build/sanitize)
+
+races:
+	@scripts/setup.sh c clang
+	@$(call configure,build/races,-DCMAKE_C_COMPILER=clang -DREAMS_SANITIZE=thread)
+	@$(call compile,build/races,--target test_threads test_core emulator_cache)
+	$(call ctest,build/races) -R 'test_(threads|core)'
 
 # For example: make bench ARGS="--op eigh --dtype float32 --n 32 --peers"
 bench: module
+	@scripts/setup.sh eigen
 	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/run.py $(ARGS)
 
-sanitize:
-	@scripts/setup.sh c
-	@cmake -S . -B build/sanitize -DREAMS_TESTS=ON -DREAMS_SANITIZE=address,undefined --log-level=WARNING > /dev/null
-	@cmake --build build/sanitize -j $(JOBS) > build/sanitize/log || { cat build/sanitize/log; exit 1; }
-	cd build/sanitize && ctest -j $(JOBS) --output-on-failure
-
-C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]')
+C_FILES = $(shell find include src cli python tests examples bench -name '*.[ch]' -o -name '*.cpp')
 
 lint: module
-	@scripts/setup.sh lint
+	@scripts/setup.sh clang
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(PYTHON) scripts/tidy.py $(BUILD)
 	$(PYTHON) -m ruff check .
@@ -45,7 +77,7 @@ lint: module
 	$(PYTHON) -m mypy
 
 format:
-	@scripts/setup.sh lint
+	@scripts/setup.sh clang tools python
 	@clang-format -i $(C_FILES)
 	$(PYTHON) -m ruff format .
 

@@ -24,7 +24,10 @@ function(compile_for_types name source last_dtype)
   set(objects ${objects} PARENT_SCOPE)
 endfunction()
 
-if(NOT REAMS_SANITIZE)
+if(REAMS_SANITIZE) # optimising instrumented kernels would take far longer than the tests do
+  set(vectorize -O0)
+  set(unroll -O0)
+else()
   set(vectorize -O3)
   set(unroll $<$<C_COMPILER_ID:GNU>:-fpeel-loops>)
 endif()

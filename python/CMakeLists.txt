@@ -7,9 +7,7 @@ target_link_options(reams_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(reams_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reams)
 
-if(SKBUILD)
-  install(TARGETS reams_python DESTINATION reams)
-else()
+if(NOT SKBUILD)
   # Links beside the extension make this folder of the build tree importable.
   file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reams/*.py)
   foreach(module ${modules})

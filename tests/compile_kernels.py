@@ -1,4 +1,4 @@
-"""compile_kernels.py BUILD: compiles with the real NVRTC the kernels that the emulator ran.
+"""compile_kernels.py LOG...: compiles with the real NVRTC the kernels in the emulator's sources.log files.
 
 Each kernel is compiled for sm_80 in the least type and size that was seen, and for sm_90 in the greatest.
 With --all, every type and size is compiled for both.
@@ -41,12 +41,13 @@ def constant(source, name):
 
 
 def main():
-    log, library = Path(sys.argv[1]) / "emulator/cache/sources.log", ctypes.util.find_library("nvrtc")
-    if not log.exists() or not library:
+    logs = [Path(word).read_text() for word in sys.argv[1:] if Path(word).exists()]
+    library = ctypes.util.find_library("nvrtc")
+    if not logs or not library:
         print("Kernels not compiled with NVRTC: it needs the CUDA toolkit, and a run of the emulator")
         return 0
     kernels = {}
-    for source in set(log.read_text().split("\f")) - {""}:
+    for source in set("".join(logs).split("\f")) - {""}:
         name = re.search(r"kernels/gpu/(\w+)\.h", source)[1]
         kernels.setdefault((name, constant(source, "VARIANT")), []).append(source)
     chosen = set()

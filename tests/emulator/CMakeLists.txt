@@ -1,3 +1,8 @@
+# ThreadSanitizer cannot follow fibers, and the library is what it should watch.
+if(REAMS_SANITIZE STREQUAL thread)
+  add_compile_options(-fno-sanitize=thread)
+endif()
+
 # The stand-ins, under the real libraries' names, in <build>/emulator.
 function(stand_in name major)
   add_library(emulated_${name} SHARED ${ARGN})
@@ -27,11 +32,16 @@ major_version(cusparse.h CUSPARSE_VER_MAJOR cusparse_major)
 stand_in(magma 2 magma.c)
 stand_in(cusparse ${cusparse_major} cusparse.c)
 
-list(JOIN sanitize " " kernel_flags)
+# Compiling takes about as long as running. Builds with sanitizers use clang, which is quick only at -O0.
+if(REAMS_SANITIZE MATCHES address)
+  list(JOIN sanitize " " kernel_flags)
+elseif(NOT REAMS_SANITIZE)
+  set(kernel_flags -Og)
+endif()
 target_compile_definitions(
   emulated_nvrtc
   PRIVATE CUDA_MAJOR=${cuda_major}
-          KERNEL_COMPILER="${CMAKE_C_COMPILER} -Og -pipe -shared -fPIC ${kernel_flags} -I${CMAKE_CURRENT_SOURCE_DIR}"
+          KERNEL_COMPILER="${CMAKE_C_COMPILER} ${kernel_flags} -pipe -shared -fPIC -I${CMAKE_CURRENT_SOURCE_DIR}"
           KERNEL_LIBRARIES="$<TARGET_FILE:emulated_cuda> -lm")
 
 # The library's cache key does not cover the emulator's own headers, so a change to them empties its cache.

@@ -5,8 +5,16 @@ import pytest
 import scipy.sparse
 
 import reams
-from sparse_support import assert_near, dense_solution, on, place, scattered, to_scipy  # noqa: F401
-from support import assert_same_bits, assert_within, is_emulated
+from sparse_support import (  # noqa: F401
+    assert_near,
+    dense_solution,
+    on,
+    place,
+    rows_of_every_kind,
+    scattered,
+    to_scipy,
+)
+from support import assert_same_bits, assert_within
 
 
 def raw_csr(indptr, indices, data, shape=(2, 3)):
@@ -59,27 +67,6 @@ def test_triplets_in_any_order_and_new_values(device, rng, index_type):
         assert np.array_equal(a.rmatvec(np.arange(31).tolist()), given.T @ np.arange(31))
         given.data = rng.integers(-9, 9, 1800).astype(float)[::-2]
         a.set_values(device.put(given.data))
-
-
-def rows_of_every_kind(rng, dtype, index_type):
-    """Empty, short and long rows, runs of long rows with the same columns, and rows that must be split."""
-    width, patterns = 17000, []
-    for length, repeats in [
-        (0, 1100),
-        (1, 700),
-        (12, 200),
-        (70, 40),
-        (512, 5),
-        (513, 1),
-        (1100, 9),
-        (600, 4),
-    ]:
-        patterns += [np.sort(rng.choice(width, length, replace=False))] * repeats
-    patterns += [np.sort(rng.choice(width, length % 40, replace=False)) for length in range(300)]
-    patterns += [np.arange(width), [], np.arange(1, 601), np.arange(600), np.arange(16385), [5]]
-    offsets = np.cumsum([0, *map(len, patterns)]).astype(index_type)
-    values = rng.standard_normal(offsets[-1]).astype(dtype)
-    return scipy.sparse.csr_array((values, np.concatenate(patterns).astype(index_type), offsets))
 
 
 @pytest.mark.parametrize(("dtype", "index_type"), [("float64", "int32"), ("float32", "int64")])
@@ -144,42 +131,3 @@ def test_types_promote_as_in_numpy():
     assert_near(
         reams.sparse.Solver(a.astype(float)).solve(np.ones(2, "float32"), 0.1).x, [1 / 1.01] * 2, 1e-15
     )
-
-
-@pytest.mark.filterwarnings("ignore:Sparse")
-@pytest.mark.parametrize("layout", ["to_sparse_csr", "to_sparse_csc", "to_sparse_coo"])
-def test_pytorch(device, rng, layout):
-    torch = pytest.importorskip("torch")
-    if device.device == "cuda" and (is_emulated() or not torch.cuda.is_available()):
-        pytest.skip("needs PyTorch on a real GPU")
-    a, b, damp = scattered(rng, 30, 9), rng.standard_normal(30), rng.random(9)
-    tensors = [torch.tensor(array, device=device.device) for array in (a, b, damp)]
-    x = reams.sparse.cgnr(getattr(tensors[0], layout)(), *tensors[1:]).x
-    assert x.device == tensors[0].device
-    assert_near(x.cpu().numpy(), dense_solution(a, b, damp), 1e-10)
-
-
-@pytest.mark.parametrize("kind", ["csr", "csc", "coo"])
-def test_cupy_on_its_own_stream(gpu, rng, kind):
-    cupy, sparse = pytest.importorskip("cupy"), pytest.importorskip("cupyx.scipy.sparse")
-    a, b = scattered(rng, 30, 9), rng.standard_normal(30)
-    with cupy.cuda.Stream(non_blocking=True):
-        given = sparse.csr_matrix(cupy.asarray(a)).asformat(kind)
-        x = reams.sparse.lsmr(given, cupy.asarray(b), damp=0.5).x
-        assert_near(x.get(), dense_solution(a, b, 0.5), 1e-10)
-
-
-@pytest.mark.parametrize("provider", [None, "cusparse"])
-def test_products_in_cupys_graph(gpu, rng, provider):
-    cupy = pytest.importorskip("cupy")
-    given = rows_of_every_kind(rng, "float64", "int32")
-    a, x = on(gpu, given), cupy.zeros(given.shape[1])
-    reams.set_provider(provider, "cuda")
-    cupy.cuda.Device().synchronize()
-    with cupy.cuda.Stream(non_blocking=True) as stream:
-        stream.begin_capture()
-        y = a @ x
-        graph = stream.end_capture()
-        x += 1
-        graph.launch()
-        assert_near(y.get(), given.sum(axis=1), 1e-13)

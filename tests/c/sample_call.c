@@ -1,0 +1,75 @@
+#include "sample_call.h"
+
+#include <math.h>
+#include <string.h>
+
+static reams_tensor *dominant_stack(const reams_context *ctx, reams_dtype dtype, int64_t count, int64_t rows,
+                                    int64_t cols) {
+    reams_tensor *doubles = tensor_of(cpu, REAMS_FLOAT64, SHAPE(count, rows, cols), COUNTING);
+    double *entry = reams_data(doubles);
+    for (int64_t member = 0; member < count; member++)
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t j = 0; j < cols; j++)
+                *entry++ = i == j ? (double)(i + 2) : sin((double)(member + i * j + 1)) / (double)cols;
+    reams_tensor *stack =
+        tensor_of(ctx, dtype, SHAPE(count, rows, cols), reams_size(doubles), reams_data(doubles));
+    drop(&doubles);
+    return stack;
+}
+
+static reams_request request_of(const sample_call *call) {
+    static const reams_argument chain = {"subscripts", "...ij,...kj,...kl->...li"};
+    bool is_einsum = !strcmp(call->op->name, "einsum");
+    return (reams_request){call->op->name, (const reams_tensor *const *)call->inputs, &chain,
+                           is_einsum ? 3 : call->op->input_count, is_einsum};
+}
+
+bool make_sample_call(const reams_context *ctx, const reams_operation *op, reams_dtype dtype, int64_t count,
+                      int64_t rows, int64_t cols, sample_call *call) {
+    *call = (sample_call){op};
+    reams_request request = request_of(call);
+    for (int k = 0; k < request.input_count; k++)
+        call->inputs[k] = op->index_inputs >> k & 1 ? tensor_of(ctx, REAMS_INT32, SHAPE(cols), COUNTING)
+                                                    : dominant_stack(ctx, dtype, count, rows, cols);
+    reams_form forms[REAMS_MAX_OUTPUTS];
+    bool is_valid = reams_infer(&request, forms, NULL) == REAMS_OK;
+    CHECK(is_valid || rows != cols);
+    if (!is_valid) drop_sample_call(call);
+    return is_valid;
+}
+
+void drop_sample_call(sample_call *call) {
+    for (int k = 0; k < 4; k++) drop(&call->inputs[k]);
+}
+
+reams_status run_sample_call(const reams_context *ctx, const sample_call *call, bool with_info,
+                             reams_tensor **results) {
+    reams_request request = request_of(call);
+    reams_tensor **outputs[REAMS_MAX_OUTPUTS];
+    for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) outputs[k] = &results[k];
+    return reams_call(ctx, &request, outputs,
+                      with_info && call->op->has_info ? &results[MOST_RESULTS - 1] : NULL);
+}
+
+void drop_results(reams_tensor **results) {
+    for (int k = 0; k < MOST_RESULTS; k++) drop(&results[k]);
+}
+
+static bool same_bits(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b) {
+    if (reams_dtype_of(a) != reams_dtype_of(b) || !has_shape(a, reams_ndim(b), reams_shape(b))) return false;
+    reams_tensor *copies[2] = {0};
+    for (int k = 0; k < 2; k++) {
+        OK(reams_empty(cpu, reams_dtype_of(a), reams_ndim(a), reams_shape(a), &copies[k]));
+        OK(reams_copy(ctx, k ? b : a, &copies[k]));
+    }
+    size_t bytes = (size_t)(reams_size(a) * reams_dtype_size(reams_dtype_of(a)));
+    bool same = !memcmp(reams_data(copies[0]), reams_data(copies[1]), bytes);
+    drop(&copies[0]), drop(&copies[1]);
+    return same;
+}
+
+bool same_results(const reams_context *ctx, reams_tensor *const *a, reams_tensor *const *b) {
+    for (int k = 0; k < MOST_RESULTS; k++)
+        if ((a[k] || b[k]) && !same_bits(ctx, a[k], b[k])) return false;
+    return true;
+}

@@ -1,0 +1,24 @@
+/* A valid call of any operation in the table, for tests that care less about its answer than that the answer
+ * stays the same. */
+#pragma once
+#include "check.h"
+
+enum { MOST_RESULTS = REAMS_MAX_OUTPUTS + 1 };
+
+typedef struct sample_call {
+    const reams_operation *op;
+    reams_tensor *inputs[4];
+} sample_call;
+
+/* Every input is a stack of that shape, and positive definite if square. False if `op` takes no such. */
+bool make_sample_call(const reams_context *ctx, const reams_operation *op, reams_dtype dtype, int64_t count,
+                      int64_t rows, int64_t cols, sample_call *call);
+void drop_sample_call(sample_call *call);
+
+/* The results are the outputs, and last of all `info` if it is wanted. */
+reams_status run_sample_call(const reams_context *ctx, const sample_call *call, bool with_info,
+                             reams_tensor **results);
+void drop_results(reams_tensor **results);
+
+/* Bit for bit. */
+bool same_results(const reams_context *ctx, reams_tensor *const *a, reams_tensor *const *b);
