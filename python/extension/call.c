@@ -71,6 +71,19 @@ PyObject *module_infer(PyObject *module, PyObject *const *args, Py_ssize_t count
     return let_go(&h, tuple);
 }
 
+/* Gives how many leading axes are the batch, in each input and then in the outputs. */
+PyObject *module_infer_batch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    held_request h;
+    int32_t axes[REAMS_MAX_INPUTS + 1];
+    int64_t widened[REAMS_MAX_INPUTS + 1];
+    if (!read_request(&h, args, count, 3)) return let_go(&h, NULL);
+    reams_status status = reams_infer_batch(&h.request, axes, &axes[h.count]);
+    if (status != REAMS_OK) return let_go(&h, raise_status(status));
+    for (int k = 0; k <= h.count; k++) widened[k] = axes[k];
+    return let_go(&h, tuple_of(h.count + 1, widened));
+}
+
 /* The fourth argument has an item for each output, and may have one more for `info`: None to allocate it,
  * False to leave it out, or what to write it into. Gives the same tuple with handles in place of None. */
 PyObject *context_call(PyObject *self, PyObject *const *args, Py_ssize_t count) {

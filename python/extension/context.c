@@ -1,10 +1,23 @@
 #include "extension.h"
 
+#include <unistd.h>
+
+/* Runs Python's signal handlers, and cancels the call if one raises, as Ctrl-C's does. Only the main thread
+ * runs them, so the others need not queue for the interpreter's lock. */
+static int32_t is_interrupted(void *unused) {
+    (void)unused;
+    if (gettid() != getpid()) return false;
+    PyGILState_STATE held = PyGILState_Ensure();
+    bool raised = PyErr_Occurred() || PyErr_CheckSignals();
+    PyGILState_Release(held);
+    return raised;
+}
+
 static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     (void)keywords;
     const char *device = NULL;
     unsigned long long stream = 0;
-    reams_context_options options = {sizeof options};
+    reams_context_options options = {sizeof options, .should_cancel = is_interrupted};
     if (!PyArg_ParseTuple(args, "sKiz", &device, &stream, &options.threads, &options.provider)) return NULL;
     options.stream = (void *)(uintptr_t)stream;
 
@@ -84,7 +97,18 @@ static PyObject *format(PyObject *self, PyObject *args) {
     return result;
 }
 
-static PyMethodDef methods[] = {{"call", FAST_METHOD(context_call), NULL},
+static PyObject *resize(PyObject *self, PyObject *args) {
+    PyObject *handle = NULL, *extents = NULL;
+    int64_t shape[REAMS_MAX_DIMS];
+    int32_t ndim =
+        PyArg_ParseTuple(args, "O!O", handle_type, &handle, &extents) ? read_extents(extents, shape) : -1;
+    if (ndim < 0) return NULL;
+    reams_status status = reams_resize(context_of(self), tensor_in(handle), ndim, shape, REAMS_KEEP);
+    return status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status);
+}
+
+static PyMethodDef methods[] = {{"resize", resize, METH_VARARGS, NULL},
+                                {"call", FAST_METHOD(context_call), NULL},
                                 {"from_dlpack", context_from_dlpack, METH_O, NULL},
                                 {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
                                 {"wrap", context_wrap, METH_VARARGS, NULL},

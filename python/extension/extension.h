@@ -47,6 +47,7 @@ PyObject *context_wrap(PyObject *self, PyObject *args);
 
 /* Functions of the module. */
 extern PyMethodDef sparse_functions[];
+PyObject *module_infer_batch(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *module_infer(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 static inline reams_context *context_of(PyObject *self) { return ((context_object *)self)->context; }

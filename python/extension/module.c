@@ -1,9 +1,11 @@
 #include "arrays.h"
+#include "net.h"
 
 PyTypeObject *context_type, *handle_type;
 PyObject *linalg_error;
 
 PyObject *raise_status(reams_status status) {
+    if (status == REAMS_ERROR_CANCELLED && PyErr_Occurred()) return NULL; /* a signal's handler raised */
     PyObject *kind = PyExc_RuntimeError;
     if (status == REAMS_ERROR_ARGUMENT) kind = PyExc_ValueError;
     if (status == REAMS_ERROR_NUMERICAL || status == REAMS_ERROR_SHAPE) kind = linalg_error;
@@ -57,6 +59,7 @@ static PyObject *operations(PyObject *module, PyObject *unused) {
 
 static PyMethodDef functions[] = {
     {"infer", FAST_METHOD(module_infer), NULL},
+    {"infer_batch", FAST_METHOD(module_infer_batch), NULL},
     {"last_provider", last_provider, METH_NOARGS, "What ran this thread's last call."},
     {"operations", operations, METH_NOARGS, "The names in the table of operations."},
     {0}};
@@ -75,14 +78,18 @@ static bool create_types(void) {
     return handle_type;
 }
 
+static bool add_members(PyObject *module) {
+    PyMethodDef *const groups[] = {common_call_functions, torch_functions, sparse_functions, net_functions,
+                                   NULL};
+    for (PyMethodDef *const *group = groups; *group; group++)
+        if (PyModule_AddFunctions(module, *group)) return false;
+    return !PyModule_AddType(module, context_type) && !PyModule_AddType(module, handle_type) &&
+           !PyModule_AddObjectRef(module, "LinAlgError", linalg_error) &&
+           !PyModule_AddStringConstant(module, "version", reams_version());
+}
+
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = find_numpy() && create_types() ? PyModule_Create(&definition) : NULL;
-    if (module &&
-        (PyModule_AddType(module, context_type) || PyModule_AddType(module, handle_type) ||
-         PyModule_AddFunctions(module, sparse_functions) || PyModule_AddFunctions(module, torch_functions) ||
-         PyModule_AddFunctions(module, common_call_functions) ||
-         PyModule_AddObjectRef(module, "LinAlgError", linalg_error) ||
-         PyModule_AddStringConstant(module, "version", reams_version())))
-        Py_CLEAR(module);
+    if (module && !add_members(module)) Py_CLEAR(module);
     return module;
 }

@@ -1,19 +1,24 @@
 """Linear algebra on whole stacks of matrices, on CPUs and CUDA GPUs.
 
-Functions follow numpy.linalg. They take NumPy, PyTorch, CuPy and JAX arrays and reams.Tensor, and give back
-the same kind on the same device. `out=` takes the arrays to write into. `return_info=True` returns
+Functions follow numpy.linalg. They take NumPy, PyTorch, CuPy, JAX and Dask arrays and reams.Tensor, and give
+back the same kind on the same device. `out=` takes the arrays to write into. `return_info=True` returns
 `(result, status)`, with an int32 for each matrix; it neither raises on failure nor waits for the GPU.
+
+reams.torch has the functions with gradients. It is imported, and PyTorch with it, on first use.
 """
 
-from . import sparse
+import importlib as _importlib
+
+from . import linalg, sparse
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh, matrix_function
 from ._elements import add, conjugate, divide, multiply, subtract, sum, where
+from ._map import map
 from ._products import addmm, einsum, matmul
 from ._solves import (
-    LuResult,
+    LUResult,
     QRResult,
     SlogdetResult,
     cholesky,
@@ -41,20 +46,24 @@ from ._svd import (
     svdvals,
 )
 from ._tensor import Tensor
+from .net import Net, Step, Workspace
 
 __all__ = [
     "EigResult",
     "EighResult",
     "Event",
+    "LUResult",
     "Library",
     "LinAlgError",
     "LstsqResult",
-    "LuResult",
+    "Net",
     "PolarResult",
     "QRResult",
     "SVDResult",
     "SlogdetResult",
+    "Step",
     "Tensor",
+    "Workspace",
     "__version__",
     "add",
     "addmm",
@@ -73,9 +82,11 @@ __all__ = [
     "inv",
     "last_provider",
     "libraries",
+    "linalg",
     "lstsq",
     "lu_factor",
     "lu_solve",
+    "map",
     "matmul",
     "matrix_function",
     "matrix_rank",
@@ -97,3 +108,9 @@ __all__ = [
     "synchronize",
     "where",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name == "torch":
+        return _importlib.import_module("reams.torch")
+    raise AttributeError(f"module 'reams' has no attribute {name!r}")

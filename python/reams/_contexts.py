@@ -31,8 +31,8 @@ def set_num_threads(threads: int | None) -> None:
     context.cache_clear()
 
 
-def set_provider(provider: str | None, device: str = "cpu") -> None:
-    """Prefers a provider, such as "lapack" or "cusolver", wherever it can run. None lets Reams choose."""
+def set_provider(provider: str | None, device: str) -> None:
+    """Prefers a provider, such as "lapack" on "cpu", wherever it can run. None lets Reams choose."""
     checked = Context(_kept_open(device).device, 0, 0, provider)
     _providers[checked.device] = provider
     context.cache_clear()

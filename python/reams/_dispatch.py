@@ -39,6 +39,15 @@ def check_company(name: str, framework: Framework, device: str, kind: Framework,
         raise TypeError(f"{name}: the arrays must be of one kind, got {framework.name}'s and {kind.name}'s")
 
 
+def common_type(
+    name: str, framework: Framework, arrays: Iterable[Array], promote: Promotion = floating_type
+) -> DType:
+    try:
+        return promote([framework.dtype(array) for array in arrays])
+    except TypeError as error:
+        raise TypeError(f"{name}: {error}") from None
+
+
 def run(
     name: str, framework: Framework, arrays: Sequence[Array], arguments: Arguments, outputs: Sequence[Any]
 ) -> list[Any]:
@@ -78,7 +87,7 @@ def call(
             return result
     count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]
     framework, arrays = gather(name, inputs)
-    dtype = promote([framework.dtype(array) for array in arrays])
+    dtype = common_type(name, framework, arrays, promote)
     outputs = output_slots(name, out, count) + [None] * bool(return_info)
     results = run(name, framework, [framework.convert(array, dtype) for array in arrays], arguments, outputs)
     result = result_type(*results[:count]) if result_type else results[0]

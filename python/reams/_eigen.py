@@ -16,10 +16,16 @@ class EigResult(NamedTuple):
     eigenvectors: Array
 
 
-def _triangle(name: str, uplo: str) -> dict[str, str]:
+def triangle_of(name: str, uplo: str) -> str:
     if uplo not in ("L", "U", "l", "u"):
         raise ValueError(f"{name}: UPLO must be 'L' or 'U', got {uplo!r}")
-    return {"triangle": "lower" if uplo in "Ll" else "upper"}
+    return "lower" if uplo in "Ll" else "upper"
+
+
+def function_arguments(f: str, p: float | None, atol: float, rtol: float) -> dict[str, str | float]:
+    if (f == "power") != (p is not None):
+        raise ValueError(f"matrix_function: p is given for 'power' and only then, got f={f!r} and p={p!r}")
+    return {"f": f, "p": 1.0 if p is None else p, "atol": atol, "rtol": rtol}
 
 
 def eigh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
@@ -28,12 +34,12 @@ def eigh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = Fals
     Only the triangle UPLO is read. In each eigenvector, the first entry within 1% of the largest is real and
     positive. A matrix that holds NaN or infinity gives NaN, and the status -1.
     """
-    return call("eigh", (a,), _triangle("eigh", UPLO), EighResult, out, return_info)
+    return call("eigh", (a,), {"triangle": triangle_of("eigh", UPLO)}, EighResult, out, return_info)
 
 
 def eigvalsh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
     """The eigenvalues that `eigh` gives, without the cost of the vectors."""
-    return call("eigvalsh", (a,), _triangle("eigvalsh", UPLO), None, out, return_info)
+    return call("eigvalsh", (a,), {"triangle": triangle_of("eigvalsh", UPLO)}, None, out, return_info)
 
 
 def eig(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
@@ -66,7 +72,4 @@ def matrix_function(
     raised to at least atol + rtol times the matrix's largest. If one is then zero, "log" and negative powers
     fail.
     """
-    if (f == "power") != (p is not None):
-        raise ValueError(f"matrix_function: p is given for 'power' and only then, got f={f!r} and p={p!r}")
-    arguments: dict[str, str | float] = {"f": f, "p": 1.0 if p is None else p, "atol": atol, "rtol": rtol}
-    return call("matrix_function", (a,), arguments, None, out, return_info)
+    return call("matrix_function", (a,), function_arguments(f, p, atol, rtol), None, out, return_info)

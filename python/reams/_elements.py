@@ -5,19 +5,22 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ._dispatch import call, gather, run
+from ._dispatch import call, common_type, gather, output_slots, run
 from ._types import Array, DType, arithmetic_type
 
 
 def add(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    """x1 + x2."""
     return call("add", (x1, x2), None, None, out, promote=arithmetic_type)
 
 
 def subtract(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    """x1 - x2."""
     return call("subtract", (x1, x2), None, None, out, promote=arithmetic_type)
 
 
 def multiply(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    """x1 * x2."""
     return call("multiply", (x1, x2), None, None, out, promote=arithmetic_type)
 
 
@@ -27,20 +30,22 @@ def _quotient_type(dtypes: Iterable[DType]) -> DType:
 
 
 def divide(x1: Array, x2: Array, /, out: Array = None) -> Array:
+    """x1 / x2. Integers give float64."""
     return call("divide", (x1, x2), None, None, out, promote=_quotient_type)
 
 
 def conjugate(x: Array, /, out: Array = None) -> Array:
+    """The complex conjugate of each element."""
     return call("conjugate", (x,), None, None, out, promote=arithmetic_type)
 
 
 def where(condition: Array, x: Array, y: Array, /, *, out: Array = None) -> Array:
     """x where the condition is not zero, and y elsewhere."""
     framework, (condition, x, y) = gather("where", (condition, x, y))
-    common = arithmetic_type([framework.dtype(x), framework.dtype(y)])
-    condition = framework.convert(condition, arithmetic_type([framework.dtype(condition)]))
+    common = common_type("where", framework, [x, y], arithmetic_type)
+    condition = framework.convert(condition, common_type("where", framework, [condition], arithmetic_type))
     arrays = [condition, framework.convert(x, common), framework.convert(y, common)]
-    return run("where", framework, arrays, None, [out])[0]
+    return run("where", framework, arrays, None, output_slots("where", out, 1))[0]
 
 
 def sum(

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import sys
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -56,6 +55,17 @@ class Framework:
     def result(self, handle: Handle) -> Array:
         return Tensor._of(handle)
 
+    def stack(self, arrays: Sequence[Array]) -> Array:
+        first = arrays[0]
+        result = first.as_strided((len(arrays), *first.shape), (0, *first.strides)).copy()
+        for array, member in zip(arrays, self.unstack(result), strict=True):
+            context(first.device).call("copy", (array._handle,), None, (member._handle,))
+        return result
+
+    def unstack(self, array: Array) -> Sequence[Array]:
+        shape, (step, *strides) = array.shape, array.strides
+        return [array.as_strided(shape[1:], strides, i * step) for i in range(shape[0])]
+
     def run(
         self, name: str, arrays: Sequence[Array], arguments: Arguments, outputs: Sequence[Any]
     ) -> list[Any]:
@@ -79,7 +89,7 @@ class Framework:
         ]
 
     def call_plainly(
-        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool
+        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool, /
     ) -> Any:
         """What the user gets from a call that needs no conversion, if there is a short cut; or None."""
         return None
@@ -92,8 +102,23 @@ class Reams(Framework):
         return array
 
 
-class NumPy(Framework):
-    name = "NumPy"
+class Package(Reams):
+    """An array library with the usual functions."""
+
+    module_name: str
+
+    def __init__(self) -> None:
+        self.module = importlib.import_module(self.module_name)
+
+    def stack(self, arrays: Sequence[Array]) -> Array:
+        return self.module.stack(arrays)
+
+    def unstack(self, array: Array) -> Sequence[Array]:
+        return list(array)
+
+
+class NumPy(Package):
+    name, module_name = "NumPy", "numpy"
 
     def adopt(self, array: Any) -> Array:
         return np.asarray(array)
@@ -116,45 +141,47 @@ class NumPy(Framework):
         return array if array.ndim else array[()]
 
     def call_plainly(
-        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool
+        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool, /
     ) -> Any:
         return call_numpy(name, inputs, arguments, result_type, info, context("cpu"))
 
 
-class CuPy(Reams):
-    name = "CuPy"
+class CuPy(Package):
+    name, module_name = "CuPy", "cupy"
     allocates = True
-
-    def __init__(self) -> None:
-        self.cupy = sys.modules["cupy"]
 
     def device(self, array: Array) -> str:
         return f"cuda:{array.device.id}"
 
     def stream(self, array: Array) -> int:
-        return int(self.cupy.cuda.get_current_stream(array.device.id).ptr)
+        return int(self.module.cuda.get_current_stream(array.device.id).ptr)
 
     def from_numpy(self, array: Array, like: Array) -> Array:
         with like.device:
-            return self.cupy.asarray(array)
+            return self.module.asarray(array)
 
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         return import_dlpack(array, device, stream)
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         with like.device:
-            array = self.cupy.empty(shape, DTYPES[dtype])
+            array = self.module.empty(shape, DTYPES[dtype])
         return array, array.data.ptr
 
 
-class Jax(Reams):
-    name = "JAX"
+class Jax(Package):
+    name, module_name = "JAX", "jax.numpy"
     writable = False
 
     def __init__(self) -> None:
+        super().__init__()
         self.jax = importlib.import_module("jax")
 
     def device(self, array: Array) -> str:
+        if isinstance(array, self.jax.core.Tracer):
+            raise TypeError(
+                "JAX cannot trace or differentiate Reams's functions; call them through jax.pure_callback"
+            )
         return dlpack_device_name(array)
 
     def convert(self, array: Array, dtype: DType) -> Array:
@@ -167,7 +194,7 @@ class Jax(Reams):
         return import_dlpack(array, device)
 
     def result(self, handle: Handle) -> Array:
-        return self.jax.numpy.from_dlpack(Tensor._of(handle))
+        return self.module.from_dlpack(Tensor._of(handle))
 
 
 NUMPY, REAMS = NumPy(), Reams()
@@ -176,6 +203,7 @@ _DLPACK = Framework()
 # The module and class for each package's arrays. Those modules import their packages.
 _BY_PACKAGE = {
     "torch": ("_torch_arrays", "Torch"),
+    "dask": ("_dask_arrays", "Dask"),
     "cupy": ("_frameworks", "CuPy"),
     "jax": ("_frameworks", "Jax"),
     "jaxlib": ("_frameworks", "Jax"),

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._dispatch import call, gather, output_slots, run
-from ._types import Array, floating_type
+from ._dispatch import call, common_type, gather, output_slots, run
+from ._types import Array
 
 
 class SlogdetResult(NamedTuple):
@@ -13,7 +13,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-class LuResult(NamedTuple):
+class LUResult(NamedTuple):
     lu: Array
     piv: Array
 
@@ -49,6 +49,7 @@ def solve(a: Array, b: Array, *, out: Any = None, return_info: bool = False) -> 
 
 
 def inv(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """Inverses of matrices (..., n, n)."""
     return call("inv", (a,), None, None, out, return_info)
 
 
@@ -67,7 +68,7 @@ def lu_factor(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
 
     A singular matrix raises LinAlgError; with `return_info=True` it has its factors and a positive status.
     """
-    return call("lu_factor", (a,), None, LuResult, out, return_info)
+    return call("lu_factor", (a,), None, LUResult, out, return_info)
 
 
 def lu_solve(
@@ -82,7 +83,7 @@ def lu_solve(
     framework, (lu, piv, b) = gather("lu_solve", (*lu_and_piv, b))
     if framework.dtype(piv).kind not in "iu":
         raise TypeError(f"lu_solve: the pivots must be integers, got {framework.dtype(piv)}")
-    dtype = floating_type([framework.dtype(lu), framework.dtype(b)])
+    dtype = common_type("lu_solve", framework, [lu, b])
     arrays = [
         framework.convert(lu, dtype),
         framework.convert(piv, np.dtype(np.int32)),

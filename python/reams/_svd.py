@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._dispatch import call, gather
-from ._types import Array, floating_type
+from ._dispatch import call, common_type, gather
+from ._types import Array
 
 
 class SVDResult(NamedTuple):
@@ -74,8 +74,7 @@ def lstsq(
     the rank and the singular values. A matrix that many right-hand sides share is factored once.
     """
     if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
-        framework, arrays = gather("lstsq", (a, b))
-        rcond = float(np.finfo(floating_type([framework.dtype(array) for array in arrays])).eps)
+        rcond = float(np.finfo(common_type("lstsq", *gather("lstsq", (a, b)))).eps)
     return call("lstsq", (a, b), _tolerance("lstsq", rcond=rcond), LstsqResult, out, return_info)
 
 

@@ -85,16 +85,27 @@ class Tensor:
         """A view of any layout inside the same storage. Strides and offset count elements."""
         return self._of(self._handle.as_strided(shape, strides, offset))
 
+    def resize(self, shape: Sequence[int]) -> None:
+        """Gives a row-major tensor another shape, in place. It keeps its elements, and new ones are unset.
+
+        It cannot grow while another library shares its memory.
+        """
+        context(self.device).resize(self._handle, shape)
+
     def copy(self) -> Tensor:
+        """A row-major copy on the same device."""
         return Tensor(self, self.device)
 
     def astype(self, dtype: npt.DTypeLike) -> Tensor:
+        """A copy of another type. Complex to real keeps the real part, and real to integer saturates."""
         arguments = {"dtype": supported(np.dtype(dtype)).name}
         return self._of(*context(self.device).call("cast", (self._handle,), arguments, (None,)))
 
     def numpy(self) -> npt.NDArray[Any]:
         """A view of a tensor on the CPU, and a copy of one on a GPU."""
-        return np.asarray(self.to("cpu")._handle)
+        cpu = context("cpu")
+        exported = cpu.to_dlpack(self.to("cpu")._handle, True)  # which keeps `resize` from moving the memory
+        return np.asarray(cpu.from_dlpack(exported))
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False and self.device != "cpu":

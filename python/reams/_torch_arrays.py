@@ -9,7 +9,7 @@ from torch.autograd import forward_ad
 
 from ._contexts import context
 from ._core import Context, borrow_torch, call_torch, meet_torch
-from ._frameworks import Reams
+from ._frameworks import Package
 from ._types import NAMES, Array, DType, no_such_type
 
 TORCH_DTYPES: list[torch.dtype] = [getattr(torch, name) for name in NAMES]
@@ -45,8 +45,8 @@ def has_tangent(x: torch.Tensor) -> bool:
     return forward_ad.unpack_dual(x).tangent is not None
 
 
-class Torch(Reams):
-    name = "PyTorch"
+class Torch(Package):
+    name, module_name = "PyTorch", "torch"
     allocates = True
 
     def device(self, array: Array) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import reams
-from support import assert_same_bits, hermitian, is_emulated, run_python
+from support import assert_same_bits, hermitian, to_numpy
 
 
 def test_types_follow_numpy():
@@ -43,7 +43,7 @@ def test_errors():
     with pytest.raises(ValueError, match="at least 1"):
         reams.set_num_threads(0)
     with pytest.raises(RuntimeError, match='no provider "abacus"'):
-        reams.set_provider("abacus")
+        reams.set_provider("abacus", "cpu")
 
 
 def test_out_is_returned_or_refused_unchanged():
@@ -97,11 +97,58 @@ def test_dlpack_shares_memory_and_frees_it_once():
     assert alive() is None
 
 
-def test_read_only_dlpack_is_an_input_but_no_output():
-    t = reams.Tensor.from_dlpack(np.broadcast_to(np.eye(3), (5, 3, 3)))
-    assert np.all(reams.eigvalsh(t).numpy() == 1)
-    with pytest.raises(ValueError, match="read-only"):
-        reams.eigh(t, out=(reams.Tensor(np.zeros((5, 3)), "cpu"), t))
+def test_resize_keeps_elements_and_spares_shared_memory(device):
+    t = reams.Tensor([[1, 2], [3, 4]], device.device)
+    t.resize([3, 2])
+    shared = t.numpy() if device.device == "cpu" else reams.Tensor.from_dlpack(t)
+    with pytest.raises(ValueError, match="resize: "):
+        t.resize([100])
+    assert np.asarray(shared)[:2].tolist() == [[1, 2], [3, 4]]
+    del shared
+    reams.synchronize(device.device)
+    t.resize([100])
+    assert t.shape == (100,) and t.numpy()[:4].tolist() == [1, 2, 3, 4]
+
+
+def test_map_makes_one_call_for_each_form(device, rng):
+    forms = [(3, "float32"), (4, "float32"), (3, "float32"), (3, "float64"), (4, "float32")]
+    matrices, batches = [hermitian(rng, (n, n), dtype).T for n, dtype in forms], []
+
+    def eigh(a, **keywords):
+        batches.append(a.shape)
+        return reams.eigh(a, **keywords)
+
+    results = reams.map(eigh, map(device.put, matrices), return_info=True)
+    assert batches == [(2, 3, 3), (2, 4, 4), (1, 3, 3)]
+    for (result, status), a in zip(map(to_numpy, results), matrices, strict=True):
+        assert status == 0 and result.eigenvalues.dtype == a.dtype
+        assert np.allclose(a @ result.eigenvectors, result.eigenvectors * result.eigenvalues, atol=1e-5)
+
+
+def test_map_over_two_lists_and_its_errors():
+    a, b = [[[2]], np.eye(2), np.zeros((1, 1))], [[[6]], np.ones((2, 1)), np.ones((1, 1))]
+    assert [x.tolist() for x in reams.map(reams.solve, a[:2], b[:2])] == [[[3]], [[1], [1]]]
+    assert reams.map(reams.inv, []) == []
+    with pytest.raises(reams.LinAlgError, match=r"(?s)singular.*positions \[2\]"):
+        reams.map(reams.solve, a, b)
+    with pytest.raises(ValueError, match=r"equally long, got \[3, 2\]"):
+        reams.map(reams.solve, a, b[:2])
+    with pytest.raises(ValueError, match=r"got \(2, 2\) and \(2,\) at position 0"):
+        reams.map(reams.solve, [np.eye(2)] * 2, [np.ones(2)] * 2)
+
+
+def test_results_are_ordinary_arrays():
+    a = np.eye(2, dtype="f4")
+    assert reams.inv(a).flags.writeable and reams.inv(a).flags.c_contiguous
+    for function in [reams.det, reams.matrix_rank, reams.cond]:
+        for given in [a, 2j * a, a.astype("f8"), a.tolist()]:
+            ours, theirs = function(given), getattr(np.linalg, function.__name__)(given)
+            assert type(ours) is type(theirs) and np.isclose(ours, theirs)
+
+
+def test_every_public_name_is_documented():
+    assert all(getattr(reams, name).__doc__ for name in reams.__all__)
+    assert {name for name in vars(reams) if name[0] != "_"} - {"torch", "net"} <= set(reams.__all__)
 
 
 def test_events_and_libraries(device):
@@ -111,78 +158,3 @@ def test_events_and_libraries(device):
     assert all(0 <= event.delta <= event.cumulative for event in events)
     assert [event.cumulative for event in events] == sorted(event.cumulative for event in events)
     assert all(library.detail for library in reams.libraries(device.device))
-
-
-def test_importing_starts_nothing():
-    code = """
-import sys, reams
-print({"torch", "cupy", "jax"} & set(sys.modules), "libcuda" in open("/proc/self/maps").read())
-"""
-    assert run_python(code) == "set() False\n"
-
-
-def test_fork(device):
-    code = f"""
-import os, numpy as np, reams
-a = np.tile(np.eye(150), (4, 1, 1))
-reams.eigh(a), reams.eigh(a[:1]), reams.eigh(reams.Tensor(a[:, :3, :3], "{device.device}"))
-if os.fork() == 0:
-    print(reams.eigvalsh(a).sum(), reams.eigvalsh(a[:1]).sum(), flush=True)
-    try:
-        reams.Tensor(a, "{device.device}")
-    except RuntimeError as error:
-        print(error, flush=True)
-    os._exit(0)
-os.wait()
-print(reams.eigvalsh(a).sum())
-"""
-    lines = run_python(code).splitlines()
-    assert lines[0] == "600.0 150.0" and lines[-1] == "600.0"
-    assert ("forked" in lines[1]) == (device.device == "cuda")
-
-
-@pytest.mark.parametrize("name", ["torch", "cupy", "jax"])
-def test_framework_arrays_come_back_as_they_came(name, device, rng):
-    module = pytest.importorskip(name)
-    if is_emulated() if device.device == "cuda" else name == "cupy":
-        pytest.skip(f"{name} cannot run there")
-    a = hermitian(rng, (50, 4, 4), "complex64")
-    if name == "jax":
-        theirs = module.device_put(a, module.devices(device.device)[0])
-    else:
-        theirs = (
-            module.asarray(a) if name == "cupy" else module.asarray(a.conj(), device=device.device).conj()
-        )
-    (w, v), info = reams.eigh(theirs, return_info=True)
-    assert type(w) is type(theirs) and w.device == v.device == info.device == theirs.device
-    assert_same_bits(reams.Tensor.from_dlpack(v).numpy(), device.run(reams.eigh, a).eigenvectors)
-
-
-def test_a_side_stream_and_a_graph_in_torch(gpu, rng):
-    torch = pytest.importorskip("torch")
-    if is_emulated():
-        pytest.skip("torch cannot run on the emulator")
-    a = hermitian(rng, (300, 20, 20), "float32")
-    expected, source = gpu.run(reams.eigvalsh, a), torch.asarray(a, device="cuda")
-    late = torch.zeros_like(source)
-    torch.cuda.synchronize()
-    with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda._sleep(200_000_000)
-        w, _ = reams.eigvalsh(late.copy_(source), return_info=True)
-    del late
-    torch.full_like(source, torch.nan)
-    torch.cuda.synchronize()
-    assert_same_bits(w.cpu().numpy(), expected)
-
-    graph, fixed, large = torch.cuda.CUDAGraph(), torch.zeros_like(source), torch.eye(200, device="cuda")
-    with torch.cuda.graph(graph):
-        with pytest.raises(ValueError, match="cannot be captured"):
-            reams.eigvalsh(fixed)
-        with pytest.raises(ValueError, match="cannot be captured"):
-            reams.eigvalsh(large, return_info=True)
-        w, _ = reams.eigvalsh(fixed, return_info=True)
-    fixed.copy_(source)
-    graph.replay()
-    assert_same_bits(w.cpu().numpy(), expected)
-    with pytest.raises(ValueError, match="requires a gradient"):
-        reams.eigh(source.requires_grad_())

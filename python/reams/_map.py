@@ -1,0 +1,55 @@
+"""Lists of matrices of mixed sizes."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+from ._core import LinAlgError
+from ._dispatch import gather
+from ._frameworks import Framework
+from ._types import Array
+
+
+def _split(framework: Framework, result: Any) -> Sequence[Any]:
+    """Each member's share of a result, which may be a nest of tuples."""
+    if not isinstance(result, tuple):
+        return framework.unstack(result)
+    make = getattr(result, "_make", tuple)
+    return [make(parts) for parts in zip(*(_split(framework, part) for part in result), strict=True)]
+
+
+def _check_axes(position: int, item: Sequence[Array]) -> None:
+    """Stacked vectors would be taken for a matrix, and stacks of unequal depth would broadcast askew."""
+    if any(x.ndim != max(2, item[0].ndim) for x in item):
+        shapes = " and ".join(str(tuple(x.shape)) for x in item)
+        raise ValueError(
+            f"map: an item's arrays must have equally many axes, and at least 2 (a vector is x[:, None]); "
+            f"got {shapes} at position {position}"
+        )
+
+
+def map(
+    f: Callable[..., Any], arrays: Iterable[Array], /, *more: Iterable[Array], **keywords: Any
+) -> list[Any]:
+    """`[f(a, **keywords) for a in arrays]`, in one call of f for each shape, type and device.
+
+    f is any function that takes a batch. Further lists give its further inputs: `map(solve, As, Bs)`.
+    """
+    lists = [list(each) for each in (arrays, *more)]
+    if len({len(each) for each in lists}) > 1:
+        raise ValueError(f"map: the lists must be equally long, got {[len(each) for each in lists]}")
+    groups: dict[tuple[Framework, Hashable], dict[int, list[Array]]] = {}
+    for position, given in enumerate(zip(*lists, strict=True)):
+        framework, item = gather("map", given)
+        _check_axes(position, item)
+        form = (framework.device(item[0]), *((x.shape, x.dtype) for x in item))
+        groups.setdefault((framework, form), {})[position] = item
+
+    results: dict[int, Any] = {}
+    for (framework, _), items in groups.items():
+        try:
+            result = f(*(framework.stack(column) for column in zip(*items.values(), strict=True)), **keywords)
+        except LinAlgError as error:
+            error.add_note(f"map: that batch holds the items at positions {list(items)}")
+            raise
+        results.update(zip(items, _split(framework, result), strict=True))
+    return [results[position] for position in range(len(results))]
