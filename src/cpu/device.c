@@ -6,6 +6,7 @@
 #include "cpu/providers.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config") __attribute__((weak));

@@ -46,9 +46,9 @@ static bool is_supported(const instruction_set *set) {
 }
 
 const char *best_lanes(void) {
-    const instruction_set *const *set = instruction_sets;
-    while (!is_supported(*set)) set++;
-    return (*set)->name;
+    for (int i = 0; i < COUNT_OF(instruction_sets); i++)
+        if (is_supported(instruction_sets[i])) return instruction_sets[i]->name;
+    return baseline.name;
 }
 
 reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
