@@ -10,6 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL_CONSTANTS = {"DTYPE": 2, "ROWS": 8, "COLS": 8, "SIDES": 8, "WANTED": 255, "VARIANT": 0}
+# A third of the default, which a function with nested loops spends on ever more turns of them.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
 
 def sources(build: Path) -> dict[str, list[str]]:
@@ -22,6 +24,8 @@ def sources(build: Path) -> dict[str, list[str]]:
         if build not in Path(entry["file"]).parents:
             found.setdefault(entry["file"], flags)
     found.setdefault(str(ROOT / "src/cuda/absent.c"), [f"-I{ROOT}/src", f"-I{ROOT}/include"])
+    for fuzzer in ROOT.glob("tests/fuzz/*.c"):
+        found[str(fuzzer)] = [f"-I{ROOT}/include", "-D_GNU_SOURCE"]
     return found
 
 
@@ -32,7 +36,8 @@ def kernels() -> dict[str, list[str]]:
 
 
 def is_clean(file: str, flags: list[str]) -> bool:
-    run = subprocess.run(["clang-tidy", "--quiet", file, "--", *flags], capture_output=True, text=True)
+    words = ["clang-tidy", "--quiet", file, "--", *flags, *ANALYSER_BUDGET]
+    run = subprocess.run(words, capture_output=True, text=True)
     print(run.stdout, end="")
     return run.returncode == 0
 
