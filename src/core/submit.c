@@ -69,8 +69,7 @@ static bool steps_as_one(const record *r, int outer, int inner) {
     return true;
 }
 
-/* Drops batch axes of extent 1, and merges neighbours that every operand steps through as one. */
-static void merge_batch_axes(record *r) {
+void merge_batch_axes(record *r) {
     int kept = 0;
     for (int axis = 0; axis < r->batch_dims; axis++) {
         if (r->batch[axis] == 1) continue;

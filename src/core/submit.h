@@ -29,6 +29,9 @@ bool is_fused(const reams_context *ctx, const work *w);
  * `leader`, and the last two become each member's rows and columns. */
 reams_status submit_elementwise(const reams_context *ctx, const work *w, int leader);
 
+/* Drops batch axes of extent 1, and merges neighbours that every operand steps through as one. */
+void merge_batch_axes(record *r);
+
 /* Picks a provider and runs it. For a back end's own steps, whose memory the outer record has claimed. */
 reams_status run_record(const reams_context *ctx, const record *r);
 
