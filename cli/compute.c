@@ -59,6 +59,11 @@ static int open_inputs(computation *w) {
     return 0;
 }
 
+static int report_chunk_error(const computation *w, reams_status status, int (*otherwise)(void)) {
+    if (status != REAMS_ERROR_MEMORY || w->plan.members == 1) return otherwise();
+    return complain(EXIT_ERROR, "%s; a smaller --chunk-size may help", reams_last_error());
+}
+
 static int read_input(computation *w, const chunk *batch, int k) {
     source *s = &w->sources[k];
     chunk part = input_chunk(&w->plan, batch, k);
@@ -66,13 +71,14 @@ static int read_input(computation *w, const chunk *batch, int k) {
     reams_tensor *stored = NULL;
     reams_release(w->inputs[k]);
     w->inputs[k] = NULL, s->held = part;
-    if (reams_reader_read(w->ctx, s->reader, part.start, part.shape, &stored)) return report_file_error();
+    reams_status status = reams_reader_read(w->ctx, s->reader, part.start, part.shape, &stored);
+    if (status != REAMS_OK) return report_chunk_error(w, status, report_file_error);
     if (reams_dtype_of(stored) == w->plan.inputs[k].dtype)
         w->inputs[k] = reams_retain(stored);
     else
-        reams_cast(w->ctx, stored, w->plan.inputs[k].dtype, &w->inputs[k]);
+        status = reams_cast(w->ctx, stored, w->plan.inputs[k].dtype, &w->inputs[k]);
     reams_release(stored);
-    return w->inputs[k] ? 0 : report_error();
+    return status == REAMS_OK ? 0 : report_chunk_error(w, status, report_error);
 }
 
 /* ---- One chunk ---- */
@@ -111,10 +117,8 @@ static int compute_chunk(computation *w, int64_t first_member) {
     for (int k = 0; k < REAMS_MAX_OUTPUTS && status == REAMS_OK; k++)
         status = keep_to_show(w, k, results[k], first_member);
 
-    int code = status == REAMS_ERROR_MEMORY && w->plan.members > 1
-                   ? complain(EXIT_ERROR, "%s; a smaller --chunk-size may help", reams_last_error())
-               : status != REAMS_OK ? report_error()
-                                    : write_results(w->ctx, results);
+    int code =
+        status == REAMS_OK ? write_results(w->ctx, results) : report_chunk_error(w, status, report_error);
     for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) reams_release(results[k]);
     reams_release(info);
     return code;

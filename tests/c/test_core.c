@@ -162,6 +162,18 @@ static void the_callers_allocator_gets_everything_back(const reams_context *ctx)
     drop(&a);
 }
 
+/* A system that overcommits would grant this on the CPU. */
+static void a_full_gpu_names_the_bytes_and_goes_on(const reams_context *ctx) {
+    if (!strcmp(device_name, "cpu")) return;
+    reams_tensor *a = two_by_two(ctx), *many = NULL, *w = NULL;
+    OK(reams_expand(a, SHAPE(1LL << 36, 2, 2), &many));
+    CHECK(reams_eigvalsh(ctx, many, REAMS_LOWER, &w, NULL) == REAMS_ERROR_MEMORY && !w);
+    CHECK(!strcmp(reams_last_error(), "eigvalsh: out of memory on cuda:0, asking for 1099511627776 bytes"));
+    OK(reams_eigvalsh(ctx, a, REAMS_LOWER, &w, NULL));
+    CHECK(holds(ctx, w, VALUES(3, 5)));
+    drop(&a), drop(&many), drop(&w);
+}
+
 static void count_deletion(struct DLManagedTensorVersioned *self) { count_call(self->manager); }
 
 static void dlpack_goes_out_and_in(const reams_context *ctx) {
@@ -220,6 +232,7 @@ void run_tests(reams_context *ctx) {
     copies_cross_devices_through_any_strides(ctx);
     a_deleter_runs_once_after_the_last_user(ctx);
     the_callers_allocator_gets_everything_back(ctx);
+    a_full_gpu_names_the_bytes_and_goes_on(ctx);
     dlpack_goes_out_and_in(ctx);
     the_table_infers_and_compiles(ctx);
 }

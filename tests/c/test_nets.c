@@ -111,6 +111,21 @@ static void mistakes_name_their_step_and_nothing_runs(const reams_context *ctx) 
     FAILS(run_once(ctx, STEPS({"copy", {"far"}, {"b"}})), "step 0: copy: mixed devices: \"far\" is on cpu");
 }
 
+static void a_temporary_too_large_for_the_gpu_names_its_bytes(const reams_context *ctx) {
+    if (!strcmp(device_name, "cpu")) return;
+    reams_tensor *a = square(ctx, COUNTING), *many = NULL;
+    OK(reams_expand(a, SHAPE(1LL << 35, 2, 2), &many));
+    put("a", many);
+    reams_net *net = net_of(ctx, STEPS({"add", {"a", "a"}, {"_t"}}, {"add", {"_t", "a"}, {"b"}}));
+    FAILS(reams_net_prepare(ctx, net),
+          "step 0: add: out of memory on cuda:0, asking for 1099511627776 bytes");
+    put("a", a);
+    OK(reams_net_prepare(ctx, net));
+    OK(reams_net_run(ctx, net));
+    CHECK(holds(ctx, named("b"), VALUES(0, 3, 6, 9)));
+    reams_net_release(net);
+}
+
 static void a_transpose_keeps_its_values_when_its_source_changes(const reams_context *ctx) {
     put("a", square(ctx, COUNTING));
     OK(run_once(
@@ -200,6 +215,7 @@ void run_tests(reams_context *ctx) {
                                                     a_transpose_keeps_its_values_when_its_source_changes,
                                                     a_prepared_net_follows_rebinding_and_goes_stale,
                                                     failure_is_data_or_an_error_with_its_step,
+                                                    a_temporary_too_large_for_the_gpu_names_its_bytes,
                                                     a_net_outlives_its_workspace_and_can_be_cancelled};
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
         OK(reams_workspace_new(&ws));

@@ -165,6 +165,13 @@ def test_running_out_of_room_keeps_the_earlier_results(matrices, tmp_path):
         (["eigh", "a.npy", "--fast"], "unknown option --fast"),
         (["eigh", "a.npy", "-o"], "-o needs a value"),
         (["eigh", "a.npy", "--threads", "0"], "--threads must be"),
+        (["eigh", "a.npy", "--chunk-size", "4Q"], "--chunk-size must be"),
+        (["info", "-o", "out"], "unknown option -o"),
+        (["warm", "a.npy"], 'no operation "a.npy"'),
+        (["warm", "eigh", "3x"], "such as 1000x3x3"),
+        (["warm", "solve", "3x3"], "takes 2 shapes, got 1"),
+        (["warm", "--types", "float"], "--types must be"),
+        (["warm", "--orders", "3,-4"], "--orders must be"),
         (["eigh", "a.npy", "--device", "tpu"], 'got "tpu"'),
         (["eigh", "a.npy", "--triangle", "left"], "one of lower, upper"),
         (["eigh", "a.npy", "--device", "cpu", "--provider", "cusolver"], 'no provider "cusolver"'),
@@ -210,3 +217,22 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_an_error(matrices):
     assert "eigh on cpu" in command("eigh", matrices, env=hidden).stdout
     done = command("eigh", matrices, "--device", "cuda", env=hidden)
     assert done.returncode == 1 and ("NVIDIA driver" in done.stderr or "CUDA toolkit" in done.stderr)
+
+
+def test_warming_leaves_nothing_to_compile(gpu, matrices, tmp_path):
+    options = {"env": os.environ | {"REAMS_CACHE_DIR": str(tmp_path / "cache")}}
+    warmed = command("warm", "det", "--types", "float32", "--orders", 3, "--device", "cuda", **options)
+    assert warmed.returncode == 0 and str(tmp_path / "cache") in warmed.stdout
+    kept = sorted(os.listdir(tmp_path / "cache"))
+    for words in [["det", matrices], ["warm", "det", "500x3x3", "--types", "float32"]]:
+        done = command(*words, "--device", "cuda", "-v", **options)
+        assert done.returncode == 0 and "load cached" in done.stderr and "compile " not in done.stderr
+    assert sorted(os.listdir(tmp_path / "cache")) == kept
+
+
+def test_warming_what_cannot_be_warmed(gpu, matrices):
+    assert "no kernels to compile" in command("warm", "--device", "cpu").stdout
+    done = command("warm", "det", "2x3", "--device", "cuda")
+    assert done.returncode == 1 and done.stderr.count("must be square") == 1
+    done = command("warm", "--device", "cuda", env=os.environ | {"REAMS_CACHE_DIR": str(matrices)})
+    assert done.returncode == 1 and "cannot keep kernels" in done.stderr

@@ -134,7 +134,8 @@ def test_a_batch_larger_than_memory(tmp_path):
         1,
     ]
     options = {"preexec_fn": little_memory, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
-    assert "out of host memory" in command(*words, "--chunk-size", "1G", **options).stderr
+    refusal = command(*words, "--chunk-size", "1G", **options).stderr
+    assert "out of host memory, asking for 419430400 bytes; a smaller --chunk-size" in refusal
     assert command(*words, "--chunk-size", "8M", **options).returncode == 0
     assert np.load(tmp_path / "norm.npy").tolist() == [0] * 400
 

@@ -1,0 +1,122 @@
+"""Workspaces and nets from Python. tests/c has their finer rules."""
+
+import gc
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import reams
+from reams import Net, Step, Workspace
+from support import BUILD, ROOT, assert_same_bits, is_emulated, positive_definite
+from test_c_programs import output_of
+
+
+def test_a_workspace_shares_numpys_memory_and_keeps_it_alive():
+    a = np.ones((5, 5))
+    workspace = Workspace(a=a, b=np.ones((5, 5)), c=a.T)
+    gc.collect()
+    net = Net(workspace, [("add", ["a", "b", "c"], "d")])
+    net.run()
+    assert np.array_equal(workspace["d"], np.full((5, 5), 3.0))
+    a[0, 1] = 2
+    np.asarray(workspace["c"])[3, 2] = 5
+    net.run()
+    assert a[2, 3] == 5 and np.array_equal(workspace["d"], a + 1 + a.T)
+    del workspace["b"]
+    assert list(workspace) == ["a", "c", "d"] and "b" not in workspace and net.device == "cpu"
+    assert repr(workspace).startswith("Workspace(a: float64 (5, 5) on cpu, ")
+
+
+def test_a_resize_is_seen_on_both_sides(device):
+    own = reams.Tensor(np.arange(4.0), device.device)
+    workspace = Workspace(a=own)
+    net = Net(workspace, [("add", ["a", "a"], "b")])
+    net.prepare()
+    own.resize((30, 5))
+    assert workspace["a"].shape == (30, 5) and net.is_stale
+    workspace["a"].resize((2,))
+    net.prepare()
+    net.run()
+    assert own.shape == (2,) and workspace["b"].numpy().tolist() == [0, 2]
+
+
+def test_parameters_statuses_rebinding_and_staleness(device, rng):
+    a = positive_definite(rng, (7, 3, 3), "float32")
+    workspace = Workspace(a=device.put(a))
+    steps = [
+        Step("eigh", "a", ["_w", None], {"triangle": "upper"}, info="status"),
+        Step("sum", "_w", "trace", {"axes": "-1", "keep_axes": True}),
+    ]
+    net = Net(workspace, steps)
+    net.prepare()
+    for given in [a, 2 * a]:
+        workspace["a"] = device.put(given)
+        net.run()
+        w = reams.eigvalsh(device.put(given), "U")
+        assert_same_bits(workspace["trace"].numpy(), np.asarray(reams.sum(w, -1, keepdims=True)))
+    assert workspace["status"].numpy().tolist() == [0] * 7 and not net.is_stale
+
+    workspace["a"] = device.put(a[:2])
+    with pytest.raises(RuntimeError, match='stale, since "a"'):
+        net.run()
+    assert net.is_stale
+    net.prepare()
+    net.run()
+    assert np.allclose(workspace["trace"].numpy()[:, 0], np.trace(a[:2], axis1=1, axis2=2))
+
+
+@pytest.mark.parametrize(
+    ("step", "error", "words"),
+    [
+        (("inv", "b", "x"), ValueError, 'step 0: inv: the workspace has no "b"'),
+        (("inv", "a", "x"), reams.LinAlgError, "step 0: inv: the matrix is singular"),
+        (("copy", "a", "frozen"), ValueError, "frozen is read-only"),
+        (("add", ["a"] * 33, "x"), ValueError, "at most 32 inputs"),
+        (("add", ["a", None], "x"), TypeError, "must be str"),
+        (("scale", "a", "x", {"factor": 1j}), TypeError, "real number"),
+    ],
+)
+def test_bad_steps(step, error, words):
+    workspace = Workspace(a=np.zeros((2, 2)), frozen=np.broadcast_to(np.eye(2), (2, 2)))
+    with pytest.raises(error, match=words):
+        Net(workspace, [step]).run()
+
+
+def test_only_arrays_go_in():
+    with pytest.raises(TypeError, match="got list for 'a'"):
+        Workspace(a=[1.0])
+    with pytest.raises(KeyError, match="a"):
+        Workspace()["a"]
+
+
+@pytest.mark.parametrize("order", [40, 100, 200])
+def test_a_graph_of_vendors_routines_replays(gpu, rng, order):
+    if is_emulated():
+        pytest.skip("the stand-ins for the vendors' libraries do not record")
+    workspace = Workspace(a=gpu.put(np.zeros((3, order, order))))
+    net = Net(workspace, [("matmul", ["a", "a"], "_p"), ("solve", ["_p", "a"], "x")])
+    net.prepare()
+    for _ in range(2):
+        a = gpu.put(positive_definite(rng, (3, order, order), "float64"))
+        reams.add(a, 0, out=workspace["a"])
+        net.run()
+        assert_same_bits(workspace["x"].numpy(), reams.solve(reams.matmul(a, a), a).numpy())
+
+
+def test_the_kalman_filters_are_as_good_as_they_expect(device):
+    if device.device != "cpu" and is_emulated():
+        pytest.skip("its kernels cost compiles on the emulator")
+    printed = output_of(BUILD / "examples/kalman", 200, device.device)
+    error, expected = map(float, re.search(r"filter (\S+), expected by the filter (\S+)", printed).groups())
+    assert "0 lost" in printed and 0.3 < expected < 0.5 and abs(error / expected - 1) < 0.15
+
+
+def test_the_benchmark_finds_the_same_bits():
+    assert (
+        output_of(sys.executable, ROOT / "bench/nets.py", "--device", "cpu", "--repeats", 2).count(
+            "same bits"
+        )
+        == 3
+    )

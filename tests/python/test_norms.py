@@ -1,0 +1,136 @@
+import decimal
+
+import numpy as np
+import pytest
+
+from reams import linalg
+from support import FLOATING, assert_within, exact, is_emulated, oddly_strided, random
+
+POWERS = [2, 1, 0, np.inf, -np.inf, 3, -1, 0.25]
+MATRIX_NORMS = ["fro", "nuc", 2, -2, 1, -1, np.inf, -np.inf]
+
+
+def skip_if_costly(device, dtype):
+    if device.device != "cpu" and is_emulated() and dtype != "float32":
+        pytest.skip("each type costs compiles on the emulator")
+
+
+def assert_close(got, expected, dtype, ulps=16):
+    assert got.dtype == np.finfo(dtype).dtype and got.shape == np.shape(expected)
+    finite = np.isfinite(expected)
+    assert np.array_equal(got[~finite], np.asarray(expected)[~finite], equal_nan=True)
+    limit = ulps * np.finfo(dtype).eps * np.asarray(expected)[finite] + 2 * np.finfo(dtype).smallest_subnormal
+    assert_within(np.abs(got[finite] - np.asarray(expected)[finite]), limit)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_vector_norms_over_any_axes_and_strides(device, rng, dtype):
+    skip_if_costly(device, dtype)
+    for p in POWERS:
+        for shape, axis in [
+            ((70, 3), 1),
+            ((2, 700), 1),
+            ((37, 70), 0),
+            ((4, 1, 5), 1),
+            ((3, 4, 5), (0, 2)),
+            ((5, 6), None),
+            ((3, 2), ()),
+            ((), None),
+        ]:
+            x = oddly_strided(rng, shape, dtype) if shape else random(rng, shape, dtype)
+            x = x * (rng.random(shape) < 0.5) if p == 0 else x
+            keepdims = bool(rng.integers(2))
+            got = device.run(linalg.vector_norm, np.asarray(x), axis=axis, ord=p, keepdims=keepdims)
+            assert_close(got, np.linalg.vector_norm(exact(x), axis=axis, ord=p, keepdims=keepdims), dtype, 32)
+
+
+def in_decimal(x, p):
+    with decimal.localcontext(prec=40):
+        p = decimal.Decimal(p)
+        moduli = [
+            (decimal.Decimal(float(z.real)) ** 2 + decimal.Decimal(float(z.imag)) ** 2).sqrt() for z in x
+        ]
+        return float(sum(size**p for size in moduli) ** (1 / p))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_nothing_overflows_or_underflows_before_the_result_does(device, rng, dtype):
+    skip_if_costly(device, dtype)
+    limits = np.finfo(dtype)
+    scales = np.array(
+        [
+            limits.smallest_subnormal * 1024,
+            limits.tiny,
+            limits.tiny**0.6,
+            1,
+            limits.max**0.6,
+            limits.max / 4096,
+        ]
+    )
+    turn = 3 + 4j if np.dtype(dtype).kind == "c" else 5  # the modulus of a subnormal number is then exact
+    for length in [3, 20]:
+        sizes = np.vstack([*np.repeat(scales[:, None], length, 1), rng.choice(scales, length)])
+        x = (rng.uniform(-1, 1, sizes.shape) * sizes).astype(dtype) * turn
+        for p in [2, 1, 3, 50, 0.5, -2]:
+            assert_close(
+                device.run(linalg.vector_norm, x, axis=1, ord=p),
+                np.array([in_decimal(row, p) for row in x]),
+                dtype,
+            )
+    wide = np.array([limits.tiny, limits.max / 2**40], dtype)  # their ratio underflows, and yet both count
+    assert_close(
+        device.run(linalg.vector_norm, wide, ord=1 / 64), np.array(in_decimal(wide, 1 / 64)), dtype, 256
+    )
+    assert device.run(linalg.norm, np.array([3, 4], dtype) * limits.tiny) == 5 * limits.tiny
+    assert device.run(linalg.norm, np.full(4, limits.max, dtype)) == np.inf
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_zeros_infinities_nan_and_nothing(device, dtype):
+    skip_if_costly(device, dtype)
+    x = np.ones((5, 300), dtype)
+    x[0], x[1, 299], x[2, 17], x[3, 0], x[3, 280], x[4] = 0, np.inf, 0, np.nan, np.inf, -np.inf
+    for p in POWERS:
+        with np.errstate(all="ignore"):
+            expected = np.linalg.vector_norm(np.abs(exact(x)), axis=1, ord=p)
+        assert_close(device.run(linalg.vector_norm, x, axis=1, ord=p), expected, dtype, 32)
+        assert (
+            device.run(linalg.vector_norm, x[:2, :0], axis=1, ord=p).tolist() == [np.inf if p < 0 else 0] * 2
+        )
+
+
+def test_complex_moduli_and_sixteen_axes(device):
+    x = np.full((2,) + (1,) * 14 + (2,), 3e30 + 4e30j, "complex64")
+    assert_close(device.run(linalg.vector_norm, x), np.array(1e31), "float32")
+    assert_close(device.run(linalg.vector_norm, x, axis=()), np.full(x.shape, 5e30), "float32")
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_matrix_norms(device, rng, dtype):
+    skip_if_costly(device, dtype)
+    huge = 2.0 ** (np.finfo(dtype).maxexp - 12)
+    for shape in (
+        [(5, 3, 3)] if is_emulated() and device.device != "cpu" else [(5, 3, 3), (2, 20, 7), (1, 4), (4, 1)]
+    ):
+        a = random(rng, shape, dtype) + 4 * np.eye(*shape[-2:], dtype=dtype)
+        for p in MATRIX_NORMS:
+            expected = np.linalg.matrix_norm(exact(a), ord=p, keepdims=True)
+            for scale in [1, huge, 1 / huge]:
+                assert_close(
+                    device.run(linalg.matrix_norm, a * scale, ord=p, keepdims=True),
+                    expected * scale,
+                    dtype,
+                    80,
+                )
+
+
+def test_a_bad_or_empty_matrix_spoils_no_other(device):
+    a = np.stack([np.eye(3, dtype="f4")] * 2)
+    a[1, 2, 1] = np.nan
+    for p in MATRIX_NORMS:
+        assert_close(
+            device.run(linalg.matrix_norm, a, ord=p),
+            np.linalg.matrix_norm(a[0], ord=p) * np.array([1, np.nan]),
+            "f4",
+        )
+        assert device.run(linalg.matrix_norm, a[:, :0], ord=p).tolist() == [0, 0]
