@@ -49,7 +49,7 @@ static const char **text_option(command *c, const char *option) {
     if (!strcmp(option, "--device")) return &c->device;
     if (!strcmp(option, "--provider")) return &c->options.provider;
     if (c->verb == COMPUTE && (!strcmp(option, "-o") || !strcmp(option, "--output"))) return &c->folder;
-    if (c->verb == WARM && !strcmp(option, "--types")) return &c->types;
+    if (c->verb == WARM && !strcmp(option, "--dtypes")) return &c->types;
     return c->verb == WARM && !strcmp(option, "--orders") ? &c->orders : NULL;
 }
 

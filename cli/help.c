@@ -37,7 +37,7 @@ static void print_warm_help(void) {
         "usage: reams warm [OPERATION [SHAPE...]] [options]\n\n"
         "Fills the kernel cache: for one call, whose inputs have shapes such as 1000x3x3; or for stacks of\n"
         "square matrices, in one operation or in every factorisation, solve and matmul.\n\noptions:\n"
-        "  --types LIST       by default float32,float64\n"
+        "  --dtypes LIST      by default float32,float64\n"
         "  --orders LIST      of the square matrices; by default 2,3,4,8,16,32\n%s"
         "  and those of the operation\n",
         DEVICE_OPTIONS);

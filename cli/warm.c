@@ -49,7 +49,7 @@ static int read_types(const char *text, warming *w) {
                (strlen(reams_dtype_name(t)) != length || strncmp(reams_dtype_name(t), name, length)))
             t++;
         if (!reams_dtype_name(t) || w->type_count == MOST_LISTED)
-            return complain(EXIT_USAGE, "--types must be such as float32,complex128, got \"%s\"", text);
+            return complain(EXIT_USAGE, "--dtypes must be such as float32,complex128, got \"%s\"", text);
         w->types[w->type_count++] = t;
     }
     return 0;

@@ -29,7 +29,7 @@ class Workspace(MutableMapping[str, Any]):
 
     def __setitem__(self, name: str, array: Any) -> None:
         framework = framework_of(array)
-        if framework is None:
+        if framework is None or not hasattr(array, "__dlpack__"):
             raise TypeError(
                 f"a workspace shares the memory of arrays, got {type(array).__name__} for {name!r}"
             )

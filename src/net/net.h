@@ -19,7 +19,8 @@ typedef struct net_value {
     view view;            /* as planned; for a name of the workspace it holds a reference to the storage */
     const char *data;     /* where that storage's memory then was */
     bool owns_scratch;    /* a temporary that is live, and no view of another value */
-    bool replaceable;     /* a net made the tensor, and no step has used it yet */
+    bool used;            /* by a step that is planned, so that its shape is settled */
+    bool made_by_net;
     enum { STAYING, ADDING, RESIZING } arrival; /* what the workspace has still to be told */
 } net_value;
 

@@ -34,7 +34,7 @@ static reams_status check_residence(const planner *p, const net_value *v) {
 static reams_status find_input(const planner *p, net_value *v) {
     if (v->slot && !v->view.storage)
         return refuse("the workspace has no \"%s\", and no earlier step writes it", v->slot->name);
-    v->replaceable = false;
+    v->used = true;
     return v->slot ? check_residence(p, v) : REAMS_OK;
 }
 
@@ -50,16 +50,19 @@ static reams_status bind_afresh(const planner *p, net_value *v, const reams_form
 }
 
 static reams_status place_output(const planner *p, net_value *v, const reams_form *form) {
-    bool replaceable = v->replaceable;
-    v->replaceable = false;
-    if (!v->tensor ||
-        (replaceable && !(same_form(&v->view.form, form) && v->view.storage->device == p->net->device)))
-        return bind_afresh(p, v, form, false);
+    bool is_first_use = !v->used;
+    v->used = true;
+    if (!v->tensor) return bind_afresh(p, v, form, false);
+    bool suits = same_form(&v->view.form, form) && v->view.storage->device == p->net->device;
+    if (is_first_use && v->made_by_net && !suits) return bind_afresh(p, v, form, false);
     TRY(check_residence(p, v));
     reams_tensor given = {1, v->view}, *handle = &given;
     destination d = {v->slot->name, &handle, form};
     TRY(check_destination(&d));
-    return d.route == RESIZED ? bind_afresh(p, v, form, v->arrival != ADDING) : REAMS_OK;
+    if (d.route != RESIZED) return REAMS_OK;
+    if (is_first_use) return bind_afresh(p, v, form, true);
+    return refuse("the output %s must have shape %s, but is already in use as %s", d.name,
+                  shape_text(form).text, shape_text(&v->view.form).text);
 }
 
 void publish_outputs(reams_net *net) {
@@ -140,7 +143,7 @@ reams_status make_plan(const reams_context *ctx, reams_net *net) {
     planner p = {ctx, keeping_scratch(ctx, &net->temporaries), net};
     p.taping.compile_only = true, p.taping.tape = &net->tape;
     for (net_value *v = net->values; v < net->values + net->value_count; v++) {
-        if (v->slot) v->tensor = slot_contents(net->workspace, v->slot, &v->replaceable);
+        if (v->slot) v->tensor = slot_contents(net->workspace, v->slot, &v->made_by_net);
         if (v->tensor) bind(v, &v->tensor->view);
     }
     net->provider = ctx->provider;
@@ -156,7 +159,7 @@ void forget_plan(reams_net *net) {
     for (net_value *v = net->values; v < net->values + net->value_count; v++) {
         if (v->slot) storage_release(v->view.storage);
         reams_release(v->tensor);
-        v->tensor = NULL, v->view.storage = NULL, v->arrival = STAYING;
+        v->tensor = NULL, v->view.storage = NULL, v->used = false, v->arrival = STAYING;
     }
     free(net->uses);
     net->uses = NULL, net->tape.count = 0;

@@ -79,6 +79,7 @@ static void a_sum_of_many_may_write_any_of_them(const reams_context *ctx) {
 
 static void mistakes_name_their_step_and_nothing_runs(const reams_context *ctx) {
     put("a", square(ctx, COUNTING));
+    put("none", tensor_of(ctx, REAMS_FLOAT64, SHAPE(0), COUNTING));
     put("wide", tensor_of(ctx, REAMS_FLOAT64, SHAPE(2, 3), COUNTING));
     static const struct {
         reams_net_step step;
@@ -90,6 +91,7 @@ static void mistakes_name_their_step_and_nothing_runs(const reams_context *ctx) 
         {{"add", {"a", "a"}, {"wide"}}, "step 2: add: the output wide must have shape (2, 2), got (2, 3)"},
         {{"transpose", {"wide"}, {"new"}}, "step 2: transpose: the output new must have shape (3, 2)"},
         {{"transpose", {"a"}, {"_t"}, .arguments = {{"axis1", .number = 2}}}, "has no axis 2"},
+        {{"sum", {"none"}, {"none"}}, "the output none must have shape (), but is already in use as (0,)"},
         {{"invert", {"a"}, {"b"}}, "step 2: there is no operation \"invert\""},
         {{NULL}, "step 2: it names no operation"},
         {{"inv", {"a", "a"}, {"b"}}, "step 2: inv: it takes 1 input, got 2"},

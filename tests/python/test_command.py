@@ -170,7 +170,7 @@ def test_running_out_of_room_keeps_the_earlier_results(matrices, tmp_path):
         (["warm", "a.npy"], 'no operation "a.npy"'),
         (["warm", "eigh", "3x"], "such as 1000x3x3"),
         (["warm", "solve", "3x3"], "takes 2 shapes, got 1"),
-        (["warm", "--types", "float"], "--types must be"),
+        (["warm", "--dtypes", "float"], "--dtypes must be"),
         (["warm", "--orders", "3,-4"], "--orders must be"),
         (["eigh", "a.npy", "--device", "tpu"], 'got "tpu"'),
         (["eigh", "a.npy", "--triangle", "left"], "one of lower, upper"),
@@ -221,10 +221,10 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_an_error(matrices):
 
 def test_warming_leaves_nothing_to_compile(gpu, matrices, tmp_path):
     options = {"env": os.environ | {"REAMS_CACHE_DIR": str(tmp_path / "cache")}}
-    warmed = command("warm", "det", "--types", "float32", "--orders", 3, "--device", "cuda", **options)
+    warmed = command("warm", "det", "--dtypes", "float32", "--orders", 3, "--device", "cuda", **options)
     assert warmed.returncode == 0 and str(tmp_path / "cache") in warmed.stdout
     kept = sorted(os.listdir(tmp_path / "cache"))
-    for words in [["det", matrices], ["warm", "det", "500x3x3", "--types", "float32"]]:
+    for words in [["det", matrices], ["warm", "det", "500x3x3", "--dtypes", "float32"]]:
         done = command(*words, "--device", "cuda", "-v", **options)
         assert done.returncode == 0 and "load cached" in done.stderr and "compile " not in done.stderr
     assert sorted(os.listdir(tmp_path / "cache")) == kept
