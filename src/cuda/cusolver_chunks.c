@@ -9,10 +9,32 @@
 /* XsyevBatched counts elements in 32 bits, and its workspace is far larger than small matrices. */
 static const int64_t MOST_MATRICES = 32768, MOST_BYTES = INT32_MAX, MOST_WORKSPACE = (int64_t)4 << 30;
 
+chunk_method eigh_chunks(const record *r) {
+    int64_t n = r->operand[0].rows;
+    return (chunk_method){.hermitian = true,
+                          .value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
+                          .unpack = "eigh_unpack",
+                          .unpack_items = divide_up(n, 32)};
+}
+
+int64_t svd_width(const record *r) {
+    const stack *u = &r->operand[1], *vh = &r->operand[3];
+    return u->data || vh->data ? larger(u->cols, r->operand[0].cols) : 0;
+}
+
+chunk_method svd_chunks(const record *r) {
+    int64_t m = r->operand[0].rows, n = r->operand[0].cols, width = svd_width(r);
+    return (chunk_method){.value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
+                          .vector_bytes = width ? (m * width + n * n) * reams_dtype_size(r->dtype) : 0,
+                          .unpack = "svd_unpack",
+                          .unpack_items = larger(width, n)};
+}
+
 static reams_status run_phases(const reams_context *ctx, const chunk_method *method, int64_t first,
                                const chunk *c) {
     event_log *log = &ctx->device->log;
-    const char *title = vendor_library(method->is_magma ? MAGMA : CUSOLVER)->title;
+    const char *title =
+        method->is_ours ? "divide and conquer" : vendor_library(method->is_magma ? MAGMA : CUSOLVER)->title;
     record pack = *c->r, unpack = *c->r;
     pack.whole = unpack.whole = first;
     pack.operand[CHUNK_MATRICES].data = c->a;
@@ -22,15 +44,15 @@ static reams_status run_phases(const reams_context *ctx, const chunk_method *met
     unpack.operand[CHUNK_INFO] = (stack){.data = c->info, .rows = c->count};
 
     double began = seconds_now();
-    kernel_choice packer = {
-        .file = "vendor_pack", .dtype = pack.operand[0].dtype, .variant = method->hermitian};
+    int variant = method->hermitian * CHUNK_HERMITIAN + method->is_ours * CHUNK_OURS;
+    kernel_choice packer = {"vendor_pack", pack.operand[0].dtype, .variant = variant};
     TRY(launch_kernel(ctx, &packer, &pack, c->count));
     log_event(log, began, "pack for", title);
     began = seconds_now();
-    if (!ctx->compile_only) TRY(method->solve(c));
+    if (!ctx->compile_only || method->is_ours) TRY(method->solve(c));
     log_event(log, began, "solve by", title);
     began = seconds_now();
-    TRY(launch_kernel(ctx, &(kernel_choice){.file = method->unpack, .dtype = unpack.dtype}, &unpack,
+    TRY(launch_kernel(ctx, &(kernel_choice){method->unpack, unpack.dtype, .variant = variant}, &unpack,
                       c->count * method->unpack_items));
     log_event(log, began, "unpack from", title);
     return REAMS_OK;
@@ -63,7 +85,7 @@ static reams_status run_chunk(const reams_context *ctx, const chunk_method *meth
 reams_status run_in_chunks(const reams_context *ctx, void *handle, const record *r,
                            const chunk_method *method) {
     const stack *a = &r->operand[0];
-    chunk c = {handle, r, cuda_type(a->dtype), cuda_type(real_dtype(a->dtype)), a->rows, a->cols};
+    chunk c = {ctx, handle, r, cuda_type(a->dtype), cuda_type(real_dtype(a->dtype)), a->rows, a->cols};
     c.matrix_bytes = c.m * c.n * reams_dtype_size(a->dtype);
     c.count = larger(1, smaller(MOST_MATRICES, MOST_BYTES / (c.matrix_bytes + method->vector_bytes)));
     for (int64_t first = 0; first < r->count; first += c.count) {

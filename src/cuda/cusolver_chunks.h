@@ -3,7 +3,8 @@
 #include "cuda/vendors.h"
 
 typedef struct chunk {
-    cusolverDnHandle_t handle;
+    const reams_context *ctx;
+    void *handle;
     const record *r;
     cudaDataType type, real_type; /* of the matrices */
     int64_t m, n, count, matrix_bytes;
@@ -19,8 +20,15 @@ typedef struct chunk_method {
     reams_status (*solve)(const chunk *c);
     const char *unpack; /* the kernel, and its items for each member */
     int64_t unpack_items;
-    bool is_magma; /* which has the same needs */
+    bool is_magma, is_ours; /* which have the same needs */
 } chunk_method;
+
+/* All of a method but its two functions. */
+chunk_method eigh_chunks(const record *r);
+chunk_method svd_chunks(const record *r);
+
+/* The columns of U that are computed. Phases need both sides, even if only one is wanted. */
+int64_t svd_width(const record *r);
 
 reams_status run_in_chunks(const reams_context *ctx, void *handle, const record *r,
                            const chunk_method *method);

@@ -33,12 +33,7 @@ static reams_status solve(const chunk *c) {
 }
 
 reams_status cusolver_eigh(const reams_context *ctx, void *handle, const record *r) {
-    int64_t n = r->operand[0].rows;
-    chunk_method method = {.hermitian = true,
-                           .value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
-                           .measure_workspace = measure_workspace,
-                           .solve = solve,
-                           .unpack = "eigh_unpack",
-                           .unpack_items = divide_up(n, 32)};
+    chunk_method method = eigh_chunks(r);
+    method.measure_workspace = measure_workspace, method.solve = solve;
     return run_in_chunks(ctx, handle, r, &method);
 }

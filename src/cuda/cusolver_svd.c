@@ -4,16 +4,8 @@
 #include "cuda/cusolver_chunks.h"
 #include "cuda/providers.h"
 
-enum { A, LEFT, VALUES, RIGHT };
-
-/* The columns of U that are computed. Phases need both sides, even if only one is wanted. */
-static int64_t width_of(const record *r) {
-    return r->operand[LEFT].data || r->operand[RIGHT].data ? larger(r->operand[LEFT].cols, r->operand[A].cols)
-                                                           : 0;
-}
-
 static signed char job_of(const chunk *c) {
-    return (signed char)(width_of(c->r) == 0 ? 'N' : width_of(c->r) == c->m ? 'A' : 'S');
+    return (signed char)(svd_width(c->r) == 0 ? 'N' : svd_width(c->r) == c->m ? 'A' : 'S');
 }
 
 static reams_status measure_workspace(chunk *c) {
@@ -25,7 +17,7 @@ static reams_status measure_workspace(chunk *c) {
 
 static reams_status solve(const chunk *c) {
     int64_t element = reams_dtype_size(c->r->dtype), number = reams_dtype_size(real_dtype(c->r->dtype));
-    int64_t u_bytes = c->m * width_of(c->r) * element, vh_bytes = u_bytes ? c->n * c->n * element : 0;
+    int64_t u_bytes = c->m * svd_width(c->r) * element, vh_bytes = u_bytes ? c->n * c->n * element : 0;
     for (int64_t k = 0; k < c->count; k++) {
         char *u = c->vectors + k * (u_bytes + vh_bytes);
         cusolverStatus_t result = solver.cusolverDnXgesvd(
@@ -38,12 +30,7 @@ static reams_status solve(const chunk *c) {
 }
 
 reams_status cusolver_svd(const reams_context *ctx, void *handle, const record *r) {
-    int64_t m = r->operand[A].rows, n = r->operand[A].cols, width = width_of(r);
-    chunk_method method = {.value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
-                           .vector_bytes = width ? (m * width + n * n) * reams_dtype_size(r->dtype) : 0,
-                           .measure_workspace = measure_workspace,
-                           .solve = solve,
-                           .unpack = "svd_unpack",
-                           .unpack_items = larger(width, n)};
+    chunk_method method = svd_chunks(r);
+    method.measure_workspace = measure_workspace, method.solve = solve;
     return run_in_chunks(ctx, handle, r, &method);
 }

@@ -31,19 +31,31 @@ static fitness tall_fit(const record *r) {
     return a->rows > FEW_ROWS || r->count <= SMALL_BATCH ? BEST : UNFIT;
 }
 
+static int bucket(int64_t extent, int least) { return extent > least ? bucket(extent, 2 * least) : least; }
+
 static reams_status launch_tall(const reams_context *ctx, const record *r) {
-    int rows = 64;
-    while (rows < r->operand[0].rows) rows *= 2;
-    kernel_choice choice = {"lstsq_tall", r->dtype, rows, (int)r->operand[0].cols};
+    kernel_choice choice = {"lstsq_tall", r->dtype, bucket(r->operand[0].rows, 64), (int)r->operand[0].cols};
     if (r->op == OP_TALL_SVD) choice.file = "svd_tall", choice.wanted = wanted_operands(r);
     return launch_kernel(ctx, &choice, r, r->count);
+}
+
+bool suits_tall_qr(const record *r) {
+    enum { FEW_ROWS = 32, MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
+    const stack *a = &r->operand[0];
+    if (a->rows <= FEW_ROWS || a->rows > MOST_BYTES || a->cols < 1 || a->cols > MOST_COLS) return false;
+    return bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) <= MOST_BYTES;
+}
+
+reams_status launch_tall_qr(const reams_context *ctx, const record *r) {
+    const stack *a = &r->operand[0];
+    return launch_kernel(ctx, &(kernel_choice){"qr_tall", r->dtype, bucket(a->rows, 64), bucket(a->cols, 4)},
+                         r, r->count);
 }
 
 static fitness eig_fit(const record *r) { return side_of(r) <= 32 ? BEST : UNFIT; }
 
 static reams_status launch_eig(const reams_context *ctx, const record *r) {
-    int order = 4;
-    while (order < r->operand[0].rows) order *= 2;
+    int order = bucket(r->operand[0].rows, 4);
     kernel_choice choice = {
         "eig_crew", r->dtype, order, order, 0, wanted_operands(r), r->operand[0].dtype != r->dtype};
     return launch_kernel(ctx, &choice, r, r->count);

@@ -9,12 +9,12 @@
  * That moves it by less than eps / 4 and leaves no two equal, which is all that the method needs.
  *
  * For singular values the including file sets SQUARED_POLES. The poles are then (d_i + i POLE_STEP)^2, and
- * offsets are differences of squares. */
+ * offsets are differences of squares. It also sets MOST_POLES, a power of two. */
 #pragma once
 #include "kernels/team.h"
 
 #define POLE_GRID (EPS / 8)
-#define POLE_STEP (POLE_GRID / 128)
+#define POLE_STEP (POLE_GRID / MOST_POLES)
 #define FAR_AWAY ((number)(NUMBER_BYTES == 4 ? 0x1p50 : 0x1p100)) /* where a pole of no weight is put */
 
 enum { SECULAR_STEPS = 100 }; /* it takes about four */
@@ -33,11 +33,6 @@ typedef struct ALIGNED(16) found_root {
     secular_root x;
 } found_root;
 
-typedef struct ALIGNED(16) secular_memory {
-    pole poles[ORDER];
-    found_root roots[ORDER];
-} secular_memory;
-
 FN real on_pole_grid(real d) {
     const real coarse = POLE_GRID / EPS; /* from here up, every number is on the grid */
     return magnitude(d) < coarse ? signed_like(magnitude(d) + coarse - coarse, d) : d;
@@ -48,12 +43,13 @@ FN real pole_gap(real apart, secular_root x) {
     return SQUARED_POLES ? apart * (apart + 2 * (x.d + x.step)) : apart;
 }
 
-/* How far the pole d + step lies above the root's origin. */
+/* How far the pole d + step lies above the root's origin, measured from there. */
 FN real above_origin(secular_root x, real d, real step) { return pole_gap((d - x.d) + (step - x.step), x); }
 
-/* Powers of the gaps between squares would leave float32's range, so there a step is worked out in units of
- * the distance from the origin. */
-FN real unit_for(real distance) { return SQUARED_POLES ? distance : 1; }
+/* Powers of the gaps between squares, or between very many poles, would leave float32's range, so there a
+ * step is worked out in units of the distance from the origin. */
+enum { IN_UNITS = SQUARED_POLES || MOST_POLES > 128 };
+FN real unit_for(real distance) { return IN_UNITS ? distance : 1; }
 
 /* Over all poles but the origin, with t = 1 / (d_i - x): the sums of |w t|, w t, w t^2 unit and w t^3 unit^2.
  */
@@ -116,7 +112,7 @@ FN secular_root solve_secular(const pole *poles, int count, int own, bool *pendi
         x.offset = side * distance;
         pole_sums sums = sum_poles(poles, count, x);
         if (!*pending) continue;
-        real over = reciprocal(distance), unit = unit_for(distance), per_unit = SQUARED_POLES ? over : 1;
+        real over = reciprocal(distance), unit = unit_for(distance), per_unit = IN_UNITS ? over : 1;
         if (step == 0 && next >= 0 && 1 + sums.first < weight * over) { /* the root is in the upper half */
             add_pole(&sums, weight, -over, unit);
             weight = poles[next].weight, side = -1, x.d = poles[next].d, x.step = (real)next * POLE_STEP;
@@ -125,7 +121,7 @@ FN secular_root solve_secular(const pole *poles, int count, int own, bool *pendi
         /* Mirrored so that the root lies above the origin, f = g - weight / distance rises. */
         real g = side * (1 + sums.first), f = g - weight * over;
         real bend = side * sums.third * reciprocal(greater(sums.second, LEAST_NORMAL));
-        real size = 1 + sums.size + weight * over, shrink = SQUARED_POLES ? reciprocal(size) : 1;
+        real size = 1 + sums.size + weight * over, shrink = IN_UNITS ? reciprocal(size) : 1;
         real y = unit * secular_step(distance * per_unit, weight * per_unit * shrink, g * shrink,
                                      sums.second * shrink, greater(lesser(bend, over * unit), -over * unit));
         if (f < 0) low = distance;
@@ -143,7 +139,8 @@ FN secular_root solve_secular(const pole *poles, int count, int own, bool *pendi
 }
 
 /* The z for which the computed roots are exact (Loewner's formula), so that the vectors come out orthogonal:
- * z_i^2 = prod_j (x_j - d_i) / prod_(j != i) (d_j - d_i). */
+ * z_i^2 = prod_j (x_j - d_i) / prod_(j != i) (d_j - d_i). Both are measured from d_i, so that they round
+ * alike: otherwise the errors of close values all lean one way. */
 FN real exact_z(const found_root *roots, int count, int own) {
     secular_root own_pole = {roots[own].pole_d, (real)own * POLE_STEP, 0};
     real d = own_pole.d, own_step = own_pole.step, product = 1,
@@ -151,25 +148,18 @@ FN real exact_z(const found_root *roots, int count, int own) {
     UNROLL_BY_4 for (int j = own_part(); j < count; j += PARTS, step += PARTS * POLE_STEP) {
         found_root found = roots[j];
         real gap = pole_gap((found.pole_d - d) + step, own_pole);
-        real reach = found.x.offset - above_origin(found.x, d, own_step);
+        real reach = found.x.offset + above_origin(own_pole, found.x.d, found.x.step);
         product *= j == own ? 1 : reach * reciprocal(gap);
     }
     secular_root x = roots[own].x;
     return root(line_product(product) * (x.offset - above_origin(x, d, own_step)));
 }
 
-/* Solves the equation of each block of `count` lines, to which every line gives a pole. One of no weight gets
- * no root. Returns the line's exact |z|. */
-FN real find_roots(secular_memory *m, int count, pole own_pole, secular_root *x, bool *failed) {
-    int line = own_line(), start = line & -count;
-    bool live = own_pole.weight != 0, pending = live;
-    if (own_part() == 0) m->poles[line] = own_pole;
-    team_sync();
-    *x = solve_secular(m->poles + start, count, line - start, &pending);
-    if (!live) x->offset = 0;
+/* A pole of no weight gets no root. */
+FN found_root find_root(const pole *poles, int count, int own, bool *failed) {
+    bool live = poles[own].weight != 0, pending = live;
+    found_root found = {poles[own].d, solve_secular(poles, count, own, &pending)};
+    if (!live) found.x.offset = 0;
     *failed |= pending;
-    found_root found = {own_pole.d, *x};
-    if (own_part() == 0) m->roots[line] = found;
-    team_sync();
-    return exact_z(m->roots + start, count, line - start);
+    return found;
 }

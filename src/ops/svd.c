@@ -73,8 +73,7 @@ static reams_status factor_upright(composite *k, const view *a, svd_results to, 
     bool is_tall = (m > LANE_SIDE && m >= 2 * n) || (m > TEAM_SIDE && n <= TEAM_SIDE);
     if (!is_tall) return factor_directly(k, OP_SVD, a, to, right_leads);
     work whole = work_of(OP_TALL_SVD, a, to, right_leads);
-    if ((!is_present(to.u) || extent_back(to.u, 1) == n) && is_fused(k->ctx, &whole))
-        return factor_directly(k, OP_TALL_SVD, a, to, right_leads);
+    if (is_fused(k->ctx, &whole)) return factor_directly(k, OP_TALL_SVD, a, to, right_leads);
     return factor_after_qr(k, a, to, right_leads);
 }
 

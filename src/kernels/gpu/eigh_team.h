@@ -4,12 +4,14 @@
 #include "kernels/scalar.h"
 
 enum { A, VALUES, VECTORS };
-enum { ORDER = ROWS, WITH_VECTORS = WANTED >> VECTORS & 1 };
+enum { ORDER = ROWS, MOST_POLES = 128, WITH_VECTORS = WANTED >> VECTORS & 1 };
 enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = LINE_BYTES <= 256 ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
 #include "kernels/team_phase.h"
 #include "kernels/team_reflectors.h"
-#include "kernels/tridiagonal_divide.h"
+#include "kernels/tridiagonal_merge.h"
+
+#include "kernels/team_divide.h" /* after the merge that it runs */
 
 enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 64)) };
 
@@ -89,7 +91,10 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     tridiagonalize(first, line, m);
 
     real z[OWN];
-    eigenpair pair = tridiagonal_divide(m->d, m->e, &m->divide, z);
+    merge how;
+    solution pair = torn_line(m->d[own], own ? m->e[own - 1] : 0, m->e[own]);
+    team_divide(m->d, m->e, 1, &m->divide, &how, &pair);
+    if (WITH_VECTORS) merge_vectors(ORDER / 2, 0, &m->divide, &how, &pair, z);
     if (own_part() == 0) m->d[own] = pair.value;
     int info = (int)team_max(pair.failed ? (real)(own - first + 1) : 0, &m->slots[1]);
     if (is_infinite(largest)) info = INFO_NOT_FINITE;

@@ -5,11 +5,17 @@
 #include "kernels/divisor.h"
 
 enum { A, B, X, RESIDUALS, RANK, VALUES };
-/* Enough for full rank, which needs no singular vectors. They spill. */
 enum { RESIDENT_BLOCKS = 64 / (int)sizeof(scalar) };
 
+/* The largest entry of column j, or infinity if one is not finite. */
+FN real column_largest(strided a, index64 j) {
+    survey seen = survey_begin();
+    ROLLED SHARE(int, i, 0, a.rows) survey_add(&seen, *element(a, i, j));
+    return crew_max(survey_result(seen));
+}
+
 /* Gives c for column j of b, scaled, and returns |b - Q c|^2. */
-FN real project(strided b, index64 j, scaling scale, const tall_memory *t, scalar *c) {
+FN real project(strided b, index64 j, scaling scale, const crew_qr *t, scalar *c) {
     EACH(k, COLS) c[k] = constant(0);
     ROLLED SHARE(int, i, 0, b.rows) {
         scalar entry = scale_down(scale, *element(b, i, j));
@@ -25,7 +31,7 @@ FN real project(strided b, index64 j, scaling scale, const tall_memory *t, scala
     return crew_sum(outside);
 }
 
-FN void substitute_back(const tall_memory *t, const scalar *c, scaling b_scale, scalar *x) {
+FN void substitute_back(const crew_qr *t, const scalar *c, scaling b_scale, scalar *x) {
     DOWN(i, COLS - 1, 0) {
         scalar rest = c[i];
         SPAN(k, i + 1, COLS) rest = sub_product(rest, t->r[i][k], x[k]);
@@ -35,36 +41,39 @@ FN void substitute_back(const tall_memory *t, const scalar *c, scaling b_scale, 
 }
 
 /* Returns the square of the part of c that is dropped. */
-FN real solve_truncated(const lane_svd *f, int rank, const scalar *c, real ratio, scalar *x) {
+FN real solve_truncated(const tall_memory *t, const real *s, int rank, const scalar *c, real ratio,
+                        scalar *x) {
     real dropped = 0;
     EACH(i, COLS) x[i] = constant(0);
-    EACH(j, COLS) {
+    ROLLED for (int j = 0; j < COLS; j++) {
         scalar along = constant(0);
-        EACH(k, COLS) along = add_product(along, conjugate(left_vector(f->z, j)[k]), c[k]);
+        real value = s[0];
+        EACH(k, COLS) along = add_product(along, conjugate(t->x[k][j]), c[k]), value = k <= j ? s[k] : value;
         dropped += j < rank ? 0 : abs2(along);
-        along = j < rank ? divided(along, make_divisor(from_real(f->d[j]))) : constant(0);
-        EACH(i, COLS) x[i] = add_product(x[i], right_vector(f->z, j)[i], along);
+        along = j < rank ? divided(along, make_divisor(from_real(value))) : constant(0);
+        EACH(i, COLS) x[i] = add_product(x[i], t->v[i][j], along);
     }
     if (rank > 0) /* for a matrix of zeros the ratio may overflow */
         EACH(i, COLS) x[i] = scaled(x[i], ratio);
     return dropped;
 }
 
-/* By substitution, or if `truncated` is given by that SVD. */
-FN void solve_columns(const record *r, index64 member, const tall_memory *t, real largest, int rank,
-                      const lane_svd *truncated) {
-    strided b = strided_member(r, B, member);
+FN void solve_columns(const record *r, index64 member, const tall_memory *t, const real *s, real largest,
+                      int rank) {
+    strided b = strided_member(r, B, member), solutions = strided_member(r, X, member);
+    bool substitutes = rank == COLS;
+    EACH(j, COLS) substitutes &= re(t->qr.r[j][j]) != 0;
     ROLLED for (index64 j = 0; j < b.cols; j++) {
         scaling scale = unit_scaling(column_largest(b, j));
         scalar c[COLS], x[COLS];
-        real residual = project(b, j, scale, t, c);
-        if (truncated)
-            residual += solve_truncated(truncated, rank, c, ratio_of(scale, unit_scaling(largest)), x);
+        real residual = project(b, j, scale, &t->qr, c);
+        if (substitutes)
+            substitute_back(&t->qr, c, scale, x);
         else
-            substitute_back(t, c, scale, x);
+            residual += solve_truncated(t, s, rank, c, ratio_of(scale, unit_scaling(largest)), x);
         if (crew_rank() != 0) continue;
-        if (r->operand[X].data)
-            EACH(i, COLS) *entry_of(r, X, member, i, j) = rank < 0 ? not_a_scalar() : x[i];
+        if (solutions.data)
+            EACH(i, COLS) *element(solutions, i, j) = rank < 0 ? not_a_scalar() : x[i];
         if (r->operand[RESIDUALS].data)
             *real_entry(r, RESIDUALS, member, j) =
                 rank < 0 ? not_a_number() : scale_back(scale, scale_back(scale, residual));
@@ -76,23 +85,19 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     index64 member = block * BLOCK_ITEMS + thread_index() / CREW;
     if (member >= r->count) return;
     strided b = strided_member(r, B, member);
-    scalar work[LANE_WORK(COLS)];
-    real largest = reduce_tall(strided_member(r, A, member), true, t);
-    lane_svd f = factor_triangle(t, largest, false, work);
-    bool is_finite = !is_infinite(scale_back(unit_scaling(largest), f.d[0])), has_pivots = true;
+    real largest = load_columns(strided_member(r, A, member), COLS, &t->qr);
+    triangularize_columns((int)b.rows, COLS, &t->qr);
+    form_columns((int)b.rows, COLS, &t->qr);
+    tall_values f = factor_triangle(t, largest, true);
+    bool is_finite = !is_infinite(scale_back(unit_scaling(largest), f.s[0]));
     ROLLED for (index64 j = 0; j < b.cols; j++) is_finite &= !is_infinite(column_largest(b, j));
     if (!is_finite) f.info = INFO_NOT_FINITE;
     store_tall_values(r, VALUES, member, &f, unit_scaling(largest));
 
     int rank = 0;
-    EACH(j, COLS) rank += f.d[j] > (real)(r->parameter[0] * f.d[0]), has_pivots &= re(t->r[j][j]) != 0;
+    EACH(j, COLS) rank += f.s[j] > (real)(r->parameter[0] * f.s[0]);
     if (f.info) rank = -1;
     const stack *ranks = &r->operand[RANK];
     if (ranks->data && crew_rank() == 0) ((index64 *)ranks->data)[member_offset(r, ranks, member)] = rank;
-    if (f.info || (rank == COLS && has_pivots)) {
-        solve_columns(r, member, t, largest, rank, (const lane_svd *)0);
-    } else {
-        lane_svd whole = factor_triangle(t, largest, true, work);
-        solve_columns(r, member, t, largest, rank, &whole);
-    }
+    solve_columns(r, member, t, f.s, largest, rank);
 }

@@ -5,11 +5,12 @@
 #include "kernels/scalar.h"
 
 enum { A, LEFT, VALUES, RIGHT };
-enum { ORDER = ROWS, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT) & 1 };
+enum { ORDER = ROWS, MOST_POLES = 128, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT) & 1 };
 enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = LINE_BYTES <= 256 ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
 
-#include "kernels/bidiagonal_divide.h"
+#include "kernels/bidiagonal_merge.h"
 #include "kernels/team_bidiagonal.h"
+#include "kernels/team_divide.h"
 #include "kernels/team_phase.h"
 
 enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 16 * NUMBER_BYTES)) };
@@ -77,7 +78,9 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     real size = rescale(&m->b, &m->slots[1]).size;
 
     merge how;
-    triplet found = bidiagonal_divide(m->b.d, m->b.e, &m->divide, &how);
+    real corner = own == ORDER - 1 ? m->b.d[own] : 0;
+    solution found = lone_column(corner);
+    team_divide(m->b.d, m->b.e, signed_like(1, corner), &m->divide, &how, &found);
     if (own_part() == 0) m->b.d[own] = -found.value;
     int info = (int)team_max(found.failed ? (real)(own - first + 1) : 0, &m->slots[0]);
     if (is_infinite(largest)) info = INFO_NOT_FINITE;

@@ -28,7 +28,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     }
     if (!r->operand[LEFT].data && !r->operand[RIGHT].data) return;
     scalar *u = (scalar *)r->operand[CHUNK_VECTORS].data + slot * (m * width + n * n);
-    singular_vectors packed = {{u, m, width, 1, m}, {u + m * width, n, n, 1, n}};
+    strided vh = {u + m * width, n, n, 1, n};
+    singular_vectors packed = {{u, m, width, 1, m}, VARIANT & CHUNK_OURS ? flipped(vh) : vh};
     singular_vectors outputs = {strided_member(r, LEFT, member), strided_member(r, RIGHT, member)};
     align_pair(packed, outputs, j, r->parameter[0] != 0, info != 0);
 }

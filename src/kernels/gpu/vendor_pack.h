@@ -5,7 +5,7 @@
 #include "kernels/block.h"
 #include "kernels/vendor_chunk.h"
 
-enum { HERMITIAN = VARIANT };
+enum { HERMITIAN = VARIANT & CHUNK_HERMITIAN };
 
 typedef struct block_memory {
     real slots[WARP];
