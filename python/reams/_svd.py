@@ -53,15 +53,18 @@ def svdvals(x: Array, *, out: Any = None, return_info: bool = False) -> Any:
 
 def _tolerance(function: str, **given: float | None) -> dict[str, float]:
     """The one that is not None, by its name."""
-    chosen = {name: value for name, value in given.items() if value is not None}
-    if len(chosen) > 1:
-        raise ValueError(f"{function}: {' and '.join(chosen)} cannot both be given")
-    for name, value in chosen.items():
+    chosen: dict[str, float] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if chosen:
+            raise ValueError(f"{function}: {' and '.join(given)} cannot both be given")
         if np.ndim(value) != 0:
             raise TypeError(f"{function}: {name} must be one number, got shape {np.shape(value)}")
         if not value >= 0:
             raise ValueError(f"{function}: {name} must not be negative or NaN, got {value}")
-    return {name: float(value) for name, value in chosen.items()}
+        chosen[name] = float(value)
+    return chosen
 
 
 def lstsq(
