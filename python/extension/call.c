@@ -25,7 +25,9 @@ static bool read_arguments(held_request *h, PyObject *arguments) {
             argument->text = PyUnicode_AsUTF8AndSize(value, NULL);
         else
             argument->number = PyFloat_AsDouble(value);
-        if (PyErr_Occurred()) return false;
+        if (!PyErr_Occurred()) continue;
+        PyErr_Clear();
+        return PyErr_Format(PyExc_TypeError, "%s: %S cannot be %R", h->operation->name, name, value), false;
     }
     return true;
 }

@@ -67,7 +67,7 @@ def output_slots(name: str, out: Any, count: int) -> list[Any]:
         return [None] * count
     given = list(out) if isinstance(out, tuple | list) else [out]
     if len(given) != count:
-        raise ValueError(f"{name}: `out` must hold {count} arrays, got {len(given)}")
+        raise ValueError(f"{name}: `out` must hold {count} array{'s' * (count > 1)}, got {len(given)}")
     return given
 
 

@@ -24,27 +24,29 @@ class Layout(NamedTuple):
     values: Array
 
 
-def _torch_layout(a: Any) -> Layout:
+def _torch_layout(name: str, a: Any) -> Layout:
     if a.dense_dim():
-        raise ValueError("a sparse tensor cannot have dense dimensions")
+        raise ValueError(f"{name}: a sparse tensor cannot have dense dimensions")
     if str(a.layout) == "torch.sparse_csr":
         return Layout(True, a.shape, a.crow_indices(), a.col_indices(), a.values())
     a = a.to_sparse_coo().coalesce()
     return Layout(False, a.shape, a.indices()[0], a.indices()[1], a.values())
 
 
-def layout_of(a: Any) -> Layout:
+def layout_of(name: str, a: Any) -> Layout:
     if isinstance(a, Layout):
         return a
     if isinstance(a, Matrix):
         return Layout(True, a.shape, *a.csr_arrays())
     is_torch = "sparse" in str(getattr(a, "layout", ""))
     if not is_torch and not hasattr(a, "tocsr"):
-        raise TypeError(f"A must be a sparse matrix of SciPy, CuPy, PyTorch or Reams, got {type(a).__name__}")
+        raise TypeError(
+            f"{name}: A must be a sparse matrix of SciPy, CuPy, PyTorch or Reams, got {type(a).__name__}"
+        )
     if len(a.shape) != 2:
-        raise ValueError(f"A must have 2 axes, got shape {tuple(a.shape)}")
+        raise ValueError(f"{name}: A must have 2 axes, got shape {tuple(a.shape)}")
     if is_torch:
-        return _torch_layout(a)
+        return _torch_layout(name, a)
     if a.format == "coo":
         return Layout(False, a.shape, a.row, a.col, a.data)
     a = a.tocsr()
@@ -96,11 +98,11 @@ class Vectors:
 class Matrix:
     """A copy of a sparse matrix, analysed once for many products and solves.
 
-    It is on the device of `a` unless another is named, and float32 or float64 as `a` or `dtype` says.
+    It is on the device of A unless another is named, and float32 or float64 as A or `dtype` says.
     """
 
-    def __init__(self, a: Any, device: str | None = None, dtype: Any = None) -> None:
-        layout = layout_of(a)
+    def __init__(self, A: Any, device: str | None = None, dtype: Any = None) -> None:
+        layout = layout_of("Matrix", A)
         framework, (rows, columns, values) = gather("Matrix", layout[2:])
         given = real_type("Matrix", [framework.dtype(values)])
         values = framework.convert(values, given if dtype is None else real_type("Matrix", [np.dtype(dtype)]))

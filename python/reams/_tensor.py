@@ -33,13 +33,15 @@ def import_dlpack(array: Any, device: str, stream: int = 0) -> Handle:
 class Tensor:
     """A strided array on the CPU or a GPU, for those who have no GPU framework.
 
-    `Tensor(array, "cuda")` copies an array to a device, and `.numpy()` brings it back.
+    `Tensor(array, "cuda")` copies any array to a device, and `.numpy()` brings it back.
     """
 
     __slots__ = ("_handle",)
     _handle: Handle
 
     def __init__(self, array: npt.ArrayLike, device: str = "auto") -> None:
+        if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray | Tensor):
+            array = Tensor.from_dlpack(array)
         source = array._handle if isinstance(array, Tensor) else np.asarray(array)
         if isinstance(source, np.ndarray):
             source = np.require(source, supported(source.dtype), ["C", "A"])
@@ -54,6 +56,8 @@ class Tensor:
     @classmethod
     def from_dlpack(cls, array: Any) -> Tensor:
         """Shares the memory of any array that speaks DLPack."""
+        if hasattr(array, "is_neg") and array.is_neg():  # PyTorch would export the values without their sign
+            raise BufferError("from_dlpack: a negated view cannot be shared; call resolve_neg() first")
         return cls._of(import_dlpack(array, dlpack_device_name(array)))
 
     @property
@@ -131,6 +135,9 @@ class Tensor:
         shared = Tensor(self, device) if copy else self.to(device)
         consumer = context(device, stream if stream is not None and stream > 1 else 0)
         return consumer.to_dlpack(shared._handle, max_version is not None and max_version[0] >= 1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (self.numpy(), self.device)
 
     def __repr__(self) -> str:
         values = context(self.device).format(self._handle).replace("\n", "\n" + " " * len("Tensor("))

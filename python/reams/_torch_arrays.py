@@ -41,8 +41,8 @@ if _api := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
     )
 
 
-def has_tangent(x: torch.Tensor) -> bool:
-    return forward_ad.unpack_dual(x).tangent is not None
+def _has_gradient(x: torch.Tensor) -> bool:
+    return (x.requires_grad and torch.is_grad_enabled()) or forward_ad.unpack_dual(x).tangent is not None
 
 
 class Torch(Package):
@@ -65,13 +65,19 @@ class Torch(Package):
         return torch.tensor(array, device=like.device)
 
     def share(self, array: Array, device: str, stream: int, writing: bool) -> Any:
-        if (array.requires_grad and torch.is_grad_enabled()) or has_tangent(array):
+        if _has_gradient(array):
             raise ValueError(
                 "a tensor requires a gradient, which would be lost: use reams.torch, or detach it"
             )
         if writing and (array.is_conj() or array.is_neg()):
             raise ValueError("an output cannot be a conjugated or negated view")
-        return context(device, stream).from_dlpack(torch.to_dlpack(array.resolve_conj().resolve_neg()))
+        try:
+            capsule = torch.to_dlpack(array.resolve_conj().resolve_neg())
+        except RuntimeError as error:
+            raise TypeError(
+                "a tensor must be dense and have memory of its own; under vmap, use reams.torch"
+            ) from error
+        return context(device, stream).from_dlpack(capsule)
 
     def lend(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         handle = borrow_torch(array) or self.share(array, device, stream, writing)

@@ -24,6 +24,8 @@ Callback = Callable[[int, float, float], object] | None
 
 
 class Result(NamedTuple):
+    """A solution, and how it was reached."""
+
     x: Array
     converged: bool
     iterations: int
@@ -41,19 +43,22 @@ def _choice(name: str, value: str, choices: Sequence[str]) -> int:
     return choices.index(value)
 
 
-def _limit(name: str, value: Any) -> Any:
+def _limits(method: str, **given: Any) -> list[Any]:
     """To the library, 0 is the default and a negative number is 0."""
-    if value is not None and not value >= 0:
-        raise ValueError(f"{name} must be 0 or more, got {value}")
-    return 0 if value is None else value or -1
+    for name, value in given.items():
+        if value is not None and not value >= 0:
+            raise ValueError(f"{method}: {name} must be 0 or more, got {value}")
+    return [0 if value is None else value or -1 for value in given.values()]
 
 
-def _block_sizes(blocks: Blocks, cols: int) -> npt.NDArray[np.int64] | None:
+def _block_sizes(method: str, blocks: Blocks, cols: int) -> npt.NDArray[np.int64] | None:
     if blocks is None:
         return None
     sizes = np.asarray(blocks)
     if sizes.ndim > 1 or (sizes.size and sizes.dtype.kind not in "iu"):
-        raise TypeError(f"blocks must be a size or a list of sizes, got {sizes.dtype} of shape {sizes.shape}")
+        raise TypeError(
+            f"{method}: blocks must be a size or a list of sizes, got {sizes.dtype} of shape {sizes.shape}"
+        )
     if sizes.ndim == 0 and sizes > 0:
         sizes = np.diff(np.append(np.arange(0, cols, int(sizes)), cols))
     return np.ascontiguousarray(sizes, np.int64)
@@ -67,11 +72,15 @@ class Solver:
     ) -> None:
         self._method, self._busy = method, threading.Lock()
         choices = (
-            _choice("method", method, _METHODS),
-            _choice("preconditioner", "none" if preconditioner is None else preconditioner, _PRECONDITIONERS),
+            _choice("Solver: method", method, _METHODS),
+            _choice(
+                f"{method}: preconditioner",
+                "none" if preconditioner is None else preconditioner,
+                _PRECONDITIONERS,
+            ),
         )
         self.matrix = A if isinstance(A, Matrix) else Matrix(A)
-        sizes = _block_sizes(blocks, self.matrix.shape[1])
+        sizes = _block_sizes(method, blocks, self.matrix.shape[1])
         self._handle = _core.solver_new(context(self.matrix.device), self.matrix._handle, *choices, sizes)
 
     def _steps_between_signals(self) -> int:
@@ -93,7 +102,7 @@ class Solver:
         """The vectors are converted to the matrix's type."""
         steps = None if maxiter is None else operator.index(maxiter)
         interval = self._steps_between_signals() if callback is None else 1
-        limits = (_limit("tol", tol), _limit("q_tol", q_tol), _limit("maxiter", steps), interval)
+        limits = (*_limits(self._method, tol=tol, q_tol=q_tol, maxiter=steps), interval)
         vectors = Vectors(self._method, self.matrix, b)
         x, target = vectors.output(self.matrix.shape[1])
         shared = (vectors.share(vectors.first), vectors.share(damp), vectors.share(x0), target)
@@ -112,7 +121,7 @@ class Solver:
 def _prepare(method: str, a: Any, b: Any, preconditioner: str | None, blocks: Blocks) -> tuple[Solver, Array]:
     """Analyses A in the type that it and b promote to. If b is a list, it goes where A's values are."""
     if not isinstance(a, Matrix):
-        layout = layout_of(a)
+        layout = layout_of(method, a)
         framework, (values, b) = gather(method, [layout.values, b])
         a = Matrix(layout, dtype=real_type(method, [framework.dtype(values), framework.dtype(b)]))
     return Solver(a, method, preconditioner, blocks), b

@@ -1,6 +1,7 @@
 """The Python surface: arguments, errors and arrays of other libraries."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -40,6 +41,8 @@ def test_errors():
     assert isinstance(caught.value, reams.LinAlgError)
     with pytest.raises(ValueError, match="UPLO"):
         reams.eigh(np.eye(2), "X")
+    with pytest.raises(TypeError, match="qr: mode cannot be None"):
+        reams.qr(np.eye(2), None)
     with pytest.raises(ValueError, match="at least 1"):
         reams.set_num_threads(0)
     with pytest.raises(RuntimeError, match='no provider "abacus"'):
@@ -82,6 +85,7 @@ def test_tensors_go_there_and_back(device):
     assert repr(t).startswith("Tensor([[0, 3],\n        [1, 4],")
     assert np.array_equal(np.from_dlpack(t, device="cpu"), a)
     assert reams.Tensor.from_dlpack(t).as_strided([2], [3]).numpy().tolist() == [0, 4]
+    assert repr(pickle.loads(pickle.dumps(t))) == repr(t)
 
 
 def test_dlpack_shares_memory_and_frees_it_once():

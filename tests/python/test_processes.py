@@ -95,3 +95,21 @@ until_exit = [reams.Tensor.from_dlpack(x) for x in (np.eye(3), reams.Tensor(np.e
 unconsumed = [x.__dlpack__() for x in until_exit]
 """
     assert run_python(code) == "held\nfreed\ndropped\n"
+
+
+def test_ctrl_c_stops_a_long_call():
+    """The whole batch would take a minute, and its last member is never reached."""
+    code = """
+import signal, numpy as np, reams
+a = np.broadcast_to(np.random.default_rng(0).random((60, 60)), (200_000, 60, 60))
+values = np.zeros((200_000, 60))
+signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+for threads in [1, 2]:
+    reams.set_num_threads(threads)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    try:
+        reams.svdvals(a, out=values)
+    except KeyboardInterrupt:
+        print(0 < np.count_nonzero(values[:, 0]) < len(a) / 4, reams.det(2 * np.eye(2)))
+"""
+    assert run_python(code) == "True 4.0\n" * 2

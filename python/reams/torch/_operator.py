@@ -68,9 +68,10 @@ class Operator:
         self.function = Function
 
     def __call__(self, *arguments: Any) -> Any:
-        if forward_ad._current_level >= 0 or (
-            not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active()
-        ):
+        is_forward_mode = forward_ad._current_level >= 0
+        if is_forward_mode and torch.compiler.is_compiling():
+            raise NotImplementedError(f"{self.definition.name}: it has no forward-mode derivative (jvp)")
+        if is_forward_mode or torch._C._are_functorch_transforms_active():
             return self.function.apply(*arguments)
         return self.op(*arguments)
 

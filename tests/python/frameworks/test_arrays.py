@@ -32,7 +32,7 @@ def put(request, device, monkeypatch):
 
 
 def get(array):
-    return reams.Tensor.from_dlpack(array).numpy()
+    return reams.Tensor(array, "cpu").numpy()
 
 
 def on_gpu(arrays):
@@ -100,6 +100,14 @@ def test_conjugated_and_negated_views(device, rng):
     assert_same_bits(get(reams.inv(lazy.imag)), device.run(reams.inv, -a.imag))
     with pytest.raises(ValueError, match="conjugated or negated"):
         reams.inv(lazy, out=lazy)
+    with pytest.raises(BufferError, match="negated view"):
+        reams.Tensor.from_dlpack(lazy.imag)
+
+
+def test_tensors_without_memory_are_refused():
+    for call in [lambda a: reams.inv(a.to_sparse()), torch.vmap(reams.inv)]:
+        with pytest.raises(TypeError, match="must be dense"):
+            call(torch.ones(2, 2, 2))
 
 
 @each_operation

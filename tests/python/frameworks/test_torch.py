@@ -269,6 +269,16 @@ def test_compile(device, dtype, rng):
     torch.testing.assert_close(*(torch.autograd.grad(loss_of(x), inputs) for x in (got, expected)))
 
 
+def test_compile_with_other_transformations(rng):
+    compile = functools.partial(torch.compile, backend="aot_eager", fullgraph=True)
+    a = torch.tensor(random(rng, (4, 3, 3), "float64"), requires_grad=True)
+    for x in [a, a[:3, :2, :2].detach().requires_grad_()]:
+        mapped = compile(torch.vmap(rt.det), dynamic=True)
+        torch.testing.assert_close(with_gradients(mapped, [x]), with_gradients(torch.linalg.det, [x]))
+    with pytest.raises(RuntimeError, match="no forward-mode"):  # and not a tangent of zeros
+        compile(lambda x: torch.func.jvp(rt.det, (x,), (x,)))(a.detach())
+
+
 @pytest.mark.parametrize("name", ["eigh", "svd", "qr", "inv", "solve"])
 def test_forward_and_backward_in_a_cuda_graph(gpu, name, rng):
     call, graph = BASIC[name], torch.cuda.CUDAGraph()
