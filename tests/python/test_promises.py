@@ -39,6 +39,15 @@ each_small_size = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(autouse=True)
+def spare_the_emulator(request):
+    """It takes seconds over a large matrix, so it sees those in one type."""
+    case = request.node.callspec.params if hasattr(request.node, "callspec") else {}
+    is_costly = case.get("n", 0) > 32 and (case["dtype"] != "float32" or "earlier_calls" in request.node.name)
+    if is_costly and case["device"].device == "cuda" and is_emulated():
+        pytest.skip("for the CPU and a real GPU")
+
+
 def run(target, operation, inputs, **keywords):
     """The outputs, and then the status if there is one."""
     return [np.asarray(x) for x in results_of(operation, map(target.put, inputs), **keywords)]
