@@ -12,8 +12,10 @@
 const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config") __attribute__((weak));
 
 static reams_status allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
-    (void)ctx, (void)life;
-    *data = buffer_take(bytes);
+    (void)ctx;
+    /* Aligning a few numbers to a cache line would cost more than working on them. */
+    *data = life == SCRATCH && bytes <= 512 ? malloc((size_t)bytes) : NULL;
+    if (!*data) *data = buffer_take(bytes);
     return *data ? REAMS_OK : REAMS_ERROR_MEMORY;
 }
 

@@ -122,10 +122,17 @@ static bool is_short_matrix_vector(const record *r) {
     return (a->rows == 1 || b->cols == 1) && a->rows * a->cols * b->cols <= 1024;
 }
 
+/* So would claiming the BLAS, for so little work in all. */
+static bool is_slight(const record *r) {
+    const stack *a = &r->operand[0], *b = &r->operand[1];
+    return r->count <= 4 && larger(larger(a->rows, a->cols), b->cols) <= 4;
+}
+
 static fitness lapack_fit(const reams_context *ctx, const record *r) {
     (void)ctx;
     if (is_integer(r->dtype) || !plan_lapack[r->dtype](r).run) return UNFIT;
-    return r->op == OP_MATMUL && (is_short_matrix_vector(r) || is_tiny_product(r)) ? ABLE : BEST;
+    if (r->op != OP_MATMUL) return BEST;
+    return is_slight(r) || is_short_matrix_vector(r) || is_tiny_product(r) ? ABLE : BEST;
 }
 
 static reams_status run_lapack(const reams_context *ctx, const record *r) {
