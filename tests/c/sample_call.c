@@ -51,6 +51,27 @@ reams_status run_sample_call(const reams_context *ctx, const sample_call *call, 
                       with_info && call->op->has_info ? &results[MOST_RESULTS - 1] : NULL);
 }
 
+static const char *const result_names[MOST_RESULTS] = {"0", "1", "2", "3", "4"};
+
+reams_status make_sample_net(const reams_context *ctx, const sample_call *call, bool with_info,
+                             reams_workspace *workspace, reams_net **net) {
+    reams_request request = request_of(call);
+    reams_net_step step = {request.operation,
+                           .info = with_info && call->op->has_info ? result_names[MOST_RESULTS - 1] : NULL};
+    if (request.argument_count) step.arguments[0] = request.arguments[0];
+    for (int k = 0; k < call->op->output_count; k++) step.outputs[k] = result_names[k];
+    for (int k = 0; k < request.input_count; k++) {
+        step.inputs[k] = (const char *[]){"a", "b", "c", "d"}[k];
+        reams_status status = reams_workspace_put(workspace, step.inputs[k], call->inputs[k]);
+        if (status != REAMS_OK) return status;
+    }
+    return reams_net_new(ctx, workspace, 1, &step, net);
+}
+
+void get_net_results(reams_workspace *workspace, reams_tensor **results) {
+    for (int k = 0; k < MOST_RESULTS; k++) reams_workspace_get(workspace, result_names[k], &results[k]);
+}
+
 void drop_results(reams_tensor **results) {
     for (int k = 0; k < MOST_RESULTS; k++) drop(&results[k]);
 }

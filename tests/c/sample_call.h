@@ -18,6 +18,12 @@ void drop_sample_call(sample_call *call);
 /* The results are the outputs, and last of all `info` if it is wanted. */
 reams_status run_sample_call(const reams_context *ctx, const sample_call *call, bool with_info,
                              reams_tensor **results);
+
+/* A net whose one step is the call. It names its results "0", "1" and so on, in the same order. */
+reams_status make_sample_net(const reams_context *ctx, const sample_call *call, bool with_info,
+                             reams_workspace *workspace, reams_net **net);
+void get_net_results(reams_workspace *workspace, reams_tensor **results);
+
 void drop_results(reams_tensor **results);
 
 /* Bit for bit. */

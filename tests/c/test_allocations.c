@@ -96,6 +96,40 @@ static reams_status call_without_info(const reams_context *ctx, const void *call
     return run_sample_call(ctx, call, false, results);
 }
 
+static reams_status call_in_a_net(const reams_context *ctx, const void *call, reams_tensor **results) {
+    reams_workspace *workspace = NULL;
+    reams_net *net = NULL;
+    reams_status status = reams_workspace_new(&workspace);
+    if (status == REAMS_OK) status = make_sample_net(ctx, call, false, workspace, &net);
+    if (status == REAMS_OK) status = reams_net_prepare(ctx, net);
+    if (status == REAMS_OK) status = reams_net_run(ctx, net);
+    if (status == REAMS_OK) get_net_results(workspace, results);
+    reams_net_release(net), reams_workspace_release(workspace);
+    return status;
+}
+
+/* From its first run on, and with the bits of the plain call. */
+static void a_prepared_net_allocates_nothing(const reams_context *ctx, const sample_call *call,
+                                             bool with_info) {
+    reams_tensor *expected[MOST_RESULTS] = {0}, *results[MOST_RESULTS] = {0};
+    reams_workspace *workspace = NULL;
+    reams_net *net = NULL;
+    OK(run_sample_call(ctx, call, with_info, expected));
+    OK(reams_workspace_new(&workspace));
+    OK(make_sample_net(ctx, call, with_info, workspace, &net));
+    OK(reams_net_prepare(ctx, net));
+    get_net_results(workspace, results);
+    for (int run = 0; run < 2; run++) {
+        until_failure = 1;
+        OK(reams_net_run(ctx, net));
+        CHECK(until_failure == 1);
+        until_failure = 0;
+        CHECK(same_results(ctx, results, expected));
+    }
+    reams_net_release(net), reams_workspace_release(workspace);
+    drop_results(expected), drop_results(results);
+}
+
 /* Our kernels, a vendor's routines, and the composites for tall and wide matrices. */
 static void try_operations(const reams_context *plain) {
     bool on_cpu = !strcmp(device_name, "cpu");
@@ -123,6 +157,9 @@ static void try_operations(const reams_context *plain) {
                 continue;
             printf("%s, case %d\n", op->name, (int)c), fflush(stdout);
             fail_each_allocation(ctx, cases[c].run, &call);
+            if (c == 0 && on_cpu) fail_each_allocation(ctx, call_in_a_net, &call);
+            if (on_cpu || !cases[c].provider)
+                a_prepared_net_allocates_nothing(ctx, &call, cases[c].run == call_with_info);
             drop_sample_call(&call);
         }
         reams_close(ctx);
