@@ -24,7 +24,7 @@ endfunction()
 
 major_version(cusolver_common.h CUSOLVER_VER_MAJOR cusolver_major)
 major_version(cublas_api.h CUBLAS_VER_MAJOR cublas_major)
-stand_in(cuda 1 driver.c fibers.c graphs.c)
+stand_in(cuda 1 driver.c export_table.c fibers.c graphs.c)
 stand_in(nvrtc ${cuda_major} nvrtc.c)
 stand_in(cublas ${cublas_major} cublas.c cublas_factors.c)
 stand_in(cusolver ${cusolver_major} cusolver.c cusolver_general.c cusolver_factors.c)
