@@ -3,28 +3,7 @@
 #include "core/form.h"
 #include "core/product.h"
 #include "cuda/kernels.h"
-#include "cuda/providers.h"
-#include "cuda/staging.h"
-
-static stack part(stack a, int64_t top, int64_t left, int64_t rows, int64_t cols) {
-    if (a.data)
-        a.data = (char *)a.data + (top * a.row_stride + left * a.col_stride) * reams_dtype_size(a.dtype);
-    a.rows = rows, a.cols = cols;
-    return a;
-}
-
-static stack rest(stack a, int64_t top, int64_t left) {
-    return part(a, top, left, a.rows - top, a.cols - left);
-}
-
-/* c <- alpha a b + beta c, on staged scratch, whose batch axes step as one. */
-static void multiply(stage *s, void *handle, double alpha, stack a, stack b, double beta, stack c) {
-    if (!stage_runs(s) || a.cols == 0 || c.rows == 0 || c.cols == 0) return;
-    record r = {OP_MATMUL, c.dtype, 1, s->r->count, {s->r->count}, {alpha, beta}, .operand = {a, b, c}};
-    for (stack *o = r.operand; o < r.operand + 3; o++)
-        o->batch_stride[0] = o->batch_stride[s->r->batch_dims - 1];
-    s->status = cublas_matmul(s->ctx, handle, &r);
-}
+#include "cuda/submatrices.h"
 
 /* ---- Panels ---- */
 
@@ -73,8 +52,8 @@ static reams_status run_lu(const reams_context *ctx, void *handle, const record 
         width = smaller(width_for(&panel, rows - k), steps - k);
         factor_panel(&s, &panel, &on, k, width);
         stack trailing = rest(a, k + width, k + width);
-        multiply(&s, handle, -1, part(a, k + width, k, trailing.rows, width),
-                 part(a, k, k + width, width, trailing.cols), 1, trailing);
+        stage_product(&s, handle, -1, part(a, k + width, k, trailing.rows, width),
+                      part(a, k, k + width, width, trailing.cols), 1, trailing);
     }
     stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &a, .plan = PLAN_LU | STAGE_KEEPS_SINGULAR});
     return stage_close(&s);
@@ -92,8 +71,8 @@ static reams_status run_cholesky(const reams_context *ctx, void *handle, const r
     on.operand[0] = l;
     for (int64_t k = 0; k < n; k += panel.cols) {
         int64_t width = smaller(panel.cols, n - k);
-        multiply(&s, handle, -1, part(l, k, 0, n - k, k), part(adjoint, 0, k, k, width), 1,
-                 part(l, k, k, n - k, width));
+        stage_product(&s, handle, -1, part(l, k, 0, n - k, k), part(adjoint, 0, k, k, width), 1,
+                      part(l, k, k, n - k, width));
         factor_panel(&s, &panel, &on, k, width);
     }
     stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &l, .plan = plan});
@@ -105,8 +84,8 @@ static reams_status run_cholesky(const reams_context *ctx, void *handle, const r
 /* x <- (I - left right^T) x */
 static void reflect(stage *s, void *handle, stack left, stack right, stack x, stack room) {
     stack along = part(room, 0, 0, right.cols, x.cols);
-    multiply(s, handle, 1, transposed_stack(right), x, 0, along);
-    multiply(s, handle, -1, left, along, 1, x);
+    stage_product(s, handle, 1, transposed_stack(right), x, 0, along);
+    stage_product(s, handle, -1, left, along, 1, x);
 }
 
 /* With each panel's reflectors as I - Y V^H and W = conj(Y), R takes I - V W^T and conj(Q) takes I - W V^T.
@@ -145,11 +124,19 @@ static reams_status run_qr(const reams_context *ctx, void *handle, const record 
 
 /* ---- Routes ---- */
 
-static fitness panel_fit(const record *r) { return panels_fit(r) ? BEST : UNFIT; }
+/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. */
+static fitness panel_fit(const record *r) {
+    return !panels_fit(r) ? UNFIT : r->operand[0].rows > 1024 * r->count ? ABLE : BEST;
+}
+
+/* cuSOLVER spreads one large matrix over the chip in fewer launches. */
+static fitness cholesky_fit(const record *r) {
+    return r->count == 1 && r->operand[0].rows > TEAM_LARGEST ? ABLE : BEST;
+}
 
 static reams_status launch_blocked(const reams_context *ctx, const record *r) {
     return with_vendor(ctx, CUBLAS, r->op == OP_LU ? run_lu : r->op == OP_QR ? run_qr : run_cholesky, r);
 }
 
-const route blocked_lu = {panel_fit, launch_blocked}, blocked_cholesky = {NULL, launch_blocked},
+const route blocked_lu = {panel_fit, launch_blocked}, blocked_cholesky = {cholesky_fit, launch_blocked},
             blocked_qr = {panel_fit, launch_blocked};

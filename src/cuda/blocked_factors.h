@@ -3,4 +3,4 @@
 #pragma once
 #include "cuda/routes.h"
 
-extern const route blocked_lu, blocked_cholesky, blocked_qr;
+extern const route blocked_lu, blocked_cholesky, blocked_qr, blocked_substitute;

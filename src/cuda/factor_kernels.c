@@ -3,7 +3,12 @@
 #include "cuda/kernels.h"
 #include "cuda/staging.h"
 
-static fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
+/* The largest complex128 matrices would fill all of a multiprocessor's registers. */
+static fitness team_fit(const record *r) {
+    const stack *a = &r->operand[0];
+    if (r->dtype == REAMS_COMPLEX128 && larger(a->rows, a->cols) > TEAM_LARGEST / 2) return UNFIT;
+    return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
+}
 
 static int sides_at_once(const record *r) { return sides_of(r) > 1 ? 8 : 1; }
 

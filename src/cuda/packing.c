@@ -34,3 +34,10 @@ reams_status copy_stack(const reams_context *ctx, const record *r, const stack *
     copy.operand[1] = by_columns ? transposed_stack(*from) : *from;
     return run_record(ctx, &copy);
 }
+
+stack part(stack a, int64_t top, int64_t left, int64_t rows, int64_t cols) {
+    if (a.data)
+        a.data = (char *)a.data + (top * a.row_stride + left * a.col_stride) * reams_dtype_size(a.dtype);
+    a.rows = rows, a.cols = cols;
+    return a;
+}

@@ -106,10 +106,12 @@ static const route *const blocked_routes[OP_COUNT] = {
     [OP_LU] = &blocked_lu,
     [OP_CHOLESKY] = &blocked_cholesky,
     [OP_QR] = &blocked_qr,
+    [OP_SUBSTITUTE] = &blocked_substitute,
 };
 
 static fitness blocked_fit(const reams_context *ctx, const record *r) {
-    return (void)ctx, route_fit(blocked_routes[r->op], r);
+    fitness fit = route_fit(blocked_routes[r->op], r);
+    return fit == ABLE && gpu_is_capturing(ctx) ? BEST : fit; /* cuSOLVER cannot be captured */
 }
 static reams_status run_blocked(const reams_context *ctx, const record *r) {
     return blocked_routes[r->op]->launch(ctx, r);

@@ -93,3 +93,24 @@ stack stage_input(stage *s, int plan, int64_t width, const stack *largest) {
     stage_step(s, STAGE_IN, &(staged){&copy, a, .largest = largest, .plan = plan});
     return copy;
 }
+
+enum { TRIANGLES, SIDES, PIVOTS, SOLUTIONS };
+
+stack stage_sides(stage *s, stack *order) {
+    const stack *b = &s->r->operand[SIDES], *pivots = &s->r->operand[PIVOTS];
+    const int plan = (int)s->r->whole;
+    stack x = stage_new(s, b->dtype, b->rows, b->cols);
+    *order = pivots->data ? stage_new(s, REAMS_INT32, b->rows, 1) : (stack){0};
+    stage_step(s, STAGE_ORDER, &(staged){order, pivots});
+    stage_step(s, STAGE_SCREEN, &(staged){&s->r->operand[TRIANGLES], .plan = plan});
+    stage_step(
+        s, STAGE_IN,
+        &(staged){&x, b, plan & PLAN_SWAPS_LAST ? NULL : order, .plan = PLAN_LU | (plan & PLAN_CONJUGATE)});
+    return x;
+}
+
+void stage_solutions(stage *s, const stack *x, const stack *order, int plan) {
+    stage_step(s, STAGE_OUT,
+               &(staged){&s->r->operand[SOLUTIONS], x, plan & PLAN_SWAPS_LAST ? order : NULL,
+                         .plan = PLAN_LU | (plan & PLAN_CONJUGATE)});
+}

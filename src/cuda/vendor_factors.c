@@ -12,7 +12,6 @@ typedef void any_routine(void);
 typedef int getrf_batched(void *, int, void *, int, int *, int *, int);
 typedef int trsm_batched(void *, cublasSideMode_t, cublasFillMode_t, cublasOperation_t, cublasDiagType_t, int,
                          int, const void *, void *, int, void *, int, int);
-typedef int potrf_batched(void *, cublasFillMode_t, int, void *, int, int *, int);
 typedef int ungqr_query(void *, int, int, int, const void *, int, const void *, int *);
 typedef int ungqr(void *, int, int, int, void *, int, const void *, void *, int, int *);
 
@@ -99,27 +98,18 @@ static void solve_triangles(stage *s, void *handle, triangle t, void **a, int le
                                  "trsmBatched");
 }
 
-/* conj(A) x = b is solved as A conj(x) = conj(b). */
 reams_status cublas_substitute(const reams_context *ctx, void *handle, const record *r) {
-    enum { A, B, PIVOTS, X };
-    const stack *b = &r->operand[B];
-    const int plan = (int)r->whole, whole_of_b = PLAN_LU | (plan & PLAN_CONJUGATE);
+    const int plan = (int)r->whole;
     stage s = stage_open(ctx, r);
-    stack a = stage_column_major(&s, &r->operand[A]), x = stage_new(&s, r->dtype, b->rows, b->cols),
-          order = {0};
-    if (r->operand[PIVOTS].data) order = stage_new(&s, REAMS_INT32, b->rows, 1);
-    stage_step(&s, STAGE_ORDER, &(staged){&order, &r->operand[PIVOTS]});
-    stage_step(&s, STAGE_SCREEN, &(staged){&a, .plan = plan});
-    stage_step(&s, STAGE_SCREEN, &(staged){b, .plan = PLAN_LU});
+    stack order, x = stage_sides(&s, &order), a = stage_column_major(&s, &r->operand[0]);
     if (plan_reads(plan, 0, 0)) stage_step(&s, STAGE_SINGULAR, &(staged){s.info, &a});
-    stage_step(&s, STAGE_IN, &(staged){&x, b, plan & PLAN_SWAPS_LAST ? NULL : &order, .plan = whole_of_b});
 
     void **triangles = stage_pointers(&s, &a), **sides = stage_new(&s, REAMS_INT64, 1, 1).data;
-    for (int64_t left = 0; left < b->cols && s.status == REAMS_OK;
+    for (int64_t left = 0; left < x.cols && s.status == REAMS_OK;
          left += MOST_BATCHED) { /* columns are on a grid too */
         stack some = x;
         some.data = member_address(&x, ctx->compile_only ? 0 : left, x.rows),
-        some.cols = smaller(MOST_BATCHED, b->cols - left);
+        some.cols = smaller(MOST_BATCHED, x.cols - left);
         stage_step(&s, STAGE_POINTERS,
                    &(staged){&(stack){sides, REAMS_INT64, 1, 1}, &some, .plan = reams_dtype_size(r->dtype)});
         triangle lower = {CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, plan & PLAN_LOWER_UNIT},
@@ -128,26 +118,33 @@ reams_status cublas_substitute(const reams_context *ctx, void *handle, const rec
         if (plan & PLAN_LOWER) solve_triangles(&s, handle, lower, triangles, (int)a.col_stride, sides, &some);
         if (plan & PLAN_UPPER) solve_triangles(&s, handle, upper, triangles, (int)a.col_stride, sides, &some);
     }
-    stage_step(&s, STAGE_OUT,
-               &(staged){&r->operand[X], &x, plan & PLAN_SWAPS_LAST ? &order : NULL, .plan = whole_of_b});
+    stage_solutions(&s, &x, &order, plan);
     return stage_close(&s);
 }
 
 /* ---- Cholesky ---- */
 
 reams_status cusolver_cholesky(const reams_context *ctx, void *handle, const record *r) {
-    potrf_batched *factor =
-        TYPED(potrf_batched, r->dtype, solver.cusolverDnSpotrfBatched, solver.cusolverDnDpotrfBatched,
-              solver.cusolverDnCpotrfBatched, solver.cusolverDnZpotrfBatched);
+    typedef int potrf_query(void *, cublasFillMode_t, int, void *, int, int *);
+    typedef int potrf(void *, cublasFillMode_t, int, void *, int, void *, int, int *);
+    potrf_query *query =
+        TYPED(potrf_query, r->dtype, solver.cusolverDnSpotrf_bufferSize, solver.cusolverDnDpotrf_bufferSize,
+              solver.cusolverDnCpotrf_bufferSize, solver.cusolverDnZpotrf_bufferSize);
+    potrf *factor = TYPED(potrf, r->dtype, solver.cusolverDnSpotrf, solver.cusolverDnDpotrf,
+                          solver.cusolverDnCpotrf, solver.cusolverDnZpotrf);
     const int n = (int)r->operand[0].rows, plan = PLAN_LOWER | PLAN_REAL_DIAGONAL;
     stage s = stage_open(ctx, r);
     stack a = stage_input(&s, plan, n, NULL), info = stage_new(&s, REAMS_INT32, 1, 1);
-    void **members = stage_pointers(&s, &a);
-    for (int64_t first = 0; first < r->count && stage_runs(&s); first += MOST_BATCHED)
+    int elements = 0;
+    if (stage_runs(&s))
+        s.status = vendor_check(CUSOLVER, query(handle, CUBLAS_FILL_MODE_LOWER, n, a.data, n, &elements),
+                                "workspace query for potrf");
+    void *workspace = stage_bytes(&s, elements * reams_dtype_size(r->dtype));
+    for (int64_t k = 0; k < r->count && stage_runs(&s); k++)
         s.status = vendor_check(CUSOLVER,
-                                factor(handle, CUBLAS_FILL_MODE_LOWER, n, members + first, n,
-                                       (int *)info.data + first, batch_from(&s, first)),
-                                "potrfBatched");
+                                factor(handle, CUBLAS_FILL_MODE_LOWER, n, member_address(&a, k, a.rows * n),
+                                       n, workspace, elements, (int *)info.data + k),
+                                "potrf");
     stage_step(&s, STAGE_STATUS, &(staged){s.info, &info});
     stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &a, .plan = plan});
     return stage_close(&s);

@@ -15,8 +15,9 @@
     F(cusolverDnSgetrf) F(cusolverDnDgetrf) F(cusolverDnCgetrf) F(cusolverDnZgetrf) \
     F(cusolverDnSgetrf_bufferSize) F(cusolverDnDgetrf_bufferSize) \
     F(cusolverDnCgetrf_bufferSize) F(cusolverDnZgetrf_bufferSize) \
-    F(cusolverDnSpotrfBatched) F(cusolverDnDpotrfBatched) \
-    F(cusolverDnCpotrfBatched) F(cusolverDnZpotrfBatched) \
+    F(cusolverDnSpotrf) F(cusolverDnDpotrf) F(cusolverDnCpotrf) F(cusolverDnZpotrf) \
+    F(cusolverDnSpotrf_bufferSize) F(cusolverDnDpotrf_bufferSize) \
+    F(cusolverDnCpotrf_bufferSize) F(cusolverDnZpotrf_bufferSize) \
     F(cusolverDnSgeqrf) F(cusolverDnDgeqrf) F(cusolverDnCgeqrf) F(cusolverDnZgeqrf) \
     F(cusolverDnSgeqrf_bufferSize) F(cusolverDnDgeqrf_bufferSize) \
     F(cusolverDnCgeqrf_bufferSize) F(cusolverDnZgeqrf_bufferSize) \

@@ -23,21 +23,30 @@ FN index64 own_offset(const lane_group *g, const stack *s) {
     return member_offset(g->r, s, g->first + LESSER(warp_lane(), g->count - 1));
 }
 
+enum { MOST_IN_FLIGHT = 16 }; /* loads that a thread has under way */
+
 /* Copies between the tile and a stack of any strides, walking along the lesser stride. */
 FN void move_strided(const lane_group *g, const stack *s, int rows, int cols, int components, bool storing) {
-    int size = rows * cols, pitch = TILE_PITCH(size * components);
+    const int size = rows * cols, pitch = TILE_PITCH(size * components),
+              in_flight = LESSER(size, storing ? 4 : MOST_IN_FLIGHT);
     bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;
     index64 own = own_offset(g, s);
-    UNROLL_BY_4 for (int x = warp_lane(), step = 0; step < size; step++, x += WARP) {
-        int member = x / size, at = x % size, i = down ? at % rows : at / cols,
-            j = down ? at / rows : at % cols;
-        index64 offset = shuffle_index(own, member) + i * s->row_stride + j * s->col_stride;
-        number *global = (number *)s->data + offset * components;
-        number *tile = g->tile + member * pitch + (i * cols + j) * components;
-        EACH(c, components) {
-            if (!storing) tile[c] = global[c];
-            if (storing && member < g->count) global[c] = tile[c];
+    ROLLED for (int first = 0; first < size; first += in_flight) {
+        number held[MOST_IN_FLIGHT][COMPONENTS], *tile[MOST_IN_FLIGHT];
+        EACH(step, in_flight) {
+            unsigned x = LESSER(first + step, size - 1) * WARP + warp_lane();
+            int member = (int)(x / size), at = (int)(x % size), i = down ? at % rows : at / cols,
+                j = down ? at / rows : at % cols;
+            index64 offset = shuffle_index(own, member) + i * s->row_stride + j * s->col_stride;
+            number *global = (number *)s->data + offset * components;
+            tile[step] = g->tile + member * pitch + (i * cols + j) * components;
+            EACH(c, components) {
+                if (!storing) held[step][c] = global[c];
+                if (storing && member < g->count) global[c] = tile[step][c];
+            }
         }
+        EACH(step, storing ? 0 : in_flight)
+            EACH(c, components) tile[step][c] = held[step][c];
     }
 }
 

@@ -5,7 +5,8 @@
 #ifdef __CUDACC__
 #define FN static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
-#define UNROLL_BY_4 _Pragma("unroll 4")
+#define PRAGMA(words) _Pragma(#words)
+#define UNROLL_BY(times) PRAGMA(unroll(times))
 #define ROLLED _Pragma("unroll 1")
 #define ALIGNED(bytes) __align__(bytes)
 #else
@@ -18,10 +19,12 @@
 #define FN static inline
 #endif
 #define UNROLL
-#define UNROLL_BY_4
+#define UNROLL_BY(times)
 #define ROLLED
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #endif
+
+#define UNROLL_BY_4 UNROLL_BY(4)
 
 /* Loops that a GPU unrolls, so that arrays stay in registers. */
 #define SPAN(i, from, to) UNROLL for (int i = (from); i < (to); i++)

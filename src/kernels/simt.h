@@ -16,6 +16,12 @@ FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
 FN unsigned group_max(unsigned x, int size) {
 #if __CUDA_ARCH__ >= 800
     if (size == WARP) return __reduce_max_sync(~0U, x);
+    if (size == WARP / 2) { /* unlike shuffles, these leave the path to shared memory free */
+        bool is_high = warp_lane() >= size;
+        unsigned low = __reduce_max_sync(~0U, is_high ? 0 : x),
+                 high = __reduce_max_sync(~0U, is_high ? x : 0);
+        return is_high ? high : low;
+    }
 #endif
     UNROLL for (int flip = 1; flip < size; flip *= 2) x = max(x, __shfl_xor_sync(~0U, x, flip));
     return x;

@@ -8,11 +8,11 @@
 #include "kernels/scaling.h"
 #include "kernels/simt.h"
 
+enum { TEAM = ORDER * PARTS };
+
+#include "kernels/team_threads.h"
+
 enum {
-    TEAM = ORDER * PARTS,
-    BLOCK = GREATER(TEAM, 64),
-    BLOCK_ITEMS = BLOCK / TEAM,
-    TEAM_WARPS = (TEAM + WARP - 1) / WARP,
     OWN = ORDER / PARTS,            /* entries in one thread */
     RUN = 16 / (int)sizeof(scalar), /* entries in one load from shared memory */
     CHUNK = OWN <= 16   ? 4
@@ -21,8 +21,6 @@ enum {
     STRETCH = CHUNK * PARTS   /* the positions that a chunk covers */
 };
 
-FN int team_rank(void) { return (int)((unsigned)thread_index() % TEAM); }
-FN int team_number(void) { return (int)((unsigned)thread_index() / TEAM); }
 FN int own_line(void) { return (int)((unsigned)team_rank() / PARTS); }
 FN int own_part(void) { return (int)((unsigned)thread_index() % PARTS); }
 
@@ -35,20 +33,6 @@ FN int position(int t) { return t / RUN * PARTS * RUN + t % RUN + own_part() * R
     EACH(t##_chunk, OWN / CHUNK)                                                                             \
         if ((t##_chunk + 1) * STRETCH > (k))                                                                 \
             SPAN(t, t##_chunk * CHUNK, (t##_chunk + 1) * CHUNK)
-
-/* The team's member of the batch. A team past the end repeats the last one, and must not store. */
-FN index64 team_member(const record *r, index64 block, bool *is_spare) {
-    index64 member = block * BLOCK_ITEMS + team_number();
-    *is_spare = member >= r->count;
-    return *is_spare ? r->count - 1 : member;
-}
-
-FN void team_sync(void) {
-    if (TEAM <= WARP)
-        warp_sync();
-    else
-        block_sync();
-}
 
 /* ---- Across the parts of one line ---- */
 

@@ -1,97 +1,180 @@
-/* LU with partial pivoting, a row a line. Rows stay in their threads; only their `place` in LAPACK's order of
- * swaps changes. */
+/* Elimination with partial pivoting. Rows stay in their threads; only their `place` in LAPACK's order of
+ * swaps changes. The owner of a window finds its four pivots and their multipliers, and then every warp makes
+ * those four steps on its other columns. Step k passes its pivot's row through row k of the tile, where it
+ * stays as U's. */
 #pragma once
 #include "kernels/divisor.h"
-#include "kernels/team_tile.h"
+#include "kernels/row_team.h"
 
-typedef struct ALIGNED(16) pivot_row {
-    divisor pivot;
-    scalar side; /* its entry of a right-hand side that is carried along */
-} pivot_row;
+/* How much is wanted. With U alone, a right-hand side can be eliminated along with the rows. */
+typedef enum lu_goal { U_ALONE, U_AND_SWAPS, BOTH_FACTORS, LAPACKS_FACTORS, GAUSS_JORDAN } lu_goal;
 
 typedef struct ALIGNED(16) lu_memory {
     tile factors;
-    pivot_row rows[ORDER];
+    window multipliers[2][PARTS > 1 ? ORDER : 1]; /* from the owner to the other warps, in turn */
+    int places[2][PARTS > 1 ? ORDER : 4];
+    scalar side[ORDER]; /* for Gauss-Jordan in several warps, the pivots' values */
     int pivots[ORDER];
-    unsigned ALIGNED(16) keys[3][GREATER(TEAM_WARPS, 4)];
 } lu_memory;
 
-/* The greatest of the team's keys. The next use of the slots must wait for a team_sync(). */
-FN unsigned team_max_key(unsigned key, unsigned *slots) {
-    key = group_max(key, LESSER(TEAM, WARP));
-    if (TEAM <= WARP) return key;
-    if (warp_lane() == 0) slots[team_rank() / WARP] = key;
-    team_sync();
-    EACH(warp, TEAM_WARPS) key = GREATER(key, slots[warp]);
-    return key;
+/* What a thread knows of its rows besides their entries. */
+typedef struct row_state {
+    int place[LINES];
+    window f[LINES];
+    scalar pivot[LINES]; /* in the warp that found it */
+} row_state;
+
+FN unsigned greatest_key(const bool *competes, const unsigned *key) {
+    unsigned most = 0;
+    EACH(u, LINES) most = GREATER(most, competes[u] ? key[u] : 0);
+    return group_max(most, DEPTH);
 }
 
-/* The place of the largest of the lines that compete, and the first of equals. The bits of sizes order as the
- * sizes do. Where the pivots are not shown, their leading 12 bits or more decide, and one key holds all. */
-FN int find_pivot(scalar z, bool competes, int place, bool exactly, lu_memory *m) {
-    unsigned long long bits = (unsigned long long)to_bits(pivot_size(z)) << (65 - 8 * NUMBER_BYTES);
-    unsigned high = (unsigned)(bits >> 32), rank = ORDER - place;
-    if (!exactly)
-        return ORDER -
-               (int)(team_max_key(competes ? (high & ~0xFFU) | (bits != 0) << 8 | rank : 0, m->keys[0]) &
-                     0xFF);
-    competes &= team_max_key(competes ? high : 0, m->keys[0]) == high;
-    if (NUMBER_BYTES == 8)
-        competes &= team_max_key(competes ? (unsigned)bits : 0, m->keys[1]) == (unsigned)bits;
-    return ORDER - (int)team_max_key(competes ? rank : 0, m->keys[2]);
-}
-
-/* Counted from 1, or 0 for none. */
-FN int first_zero_pivot(int steps, lu_memory *m) {
-    int k = own_line();
-    unsigned from_end =
-        team_max_key(k < steps && rough_size(m->rows[k].pivot.value) == 0 ? ORDER - k : 0, m->keys[0]);
-    return from_end ? ORDER - (int)from_end + 1 : INFO_FINE;
-}
-
-FN int place_after_swap(int place, int k, int pivot) {
-    return place == pivot ? k : place == k ? pivot : place;
-}
-
-/* How much of the factorisation is wanted. With U alone, a right-hand side is eliminated along with the rows.
- */
-typedef enum lu_goal { U_ALONE, BOTH_FACTORS, LAPACKS_FACTORS } lu_goal;
-
-/* Factors the tile in place. Returns the first step with a zero pivot, or 0. */
-FN int team_lu(int rows, int cols, lu_goal goal, scalar side, lu_memory *m) {
-    const int steps = LESSER(rows, cols), rank = team_rank();
-    int place = own_line();
-    scalar line[OWN];
-    take_row(&m->factors, line);
-    team_sync();
-    WINDOWS(base, steps) {
-        EACH(s, WINDOW) {
-            int k = base + s;
-            if (k >= steps) continue;
-            scalar x = window_entry(line, s), *row = m->factors.at[k];
-            pivot_row own = {make_divisor(x), side}; /* worked out by all, while the search is under way */
-            int pivot = find_pivot(x, place >= k && place < rows, place, goal == LAPACKS_FACTORS, m);
-            place = place_after_swap(place, k, pivot);
-            if (place == k) {
-                AHEAD(t, base, cols) row[base + position(t)] = line[t];
-                if (own_part() == 0) m->rows[k] = own, m->pivots[k] = pivot;
-            }
-            if (goal != U_ALONE && rank < base) swap_if(true, &row[rank], &m->factors.at[pivot][rank]);
-            team_sync();
-
-            pivot_row chosen = m->rows[k];
-            scalar f = divided(x, chosen.pivot);
-            side = sub_product(side, f, chosen.side);
-            AHEAD(t, base, cols)
-                if (t >= SLIDE || position(t) > s) line[t] = sub_product(line[t], f, row[base + position(t)]);
-            if (goal != U_ALONE) set_window_entry(line, s, f);
-        }
-        if (goal != U_ALONE) { /* the multipliers go to their rows, to be swapped with them from now on */
-            if (place >= LESSER(base + WINDOW, steps))
-                EACH(t, SLIDE) m->factors.at[place][base + position(t)] = line[t];
-            team_sync();
-        }
-        slide(line, base, cols);
+/* The place of the largest in column s from place k on, and the first of equals. The bits of sizes order as
+ * the sizes do. Where the pivots are not shown, their leading 13 bits or more decide, rounded up so that
+ * anything beats zero, and one key holds all. */
+FN int find_pivot(share a, int s, int k, const int *place, bool exactly) {
+    const unsigned place_bits = 127;
+    unsigned high[LINES], low[LINES], key[LINES];
+    bool competes[LINES];
+    EACH(u, LINES) {
+        unsigned long long bits = (unsigned long long)to_bits(IS_COMPLEX ? pivot_size(a[u][s]) : re(a[u][s]));
+        high[u] = (unsigned)(bits >> (8 * NUMBER_BYTES - 32)) & 0x7FFFFFFFU,
+        low[u] = NUMBER_BYTES == 8 ? (unsigned)bits : 0;
+        unsigned size = exactly ? 0 : (high[u] | (low[u] != 0)) + place_bits;
+        key[u] = (size & ~place_bits) | (~(unsigned)place[u] & place_bits), competes[u] = place[u] >= k;
     }
-    return first_zero_pivot(steps, m);
+    if (exactly) {
+        unsigned most = greatest_key(competes, high);
+        EACH(u, LINES) competes[u] &= high[u] == most;
+    }
+    if (exactly && NUMBER_BYTES == 8) {
+        unsigned most = greatest_key(competes, low);
+        EACH(u, LINES) competes[u] &= low[u] == most;
+    }
+    return (int)(~greatest_key(competes, key) & place_bits);
+}
+
+/* Takes the tile into registers. Rows past the last have no place, and so never compete. */
+FN row_state begin_elimination(share a, int rows, const lu_memory *m) {
+    row_state own = {{0}};
+    take_share(&m->factors, a);
+    EACH(u, LINES) own.place[u] = row_of(u) < rows ? row_of(u) : -1;
+    team_sync();
+    return own;
+}
+
+FN void factor_window(share a, int base, int steps, lu_goal goal, row_state *own, lu_memory *m) {
+    EACH(s, WINDOW) {
+        const int k = base + s;
+        if (k >= steps) continue;
+        int pivot = find_pivot(a, s, k, own->place, goal == LAPACKS_FACTORS);
+        window *published = window_at(&m->factors, k, base);
+        EACH(u, LINES) {
+            if (own->place[u] == pivot) {
+                EACH(c, WINDOW) published->at[c] = a[u][c];
+                if (goal != U_ALONE && goal != GAUSS_JORDAN) m->pivots[k] = pivot;
+                if (goal == GAUSS_JORDAN && PARTS > 1) m->side[k] = a[u][s];
+                own->pivot[u] = a[u][s];
+            }
+            own->place[u] = own->place[u] == pivot ? k : own->place[u] == k ? pivot : own->place[u];
+        }
+        warp_sync();
+
+        const window chosen = *published;
+        const divisor d = make_divisor(chosen.at[s]);
+        EACH(u, LINES) {
+            bool stays = goal == GAUSS_JORDAN && own->place[u] == k;
+            scalar f = own->f[u].at[s] = stays ? constant(0) : divided(a[u][s], d);
+            SPAN(c, goal == GAUSS_JORDAN ? 0 : s + 1, WINDOW) a[u][c] = sub_product(a[u][c], f, chosen.at[c]);
+            a[u][s] = goal != GAUSS_JORDAN ? f : stays ? constant(1) : negated(f);
+        }
+    }
+}
+
+/* Makes the window's swaps in the columns before it, and adds its own multipliers there. */
+FN void extend_lower_factor(share a, int base, int steps, const row_state *own, lu_memory *m) {
+    const int end = LESSER(base + WINDOW, steps);
+    ROLLED for (int j = own_depth(); j < base; j += DEPTH) ROLLED for (int k = base; k < end; k++)
+        swap_if(true, &m->factors.at[k][j], &m->factors.at[m->pivots[k]][j]);
+    EACH(u, LINES)
+        if (own->place[u] >= end)
+            EACH(c, WINDOW) window_at(&m->factors, own->place[u], base)->at[c] = a[u][c];
+}
+
+/* From the window's owner to all. */
+FN void share_multipliers(int base, row_state *own, lu_memory *m) {
+    const int turn = base / WINDOW % 2;
+    if (PARTS == 1) return;
+    if (owns_window(base))
+        EACH(u, LINES)
+            m->multipliers[turn][row_of(u)] = own->f[u], m->places[turn][row_of(u)] = own->place[u];
+    block_sync();
+    EACH(u, LINES) own->f[u] = m->multipliers[turn][row_of(u)], own->place[u] = m->places[turn][row_of(u)];
+}
+
+/* The two halves of a step on a thread's entries from `from` to `to`, which pass through a row of the tile.
+ */
+FN void publish_entries(share a, int from, int to, int k, const row_state *own, scalar *row) {
+    EACH(u, LINES)
+        if (own->place[u] == k)
+            SPAN(t, from, to) ((window *)(row + offset_of(t - t % WINDOW)))->at[t % WINDOW] = a[u][t];
+}
+
+FN void subtract_entries(share a, int from, int to, const row_state *own, const scalar *row) {
+    SPAN(t, from, to)
+        EACH(u, LINES)
+            a[u][t] = sub_product(a[u][t], own->f[u].at[0],
+                                  ((const window *)(row + offset_of(t - t % WINDOW)))->at[t % WINDOW]);
+}
+
+FN void next_multipliers(row_state *own) {
+    EACH(u, LINES)
+        EACH(s, WINDOW - 1) own->f[u].at[s] = own->f[u].at[s + 1];
+}
+
+/* Long complex steps would take too long to compile four times over. */
+enum { STEPS_UNROLLED = IS_COMPLEX && ORDER >= 32 ? 1 : WINDOW };
+#define WINDOW_STEPS(s) UNROLL_BY(STEPS_UNROLLED) for (int s = 0; s < WINDOW; s++)
+
+/* Factors the tile in place, and eliminates `side`, if given, into the team's memory. */
+FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
+    const int steps = LESSER(rows, cols);
+    share a;
+    row_state own = begin_elimination(a, rows, m);
+    EACH(phase, PHASES)
+        WINDOWS(base, phase, steps) {
+            /* Entries before `sure` are in the matrix all through the phase, and those before `live` at its
+             * start. */
+            const int live = OWN - phase * PHASE_OWN, sure = live - PHASE_OWN,
+                      first = first_column_after(base);
+            const int unsure = (live - sure) / WINDOW - (PARTS == 1);
+            if (owns_window(base)) {
+                factor_window(a, base, steps, goal, &own, m);
+                if (goal >= BOTH_FACTORS) extend_lower_factor(a, base, steps, &own, m);
+                EACH(u, LINES)
+                    EACH(t, live - WINDOW) a[u][t] = a[u][t + WINDOW];
+            }
+            share_multipliers(base, &own, m);
+            WINDOW_STEPS(s) {
+                if (base + s >= steps) continue;
+                scalar *row = &m->factors.at[base + s][first];
+                publish_entries(a, 0, sure, base + s, &own, row);
+                EACH(w, unsure)
+                    if (first + offset_of(sure + w * WINDOW) < ORDER)
+                        publish_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, base + s, &own, row);
+                if (side && own_part() == 0)
+                    EACH(u, LINES)
+                        if (own.place[u] == base + s) m->side[base + s] = side[u];
+                warp_sync();
+                subtract_entries(a, 0, sure, &own, row);
+                EACH(w, unsure)
+                    if (first + offset_of(sure + w * WINDOW) < ORDER)
+                        subtract_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, &own, row);
+                if (side && own_part() == 0)
+                    EACH(u, LINES) side[u] = sub_product(side[u], own.f[u].at[0], m->side[base + s]);
+                next_multipliers(&own);
+            }
+        }
+    team_sync();
 }

@@ -44,19 +44,20 @@ LU(cusolverDnCgetrf, cgetrf_)
 LU(cusolverDnZgetrf, zgetrf_)
 // clang-format on
 
-static int cholesky(routine *potrf, int upper, int n, void **a, int lda, int *info, int count) {
-    for (int k = 0; k < count; k++) potrf(upper ? "U" : "L", &n, a[k], &lda, info + k, 1L);
-    return count <= GRID_LIMIT ? SUCCESS : INVALID;
+static int cholesky(routine *potrf, int upper, int n, void *a, int lda, int *info) {
+    return potrf(upper ? "U" : "L", &n, a, &lda, info, 1L), SUCCESS;
 }
 
 // clang-format off
 #define CHOLESKY(name, lapack) \
-    EXPORT(name, cholesky, lapack, (void *handle, int upper, int n, void **a, int lda, int *info, int count), \
-           upper, n, a, lda, info, count)
-CHOLESKY(cusolverDnSpotrfBatched, spotrf_)
-CHOLESKY(cusolverDnDpotrfBatched, dpotrf_)
-CHOLESKY(cusolverDnCpotrfBatched, cpotrf_)
-CHOLESKY(cusolverDnZpotrfBatched, zpotrf_)
+    EXPORT(name, cholesky, lapack, (void *handle, int upper, int n, void *a, int lda, void *work, int room, \
+           int *info), \
+           upper, n, a, lda, info) \
+    EXPORT(name##_bufferSize, room_for, lapack, (void *handle, int upper, int n, void *a, int lda, int *room), n, room)
+CHOLESKY(cusolverDnSpotrf, spotrf_)
+CHOLESKY(cusolverDnDpotrf, dpotrf_)
+CHOLESKY(cusolverDnCpotrf, cpotrf_)
+CHOLESKY(cusolverDnZpotrf, zpotrf_)
 // clang-format on
 
 static int make_r(routine *geqrf, int m, int n, void *a, int lda, void *tau, void *work, int room,

@@ -104,13 +104,20 @@ def check_square(target, rng, n, dtype, sides=(1,)):
     assert_within(relative(exact(factor) @ adjoint(exact(factor)) - definite, definite), bound(a))
 
 
+# Between them, every layout of a team.
+EMULATED_ORDERS = {
+    "float32": [2, 8, 13, 32, 70, 129],
+    "float64": [8, 33],
+    "complex64": [13],
+    "complex128": [2, 70],
+}
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_residuals(device, dtype, rng):
     every = device.device == "cpu" or not is_emulated()
-    for n in (
-        [*range(1, 34), 48, 49, 64, 65, 100, 128, 129, 200, 300] if every else [2, 8, 13, 32, 33, 128, 129]
-    ):
-        check_square(device, rng, n, dtype)
+    for n in [*range(1, 34), 48, 49, 64, 65, 100, 128, 129, 200, 300] if every else EMULATED_ORDERS[dtype]:
+        check_square(device, rng, n, dtype, sides=[1, 37] if every and n > 8 else [1])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
@@ -136,7 +143,8 @@ RECTANGLES = [(1, 4), (7, 3), (3, 7), (29, 9), (10, 31), (100, 5), (37, 70), (30
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_rectangles(device, dtype, rng):
-    for m, n in RECTANGLES:
+    is_slow = device.device == "cuda" and is_emulated()
+    for m, n in RECTANGLES[dtype == "float32" :: 2] if is_slow else RECTANGLES:
         a = hard_matrices(rng, m, n, dtype)
         check_lu(device, a)
         check_qr(device, a, ["reduced", "complete"])
@@ -171,8 +179,15 @@ def test_qr_of_rank_deficient_matrices(target, n, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("n", [3, 20])
+@pytest.mark.parametrize("n", [3, 20, 50, 140])
 def test_solves_with_given_factors(solver, n, dtype, rng):
+    if (
+        n > 20
+        and solver.device == "cuda"
+        and is_emulated()
+        and (n, dtype, solver.provider) != (140, "complex128", "blocked")
+    ):
+        pytest.skip("slow to emulate")
     a, b = random(rng, (5, n, n), dtype), random(rng, (2, 1, n, 2), dtype)
     factors = [solver.put(x) for x in solver.run(reams.lu_factor, a)]
     triangles = a / n + 2 * np.eye(n, dtype=dtype)

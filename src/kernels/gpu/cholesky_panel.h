@@ -13,20 +13,21 @@ typedef struct ALIGNED(16) block_memory {
 
 FN void factor_top(const record *r, index64 member, strided a, int width, block_memory *m) {
     const int i = warp_lane();
-    scalar row[COLS];
+    scalar *row = m->top[i % COLS], held[COLS];
     real own_pivot = 1;
-    EACH(k, COLS) row[k] = k <= i && i < width ? *element(a, i, k) : constant(i == k ? 1 : 0);
-    EACH(k, COLS) {
-        EACH(j, k) row[k] = sub_product(row[k], row[j], conjugate(m->top[k][j]));
-        real pivot = shuffle(re(row[k]), k), over = any_inverse_root(pivot);
-        row[k] = scaled(row[k], over);
-        if (i == k) own_pivot = pivot, m->over[k] = over;
-        if (i < COLS) m->top[i][k] = row[k];
-        warp_sync();
-    }
-    real diagonal = root(own_pivot);
+    EACH(k, COLS) held[k] = k <= i && i < width ? a.data[i + k * a.col_stride] : constant(0);
     EACH(k, COLS)
-        if (k <= i && i < width) *element(a, i, k) = i == k ? from_real(diagonal) : row[k];
+        if (i < COLS) row[k] = held[k];
+    ROLLED for (int k = 0; k < width; k++) {
+        warp_sync();
+        scalar z = i < width ? row[k] : constant(0);
+        UNROLL_BY_4 for (int j = 0; j < (i < width ? k : 0); j++) z =
+            sub_product(z, row[j], conjugate(m->top[k][j]));
+        real pivot = shuffle(re(z), k), over = any_inverse_root(pivot);
+        if (i == k) own_pivot = pivot, m->over[k] = over;
+        if (i > k && i < width) a.data[i + k * a.col_stride] = row[k] = scaled(z, over);
+    }
+    if (i < width) *element(a, i, i) = from_real(root(own_pivot));
     unsigned failed = warp_ballot(!(own_pivot > 0));
     if (i == 0 && failed) report_step(r, member, lowest_bit(failed));
 }

@@ -3,7 +3,9 @@
 #include "kernels/lane_operations.h"
 
 enum { SIDE = GREATER(GREATER(ROWS, COLS), SIDES) };
-enum { BLOCK = SIDE <= 4 ? 128 : 64, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1 };
+enum { BLOCK = SIDE <= 4 ? 128 : 64, BLOCK_ITEMS = BLOCK };
+/* Left to itself, the compiler gives the largest inverses so many registers that too few warps fit. */
+enum { RESIDENT_BLOCKS = VARIANT == OP_INVERSE && SIDE > 4 ? 6 : 1 };
 
 typedef struct block_memory {
     number tile[BLOCK / WARP][WARP * TILE_PITCH(SIDE * SIDE * COMPONENTS)];

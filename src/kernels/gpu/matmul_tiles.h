@@ -14,6 +14,12 @@ enum {
 enum { RESIDENT_BLOCKS = (VARIANT & TILES_DEEP ? 16 : 40) / (int)sizeof(scalar) };
 enum { GAP = 16 / (int)sizeof(number) }; /* keeps neighbouring tiles off each other's banks */
 
+/* A tile that is read down its columns has longer rows, which keeps the writes off each other's banks. */
+enum {
+    LEFT_PITCH = COLS + (VARIANT & TILES_LEFT_DOWN && COLS > 8 ? 16 / (int)sizeof(scalar) : 0),
+    RIGHT_PITCH = SIDES + (VARIANT & TILES_RIGHT_DOWN && SIDES > 8 ? 16 / (int)sizeof(scalar) : 0)
+};
+
 /* A tile's first element in one operand, and how many rows and columns there are from it on. */
 typedef struct ALIGNED(16) corner {
     scalar *data;
@@ -21,8 +27,8 @@ typedef struct ALIGNED(16) corner {
 } corner;
 
 typedef struct ALIGNED(16) block_memory {
-    scalar left[BLOCK_ITEMS][ROWS * GREATER(COLS, SIDES) + GAP]; /* and at the end the results */
-    scalar right[BLOCK_ITEMS][COLS * SIDES + GAP];
+    scalar left[BLOCK_ITEMS][ROWS * GREATER(LEFT_PITCH, SIDES) + GAP]; /* and at the end the results */
+    scalar right[BLOCK_ITEMS][COLS * RIGHT_PITCH + GAP];
     corner corners[3][BLOCK_ITEMS];
 } block_memory;
 
@@ -66,10 +72,10 @@ FN void fetch(const stack *s, const corner *corners, int rows, int cols, bool do
     }
 }
 
-FN void stage(const scalar *held, int rows, int cols, bool down, scalar *tiles, int pitch) {
+FN void stage(const scalar *held, int rows, int cols, bool down, scalar *tiles, int size, int pitch) {
     EACH(step, BLOCK_ITEMS * rows * cols / BLOCK) {
         place p = place_of(rows, cols, down, step);
-        tiles[p.slot * pitch + p.i * cols + p.j] = held[step];
+        tiles[p.slot * size + p.i * pitch + p.j] = held[step];
     }
 }
 
@@ -79,8 +85,8 @@ FN void load_tiles(const stack *a, const stack *b, block_memory *m) {
     scalar from_a[PATCH * PATCH], from_b[PATCH * PATCH];
     fetch(a, m->corners[LEFT], ROWS, COLS, a_down, from_a);
     fetch(b, m->corners[RIGHT], COLS, SIDES, b_down, from_b);
-    stage(from_a, ROWS, COLS, a_down, (scalar *)m->left, sizeof m->left[0] / sizeof(scalar));
-    stage(from_b, COLS, SIDES, b_down, (scalar *)m->right, sizeof m->right[0] / sizeof(scalar));
+    stage(from_a, ROWS, COLS, a_down, (scalar *)m->left, sizeof m->left[0] / sizeof(scalar), LEFT_PITCH);
+    stage(from_b, COLS, SIDES, b_down, (scalar *)m->right, sizeof m->right[0] / sizeof(scalar), RIGHT_PITCH);
 }
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
@@ -100,8 +106,9 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         EACH(k, COLS)
             EACH(i, PATCH)
                 EACH(j, PATCH)
-                    sum[i][j] = add_product(sum[i][j], m->left[slot][(top + i * (ROWS / PATCH)) * COLS + k],
-                                            m->right[slot][k * SIDES + left + j]);
+                    sum[i][j] =
+                        add_product(sum[i][j], m->left[slot][(top + i * (ROWS / PATCH)) * LEFT_PITCH + k],
+                                    m->right[slot][k * RIGHT_PITCH + left + j]);
     }
 
     block_sync();

@@ -32,6 +32,7 @@ FN void reflect_panel(int rows, int width, int k, block_memory *m) {
     }
     reflector h = make_reflector(x[k], re(group_sum(from_real(tail), WARP)));
     EACH(t, WARP_COLUMNS) sum[t] = group_sum(sum[t], WARP);
+    warp_sync();
     EACH(t, WARP_COLUMNS) {
         int j = first + t;
         scalar product = add_product(head[t], conjugate(h.gain), sum[t]),

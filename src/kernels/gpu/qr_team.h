@@ -1,116 +1,160 @@
-/* Householder QR, a column a line, each scaled by itself. Step k publishes column k as it stands below the
- * diagonal; every warp works out the same reflector from it, so one barrier serves. */
+/* Householder QR, each column scaled by itself. A thread keeps LINES columns, each dealt out in runs of 16
+ * bytes among PARTS neighbours. A column's owner publishes its whole vector v, with zeros above the diagonal,
+ * and H = I - tau v v^H then singles out no register: the loop over steps is compiled once for each of a few
+ * phases, with fewer rows and columns in each. */
 #pragma once
-
-enum { THREAD_BYTES = 256, SPARE_REGISTERS = 64, UNROLLED_BYTES = 128 };
-
+#include "kernels/group_sum.h"
+#include "kernels/member_matrix.h"
 #include "kernels/reflector.h"
-#include "kernels/team_tile.h"
+#include "kernels/scaling.h"
+
+enum {
+    ORDER = ROWS,
+    LINES = 2,
+    PARTS = LESSER(GREATER(ORDER * (int)sizeof(scalar) / 128, 1), 8),
+    SPARE_REGISTERS = 32
+};
+enum { WIDTH = ORDER / LINES, TEAM = WIDTH * PARTS, OWN = ORDER / PARTS, RUN = 16 / (int)sizeof(scalar) };
+enum { PHASES = LESSER(4, OWN / RUN), PHASE_ORDER = ORDER / PHASES, PHASE_OWN = OWN / PHASES };
+
+#include "kernels/team_threads.h"
 
 enum { A, Q, R };
+enum {
+    RESIDENT_BLOCKS =
+        GREATER(1, 65536 / BLOCK / ((LINES + 1) * OWN * (int)sizeof(scalar) / 4 + SPARE_REGISTERS))
+};
+
+typedef scalar share[LINES][OWN];
 
 typedef struct ALIGNED(16) team_memory {
-    tile tails;
-    scalar head[ORDER], tau[ORDER], gain[ORDER];
-    warp_slots slots;
+    scalar vectors[ORDER * (ORDER + PHASE_ORDER) / 2]; /* each from the first row of its phase on */
+    scalar tau[ORDER];
+    real beta[ORDER];
+    unsigned slots[TEAM_WARPS];
 } team_memory;
 
-typedef struct block_memory {
-    team_memory team[BLOCK_ITEMS];
+typedef struct ALIGNED(16) block_memory {
+    char team[BLOCK_ITEMS][TEAM_BYTES(team_memory)];
 } block_memory;
 
-/* line <- (I - tau v v^H) line, for v = e_s + gain tail. Returns its entry s. */
-FN scalar reflect_window(scalar *line, int base, int s, int rows, const scalar *tail, scalar tau,
-                         scalar gain) {
-    scalar sum[2] = {constant(0), constant(0)}, head = window_entry(line, s);
-    AHEAD(t, base, rows) sum[t % 2] = add_product(sum[t % 2], conjugate(tail[base + position(t)]), line[t]);
-    scalar along = mul(tau, add_product(head, conjugate(gain), line_sum(add(sum[0], sum[1])))),
-           pull = mul(along, gain);
-    AHEAD(t, base, rows) line[t] = sub_product(line[t], pull, tail[base + position(t)]);
-    return sub(head, along);
+FN int own_part(void) { return (int)((unsigned)thread_index() % PARTS); }
+FN int column_of(int line) { return line * WIDTH + (int)((unsigned)team_rank() / PARTS); }
+FN int offset_of(int t) { return t / RUN * PARTS * RUN + t % RUN; }
+FN int row_of(int t) { return offset_of(t) + own_part() * RUN; }
+
+/* The first line that a phase changes. */
+FN int first_line(int phase) { return phase * LINES / PHASES; }
+
+/* To be indexed by row. */
+FN scalar *vector_of(team_memory *m, int phase, int k) {
+    const int top = phase * PHASE_ORDER;
+    return m->vectors + (top * (2 * ORDER - top + PHASE_ORDER) / 2 + (k - top) * (ORDER - top) - top);
 }
 
-FN real tail_square(const scalar *tail, int k, int rows) {
-    const int width = LESSER(TEAM, WARP);
-    real sum = 0;
-    EACH(turn, GREATER(ORDER / width, 1)) {
-        int i = turn * width + team_rank() % width;
-        if (i > k && i < rows) sum += tail_term(tail[i]);
+/* Column k's reflector, with v as the column stands but for its head, so that it need not be divided. */
+FN void publish_reflector(const scalar *line, int phase, int k, team_memory *m) {
+    const int from = phase * PHASE_OWN, head_offset = k - own_part() * RUN;
+    scalar x[OWN], head = constant(0);
+    real squares[2] = {0, 0};
+    real_bits seen = 0;
+    SPAN(t, from, OWN) {
+        x[t] = t < from + PHASE_OWN && offset_of(t) <= head_offset ? constant(0) : line[t];
+        if (t < from + PHASE_OWN) head = choose(offset_of(t) == head_offset, line[t], head);
+        squares[t % 2] += abs2(x[t]), seen |= to_bits(re(x[t])) | to_bits(im(x[t]));
     }
-    UNROLL for (int flip = 1; flip < width; flip *= 2) sum += shuffle_across(sum, flip);
-    return sum;
+    real tail = squares[0] + squares[1] + (seen & MAGNITUDE_BITS ? LEAST_NORMAL : 0);
+    head = group_sum(head, PARTS);
+    reflector h = make_reflector(head, re(group_sum(from_real(tail), PARTS)));
+    if (column_of(first_line(phase)) != k) return;
+    scalar *v = vector_of(m, phase, k);
+    SPAN(t, from, OWN) v[row_of(t)] = x[t];
+    if ((int)((unsigned)k / RUN % PARTS) != own_part()) return;
+    v[k] = sub(head, from_real(h.beta)), m->beta[k] = h.beta;
+    m->tau[k] = rough_size(h.gain) == 0 ? constant(0) : scaled(conjugate(h.gain), -reciprocal(h.beta));
 }
 
-/* Returns whether the matrix is finite. */
-FN bool triangularize(const record *r, index64 member, bool is_spare, scalar *line, team_memory *m) {
-    const stack *a = &r->operand[A], *out = &r->operand[R];
-    int rows = (int)a->rows, cols = (int)a->cols, steps = LESSER(rows, cols), j = own_line();
-    const scalar *column = (const scalar *)a->data + member_offset(r, a, member) + j * a->col_stride;
-    survey seen = survey_begin();
-    OWNED(t) line[t] = j < cols && position(t) < rows ? column[position(t) * a->row_stride] : constant(0);
-    OWNED(t) survey_add(&seen, line[t]);
-    scaling scale = unit_scaling(line_max(seen.largest));
-    OWNED(t) line[t] = scale_down(scale, line[t]);
-    bool bad = team_is_poisoned(seen.poison, &m->slots),
-         stores = out->data && !is_spare && j < cols && own_part() == 0;
-    scalar *result =
-        stores ? (scalar *)out->data + member_offset(r, out, member) + j * out->col_stride : m->head;
-
-    WINDOWS(base, steps) {
-        EACH(s, WINDOW) {
-            int k = base + s;
-            if (k >= steps) continue;
-            scalar *tail = m->tails.at[k];
-            if (j == k) {
-                AHEAD(t, base, rows)
-                    tail[base + position(t)] = t >= SLIDE || position(t) > s ? line[t] : constant(0);
-                if (own_part() == part_in_window(s)) m->head[k] = line[entry_in_window(s)];
-            }
-            team_sync();
-            reflector h = make_reflector(m->head[k], tail_square(tail, k, rows));
-            if (team_rank() == 0) m->tau[k] = h.tau, m->gain[k] = h.gain;
-            scalar entry = reflect_window(line, base, s, rows, tail, conjugate(h.tau), h.gain);
-            entry = j > k ? entry : from_real(j == k ? h.beta : 0);
-            if (stores) result[k * out->row_stride] = bad ? not_a_scalar() : scale_scalar_back(scale, entry);
-        }
-        slide(line, base, rows);
+FN void reflect_share(share a, int phase, const scalar *vector, scalar tau) {
+    scalar v[OWN];
+    SPAN(t, phase * PHASE_OWN, OWN) v[t] = vector[row_of(t)];
+    SPAN(l, first_line(phase), LINES) {
+        scalar sum[2] = {constant(0), constant(0)};
+        SPAN(t, phase * PHASE_OWN, OWN) sum[t % 2] = add_product(sum[t % 2], conjugate(v[t]), a[l][t]);
+        scalar along = mul(tau, group_sum(add(sum[0], sum[1]), PARTS));
+        SPAN(t, phase * PHASE_OWN, OWN) a[l][t] = sub_product(a[l][t], along, v[t]);
     }
-    for (int k = steps; stores && k < out->rows; k++)
-        result[k * out->row_stride] = bad ? not_a_scalar() : constant(0);
-    return !bad;
 }
 
-/* Q's column is H_0 ... H_(steps-1) e_j. Going backwards, the line slides up and gains a window of e_j. */
-FN void form_q(int rows, int steps, scalar *line, const team_memory *m) {
-    int j = own_line(), end = (steps + WINDOW - 1) / WINDOW * WINDOW;
-    OWNED(t) line[t] = constant(end + position(t) == j ? 1 : 0);
-    WINDOWS_BACK(base, steps) {
-        DOWN(t, OWN - 1, 0)
-            line[t] = t >= SLIDE ? line[(t + OWN - SLIDE) % OWN] : constant(base + position(t) == j ? 1 : 0);
-        DOWN(s, WINDOW - 1, 0) {
-            int k = base + s;
-            if (k < steps)
-                set_window_entry(line, s,
-                                 reflect_window(line, base, s, rows, m->tails.at[k], m->tau[k], m->gain[k]));
-        }
+/* Returns NaN if the columns are not finite. */
+FN real load_columns(strided in, share a, real *largest) {
+    real poison = 0;
+    EACH(l, LINES) {
+        const scalar *column = element(in, row_of(0), column_of(l));
+        const int count = column_of(l) < in.cols ? (int)in.rows - row_of(0) : 0;
+        EACH(t, OWN) a[l][t] = offset_of(t) < count ? column[offset_of(t) * in.row_stride] : constant(0);
+    }
+    EACH(l, LINES) {
+        survey seen = survey_begin();
+        EACH(t, OWN) survey_add(&seen, a[l][t]);
+        UNROLL for (int flip = 1; flip < PARTS; flip *= 2) seen.largest =
+            greater(seen.largest, shuffle_across(seen.largest, flip));
+        scaling s = unit_scaling(largest[l] = seen.largest);
+        EACH(t, OWN) a[l][t] = scale_down(s, a[l][t]);
+        poison += seen.poison;
+    }
+    return poison;
+}
+
+FN void store_columns(strided out, share a, bool failed) {
+    EACH(l, LINES) {
+        scalar *column = element(out, row_of(0), column_of(l));
+        const int count = column_of(l) < out.cols ? (int)out.rows - row_of(0) : 0;
+        EACH(t, OWN)
+            if (offset_of(t) < count)
+                column[offset_of(t) * out.row_stride] = failed ? not_a_scalar() : a[l][t];
+    }
+}
+
+/* What the reflectors left on and below the diagonal is beta and zeros, but for rounding. */
+FN void finish_triangle(share a, int steps, const real *largest, const team_memory *m) {
+    EACH(l, LINES) {
+        const int j = column_of(l), diagonal = j - row_of(0);
+        const scalar beta = from_real(j < steps ? m->beta[j] : 0);
+        const scaling s = unit_scaling(largest[l]);
+        EACH(t, OWN)
+            a[l][t] = offset_of(t) >= (l + 1) * WIDTH
+                          ? constant(0)
+                          : scale_scalar_back(s, offset_of(t) < diagonal
+                                                     ? a[l][t]
+                                                     : choose(offset_of(t) == diagonal, beta, constant(0)));
     }
 }
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
-    team_memory *m = &memory->team[team_number()];
+    team_memory *m = (team_memory *)memory->team[team_number()];
     bool is_spare = false;
     index64 member = team_member(r, block, &is_spare);
-    scalar line[OWN];
-    bool finite = triangularize(r, member, is_spare, line, m);
-    if (!is_spare && team_rank() == 0) store_info(r, member, finite ? INFO_FINE : INFO_NOT_FINITE);
+    const int steps = (int)LESSER(r->operand[A].rows, r->operand[A].cols);
+    share a;
+    real largest[LINES];
+    bool bad = team_greatest(is_nan(load_columns(strided_member(r, A, member), a, largest)), m->slots);
+    if (!is_spare && team_rank() == 0) store_info(r, member, bad ? INFO_NOT_FINITE : INFO_FINE);
+
+    EACH(phase, PHASES)
+        ROLLED for (int k = phase * PHASE_ORDER; k < LESSER((phase + 1) * PHASE_ORDER, steps); k++) {
+            if (TEAM <= WARP || (unsigned)k % WIDTH * PARTS / WARP == (unsigned)team_rank() / WARP)
+                publish_reflector(a[first_line(phase)], phase, k, m);
+            team_sync();
+            reflect_share(a, phase, vector_of(m, phase, k), conjugate(m->tau[k]));
+        }
+    if (WANTED >> R & 1 && !is_spare)
+        finish_triangle(a, steps, largest, m), store_columns(strided_member(r, R, member), a, bad);
     if (!(WANTED >> Q & 1)) return;
 
-    const stack *q = &r->operand[Q];
-    int rows = (int)q->rows;
-    team_sync();
-    form_q(rows, LESSER(rows, (int)r->operand[A].cols), line, m);
-    if (is_spare || own_line() >= q->cols) return;
-    scalar *column = (scalar *)q->data + member_offset(r, q, member) + own_line() * q->col_stride;
-    OWNED(t)
-        if (position(t) < rows) column[position(t) * q->row_stride] = finite ? line[t] : not_a_scalar();
+    EACH(l, LINES)
+        EACH(t, OWN) a[l][t] = constant(row_of(t) == column_of(l) ? 1 : 0);
+    DOWN(phase, PHASES - 1, 0)
+        ROLLED for (int k = LESSER((phase + 1) * PHASE_ORDER, steps) - 1; k >= phase * PHASE_ORDER; k--)
+            reflect_share(a, phase, vector_of(m, phase, k), m->tau[k]);
+    if (!is_spare) store_columns(strided_member(r, Q, member), a, bad);
 }

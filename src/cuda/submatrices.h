@@ -1,0 +1,11 @@
+/* What blocked algorithms are written in: parts of each member of a stack, and their products. */
+#pragma once
+#include "cuda/staging.h"
+#include "cuda/vendors.h"
+
+static inline stack rest(stack a, int64_t top, int64_t left) {
+    return part(a, top, left, a.rows - top, a.cols - left);
+}
+
+/* c <- alpha a b + beta c, with cuBLAS's handle. It does nothing if any extent is 0. */
+void stage_product(stage *s, void *handle, double alpha, stack a, stack b, double beta, stack c);

@@ -1,0 +1,169 @@
+/* The layout for elimination: a matrix of at most ORDER rows and columns in the registers of one team.
+ *
+ * Rows are dealt out among DEPTH lanes, LINES to each. Columns are dealt out in windows of four among PARTS
+ * warps. So one warp factors a window by itself, and the team needs only one barrier for it.
+ *
+ * Registers need constant indices, and code for every step would not fit the instruction cache. So a finished
+ * window slides out of its owner's registers, which puts the next one first; and the loop over windows is
+ * compiled once for each of a few phases, with fewer columns in each. */
+#pragma once
+#include "kernels/scaling.h"
+#include "kernels/simt.h"
+
+/* Measured: one warp is best while it can hold the matrix, and then 256 bytes a thread. The smallest vector
+ * solves are mostly pivoting, which two rows a thread share. */
+enum { ORDER = ROWS, ROW_BYTES = ORDER * (int)sizeof(scalar) };
+enum {
+    LINES = GREATER(ORDER / WARP, VARIANT == OP_SOLVE && SIDES == 1 && ROW_BYTES <= 64 ? 2 : 1),
+    DEPTH = ORDER / LINES
+};
+enum { PARTS = LINES * ROW_BYTES <= 512 ? 1 : LESSER(LINES * ROW_BYTES / 256, 8), TEAM = DEPTH * PARTS };
+enum { MOST_PHASES = IS_COMPLEX && ORDER == 128 && VARIANT != OP_CHOLESKY ? 2 : 4 }; /* for compile time */
+enum {
+    WINDOW = 4,
+    OWN = ORDER / PARTS,
+    PHASES = LESSER(MOST_PHASES, OWN / WINDOW),
+    PHASE_ORDER = ORDER / PHASES,
+    PHASE_OWN = OWN / PHASES
+};
+
+#include "kernels/team_threads.h"
+
+enum { SPARE_REGISTERS = 44 };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINES * ROW_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
+
+typedef scalar share[LINES][OWN];
+
+FN int own_part(void) { return (int)((unsigned)team_rank() / DEPTH); }
+FN int own_depth(void) { return (int)((unsigned)thread_index() % DEPTH); }
+FN int row_of(int line) { return line * DEPTH + own_depth(); }
+
+/* How far a thread's entry t is from its first. */
+FN int offset_of(int t) { return t / WINDOW * WINDOW * PARTS + t % WINDOW; }
+
+/* Loops over the windows of a phase that start before column `end`. */
+#define WINDOWS(base, phase, end)                                                                            \
+    ROLLED for (int base = (phase)*PHASE_ORDER; base < ((phase) + 1) * PHASE_ORDER;                          \
+                base += WINDOW) if (base < (end))
+
+FN bool owns_window(int base) {
+    return PARTS == 1 || (unsigned)base / WINDOW % PARTS == (unsigned)own_part();
+}
+
+/* The column of a thread's first entry, once the window at `base` has slid out. */
+FN int first_column_after(int base) {
+    return base + WINDOW + (int)((unsigned)(own_part() * WINDOW - base - WINDOW) % (WINDOW * PARTS));
+}
+
+/* What the lane that holds a row passes. */
+FN scalar from_holder(scalar z, int row) {
+    int lane = warp_lane() - own_depth() + (int)((unsigned)row % DEPTH);
+    return make_scalar(shuffle(re(z), lane), IS_COMPLEX ? shuffle(im(z), lane) : 0);
+}
+
+/* ---- The matrix passes through a tile of shared memory ---- */
+
+/* The padding lets each thread read its own row without bank conflicts. */
+typedef struct ALIGNED(16) tile {
+    scalar at[ORDER][ORDER + 16 / sizeof(scalar)];
+} tile;
+
+typedef struct ALIGNED(16) window {
+    scalar at[WINDOW];
+} window;
+
+FN window *window_at(tile *t, int row, int column) { return (window *)&t->at[row][column]; }
+
+/* Neighbouring threads take neighbouring addresses: ALONG of them, on each of ACROSS rows or columns at a
+ * time. */
+enum {
+    ALONG = LESSER((int)TEAM, (int)ORDER),
+    ACROSS = TEAM / ALONG,
+    WALK = ORDER / ACROSS,
+    IN_FLIGHT = LESSER((int)WALK, 256 / (int)sizeof(scalar))
+};
+
+/* One of a thread's walks across a matrix. Its steps from `first` on, `count` of them, are in the matrix. */
+typedef struct tile_walk {
+    scalar *global, *shared;
+    index64 global_step;
+    int shared_step, first, count, diagonal;
+} tile_walk;
+
+FN int steps_before(int line, int start) { return (int)((unsigned)(line - start + ACROSS - 1) / ACROSS); }
+
+FN tile_walk walk_of(const stack *s, index64 offset, int plan, int turn, tile *t) {
+    bool down = s->row_stride * s->row_stride < s->col_stride * s->col_stride;
+    int along = turn * ALONG + (int)((unsigned)team_rank() % ALONG),
+        across = (int)((unsigned)team_rank() / ALONG);
+    int i = down ? along : across, j = down ? across : along, on_diagonal = plan_reads(plan, 0, 0);
+    int from = plan_reads(plan, down, !down) ? 0 : along + !on_diagonal;
+    int to =
+        LESSER((int)(down ? s->cols : s->rows), plan_reads(plan, !down, down) ? ORDER : along + on_diagonal);
+    tile_walk w;
+    w.global = (scalar *)s->data + offset + i * s->row_stride + j * s->col_stride;
+    w.global_step = ACROSS * (down ? s->col_stride : s->row_stride);
+    w.shared = &t->at[i][j], w.shared_step = ACROSS * (down ? 1 : (int)(sizeof t->at[0] / sizeof(scalar)));
+    w.first = steps_before(from, across),
+    w.diagonal = (along - across) % ACROSS ? -1 : (along - across) / ACROSS;
+    w.count = along < (down ? s->rows : s->cols) ? GREATER(steps_before(to, across) - w.first, 0) : 0;
+    return w;
+}
+
+/* Loads what a plan of substitution reads, with zeros elsewhere. Returns NaN if any of it is not finite. */
+FN real load_tile(const record *r, int operand, index64 member, int plan, tile *to) {
+    enum { TURNS = ORDER / ALONG };
+    const index64 offset = member_offset(r, &r->operand[operand], member);
+    real poison = 0;
+    ROLLED for (int start = 0; start < WALK; start += IN_FLIGHT) {
+        scalar held[TURNS][IN_FLIGHT];
+        EACH(turn, TURNS) {
+            tile_walk w = walk_of(&r->operand[operand], offset, plan, turn, to);
+            const scalar *global = w.global + start * w.global_step;
+            EACH(t, IN_FLIGHT) {
+                held[turn][t] = (unsigned)(start + t - w.first) < (unsigned)w.count ? *global : constant(0);
+                global += w.global_step;
+            }
+        }
+        EACH(turn, TURNS) {
+            tile_walk w = walk_of(&r->operand[operand], offset, plan, turn, to);
+            EACH(t, IN_FLIGHT) {
+                scalar z = IS_COMPLEX && plan & PLAN_REAL_DIAGONAL && start + t == w.diagonal
+                               ? from_real(re(held[turn][t]))
+                               : held[turn][t];
+                w.shared[(start + t) * w.shared_step] = z, poison = poisoned(poison, z);
+            }
+        }
+    }
+    return poison;
+}
+
+FN void store_tile(const record *r, int operand, index64 member, bool failed, tile *from) {
+    const index64 offset = member_offset(r, &r->operand[operand], member);
+    EACH(turn, ORDER / ALONG) {
+        tile_walk w = walk_of(&r->operand[operand], offset, PLAN_LU, turn, from);
+        ROLLED for (int start = 0; start < w.count; start += 8) {
+            scalar held[8];
+            EACH(t, 8) held[t] = failed ? not_a_scalar() : w.shared[(start + t) * w.shared_step];
+            EACH(t, 8) {
+                if (start + t < w.count) *w.global = held[t];
+                w.global += w.global_step;
+            }
+        }
+    }
+}
+
+FN void take_share(const tile *from, share a) {
+    EACH(u, LINES)
+        EACH(t, OWN) a[u][t] = from->at[row_of(u)][own_part() * WINDOW + offset_of(t)];
+}
+
+/* The first row before `end` whose entry on the diagonal is zero, counted from 1; or 0. Each warp finds it.
+ */
+FN int first_zero_on_diagonal(const tile *a, int end) {
+    unsigned from_end = 0;
+    DOWN(u, LINES - 1, 0)
+        if (row_of(u) < end && rough_size(a->at[row_of(u)][row_of(u)]) == 0) from_end = ORDER - row_of(u);
+    from_end = group_max(from_end, DEPTH);
+    return from_end ? ORDER - (int)from_end + 1 : INFO_FINE;
+}
