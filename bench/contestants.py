@@ -27,6 +27,9 @@ class Contestant:
     def version(self) -> str:
         return str(self.module.__version__)
 
+    def offers(self, op: str, n: int) -> bool:
+        return True
+
     def put(self, array: Any) -> Any:
         return self.module.asarray(array)
 

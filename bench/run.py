@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 import reams
 from cases import CASES, Array, Case
 from contestants import Contestant, array_holder, installed
+from eigen import Eigen
 
 REPEATS = 20
 CELL_MS = 200  # slow calls are repeated less, but three times at least
@@ -135,7 +136,7 @@ def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array]) -> Timing:
 
 
 def time_peers(cell: Cell, peers: Sequence[Contestant], inputs: Sequence[Array]) -> Iterator[Timing]:
-    for peer in peers:
+    for peer in (peer for peer in peers if peer.offers(cell.op, cell.n)):
         try:
             yield time_peer(cell, peer, inputs)
         except (RuntimeError, MemoryError, ValueError) as error:
@@ -183,9 +184,10 @@ def main() -> int:
     options = parse_options()
     device = reams.Tensor([0.0], options.device).device.partition(":")[0]
     holder = array_holder(device)
-    peers = (
-        [] if options.peers == [] else [p for p in installed(device) if p.name in (options.peers or [p.name])]
-    )
+    peers = [] if options.peers == [] else list(installed(device))
+    if device == "cpu" and options.threads == 1 and Eigen.is_installed():
+        peers.append(Eigen(device))
+    peers = [peer for peer in peers if options.peers is None or peer.name in options.peers]
     threadpool_limits(options.threads)
     reams.set_num_threads(options.threads)
     reams.set_provider(options.provider, device)
