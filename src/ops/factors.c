@@ -105,7 +105,7 @@ static reams_status run_qr(const reams_context *ctx, call *c) {
 static const char *const qr_modes[] = {"reduced", "complete", "r", NULL};
 
 const operation qr_operation = {
-    .about = {"qr", "QR factors", 1, 2, 1, .has_info = true, .inputs = {"a"}, .outputs = {"q", "r"},
+    .about = {"qr", "QR factors", 1, 2, 1, .has_info = true, .inputs = {"a"}, .outputs = {"Q", "R"},
               .parameters = {{"mode", "how much of Q", REAMS_CHOICE, qr_modes}}},
     .infer = infer_qr,
     .run = run_qr,
