@@ -28,7 +28,7 @@ typedef enum op_code {
     OP_SWEEP,         /* see kernels/solve_state.h */
     OP_SVD,           /* a with m >= n -> u, s, vh; whether the right vectors set the phases */
     OP_POLAR,         /* square a, n <= 4 -> u, p; whether u must be a rotation */
-    OP_TALL_SVD,      /* OP_SVD, thin, fused with the QR before it */
+    OP_TALL_SVD,      /* OP_SVD, fused with the QR before it */
     OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s; rcond */
     OP_EIG,           /* a -> w, v, whose complex type is the record's */
     OP_SPECTRAL,      /* see kernels/spectral_step.h */

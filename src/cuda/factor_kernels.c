@@ -1,6 +1,7 @@
 #include "cuda/factor_kernels.h"
 
 #include "cuda/kernels.h"
+#include "cuda/spectral_kernels.h"
 #include "cuda/staging.h"
 
 /* The largest complex128 matrices would fill all of a multiprocessor's registers. */
@@ -31,12 +32,13 @@ static reams_status launch_substitute(const reams_context *ctx, const record *r)
 static fitness qr_fit(const record *r) {
     enum { THIN = 16 };
     int64_t width = larger(r->operand[0].cols, r->operand[1].cols);
-    if (team_fit(r)) return BEST;
+    if (team_fit(r) || suits_tall_qr(r)) return BEST;
     return width <= THIN && r->operand[0].rows * width <= 32768 * smaller(r->count, 32) ? BEST : ABLE;
 }
 
 static reams_status launch_qr(const reams_context *ctx, const record *r) {
     enum { A, Q, R, WARPS = 4 };
+    if (suits_tall_qr(r)) return launch_tall_qr(ctx, r);
     if (team_fit(r)) return launch_team(ctx, r, "qr_team", 1);
     const stack *q = &r->operand[Q];
     stage s = stage_open(ctx, r);

@@ -151,14 +151,8 @@ static reams_status solve_eigh(const chunk *c) {
 }
 
 static reams_status magma_eigh(const reams_context *ctx, void *handle, const record *r) {
-    int64_t n = r->operand[0].rows;
-    chunk_method method = {.hermitian = true,
-                           .value_bytes = n * reams_dtype_size(real_dtype(r->dtype)),
-                           .measure_workspace = measure_host_room,
-                           .solve = solve_eigh,
-                           .unpack = "eigh_unpack",
-                           .unpack_items = divide_up(n, 32),
-                           .is_magma = true};
+    chunk_method method = eigh_chunks(r);
+    method.measure_workspace = measure_host_room, method.solve = solve_eigh, method.is_magma = true;
     return run_in_chunks(ctx, handle, r, &method);
 }
 

@@ -8,6 +8,7 @@
 #include "cuda/kernels.h"
 #include "cuda/magma.h"
 #include "cuda/sparse.h"
+#include "cuda/spectral_divide.h"
 #include "cuda/spectral_kernels.h"
 #include "cuda/streams.h"
 #include "cuda/vendor_factors.h"
@@ -103,10 +104,8 @@ static reams_status run_team(const reams_context *ctx, const record *r) {
 /* ---- Panels and products ---- */
 
 static const route *const blocked_routes[OP_COUNT] = {
-    [OP_LU] = &blocked_lu,
-    [OP_CHOLESKY] = &blocked_cholesky,
-    [OP_QR] = &blocked_qr,
-    [OP_SUBSTITUTE] = &blocked_substitute,
+    [OP_LU] = &blocked_lu,         [OP_CHOLESKY] = &blocked_cholesky, [OP_QR] = &blocked_qr,
+    [OP_EIGH] = &blocked_spectrum, [OP_SVD] = &blocked_spectrum,      [OP_SUBSTITUTE] = &blocked_substitute,
 };
 
 static fitness blocked_fit(const reams_context *ctx, const record *r) {

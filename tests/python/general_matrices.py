@@ -1,8 +1,23 @@
 """Hard matrices that are not Hermitian, and the checks that svd and eig share."""
 
 import numpy as np
+import pytest
 
-from support import adjoint, exact, random, unitary
+from support import adjoint, exact, is_emulated, random, unitary
+
+
+def is_slow_to_emulate(target, n):
+    return target.device == "cuda" and n > 128 and is_emulated()
+
+
+def affordable(target, a):
+    """All the matrices, or a few if they are slow to emulate."""
+    return a[2::12] if is_slow_to_emulate(target, min(a.shape[-2:])) else a
+
+
+def need_real_gpu():
+    if is_emulated():
+        pytest.skip("slow to emulate")
 
 
 def with_singular_values(rng, m, n, values, dtype):

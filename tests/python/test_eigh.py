@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import reams
+from general_matrices import affordable, is_slow_to_emulate, need_real_gpu
 from support import (
     FLOATING,
     Target,
@@ -83,7 +84,26 @@ def test_every_order_to_40(device, dtype, rng):
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [63, 64, 65, 96, 97, 127, 128, 129])
 def test_orders_around_each_change_of_kernel(device, dtype, n, rng):
-    check_eigh(device, hard_matrices(rng, n, dtype))
+    check_eigh(device, affordable(device, hard_matrices(rng, n, dtype)))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_the_blocked_method_on_small_matrices(gpu, dtype, rng):
+    reams.set_provider("blocked", "cuda")
+    for n in [1, 2, 13, 37]:
+        check_eigh(gpu, hard_matrices(rng, n, dtype)[:: 1 + n // 30])
+        assert reams.last_provider() == "blocked"
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("n", [192, 257, 400])
+def test_large_matrices(gpu, dtype, n, rng):
+    need_real_gpu()
+    a = hard_matrices(rng, n, dtype)
+    check_eigh(
+        gpu, np.concatenate([a, a[::4] * np.finfo(dtype).max ** 0.9, a[1::4] * np.finfo(dtype).max ** -0.8])
+    )
+    assert reams.last_provider() == "blocked"
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
@@ -112,6 +132,8 @@ def test_stcollection(device, dtype, rng):
     assert len(paths) > 50
     for path in sorted(paths):
         t = read_tridiagonal(path)
+        if is_slow_to_emulate(device, len(t)):
+            continue
         if dtype == "float32" and not 1e-30 < np.abs(t).max() < 1e30:
             t /= largest(t)
         q = np.linalg.qr(rng.standard_normal(t.shape))[0]

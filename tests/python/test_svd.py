@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 
 import reams
-from general_matrices import assert_leaders_positive, hard_matrices, phase_of_leaders, with_singular_values
+from general_matrices import (
+    affordable,
+    assert_leaders_positive,
+    hard_matrices,
+    is_slow_to_emulate,
+    need_real_gpu,
+    phase_of_leaders,
+    with_singular_values,
+)
 from reams._dispatch import gather, run
 from support import (
     FLOATING,
@@ -12,6 +20,7 @@ from support import (
     assert_within,
     bound,
     exact,
+    is_emulated,
     largest,
     norm,
     random,
@@ -49,7 +58,35 @@ def test_square_matrices(device, dtype, rng):
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [64, 65, 128, 129])
 def test_orders_around_each_change_of_kernel(device, dtype, n, rng):
-    check_svd(device, hard_matrices(rng, n, n, dtype), values_too=n > 128)
+    check_svd(device, affordable(device, hard_matrices(rng, n, n, dtype)), values_too=n > 128)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_the_blocked_method_on_small_matrices(gpu, dtype, rng):
+    """Its last block of each level may be short, or have no partner."""
+    reams.set_provider("blocked", "cuda")
+    for m, n in [(1, 1), (2, 2), (13, 9), (9, 13), (37, 37)]:
+        check_svd(gpu, hard_matrices(rng, m, n, dtype)[:: 1 + m // 30], full=m > n, values_too=m < n)
+        assert reams.last_provider() == "blocked"
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("shape", [(192, 192), (257, 257), (300, 161), (161, 300), (450, 140)], ids=str)
+def test_large_matrices(gpu, dtype, shape, rng):
+    need_real_gpu()
+    a = hard_matrices(rng, *shape, dtype)
+    check_svd(gpu, a, values_too=True)
+    check_svd(gpu, a[::4] * np.finfo(dtype).max ** 0.9, full=True)
+    check_svd(gpu, a[1::4] * np.finfo(dtype).max ** -0.8, full=True)
+    assert reams.last_provider() == "blocked"
+
+
+def test_errors_of_close_values_do_not_add_up(gpu, rng):
+    """If the factors of Loewner's formula all round one way, orthogonality is lost as n^1.5."""
+    n, eps = 128 if is_emulated() else 1000, np.finfo("float32").eps
+    a = with_singular_values(rng, n, n, 1 + np.sqrt(eps) * rng.standard_normal(n), "float32")
+    u = exact(check_svd(gpu, a)[0])
+    assert_within(norm(u.T @ u - np.eye(n)), n * eps)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
@@ -61,6 +98,15 @@ def test_rectangular_matrices(device, dtype, shape, rng):
         a = hard_matrices(rng, m, n, dtype)
         check_svd(device, a, values_too=shape in [(4, 3), (13, 9), (60, 3)])
         check_svd(device, a[::3], full=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("shape", [(33, 8), (65, 7), (256, 5), (100, 16), (500, 11), (1000, 2)], ids=str)
+def test_tall_matrices(gpu, dtype, shape, rng):
+    need_real_gpu()
+    a = hard_matrices(rng, *shape, dtype)
+    check_svd(gpu, a, values_too=True)
+    check_svd(gpu, a[::4], full=True)
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
@@ -81,6 +127,8 @@ def test_stcollection(device, dtype, rng):
     assert len(paths) > 20
     for path in paths:
         b = read_bidiagonal(path)
+        if is_slow_to_emulate(device, len(b)):
+            continue
         if dtype == "float32" and not 1e-30 < np.abs(b).max() < 1e30:
             b /= largest(b)
         q, p = np.linalg.qr(rng.standard_normal((2, *b.shape)))[0]
@@ -149,8 +197,9 @@ def test_non_finite_input(target):
         np.diag([np.nan, 2, 3]),
         np.full((60, 3), np.nan),
     ]:
-        results, info = target.run(reams.svd, a, False, return_info=True)
-        assert info == -1 and all(np.isnan(result).all() for result in results)
+        for full in [False, True]:
+            results, info = target.run(reams.svd, a, full, return_info=True)
+            assert info == -1 and all(np.isnan(result).all() for result in results)
         s, info = target.run(reams.svd, a, compute_uv=False, return_info=True)
         assert info == -1 and np.isnan(s).all()
         with pytest.raises(np.linalg.LinAlgError, match="svd: the matrix holds NaN or infinity"):
