@@ -12,6 +12,8 @@ import numpy as np
 import reams
 
 Call = Callable[[], Any]
+Shapes = tuple[tuple[int, ...], ...]
+ALL = slice(None)
 
 
 class Contestant:
@@ -33,8 +35,19 @@ class Contestant:
     def put(self, array: Any) -> Any:
         return self.module.asarray(array)
 
-    def get(self, array: Any) -> Any:
-        return np.asarray(array)
+    def get(self, array: Any, members: slice = ALL) -> Any:
+        return np.asarray(array)[members]
+
+    def copier(self, size: int) -> Call:
+        """A call that copies that many bytes."""
+        copy: Call = self.module.ones(size // 4, "float32").copy
+        return copy
+
+    def prepare(self, op: str, shapes: Shapes, dtype: str) -> None:
+        """Compiles what a call will need."""
+
+    def free_memory(self) -> None:
+        """Gives back what a call has left in a cache."""
 
     def function(self, op: str) -> Callable[..., Any]:
         found: Callable[..., Any] = getattr(self.module if op == "matmul" else self.module.linalg, op)
@@ -55,7 +68,8 @@ def time_with_events(
 ) -> list[float]:
     """The calls follow each other as in a user's loop, with an event between each two."""
     marks = [event() for _ in range(repeats + 1)]
-    call()
+    if repeats > 3:  # a quick call would find the GPU idle
+        call()
     marks[0].record()
     for mark in marks[1:]:
         call()
@@ -70,8 +84,16 @@ class Torch(Contestant):
     def put(self, array: Any) -> Any:
         return self.module.from_numpy(array).to(self.device)
 
-    def get(self, array: Any) -> Any:
-        return array.cpu().numpy()
+    def get(self, array: Any, members: slice = ALL) -> Any:
+        return array[members].cpu().numpy()
+
+    def copier(self, size: int) -> Call:
+        copy: Call = self.module.ones(size // 4, device=self.device).clone
+        return copy
+
+    def free_memory(self) -> None:
+        if self.device != "cpu" and self.module.cuda.memory_reserved() > 2**33:
+            self.module.cuda.empty_cache()
 
     def time(self, call: Call, repeats: int) -> list[float]:
         if self.device == "cpu":
@@ -83,8 +105,12 @@ class Torch(Contestant):
 class CuPy(Contestant):
     name = "cupy"
 
-    def get(self, array: Any) -> Any:
-        return array.get()
+    def get(self, array: Any, members: slice = ALL) -> Any:
+        return array[members].get()
+
+    def free_memory(self) -> None:
+        if (pool := self.module.get_default_memory_pool()).total_bytes() > 2**33:
+            pool.free_all_blocks()
 
     def time(self, call: Call, repeats: int) -> list[float]:
         return time_with_events(call, repeats, self.module.cuda.Event, self.module.cuda.get_elapsed_time)
@@ -100,13 +126,24 @@ class Jax(Contestant):
         super().__init__(device)
         self.module.config.update("jax_enable_x64", True)
         self.module.config.update("jax_default_matmul_precision", "highest")
+        self.compiled: dict[tuple[str, Shapes, str], Callable[..., Any]] = {}
 
     def put(self, array: Any) -> Any:
         return self.module.numpy.asarray(array)
 
+    def prepare(self, op: str, shapes: Shapes, dtype: str) -> None:
+        if (op, shapes, dtype) not in self.compiled:
+            traced = self.module.jit(getattr(self.module.numpy.linalg, op))
+            forms = [self.module.ShapeDtypeStruct(shape, dtype) for shape in shapes]
+            self.compiled[op, shapes, dtype] = traced.lower(*forms).compile()
+
     def function(self, op: str) -> Callable[..., Any]:
-        compiled = self.module.jit(getattr(self.module.numpy.linalg, op))
-        return lambda *arrays: self.module.block_until_ready(compiled(*arrays))
+        def run(*arrays: Any) -> Any:
+            key = op, tuple(a.shape for a in arrays), arrays[0].dtype.name
+            self.prepare(*key)
+            return self.module.block_until_ready(self.compiled[key](*arrays))
+
+        return run
 
 
 class Tensors(Contestant):
@@ -116,6 +153,10 @@ class Tensors(Contestant):
 
     def put(self, array: Any) -> Any:
         return reams.Tensor(array, self.device)
+
+    def copier(self, size: int) -> Call:
+        copy: Call = self.put(np.ones(size // 4, "float32")).copy
+        return copy
 
     def time(self, call: Call, repeats: int) -> list[float]:
         def call_and_wait() -> None:

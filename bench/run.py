@@ -4,6 +4,7 @@ import argparse
 import csv
 import functools
 import itertools
+import math
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +22,8 @@ from eigen import Eigen
 
 REPEATS = 20
 CELL_MS = 200  # slow calls are repeated less, but three times at least
-PEER_CALL_MS = 100  # a peer that would take longer is timed on part of the batch, and scaled
+PEER_CALL_MS = 150  # a peer that would take longer is timed on part of the batch, and scaled
+SMALL_BATCHES = [1, 16, 256]
 
 
 class Cell(NamedTuple):
@@ -52,7 +54,9 @@ def next_size(n: int) -> int:
 def grid(options: argparse.Namespace) -> Iterator[Cell]:
     """Sizes, types and batches off the grid are run too, with no target."""
     for dtype, n in itertools.product(options.dtype, options.n or BATCHES):
-        for batch, op in itertools.product(options.batch or [BATCHES[next_size(n)]], options.op):
+        usual = BATCHES[next_size(n)]
+        batches = [batch for batch in SMALL_BATCHES if batch < usual] if options.small else [usual]
+        for batch, op in itertools.product(options.batch or batches, options.op):
             yield Cell(op, dtype, n, batch, TARGETS.get((op, dtype, n, batch)))
 
 
@@ -74,26 +78,37 @@ def reams_call(op: str, arrays: Sequence[Any]) -> Callable[[], Any]:
     return functools.partial(getattr(reams, op), *arrays, **keywords)
 
 
-def compile_ahead(cells: Sequence[Cell], holder: Contestant) -> None:
-    """First calls, many at once, so that the run does not wait for each kernel in turn."""
+def first_part(cell: Cell) -> int:
+    return max(1, cell.batch // 1024)
 
-    def first_call(cell: Cell) -> None:
-        reams_call(cell.op, [holder.put(a) for a in make_inputs(cell)])()
+
+def compile_ahead(cells: Sequence[Cell], holder: Contestant, peers: Sequence[Contestant] = ()) -> None:
+    """Many at once, so that the run does not wait for each kernel in turn."""
+
+    def prepare(cell: Cell) -> None:
+        inputs = make_inputs(cell._replace(batch=min(cell.batch, max(2, 2**18 // cell.n**2))))
+        reams_call(cell.op, [holder.put(a) for a in inputs])()
+        for peer, batch in itertools.product(peers, {first_part(cell), cell.batch}):
+            peer.prepare(cell.op, tuple((batch, *a.shape[1:]) for a in inputs), cell.dtype)
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(first_call, {c._replace(batch=min(c.batch, max(2, 2**20 // c.n**2))) for c in cells}))
+        list(pool.map(prepare, cells))
+
+
+def sample(cell: Cell) -> slice:
+    """The members that are checked: from all through the batch, the last included."""
+    step = max(1, cell.batch // max(2, 2**16 // cell.n**2))
+    return slice((cell.batch - 1) % step, None, step)
 
 
 def worst_error(case: Case, inputs: Sequence[Array], results: Sequence[Array]) -> float:
-    """In units of max(n, 8) eps, over members from all through the batch, the last included."""
-    batch, n = inputs[0].shape[:2]
-    chosen = np.unique(np.linspace(0, batch - 1, max(2, 2**18 // n**2)).astype(int))
-    exact = [a[chosen].astype(np.result_type(a, np.float64)) for a in [*inputs, *results]]
-    return float(np.max(case.errors(*exact)) / (max(n, 8) * np.finfo(inputs[0].dtype).eps))
+    """In units of max(n, 8) eps."""
+    exact = [a.astype(np.result_type(a, np.float64)) for a in [*inputs, *results]]
+    return float(np.max(case.errors(*exact)) / (max(inputs[0].shape[1], 8) * np.finfo(inputs[0].dtype).eps))
 
 
 def median_ms(clock: Contestant, call: Callable[[], Any]) -> float:
-    call()
+    """Of a call that has been made before."""
     (once,) = clock.time(call, 1)
     return statistics.median(clock.time(call, int(np.clip(CELL_MS / max(once, 1e-3), 3, REPEATS))))
 
@@ -111,28 +126,31 @@ def check(cell: Cell, name: str, inputs: Sequence[Array], results: Sequence[Arra
 
 def time_reams(cell: Cell, holder: Contestant, inputs: Sequence[Array]) -> tuple[Timing, Timing, float]:
     """Also times a copy that moves as many bytes as the call must, and gives the error."""
-    call = reams_call(cell.op, [holder.put(a) for a in inputs])
-    results = [holder.get(r) for r in as_tuple(call()[0] if CASES[cell.op].has_info else call())]
-    error = check(cell, "reams", inputs, results)
+    call, some = reams_call(cell.op, [holder.put(a) for a in inputs]), sample(cell)
+    results = [holder.get(r, some) for r in as_tuple(call()[0] if CASES[cell.op].has_info else call())]
+    error = check(cell, "reams", [a[some] for a in inputs], results)
     ours = median_ms(holder, call)
 
-    half = holder.put(np.ones(sum(a.nbytes for a in [*inputs, *results]) // 16))
-    copy = half.clone if holder.name == "torch" else half.copy
+    copy = holder.copier(cell.batch * sum(a[0].nbytes for a in [*inputs, *results]) // 2)
     return Timing("reams", ours, cell.batch), Timing("copy", median_ms(holder, copy), cell.batch), error
 
 
 def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array]) -> Timing:
-    function = peer.function(cell.op)
-    part = min(cell.batch, max(4, cell.batch // 256))
+    """A slow peer gets more of the batch only until its time grows in proportion."""
+    function, part, last_rate = peer.function(cell.op), first_part(cell), math.inf
     while True:
-        arrays = [peer.put(a[:part]) for a in inputs]
-        results = as_tuple(function(*arrays))
-        (ms,) = peer.time(lambda: function(*arrays), 1)  # noqa: B023
-        if part == cell.batch or 4 * ms > PEER_CALL_MS:
+        call = functools.partial(function, *(peer.put(a[:part]) for a in inputs))
+        results = as_tuple(call())
+        if last_rate == math.inf:
+            check(cell, peer.name, [a[:part] for a in inputs], [peer.get(r) for r in results])
+        if part == cell.batch:
             break
-        part = min(cell.batch, 4 * part)
-    check(cell, peer.name, [a[:part] for a in inputs], [peer.get(r) for r in results])
-    return Timing(peer.name, median_ms(peer, lambda: function(*arrays)) * cell.batch / part, part)
+        rate = peer.time(call, 1)[0] / part
+        is_slow = rate * cell.batch > PEER_CALL_MS
+        if is_slow and rate > 0.9 * last_rate:
+            break
+        part, last_rate = min(cell.batch, 4 * part) if is_slow else cell.batch, rate
+    return Timing(peer.name, median_ms(peer, call) * cell.batch / part, part)
 
 
 def time_peers(cell: Cell, peers: Sequence[Contestant], inputs: Sequence[Array]) -> Iterator[Timing]:
@@ -141,8 +159,7 @@ def time_peers(cell: Cell, peers: Sequence[Contestant], inputs: Sequence[Array])
             yield time_peer(cell, peer, inputs)
         except (RuntimeError, MemoryError, ValueError) as error:
             print(f"  {peer.name} failed: {str(error).splitlines()[0][:90]}", file=sys.stderr)
-        if peer.name == "torch" and peer.device != "cpu":
-            peer.module.cuda.empty_cache()
+        peer.free_memory()
 
 
 def describe(cell: Cell, ours: Timing, floor: Timing, others: Sequence[Timing], error: float) -> str:
@@ -161,6 +178,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--dtype", nargs="+", default=["float32", "float64"])
     parser.add_argument("--n", nargs="+", type=int)
     parser.add_argument("--batch", nargs="+", type=int)
+    parser.add_argument("--small", action="store_true", help="batches of 1, 16 and 256, below the grid's")
     parser.add_argument("--peers", nargs="*", help="only these; with none, Reams alone")
     parser.add_argument("--threads", type=int, default=1, help="CPU threads for every library")
     parser.add_argument("--provider", help="the provider that Reams should prefer")
@@ -188,7 +206,8 @@ def main() -> int:
     if device == "cpu" and options.threads == 1 and Eigen.is_installed():
         peers.append(Eigen(device))
     peers = [peer for peer in peers if options.peers is None or peer.name in options.peers]
-    threadpool_limits(options.threads)
+    if device == "cpu":
+        threadpool_limits(options.threads)
     reams.set_num_threads(options.threads)
     reams.set_provider(options.provider, device)
     versions = {"reams": reams.__version__} | {peer.name: peer.version for peer in peers}
@@ -197,7 +216,7 @@ def main() -> int:
 
     all_right, cells = True, list(grid(options))
     if device != "cpu":
-        compile_ahead(cells, holder)
+        compile_ahead(cells, holder, peers)
     for cell in cells:
         inputs = make_inputs(cell)
         ours, floor, error = time_reams(cell, holder, inputs)

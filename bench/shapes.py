@@ -59,7 +59,9 @@ def milliseconds(holder: Torch, cell: Cell, change: str = "") -> float:
     arrays = [holder.put(a).repeat(-(-cell.batch // count), 1, 1)[: cell.batch] for a in inputs]
     if change in LAYOUTS:
         arrays = list(map(LAYOUTS[change], arrays))
-    return median_ms(holder, reams_call(cell.op, arrays))
+    call = reams_call(cell.op, arrays)
+    call()
+    return median_ms(holder, call)
 
 
 def variations(usual: Cell) -> Iterator[tuple[str, Cell]]:
