@@ -42,10 +42,10 @@ static bool run(PyObject *ctx, const held_request *h, results *r) {
 
 /* The one output or a named tuple of several, paired with the status if there is one. */
 static PyObject *pack(const results *r, int outputs, PyObject *result_type) {
-    PyObject *result = result_type == Py_None ? Py_NewRef(r->arrays[0])
+    PyObject *result = result_type == Py_None ? Py_XNewRef(r->arrays[0])
                                               : PyType_GenericAlloc((PyTypeObject *)result_type, outputs);
     for (int k = 0; result && result_type != Py_None && k < outputs; k++)
-        if (PyTuple_SetItem(result, k, Py_NewRef(r->arrays[k]))) Py_CLEAR(result);
+        if (PyTuple_SetItem(result, k, Py_XNewRef(r->arrays[k]))) Py_CLEAR(result);
     return result && r->count > outputs ? Py_BuildValue("NO", result, r->arrays[outputs]) : result;
 }
 
@@ -96,7 +96,7 @@ static PyObject *call_torch(PyObject *module, PyObject *const *args, Py_ssize_t 
         h.tensors[h.count] = borrow_torch(PyTuple_GetItem(args[INPUTS], h.count), &ctx);
         if (!h.tensors[h.count]) break;
     }
-    if (is_common(&h, args)) {
+    if (ctx && is_common(&h, args)) {
         results r = {h.operation->output_count + (args[RETURN_INFO] == Py_True)};
         bool ok = allocate_for_torch(ctx, &h, PyTuple_GetItem(args[INPUTS], 0), &r) && run(ctx, &h, &r);
         result = finish(&h, &r, args[RESULT_TYPE], ok);
