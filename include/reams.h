@@ -106,7 +106,7 @@ void reams_cancel(reams_context *ctx);
 const char *reams_context_device(const reams_context *ctx);
 
 /* What ran this thread's last call. CPU: "avx512", "avx2" or "baseline" (our kernels), or "lapack".
- * GPU: "lane", "team" or "tile" (our kernels), "cublas", "cusolver" or "cusparse". */
+ * GPU: "lane", "team", "blocked" or "tile" (our kernels), "cublas", "cusolver", "cusparse" or "magma". */
 const char *reams_last_provider(void);
 
 typedef struct reams_library {

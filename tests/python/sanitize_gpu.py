@@ -1,0 +1,122 @@
+"""Runs every family of GPU kernels under compute-sanitizer, on batches that end in a part-filled block.
+
+A plain run comes first: it fills the kernel cache, and fails if a family is missing from the calls below.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import scipy.sparse
+
+import reams
+from every_operation import EVERY_OPERATION, results_of
+from sparse_support import scattered, solve
+from support import ROOT, Target, random
+
+GPU = Target("cuda")
+TOOLS = {
+    "memcheck": [],
+    "initcheck": [],
+    "racecheck": ["--kernel-name", "kne=kernel"],  # ours alone; the other tools must see the vendors' writes
+}
+EVERY_LAYOUT = ["eigh", "svd", "qr", "solve", "inv", "lu_factor", "cholesky", "cholesky_solve", "matmul"]
+OTHER_SHAPES = [
+    (reams.qr, (5, 65, 7)),
+    (reams.qr, (3, 2100, 5)),
+    (reams.qr, (3, 150, 40)),
+    (reams.lu_factor, (3, 300, 40)),
+    (reams.svd, (5, 60, 3)),
+    (reams.lstsq, (5, 65, 7), (5, 65, 1)),
+    (reams.solve, (7, 13, 13), (7, 13, 1)),
+    (reams.solve, (3, 100, 100), (3, 100, 1)),
+    (reams.solve, (3, 140, 140), (3, 140, 1)),
+    (reams.matmul, (5, 3, 3), (3, 1001)),
+    (reams.matmul, (7, 33, 33), (7, 33, 1)),
+    (reams.sum, (3, 1001)),
+    (reams.inv, (37, 3, 3)),
+]
+
+
+def rng():
+    return np.random.default_rng(7)
+
+
+def from_the_table(name, n, dtype):
+    operation = EVERY_OPERATION[name]
+    inputs = operation.inputs(rng(), (37 if n <= 8 else 3,), n, dtype)
+    results_of(operation, map(GPU.put, inputs))
+
+
+def on_shapes(function, *shapes):
+    GPU.run(function, *(random(rng(), shape, "float32") for shape in shapes))
+
+
+def sparse(method, **options):
+    a = scipy.sparse.csr_array(scattered(rng(), 301, 45))
+    solve(GPU, method, a, np.ones(301), maxiter=3, **options)
+
+
+def calls():
+    for name, operation in EVERY_OPERATION.items():
+        for n in {*operation.sizes, *([7, 13, 27, 50, 100] if name in EVERY_LAYOUT else [])}:
+            yield functools.partial(from_the_table, name, n, "float32")
+    for name in EVERY_LAYOUT:
+        yield functools.partial(from_the_table, name, 70, "complex128")
+    yield from (functools.partial(on_shapes, *case) for case in OTHER_SHAPES)
+    yield functools.partial(sparse, "cgnr", blocks=3)
+    yield functools.partial(sparse, "lsmr")
+
+
+def families_run_by(call):
+    call()
+    return {event.name.split()[1] for event in reams.events("cuda") if event.name.startswith("compile ")}
+
+
+def families_left_out():
+    files = (ROOT / "src/kernels/gpu").glob("*.h")
+    with ThreadPoolExecutor() as pool:
+        ran = set().union(*pool.map(families_run_by, calls()))
+    return {file.stem for file in files if "run_block" in file.read_text()} - ran
+
+
+def is_clean(job):
+    tool, share, shares = job
+    command = [
+        "compute-sanitizer",
+        "--tool",
+        tool,
+        *TOOLS[tool],
+        "--error-exitcode",
+        "1",
+        "--print-limit",
+        "5",
+    ]
+    done = subprocess.run(
+        [*command, sys.executable, __file__, f"{share}", f"{shares}"], capture_output=True, text=True
+    )
+    print(tool, done.stdout + done.stderr if done.returncode else done.stdout.splitlines()[-1], flush=True)
+    return done.returncode == 0
+
+
+def main():
+    if len(sys.argv) > 1:
+        share, shares = map(int, sys.argv[1:])
+        for call in list(calls())[share::shares]:
+            call()
+        reams.synchronize("cuda")
+        return 0
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor() as pool:
+        os.environ["REAMS_CACHE_DIR"] = cache
+        if left_out := families_left_out():
+            return f"No call runs {', '.join(sorted(left_out))}"
+        shares = max(1, os.cpu_count() // 4)
+        return not all(list(pool.map(is_clean, [(tool, k, shares) for tool in TOOLS for k in range(shares)])))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
