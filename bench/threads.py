@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--op", nargs="+", default=list(CASES), choices=list(CASES))
     parser.add_argument("--dtype", nargs="+", default=["float32", "float64"])
     parser.add_argument("--n", nargs="+", type=int, default=[3, 8, 32, 128])
-    parser.add_argument("--elements", type=int, default=2**20, help="in a batch")
+    parser.add_argument("--elements", type=int, default=2**21, help="in a batch")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
     writer = csv.writer(sys.stdout, lineterminator="\n")
