@@ -1,4 +1,5 @@
-/* cuSOLVER's decompositions run on a chunk of the batch at a time: pack and screen, solve, unpack. */
+/* Decompositions of packed matrices, cuSOLVER's and our own, run on a chunk of the batch at a time: pack and
+ * screen, solve, unpack. */
 #pragma once
 #include "cuda/vendors.h"
 

@@ -1,4 +1,5 @@
 /* eig by cuSOLVER, a matrix at a time. */
+#include "core/cancel.h"
 #include "core/form.h"
 #include "cuda/cusolver_chunks.h"
 #include "cuda/providers.h"
@@ -27,6 +28,7 @@ static reams_status measure_workspace(chunk *c) {
 
 static reams_status solve(const chunk *c) {
     for (int64_t k = 0; k < c->count; k++) {
+        TRY(check_cancelled(c->ctx));
         char *values = c->values + k * c->n * reams_dtype_size(c->r->dtype);
         char *vectors = c->vectors + (is_real(c->r) ? 2 * k + 1 : k) * room_for_vectors(c->r);
         cusolverStatus_t result =

@@ -1,5 +1,6 @@
 /* svd by cuSOLVER's QR iteration, a matrix at a time. Its faster routines are approximate, or have lost
  * accuracy on rank-deficient input. */
+#include "core/cancel.h"
 #include "core/form.h"
 #include "cuda/cusolver_chunks.h"
 #include "cuda/providers.h"
@@ -19,6 +20,7 @@ static reams_status solve(const chunk *c) {
     int64_t element = reams_dtype_size(c->r->dtype), number = reams_dtype_size(real_dtype(c->r->dtype));
     int64_t u_bytes = c->m * svd_width(c->r) * element, vh_bytes = u_bytes ? c->n * c->n * element : 0;
     for (int64_t k = 0; k < c->count; k++) {
+        TRY(check_cancelled(c->ctx));
         char *u = c->vectors + k * (u_bytes + vh_bytes);
         cusolverStatus_t result = solver.cusolverDnXgesvd(
             c->handle, NULL, job_of(c), job_of(c), c->m, c->n, c->type, c->a + k * c->matrix_bytes, c->m,

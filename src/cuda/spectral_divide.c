@@ -4,6 +4,7 @@
 #include "core/product.h"
 #include "cuda/cusolver_chunks.h"
 #include "cuda/kernels.h"
+#include "cuda/packing.h"
 #include "cuda/providers.h"
 #include "kernels/condensed.h"
 
@@ -32,12 +33,6 @@ static stack column_major(void *data, reams_dtype dtype, int64_t rows, int64_t c
 static stack reserve(layout *l, reams_dtype dtype, int64_t rows, int64_t cols, int64_t each_member) {
     stack s = column_major(l->c->workspace ? l->c->workspace + l->bytes : NULL, dtype, rows, cols);
     l->bytes += round_up(l->c->count * each_member * rows * cols * reams_dtype_size(dtype), 256);
-    return s;
-}
-
-static stack window(stack s, int64_t top, int64_t left, int64_t rows, int64_t cols) {
-    s.data = (char *)s.data + (top * s.row_stride + left * s.col_stride) * reams_dtype_size(s.dtype);
-    s.rows = rows, s.cols = cols;
     return s;
 }
 
@@ -137,9 +132,9 @@ static reams_status multiply_mixes(const layout *l, int level) {
     const int64_t n = l->c->n, half = (int64_t)1 << level;
     for (int64_t top = 0; top < n; top += half) {
         int64_t left = top & -(2 * half), rows = smaller(half, n - top), cols = smaller(2 * half, n - left);
-        TRY(multiply(l, l->c->count * l->sides, window(l->bases, top, level % 2 * n + top, rows, rows),
-                     window(l->bases, top, BASIS_MIX * n + left, rows, cols),
-                     window(l->bases, top, (level + 1) % 2 * n + left, rows, cols), false));
+        TRY(multiply(l, l->c->count * l->sides, part(l->bases, top, level % 2 * n + top, rows, rows),
+                     part(l->bases, top, BASIS_MIX * n + left, rows, cols),
+                     part(l->bases, top, (level + 1) % 2 * n + left, rows, cols), false));
     }
     return REAMS_OK;
 }
@@ -171,11 +166,11 @@ static reams_status reflect_back(const layout *l, const side *s) {
 
     for (int64_t first = (panels - 1) * PANEL; first >= 0; first -= PANEL) {
         int64_t rows = length - first, width = smaller(PANEL, s->steps - first);
-        stack rest = window(s->vectors, first, 0, rows, s->vectors.cols);
-        stack weighted = window(l->weighted, 0, 0, width, rest.cols);
-        TRY(multiply(l, count, transposed_stack(window(s->conjugates, first, first, rows, width)), rest,
+        stack rest = part(s->vectors, first, 0, rows, s->vectors.cols);
+        stack weighted = part(l->weighted, 0, 0, width, rest.cols);
+        TRY(multiply(l, count, transposed_stack(part(s->conjugates, first, first, rows, width)), rest,
                      weighted, false));
-        TRY(multiply(l, count, window(s->reflectors, first, first, rows, width), weighted, rest, true));
+        TRY(multiply(l, count, part(s->reflectors, first, first, rows, width), weighted, rest, true));
     }
     return REAMS_OK;
 }
@@ -196,8 +191,12 @@ static reams_status run_with_cublas(const reams_context *ctx, void *handle, cons
     return run_in_chunks(ctx, handle, r, &method);
 }
 
+/* cuSOLVER's eigh moves less memory, which pays for one matrix that is far larger than the cache. */
 static fitness divide_fit(const record *r) {
-    return side_of(r) > CONDENSED_LARGEST ? UNFIT : side_of(r) > TEAM_LARGEST ? BEST : ABLE;
+    enum { LARGEST_SINGLE_EIGH = 3072 };
+    if (side_of(r) > CONDENSED_LARGEST) return UNFIT;
+    if (r->op == OP_EIGH && r->count == 1 && side_of(r) > LARGEST_SINGLE_EIGH) return ABLE;
+    return side_of(r) > TEAM_LARGEST ? BEST : ABLE;
 }
 
 static reams_status launch_divide(const reams_context *ctx, const record *r) {

@@ -5,6 +5,13 @@
 #include "kernels/merge.h"
 #include "kernels/team_basis.h"
 
+/* Four at a time would be no faster, and much slower to compile. */
+#ifdef __CUDACC__
+#define UNROLL_BY_2 _Pragma("unroll 2")
+#else
+#define UNROLL_BY_2
+#endif
+
 enum { BASES = SQUARED_POLES + 1 }; /* the last is the one that `solution` follows */
 
 typedef struct ALIGNED(16) divide_memory {
@@ -56,7 +63,7 @@ FN void merge_vectors(int half, int side, const divide_memory *m, const merge *h
     real square = 0, edge[2] = {0, 0}, step = -how->x.step;
     EACH(t, 2 * share) vector[t] = 0;
     EACH(block, 2) {
-        UNROLL_BY_4 for (int k = 0; k < half; k++, step += POLE_STEP) {
+        UNROLL_BY_2 for (int k = 0; k < half; k++, step += POLE_STEP) {
             int i = at.hinge + 1 + (block - 1) * half + k;
             old_line old = {&m->poles[i], &m->lines[i], step, i == at.line, k == half - 1, block == 0};
             real u = mix_entry(at, side, how, old);

@@ -1,5 +1,5 @@
-/* The operands through which the kernels around a vendor's routine reach a chunk of the batch, packed. The
- * record's `whole` is the chunk's first member. */
+/* The operands through which the kernels around a vendor's routine, or spectral_divide.c, reach a chunk of
+ * the batch, packed. The record's `whole` is the chunk's first member. */
 #pragma once
 
 enum { CHUNK_VECTORS = 0, CHUNK_MATRICES = 1, CHUNK_VALUES = 4, CHUNK_LARGEST = 5, CHUNK_INFO = 6 };

@@ -6,13 +6,24 @@ import pytest
 from support import adjoint, exact, is_emulated, random, unitary
 
 
+def is_on_emulator(target):
+    return target.device == "cuda" and is_emulated()
+
+
 def is_slow_to_emulate(target, n):
-    return target.device == "cuda" and n > 128 and is_emulated()
+    return n > 128 and is_on_emulator(target)
 
 
 def affordable(target, a):
-    """All the matrices, or a few if they are slow to emulate."""
-    return a[2::12] if is_slow_to_emulate(target, min(a.shape[-2:])) else a
+    """All the matrices, or fewer the slower they are to emulate."""
+    n = min(a.shape[-2:])
+    return a[2 :: 12 if n > 128 else 3] if n > 40 and is_on_emulator(target) else a
+
+
+def emulate_two_types(target, dtype):
+    """Each further type would compile every kernel again."""
+    if dtype not in ("float32", "complex128") and is_on_emulator(target):
+        pytest.skip("slow to emulate")
 
 
 def need_real_gpu():

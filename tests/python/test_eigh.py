@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import reams
-from general_matrices import affordable, is_slow_to_emulate, need_real_gpu
+from general_matrices import affordable, emulate_two_types, is_on_emulator, is_slow_to_emulate, need_real_gpu
 from support import (
     FLOATING,
     Target,
@@ -76,14 +76,15 @@ def hard_matrices(rng, n, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-def test_every_order_to_40(device, dtype, rng):
-    for n in range(1, 41):
+def test_orders_to_40(device, dtype, rng):
+    for n in [1, 2, 3, 5, 8, 9, 16, 17, 32, 33] if is_on_emulator(device) else range(1, 41):
         check_eigh(device, hard_matrices(rng, n, dtype))
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [63, 64, 65, 96, 97, 127, 128, 129])
 def test_orders_around_each_change_of_kernel(device, dtype, n, rng):
+    emulate_two_types(device, dtype)
     check_eigh(device, affordable(device, hard_matrices(rng, n, dtype)))
 
 
@@ -215,3 +216,10 @@ def test_cusolver_takes_a_large_batch_in_chunks(gpu, rng):
     reams.set_provider("cusolver", "cuda")
     check_eigh(gpu, hermitian(rng, (2, 101 if is_emulated() else 20_001, 2, 2), "float32")[:, ::-1])
     assert [event.name for event in reams.events("cuda")[-9:]].count("solve by cuSOLVER") >= 2
+
+
+def test_the_blocked_method_takes_a_large_batch_in_chunks(gpu, rng):
+    need_real_gpu()
+    reams.set_provider("blocked", "cuda")
+    check_eigh(gpu, hermitian(rng, (2, 20_001, 3, 3), "float32")[:, ::-1])
+    assert [event.name for event in reams.events("cuda")[-9:]].count("solve by divide and conquer") >= 2

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import reams
-from general_matrices import with_singular_values
+from general_matrices import emulate_two_types, with_singular_values
 from support import (
     FLOATING,
     Guarded,
@@ -39,6 +39,7 @@ def true_pinv(a):
 @each_shape
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_lstsq_pinv_and_rank_at_every_rank(device, shape, dtype, rng):
+    emulate_two_types(device, dtype)
     a, ranks = of_every_rank(rng, shape, dtype)
     b = random(rng, (4, shape[0], 3), dtype)
     x, residuals, rank, s = device.run(reams.lstsq, a, b)

@@ -5,7 +5,7 @@ import pytest
 import scipy.linalg
 
 import reams
-from general_matrices import hard_matrices
+from general_matrices import emulate_two_types, hard_matrices
 from support import (
     FLOATING,
     adjoint,
@@ -26,6 +26,7 @@ from support import (
     "shape", [(1, 1), (2, 2), (3, 3), (4, 4), (4, 3), (3, 4), (16, 16), (60, 3)], ids=str
 )
 def test_polar(device, dtype, shape, rng):
+    emulate_two_types(device, dtype)
     a = hard_matrices(rng, *shape, dtype)
     u, p = device.run(reams.polar, a)
     assert_within(norm(a - exact(u) @ p), bound(a) * norm(exact(a)))
@@ -47,6 +48,7 @@ def overlap(r, a):
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 17])
 def test_nearest_rotation(device, dtype, n, rng):
+    emulate_two_types(device, dtype)
     a = hard_matrices(rng, n, n, dtype)
     a = np.concatenate([a, a[:, ::-1], -a])
     r = device.run(reams.nearest_rotation, a)
@@ -98,6 +100,7 @@ def by_definition(a, function):
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [1, 3, 16, 33, 130])
 def test_matrix_functions(device, dtype, n, rng):
+    emulate_two_types(device, dtype)
     a = with_spectrum(rng, [rng.uniform(0.25, 4, n), np.full(n, 2), 2 + np.arange(n) % 2], dtype)
     lower = np.where(np.tri(n, dtype=bool), a, np.nan).astype(dtype)
     for name, p, function in FUNCTIONS:

@@ -5,6 +5,7 @@ import reams
 from general_matrices import (
     affordable,
     assert_leaders_positive,
+    emulate_two_types,
     hard_matrices,
     is_slow_to_emulate,
     need_real_gpu,
@@ -58,6 +59,7 @@ def test_square_matrices(device, dtype, rng):
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("n", [64, 65, 128, 129])
 def test_orders_around_each_change_of_kernel(device, dtype, n, rng):
+    emulate_two_types(device, dtype)
     check_svd(device, affordable(device, hard_matrices(rng, n, n, dtype)), values_too=n > 128)
 
 

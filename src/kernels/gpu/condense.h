@@ -12,14 +12,14 @@
 #include "kernels/group_sum.h"
 #include "kernels/reflector.h"
 
-enum { BLOCK = PASS_WARPS * WARP, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = sizeof(scalar) == 4 ? 3 : 2 };
+enum { BLOCK = PASS_WARPS * WARP, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = sizeof(scalar) == 4 ? 4 : 2 };
 enum { IS_RIGHT = VARIANT == PASS_RIGHT, IS_HERMITIAN = VARIANT == PASS_HERMITIAN };
 enum {
     WARP_LINES = PASS_WARP_LINES(VARIANT),
     ACROSS = IS_RIGHT ? WARP : 1, /* lanes on different lines */
     ALONG = WARP / ACROSS,        /* and on different positions */
     LINES = WARP_LINES / ACROSS,  /* of one thread */
-    DEPTH = (sizeof(scalar) == 4 ? 16 : 32) * (IS_RIGHT + 1) /
+    DEPTH = (sizeof(scalar) == 4 ? 8 : 32) * (IS_RIGHT + 1) /
             (int)sizeof(scalar) /* positions that it loads before it uses one */
 };
 

@@ -1,5 +1,6 @@
-/* After a vendor's eigh: undoes the scaling, sorts, fixes phases, marks failures and stores through any
- * strides. A block takes a strip of 32 eigenpairs, a warp for each, and transposes it through shared memory.
+/* After the eigh of a packed chunk: undoes the scaling, sorts, fixes phases, marks failures and stores
+ * through any strides. A block takes a strip of 32 eigenpairs, a warp for each, and transposes it through
+ * shared memory.
  */
 #pragma once
 #include "kernels/block.h"

@@ -6,14 +6,16 @@
 
 enum { A, LEFT, VALUES, RIGHT };
 enum { ORDER = ROWS, MOST_POLES = 128, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT) & 1 };
-enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = LINE_BYTES <= 256 ? 1 : LINE_BYTES <= 1024 ? 2 : 4 };
+/* A thread with more than 32 entries takes twice as long to compile. */
+enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = GREATER(ORDER / 32, LINE_BYTES <= 256 ? 1 : 2) };
 
 #include "kernels/bidiagonal_merge.h"
 #include "kernels/team_bidiagonal.h"
 #include "kernels/team_divide.h"
 #include "kernels/team_phase.h"
 
-enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + 16 * NUMBER_BYTES)) };
+enum { SPARE_REGISTERS = NUMBER_BYTES == 4 ? 64 : LINE_BYTES == 64 ? 80 : 128 };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
 
 typedef struct ALIGNED(16) team_memory {
     bidiagonal b;

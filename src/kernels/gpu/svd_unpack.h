@@ -1,5 +1,5 @@
-/* After a vendor's svd: undoes the scaling, fixes phases, marks failures and stores through any strides.
- * A warp takes a column of U with its row of V^H. */
+/* After the svd of a packed chunk: undoes the scaling, fixes phases, marks failures and stores through any
+ * strides. A warp takes a column of U with its row of V^H. */
 #pragma once
 #define CREW 32
 #include "kernels/crew_phase.h"

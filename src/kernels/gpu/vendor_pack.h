@@ -1,6 +1,6 @@
-/* Before a vendor's routine, which has no contract for NaN, strides or extreme scales: copies a matrix,
- * scaled to about 1, into a packed column-major one, or zeros if it is not finite. VARIANT says that it is
- * Hermitian: one triangle is then read, and both are written. */
+/* Before a routine that has no contract for NaN, strides or extreme scales: copies a matrix,
+ * scaled to about 1, into a packed column-major one, or zeros if it is not finite. If it is
+ * Hermitian, one triangle is read, and both are written. */
 #pragma once
 #include "kernels/block.h"
 #include "kernels/vendor_chunk.h"
