@@ -77,6 +77,7 @@ def hard_matrices(rng, n, dtype):
 
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_orders_to_40(device, dtype, rng):
+    emulate_two_types(device, dtype)
     for n in [1, 2, 3, 5, 8, 9, 16, 17, 32, 33] if is_on_emulator(device) else range(1, 41):
         check_eigh(device, hard_matrices(rng, n, dtype))
 

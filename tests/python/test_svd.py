@@ -52,6 +52,7 @@ def check_svd(target, a, full=False, values_too=False):
 
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_square_matrices(device, dtype, rng):
+    emulate_two_types(device, dtype)
     for n in [*range(1, 10), 12, 15, 16, 17, 24, 31, 32, 33]:
         check_svd(device, hard_matrices(rng, n, n, dtype), values_too=n in (3, 16))
 

@@ -85,7 +85,7 @@ typedef struct factors {
 
 FN factors at_position(const pass *p, int i) {
     factors f = {constant(0), constant(0)};
-    if (!IS_RIGHT && p->step == 0) return f;
+    if (!IS_RIGHT && p->step < 1) return f;
     if (!IS_RIGHT) f.own = p->own.u[i];
     f.other = IS_HERMITIAN ? sub(conjugate(p->own.y[i]), scaled(f.own, p->gamma)) : p->other.y[i];
     return f;
@@ -93,7 +93,7 @@ FN factors at_position(const pass *p, int i) {
 
 FN factors at_line(const pass *p, int line) {
     factors f = {constant(0), constant(0)};
-    if (!IS_RIGHT && p->step == 0) return f;
+    if (!IS_RIGHT && p->step < 1) return f;
     if (!IS_RIGHT) f.own = p->own.y[line];
     f.other = IS_HERMITIAN ? conjugate(p->own.u[line]) : p->other.u[line];
     return f;
@@ -166,7 +166,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     bool leads = turn % blocks == 0;
     pass p = pass_of(r, member);
     const stack *diagonals = &r->operand[PASS_DIAGONALS];
-    real *d = (real *)diagonals->data + member * diagonals->batch_stride[0], *e = d + diagonals->col_stride;
+    real *d = (real *)diagonals->data + member * diagonals->batch_stride[0];
     if (IS_HERMITIAN && p.step > 0) p.gamma = find_gamma(r, member, &p, memory);
     if (IS_HERMITIAN && leads && thread_index() == 0) d[p.step] = re(current_entry(&p, p.step, p.step));
     if (p.head == p.positions) return;
@@ -202,5 +202,5 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
         if (!IS_RIGHT) *entry_at(&p, p.head, own_line) = own_head;
     }
     if (leads) store_reflector(r, member, &p, h);
-    if (leads && thread_index() == 0) (VARIANT == PASS_LEFT ? d : e)[p.step] = h.beta;
+    if (leads && thread_index() == 0) d[(p.head - p.step) * diagonals->col_stride + p.step] = h.beta;
 }
