@@ -31,6 +31,7 @@ typedef struct gpu {
     int next_victim;
     storage *_Atomic oldest_retired, *newest_retired;
     struct kernel *_Atomic kernels[KERNEL_BUCKETS];
+    atomic_uint blocked_types[OP_COUNT]; /* a bit for each type that the blocked algorithm has run on */
 } gpu;
 
 static inline gpu *gpu_of(const reams_context *ctx) { return (gpu *)ctx->device; }

@@ -12,7 +12,7 @@ typedef struct kernel {
     struct kernel *next;
     kernel_choice choice;
     pthread_mutex_t loading; /* threads that need other kernels do not wait for this one */
-    atomic_bool ready;
+    atomic_bool ready, has_loader;
     CUmodule module;
     CUfunction function;
     struct {
@@ -114,6 +114,50 @@ static reams_status make_ready(gpu *g, kernel *k) {
     return status;
 }
 
+/* ---- Loading several at once ---- */
+
+typedef struct loader {
+    pthread_t thread;
+    gpu *g;
+    kernel *k;
+} loader;
+
+typedef struct loaders {
+    int count;
+    loader each[8];
+} loaders;
+
+static _Thread_local loaders *rehearsal;
+
+/* A failure is left for the launch to meet again, and report. */
+static void *run_loader(void *argument) {
+    const loader *l = argument;
+    visit v;
+    if (gpu_enter(l->g, &v) == REAMS_OK) make_ready(l->g, l->k), gpu_leave(&v);
+    return NULL;
+}
+
+static reams_status start_loader(gpu *g, kernel *k) {
+    if (k->ready || rehearsal->count == COUNT_OF(rehearsal->each) || atomic_exchange(&k->has_loader, true))
+        return REAMS_OK;
+    loader *l = &rehearsal->each[rehearsal->count];
+    *l = (loader){.g = g, .k = k};
+    rehearsal->count += pthread_create(&l->thread, NULL, run_loader, l) == 0;
+    return REAMS_OK;
+}
+
+reams_status load_kernels_together(const reams_context *ctx, const route *way, const record *r) {
+    reams_context dry = *ctx;
+    loaders started = {0};
+    dry.compile_only = true, rehearsal = &started;
+    reams_status status = way->launch(&dry, r);
+    rehearsal = NULL;
+    while (started.count) pthread_join(started.each[--started.count].thread, NULL);
+    return status;
+}
+
+/* ---- Launching ---- */
+
 static reams_status launch_grids(const reams_context *ctx, const kernel *k, record *r, int64_t items) {
     const gpu *g = gpu_of(ctx);
     bool on_chip = k->shape.memory <= g->shared_limit;
@@ -138,7 +182,7 @@ reams_status launch_kernel(const reams_context *ctx, const kernel_choice *choice
     TRY(gpu_enter(g, &v));
     kernel *k = entry_for(g, choice);
     record argument = *r;
-    reams_status status = k ? make_ready(g, k) : REAMS_ERROR_MEMORY;
+    reams_status status = !k ? REAMS_ERROR_MEMORY : rehearsal ? start_loader(g, k) : make_ready(g, k);
     if (status == REAMS_OK && !ctx->compile_only) status = launch_grids(ctx, k, &argument, items);
     gpu_leave(&v);
     return status;

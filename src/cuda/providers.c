@@ -112,7 +112,11 @@ static fitness blocked_fit(const reams_context *ctx, const record *r) {
     fitness fit = route_fit(blocked_routes[r->op], r);
     return fit == ABLE && gpu_is_capturing(ctx) ? BEST : fit; /* cuSOLVER cannot be captured */
 }
+/* Each has several kernels, which would take too long to compile in turn. */
 static reams_status run_blocked(const reams_context *ctx, const record *r) {
+    unsigned type = 1U << r->dtype;
+    if (!(atomic_fetch_or(&gpu_of(ctx)->blocked_types[r->op], type) & type))
+        TRY(load_kernels_together(ctx, blocked_routes[r->op], r));
     return blocked_routes[r->op]->launch(ctx, r);
 }
 
