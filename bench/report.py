@@ -1,0 +1,157 @@
+"""Rewrites the tables of docs/benchmarks.md, and the README's plot, from bench/results."""
+
+import csv
+import importlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from run import TARGETS
+from shapes import LIMITS
+
+ROOT = Path(__file__).resolve().parents[1]
+ORDER_OF_OPS = ["eigh", "svd", "qr", "inv", "solve", "cholesky", "matmul"]
+PEER_NAMES = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX", "numpy": "NumPy", "eigen": "Eigen"}
+ALLOWANCE = 1.05  # over a target
+
+Row = dict[str, str]
+
+
+class Contest(NamedTuple):
+    """One cell: our time, and the fastest peer's."""
+
+    op: str
+    dtype: str
+    n: int
+    batch: int
+    ms: float
+    peer: str
+    peer_ms: float
+    mark: str  # * if the peer's time was scaled from part of the batch
+
+    @property
+    def lead(self) -> float:
+        return self.peer_ms / self.ms
+
+
+def rows_of(name: str) -> list[Row]:
+    with (ROOT / "bench/results" / f"{name}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def contests(name: str, dtype: str | None = None, batch: int | None = None) -> list[Contest]:
+    cells: dict[tuple[str, str, int, int], dict[str, Row]] = defaultdict(dict)
+    for row in rows_of(name):
+        if dtype in (None, row["dtype"]) and batch in (None, int(row["batch"])):
+            cells[row["op"], row["dtype"], int(row["n"]), int(row["batch"])][row["library"]] = row
+    found = []
+    for cell, times in cells.items():
+        best = min((times[peer] for peer in PEER_NAMES if peer in times), key=lambda row: float(row["ms"]))
+        mark = "\\*" * (best["timed_batch"] != best["batch"])
+        found.append(Contest(*cell, float(times["reams"]["ms"]), best["library"], float(best["ms"]), mark))
+    return found
+
+
+def rounded(x: float, digits: int = 3) -> str:
+    return f"{float(f'{x:.{digits}g}'):,g}"
+
+
+def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [heading, ["---"] * len(heading), *rows])
+
+
+def by_order(corner: str, cells: dict[tuple[str, int], str]) -> str:
+    orders = sorted({n for _, n in cells})
+    ops = [op for op in ORDER_OF_OPS if any(op == other for other, _ in cells)]
+    return table([corner, *orders], ([op, *(cells.get((op, n), "") for n in orders)] for op in ops))
+
+
+def grid(corner: str, some: Sequence[Contest], show: Callable[[Contest], str]) -> str:
+    return by_order(corner, {(c.op, c.n): show(c) for c in some})
+
+
+def leads(corner: str, some: Sequence[Contest]) -> str:
+    return grid(
+        corner, some, lambda c: ("**{}**{}" if c.lead < 1 else "{}{}").format(rounded(c.lead, 2), c.mark)
+    )
+
+
+def set_up(name: str) -> str:
+    rows = rows_of(name)
+    peers = {f"{PEER_NAMES[r['library']]} {r['version']}" for r in rows if r["library"] in PEER_NAMES}
+    return f"{rows[0]['hardware']}; {', '.join(sorted(peers))}.\n"
+
+
+def against_targets() -> str:
+    ratios = {c: c.ms / TARGETS[c[:4]] for c in contests("h100")}
+    misses = [f"{c.op} {c.dtype} n = {c.n} ({x:.2f} x)" for c, x in ratios.items() if not x <= ALLOWANCE]
+    text = f"{len(ratios) - len(misses)} of {len(ratios)} cells are at their target, or within 5% of it."
+    return text + (f" The others are {', '.join(misses)}.\n" if misses else "\n")
+
+
+def cliffs() -> str:
+    lines = []
+    for change, limit in LIMITS.items():
+        rows = [row for row in rows_of("h100-shapes") if row["change"] == change]
+        ratios = {f"{r['op']} {r['dtype']} {r['n']}": float(r["ms"]) / float(r["usual_ms"]) for r in rows}
+        over = ", ".join(f"{name} ({x:.2f})" for name, x in ratios.items() if not x <= limit)
+        lines.append([change, limit, len(ratios), f"{max(ratios.values()):.2f}", over])
+    return table(["Change", "Aim", "Cases", "Worst", "Past the aim"], lines)
+
+
+def worst_of_types(name: str, corner: str, column: str, worst: Callable[[list[float]], float]) -> str:
+    cells = defaultdict(list)
+    for row in rows_of(name):
+        cells[row["op"], int(row["n"])].append(float(row[column]))
+    return by_order(corner, {cell: rounded(worst(values), 2) for cell, values in cells.items()})
+
+
+def sections() -> dict[str, str]:
+    types = ["float32", "float64"]
+    h100 = {dtype: contests("h100", dtype) for dtype in types}
+    return {
+        "h100": set_up("h100"),
+        "targets": against_targets(),
+        "times": "\n".join(grid(t, h100[t], lambda c: rounded(c.ms)) for t in types),
+        "leads": "\n".join(leads(t, h100[t]) for t in types),
+        "peers": "\n".join(
+            grid(t, h100[t], lambda c: f"{rounded(c.peer_ms)}{c.mark} {PEER_NAMES[c.peer][0]}") for t in types
+        ),
+        "small": "\n".join(leads(f"batch {b}", contests("h100-small", "float32", b)) for b in [1, 16, 256]),
+        "cliffs": cliffs(),
+        "compile": worst_of_types("h100-first-call", "compile, ms", "compile_ms", max),
+        "cpu": set_up("cpu") + "\n" + leads("float32", contests("cpu", "float32")),
+        "eigen": "\n".join([set_up("cpu-eigen"), *(leads(t, contests("cpu-eigen", t)) for t in types)]),
+        "threads": worst_of_types("cpu-threads", "gain", "gain", min),
+    }
+
+
+def plot(path: Path) -> None:
+    pyplot = importlib.import_module("matplotlib.pyplot")
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "reams", "font.family": "sans-serif"})
+    figure, axes = pyplot.subplots(figsize=(7.5, 4), layout="constrained")
+    cells = contests("h100", "float32")
+    for op in ORDER_OF_OPS:
+        axes.plot(
+            *zip(*sorted((c.n, c.lead) for c in cells if c.op == op), strict=True), "o-", label=op, ms=4
+        )
+    orders, steps = sorted({c.n for c in cells}), [1, 10, 100, 1000]
+    axes.set(xscale="log", yscale="log", xlabel="order n", ylabel="times as fast as the fastest peer")
+    axes.set(xticks=orders, xticklabels=orders, yticks=steps, yticklabels=steps, title="float32 on an H100")
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    page, made = ROOT / "docs/benchmarks.md", sections()
+    between_marks = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(between_marks.sub(lambda m: f"{m[1]}\n{made[m[2]]}\n{m[3]}", page.read_text()))
+    plot(ROOT / "docs/speed-up.svg")
+
+
+if __name__ == "__main__":
+    main()
