@@ -17,6 +17,16 @@ ONE_INPUT = ["eigh", "eigvalsh", "eig", "eigvals", "svd", "svdvals", "pinv", "ma
 ONE_INPUT += ["inv", "det", "slogdet", "cholesky", "qr"]
 TWO_INPUTS = ["solve", "lstsq", "matmul"]
 
+# Those of reams.linalg, each with its arguments for a matrix.
+COMPOSED: dict[str, Callable[[Any], tuple[Any, ...]]] = {
+    "norm": lambda a: (a,),
+    "trace": lambda a: (a,),
+    "vecdot": lambda a: (a[0], a[1]),
+    "multi_dot": lambda a: ([a, a, a],),
+    "matrix_power": lambda a: (a, 3),
+}
+EVERY = [*ONE_INPUT, *TWO_INPUTS, *COMPOSED]
+
 Call = Callable[[], object]
 
 
@@ -34,14 +44,15 @@ def positive_definite(batch: tuple[int, ...], dtype: str) -> Any:
 
 
 def bound(module: Any, op: str, a: Any, **keywords: bool) -> Call:
-    return functools.partial(getattr(module, op), *[a] * (1 + (op in TWO_INPUTS)), **keywords)
+    arguments = COMPOSED[op](a) if op in COMPOSED else [a] * (1 + (op in TWO_INPUTS))
+    return functools.partial(getattr(module, op), *arguments, **keywords)
 
 
 def against_numpy(ops: Sequence[str], dtype: str) -> None:
     a = positive_definite((), dtype)
     print(f"One {dtype} 3x3 matrix, in microseconds\n{'':12}{'reams':>8}{'numpy':>8}")
     for op in ops:
-        ours, theirs = microseconds([bound(reams, op, a), bound(np.linalg, op, a)], 200)
+        ours, theirs = microseconds([bound(reams.linalg, op, a), bound(np.linalg, op, a)], 200)
         print(f"{op:12}{ours:8.2f}{theirs:8.2f}")
 
 
@@ -55,7 +66,7 @@ def against_torch(ops: Sequence[str], dtype: str) -> None:
 
     print(f"64 {dtype} 3x3 matrices on {torch.cuda.get_device_name()}, in microseconds, waiting included")
     print(f"{'':12}{'torch':>12}{'reams':>12}{'reams.torch':>12}")
-    for op in ops:
+    for op in [op for op in ops if op not in COMPOSED]:
         status = {} if op == "matmul" else {"return_info": True}
         calls = [bound(torch.linalg, op, a)]
         calls += [bound(module, op, a, **status) for module in (reams, with_gradients) if hasattr(module, op)]
@@ -66,7 +77,7 @@ def against_torch(ops: Sequence[str], dtype: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"], help="cuda needs PyTorch")
-    parser.add_argument("--op", nargs="+", default=ONE_INPUT + TWO_INPUTS, choices=ONE_INPUT + TWO_INPUTS)
+    parser.add_argument("--op", nargs="+", default=EVERY, choices=EVERY)
     parser.add_argument("--dtype", default="float32", choices=["float32", "float64"])
     options = parser.parse_args()
     (against_numpy if options.device == "cpu" else against_torch)(options.op, options.dtype)

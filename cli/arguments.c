@@ -85,6 +85,12 @@ static int check_input_count(const command *c) {
                     op->input_count == 1 ? "" : "s", c->input_count);
 }
 
+/* As opposed to a value such as -1 or -inf. */
+static bool is_option(const char *word) {
+    return word && (!strncmp(word, "--", 2) || !strcmp(word, "-o") || !strncmp(word, "-o=", 3) ||
+                    !strcmp(word, "-v"));
+}
+
 static int read_words(char **words, command *c) {
     for (char *word = NULL; (word = *words); words++) {
         if (!strcmp(word, "-v") || !strcmp(word, "--verbose")) {
@@ -92,7 +98,7 @@ static int read_words(char **words, command *c) {
         } else if (word[0] == '-' && word[1]) {
             char *equals = strchr(word, '=');
             if (equals) *equals = 0;
-            int code = read_option(c, word, equals ? equals + 1 : *++words);
+            int code = read_option(c, word, equals ? equals + 1 : is_option(words[1]) ? NULL : *++words);
             if (code) return code;
         } else if (c->verb == WARM && !c->operation) {
             if (find_operation(c, word)) return EXIT_USAGE;

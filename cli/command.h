@@ -44,6 +44,9 @@ int complain(int exit_code, const char *format, ...) __attribute__((format(print
 int report_error(void);
 int report_file_error(void);
 
+/* The same after a call whose arguments came from the command line, so that a broken rule is bad usage. */
+int report_refusal(reams_status status);
+
 /* On a terminal, a line of standard error that is redrawn at most ten times a second, until it is cleared. */
 bool has_status_line(void);
 void show_status(const char *format, ...) __attribute__((format(printf, 1, 2)));

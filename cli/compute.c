@@ -50,9 +50,12 @@ static int open_inputs(computation *w) {
     for (int k = 0; k < w->c->input_count; k++) {
         if (reams_reader_new(w->c->inputs[k], &w->sources[k].reader)) return report_file_error();
         forms[k] = *reams_reader_form(w->sources[k].reader);
-        if (!(op->index_inputs >> k & 1))
-            common = common < 0 ? forms[k].dtype : common_type(common, forms[k].dtype);
+        /* float32 holds 16-bit integers, but numpy.linalg takes every integer as float64. */
+        bool is_narrow = is_integer(forms[k].dtype) && reams_reader_stored_size(w->sources[k].reader) <= 2;
+        if (op->index_inputs >> k & 1 || (is_narrow && !op->has_info)) continue;
+        common = common < 0 ? forms[k].dtype : common_type(common, forms[k].dtype);
     }
+    if (common < 0) common = REAMS_INT32; /* all are narrow */
     if (is_integer(common) && !op->takes_integers) common = REAMS_FLOAT64;
     for (int k = 0; k < w->c->input_count; k++)
         if (!(op->index_inputs >> k & 1)) forms[k].dtype = common;
@@ -150,15 +153,19 @@ static int report(const computation *w) {
     if (!f->count) return 0;
     char cause[64] = "holds NaN or infinity";
     if (f->first_status > 0) snprintf(cause, sizeof cause, "failed at step %d", f->first_status);
+    const char *fate = strcmp(op->name, "lu_factor") ? "their results are NaN"
+                                                     : "those that are only singular keep their factors";
     return complain(EXIT_MATRICES_FAILED,
-                    "%" PRId64 " of %" PRId64
-                    " matrices failed, and their results are NaN; the first, at flat index %" PRId64 ", %s",
-                    f->count, w->plan.members, f->first, cause);
+                    "%" PRId64 " of %" PRId64 " matrices failed, and %s; the first, at flat index %" PRId64
+                    ", %s",
+                    f->count, w->plan.members, fate, f->first, cause);
 }
 
 static int carry_out(computation *w) {
     if (open_inputs(w)) return EXIT_ERROR;
-    if (reams_open("cpu", &w->cpu) || plan_batch(w->cpu, w->c, &w->plan)) return report_error();
+    if (reams_open("cpu", &w->cpu)) return report_error();
+    reams_status status = plan_batch(w->cpu, w->c, &w->plan);
+    if (status != REAMS_OK) return report_refusal(status);
     for (int k = 0; k < w->c->operation->output_count; k++) {
         const reams_form *form = &w->plan.outputs[k];
         if (count_of(form->ndim, form->shape) <= FEW_VALUES &&

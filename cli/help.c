@@ -51,9 +51,10 @@ static void print_operation_help(const reams_operation *op) {
     for (int k = 0; k < op->output_count; k++) printf(" %s.npy", op->outputs[k]);
     printf("\n\noptions:\n");
     for (const reams_parameter *p = op->parameters; p < op->parameters + op->parameter_count; p++) {
-        printf("  %-18s %s", option_for(p).text, p->summary);
+        printf("  %-18s %s%s", option_for(p).text, p->required ? "(required) " : "", p->summary);
         for (int i = 0; p->kind == REAMS_CHOICE && p->choices[i]; i++)
-            printf("%s %s%s", i ? "," : ":", p->choices[i], i == p->default_number ? " (the default)" : "");
+            printf("%s %s%s", i ? "," : ":", p->choices[i],
+                   !p->required && i == p->default_number ? " (the default)" : "");
         printf("\n");
     }
     printf("%s%s%s", FILE_OPTIONS, op == &sparse_lstsq ? "" : CHUNK_OPTION, DEVICE_OPTIONS);

@@ -9,8 +9,8 @@ enum { MOST_EVENTS = 256 };
 
 static reams_status open_context(const command *c, const char *device, reams_context **ctx) {
     reams_context *plain = NULL;
-    reams_open(device, &plain);
-    reams_status status = reams_derive(plain, &c->options, ctx);
+    reams_status status = reams_open(device, &plain);
+    if (status == REAMS_OK) status = reams_derive(plain, &c->options, ctx);
     reams_close(plain);
     return status;
 }
@@ -26,9 +26,10 @@ static void print_events(const reams_context *ctx) {
 
 /* ---- reams info ---- */
 
-static bool describe_device(const command *c, const char *device) {
+static reams_status describe_device(const command *c, const char *device) {
     reams_context *ctx = NULL;
-    if (open_context(c, device, &ctx) != REAMS_OK) return false;
+    reams_status status = open_context(c, device, &ctx);
+    if (status != REAMS_OK) return status;
     printf("%s\n", reams_context_device(ctx));
     for (int32_t i = 0; i < reams_library_count(ctx); i++) {
         reams_library library;
@@ -37,17 +38,18 @@ static bool describe_device(const command *c, const char *device) {
     }
     if (c->verbose) print_events(ctx);
     reams_close(ctx);
-    return true;
+    return REAMS_OK;
 }
 
 static int print_info(const command *c) {
     printf("reams %s\n", reams_version());
-    if (c->device) return describe_device(c, c->device) ? 0 : report_error();
-    if (!describe_device(c, "cpu")) return report_error();
+    reams_status status = describe_device(c, c->device ? c->device : "cpu");
+    if (status != REAMS_OK) return report_refusal(status);
+    if (c->device) return 0;
     for (int ordinal = 0;; ordinal++) {
         char name[32];
         snprintf(name, sizeof name, "cuda:%d", ordinal);
-        if (describe_device(c, name)) continue;
+        if (describe_device(c, name) == REAMS_OK) continue;
         if (ordinal == 0) printf("cuda\n  unavailable: %s\n", reams_last_error());
         return 0;
     }
@@ -57,7 +59,8 @@ static int print_info(const command *c) {
 
 static int do_work(const command *c) {
     reams_context *ctx = NULL;
-    if (open_context(c, c->device ? c->device : "auto", &ctx) != REAMS_OK) return report_error();
+    reams_status status = open_context(c, c->device ? c->device : "auto", &ctx);
+    if (status != REAMS_OK) return report_refusal(status);
     watch_for_interrupts(ctx);
     int code = (c->verb == WARM ? warm : c->operation == &sparse_lstsq ? solve_sparse : compute)(ctx, c);
     discard_results();

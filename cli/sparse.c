@@ -50,7 +50,7 @@ bool asks_for_sparse_lstsq(char **words) {
 
 typedef struct problem {
     reams_solver_options solver_options;
-    reams_lstsq_options options;
+    reams_sparse_lstsq_options options;
     double damping;
     reams_context *cpu;
     reams_sparse *a;
@@ -114,7 +114,7 @@ static reams_status place_damping(const reams_context *ctx, problem *p) {
 
 /* ---- Solving ---- */
 
-static int32_t show_step(void *unused, int64_t iterations, const reams_step *step) {
+static int32_t show_step(void *unused, int64_t iterations, const reams_iteration *step) {
     (void)unused;
     show_status("step %" PRId64 ": residual %.6g, normal residual %.1e", iterations, step->residual,
                 step->normal_residual);

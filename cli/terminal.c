@@ -35,6 +35,10 @@ int complain(int exit_code, const char *format, ...) {
 int report_error(void) { return complain(EXIT_ERROR, "%s", reams_last_error()); }
 int report_file_error(void) { return complain(EXIT_ERROR, "%s", strchr(reams_last_error(), ' ') + 1); }
 
+int report_refusal(reams_status status) {
+    return complain(status == REAMS_ERROR_ARGUMENT ? EXIT_USAGE : EXIT_ERROR, "%s", reams_last_error());
+}
+
 bool has_status_line(void) { return isatty(STDERR_FILENO); }
 
 void show_status(const char *format, ...) {

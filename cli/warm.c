@@ -89,12 +89,15 @@ static reams_form square_input(const warming *w, const reams_operation *op, int 
 
 /* Neighbouring cases differ in their operation, so that threads seldom wait for one kernel. */
 static reams_status compile_case(const warming *w, int64_t number) {
+    static const reams_argument any_function = {"f", "sqrt"};
     const command *c = w->c;
     const reams_operation *op = w->operations[number % w->operation_count];
     number /= w->operation_count;
     reams_tensor *inputs[REAMS_MAX_INPUTS] = {0};
     reams_request request = {op->name, (const reams_tensor *const *)inputs, c->arguments,
                              c->input_count ? c->input_count : op->input_count, c->argument_count};
+    if (!c->argument_count && !strcmp(op->name, "matrix_function")) /* all functions share their kernels */
+        request.arguments = &any_function, request.argument_count = 1;
     for (int k = 0; k < request.input_count; k++) {
         reams_form form = c->input_count ? w->given[k] : square_input(w, op, k, number / w->type_count);
         form.dtype = op->index_inputs >> k & 1 ? REAMS_INT32 : (reams_dtype)w->types[number % w->type_count];
@@ -114,7 +117,7 @@ static void *compile_cases(void *argument) {
         pthread_mutex_unlock(&w->lock);
         reams_status status = compile_case(w, number);
         pthread_mutex_lock(&w->lock);
-        if (status != REAMS_OK && !w->code) w->code = report_error();
+        if (status != REAMS_OK && !w->code) w->code = report_refusal(status);
         w->done++;
     }
     pthread_mutex_unlock(&w->lock);

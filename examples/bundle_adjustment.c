@@ -213,8 +213,8 @@ static const reams_summary *find_step(const problem *p, linear_solver *s, double
         reams_copy(s->ctx, s->host[ERRORS], &s->device[ERRORS]) ||
         reams_copy(s->ctx, s->host[DAMPING], &s->device[DAMPING]))
         quit(reams_last_error());
-    reams_lstsq_options options = {sizeof options, s->device[DAMPING], .q_tolerance = 0.1,
-                                   .max_iterations = 500};
+    reams_sparse_lstsq_options options = {sizeof options, s->device[DAMPING], .q_tolerance = 0.1,
+                                          .max_iterations = 500};
     if (reams_sparse_lstsq(s->ctx, s->solver, s->device[ERRORS], &options, &s->device[STEP], &summary) ||
         reams_copy(s->ctx, s->device[STEP], &s->host[STEP]))
         quit(reams_last_error());

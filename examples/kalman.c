@@ -25,8 +25,8 @@ static const reams_net_step filter[] = {
     {"addmm", {"_HP", "_H'", "R"}, {"_S"}},
     {"cholesky", {"_S"}, {"_L"}, "status"},
     {"addmm", {"H", "_x", "z"}, {"_y"}, .arguments = {{"alpha", .number = -1}}},
-    {"solve_triangular", {"_L", "_HP"}, {"_W"}, "_ignored"},
-    {"solve_triangular", {"_L", "_y"}, {"_e"}, "_ignored"},
+    {"solve_triangular", {"_L", "_HP"}, {"_W"}, "_ignored", {{"triangle", "lower"}}},
+    {"solve_triangular", {"_L", "_y"}, {"_e"}, "_ignored", {{"triangle", "lower"}}},
     /* Update: x += W' e, P -= W' W */
     {"transpose", {"_W"}, {"_W'"}},
     {"addmm", {"_W'", "_e", "_x"}, {"x"}},

@@ -1,8 +1,8 @@
 /* Reams: linear algebra on whole stacks of matrices, on the CPU and on CUDA GPUs.
  *
  * Errors. Whatever can fail returns a reams_status, and reams_last_error() says why. A failed call makes no
- * new outputs. A call on a NULL handle fails but keeps the earlier message, so with outputs that start as
- * NULL you can chain calls and check once.
+ * new outputs. A call on a NULL handle (a context, tensor, reader and so on) fails but keeps the earlier
+ * message, so with outputs that start as NULL you can chain calls and check once.
  *
  * Arguments. They come in the order: context, inputs, parameters, outputs.
  *
@@ -79,7 +79,7 @@ typedef struct reams_allocator {
 
 typedef struct reams_context_options {
     uint32_t size;        /* sizeof(reams_context_options) */
-    int32_t threads;      /* CPU threads; by default OpenMP's count */
+    int32_t threads;      /* CPU threads, at most 4096; by default OpenMP's count */
     void *stream;         /* a cudaStream_t or CUstream */
     const char *provider; /* used wherever it can run the call: see reams_last_provider */
     reams_allocator allocator;
@@ -157,10 +157,11 @@ reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t nd
                          reams_tensor **out);
 
 /* A number for a tensor of any type: (reams_scalar){2.5}, {0, 1} for i, or {.whole = n} for an integer that a
- * double might not hold. Set `re` or `whole`. */
+ * double might not hold. Set `re` or `whole`: a scalar in which both are set and disagree is refused. */
 typedef struct reams_scalar {
     double re, im;
     int64_t whole;
+    int32_t has_both; /* both count as set even where zero, as reams_get leaves them for an integer */
 } reams_scalar;
 
 /* Like reams_empty, but filled. */
@@ -213,7 +214,8 @@ void *reams_data(const reams_tensor *a); /* element (0, ..., 0), on the tensor's
 const char *reams_device(const reams_tensor *a);
 int32_t reams_is_read_only(const reams_tensor *a);
 
-/* One element, on any device, at an index for each axis. On a GPU, reading waits. It sets all of `value`. */
+/* One element, on any device, at an index for each axis. On a GPU, reading waits. It sets all of `value`,
+ * so write a changed integer back as a new scalar: (reams_scalar){.whole = value.whole + 1}. */
 reams_status reams_get(const reams_context *ctx, const reams_tensor *a, const int64_t *index,
                        reams_scalar *value);
 reams_status reams_set(const reams_context *ctx, reams_tensor *a, const int64_t *index, reams_scalar value);
@@ -315,6 +317,10 @@ void reams_reader_release(reams_reader *reader);
 /* The type and shape of the whole array. */
 const reams_form *reams_reader_form(const reams_reader *reader);
 
+/* An element's bytes in the file: fewer than its type's for float16, booleans and small or unsigned integers,
+ * which are widened as they are read. For NULL, 0. */
+int64_t reams_reader_stored_size(const reams_reader *reader);
+
 /* The chunk of the given shape that begins at index `start`, each with an entry for every axis. A pipe serves
  * only chunks that follow one another in the file. */
 reams_status reams_reader_read(const reams_context *ctx, reams_reader *reader, const int64_t *start,
@@ -362,14 +368,14 @@ reams_status reams_vector_norm(const reams_context *ctx, const reams_tensor *a, 
 
 typedef int32_t reams_norm;
 enum {
-    REAMS_NORM_2 = 0,       /* the largest singular value */
-    REAMS_NORM_MINUS_2 = 1, /* the least */
-    REAMS_NORM_FROBENIUS = 2,
-    REAMS_NORM_NUCLEAR = 3,  /* the sum of the singular values */
-    REAMS_NORM_1 = 4,        /* the largest sum of |x| over a column */
-    REAMS_NORM_MINUS_1 = 5,  /* the least */
-    REAMS_NORM_INF = 6,      /* the largest over a row */
-    REAMS_NORM_MINUS_INF = 7 /* the least */
+    REAMS_NORM_1 = 1,            /* the largest sum of |x| over a column */
+    REAMS_NORM_MINUS_1 = -1,     /* the least */
+    REAMS_NORM_2 = 2,            /* the largest singular value */
+    REAMS_NORM_MINUS_2 = -2,     /* the least */
+    REAMS_NORM_INF = 100,        /* the largest sum of |x| over a row */
+    REAMS_NORM_MINUS_INF = -100, /* the least */
+    REAMS_NORM_FROBENIUS = 101,
+    REAMS_NORM_NUCLEAR = 102 /* the sum of the singular values */
 };
 
 /* a (..., m, n)  ->  (...), real. An empty matrix gives 0, and one whose singular values fail gives NaN. */
@@ -386,7 +392,7 @@ reams_status reams_matmul(const reams_context *ctx, const reams_tensor *a, const
                           reams_tensor **out);
 
 /* alpha matmul(a, b) + beta c, where c broadcasts to the product's shape. Give c as the output too to update
- * it in place. With beta = 0, c is never read. */
+ * it in place. With beta = 0, c is never read. For integers, alpha and beta must be below 2^53 in size. */
 reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                          const reams_tensor *c, reams_scalar alpha, reams_scalar beta, reams_tensor **out);
 
@@ -428,7 +434,8 @@ reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, ream
 reams_status reams_lu_factor(const reams_context *ctx, const reams_tensor *a, reams_tensor **lu,
                              reams_tensor **pivots, reams_tensor **info);
 
-/* A x = b from square factors. A pivot outside 0 to n - 1 counts as non-finite input. */
+/* A x = b from square factors. The pivots are int32 or int64; one outside 0 to n - 1 counts as non-finite
+ * input. */
 reams_status reams_lu_solve(const reams_context *ctx, const reams_tensor *lu, const reams_tensor *pivots,
                             const reams_tensor *b, reams_transposition form, reams_tensor **x,
                             reams_tensor **info);
@@ -446,10 +453,10 @@ reams_status reams_solve_triangular(const reams_context *ctx, const reams_tensor
                                     reams_tensor **x, reams_tensor **info);
 
 /* A = Q R by Householder reflections, with LAPACK's signs.  a (..., m, n)  ->  q (..., m, k), r (..., k, n)
- * k is min(m, n), or m for REAMS_COMPLETE. For REAMS_R_ONLY, q has no columns. It cannot fail on finite
+ * k is min(m, n), or m for REAMS_QR_COMPLETE. For REAMS_QR_R_ONLY, q has no columns. It cannot fail on finite
  * input. */
 typedef int32_t reams_qr_mode;
-enum { REAMS_REDUCED = 0, REAMS_COMPLETE = 1, REAMS_R_ONLY = 2 };
+enum { REAMS_QR_REDUCED = 0, REAMS_QR_COMPLETE = 1, REAMS_QR_R_ONLY = 2 };
 reams_status reams_qr(const reams_context *ctx, const reams_tensor *a, reams_qr_mode mode, reams_tensor **q,
                       reams_tensor **r, reams_tensor **info);
 
@@ -468,7 +475,8 @@ reams_status reams_eigvalsh(const reams_context *ctx, const reams_tensor *a, rea
 typedef int32_t reams_function;
 enum { REAMS_POWER = 0, REAMS_SQRT = 1, REAMS_LOG = 2, REAMS_EXP = 3 };
 
-/* f(A) = V diag(f(w)) V^H for Hermitian A, of which the lower triangle is read. f is x^p, sqrt, log or exp.
+/* f(A) = V diag(f(w)) V^H for Hermitian A, of which the lower triangle is read. f is x^p, sqrt, log or exp,
+ * and only the first reads p.
  *   a (..., n, n)  ->  result (..., n, n), exactly Hermitian
  * Except for exp, each eigenvalue is first raised to at least atol + rtol x the matrix's largest, and to 0.
  * info: for log and p < 0, the number of eigenvalues that are then still zero. Without `info`, non-finite
@@ -519,7 +527,8 @@ reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double rcond, reams_tensor **inverse,
                         reams_tensor **info);
 
-/* How many singular values are above atol + rtol x the largest. A vector counts as one column.
+/* How many singular values are above atol + rtol x the largest. A vector counts as one column. Beside a
+ * positive atol, a negative rtol means 0.
  *   a (..., m, n)  ->  rank (...), int64 */
 reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
                                reams_tensor **rank, reams_tensor **info);
@@ -572,7 +581,8 @@ reams_dtype reams_sparse_dtype(const reams_sparse *a);
 reams_status reams_sparse_to_csr(const reams_context *ctx, const reams_sparse *a, reams_tensor **offsets,
                                  reams_tensor **col_indices, reams_tensor **values);
 
-/* Replaces the values without a new analysis. They come in the order that the matrix was made from. */
+/* Replaces the values without a new analysis. They come in the order that the matrix was made from; for one
+ * that was read from a file, in the order of reams_sparse_to_csr. */
 reams_status reams_sparse_set_values(const reams_context *ctx, reams_sparse *a, const reams_tensor *values);
 
 /* y = A x, or if `transposed` y = A' x, for a vector x of the matrix's type. */
@@ -613,14 +623,14 @@ reams_status reams_solver_new(const reams_context *ctx, reams_sparse *a, const r
                               reams_solver **out);
 void reams_solver_release(reams_solver *solver);
 
-typedef struct reams_step {
+typedef struct reams_iteration {
     double residual; /* the square root of |A x - b|^2 + |D x|^2 */
     double normal_residual;
-} reams_step;
+} reams_iteration;
 
 /* A negative tolerance or limit asks for zero. */
-typedef struct reams_lstsq_options {
-    uint32_t size;            /* sizeof(reams_lstsq_options) */
+typedef struct reams_sparse_lstsq_options {
+    uint32_t size;            /* sizeof(reams_sparse_lstsq_options) */
     const reams_tensor *damp; /* D's diagonal (cols), or one number () for all of it */
     const reams_tensor *x0;   /* the starting guess (cols), which may be the output too */
     double tolerance;         /* of the normal residual; by default 1e-12, or 1e-6 in float32 */
@@ -629,10 +639,10 @@ typedef struct reams_lstsq_options {
 
     /* Called after every `progress_interval` steps (by default 1), for which the GPU waits. Non-zero stops
      * with the x so far, and with `all_reduce` stops every process, which reams_cancel does not. */
-    int32_t (*progress)(void *user, int64_t iterations, const reams_step *step);
+    int32_t (*progress)(void *user, int64_t iterations, const reams_iteration *step);
     void *user;
     int64_t progress_interval;
-} reams_lstsq_options;
+} reams_sparse_lstsq_options;
 
 typedef int32_t reams_stop;
 enum {
@@ -654,7 +664,7 @@ typedef struct reams_summary {
     int32_t converged; /* a tolerance was met, or x stagnated as near the solution as rounding allows */
     int64_t iterations;
     double residual_norm, damping_norm, normal_residual; /* |A x - b|, |D x| and the like, from the final x */
-    const reams_step *history; /* the method's own estimates, from step 0 to step 2^20 at most */
+    const reams_iteration *history; /* the method's own estimates, from step 0 to step 2^20 at most */
     int64_t history_count;
     const reams_event *events; /* what the device logged meanwhile */
     int32_t event_count;
@@ -664,14 +674,15 @@ typedef struct reams_summary {
  * an `x` to write into, only the first solve allocates.
  *   b (rows)  ->  x (cols) */
 reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, const reams_tensor *b,
-                                const reams_lstsq_options *options, reams_tensor **x,
+                                const reams_sparse_lstsq_options *options, reams_tensor **x,
                                 const reams_summary **summary);
 
 /* ---- The table of operations -------------------------------------------------------------------------- */
 
 #define REAMS_MAX_INPUTS 32
-#define REAMS_MAX_OUTPUTS 4
-#define REAMS_MAX_PARAMETERS 4
+#define REAMS_MAX_NAMED_INPUTS 8
+#define REAMS_MAX_OUTPUTS 8
+#define REAMS_MAX_PARAMETERS 8
 
 enum { REAMS_NUMBER = 0, REAMS_CHOICE = 1, REAMS_TEXT = 2 };
 
@@ -679,7 +690,8 @@ typedef struct reams_parameter {
     const char *name, *summary;
     int32_t kind;
     const char *const *choices; /* ends with NULL */
-    double default_number;      /* of a choice, its index */
+    double default_number;      /* of a choice, its index; NaN where leaving it out is a value of its own */
+    int32_t required;           /* it has no default */
 } reams_parameter;
 
 typedef struct reams_operation {
@@ -689,7 +701,7 @@ typedef struct reams_operation {
     int32_t has_info;       /* it reports a status for each matrix */
     int32_t takes_integers; /* the type that its inputs share may be int32 or int64 */
     uint32_t index_inputs;  /* a bit for each input that has a type of its own, such as pivots */
-    const char *inputs[4], *outputs[REAMS_MAX_OUTPUTS];
+    const char *inputs[REAMS_MAX_NAMED_INPUTS], *outputs[REAMS_MAX_OUTPUTS];
     reams_parameter parameters[REAMS_MAX_PARAMETERS];
 } reams_operation;
 

@@ -1,6 +1,8 @@
 #include "arrays.h"
 #include "net.h"
 
+#include <string.h>
+
 PyTypeObject *context_type, *handle_type;
 PyObject *linalg_error;
 
@@ -57,11 +59,24 @@ static PyObject *operations(PyObject *module, PyObject *unused) {
     return names;
 }
 
+/* False if the operation or its parameter is unknown. */
+static PyObject *takes_text(PyObject *module, PyObject *args) {
+    (void)module;
+    const char *operation = NULL, *parameter = NULL;
+    if (!PyArg_ParseTuple(args, "ss", &operation, &parameter)) return NULL;
+    const reams_operation *row = reams_find_operation(operation);
+    for (int32_t i = 0; row && i < row->parameter_count; i++)
+        if (!strcmp(row->parameters[i].name, parameter))
+            return PyBool_FromLong(row->parameters[i].kind != REAMS_NUMBER);
+    return Py_NewRef(Py_False);
+}
+
 static PyMethodDef functions[] = {
     {"infer", FAST_METHOD(module_infer), NULL},
     {"infer_batch", FAST_METHOD(module_infer_batch), NULL},
     {"last_provider", last_provider, METH_NOARGS, "What ran this thread's last call."},
     {"operations", operations, METH_NOARGS, "The names in the table of operations."},
+    {"takes_text", takes_text, METH_VARARGS, "Whether an operation's parameter is a choice or a text."},
     {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "reams._core", NULL, -1, functions};

@@ -157,7 +157,7 @@ static PyObject *solver_new(PyObject *module, PyObject *args) {
 }
 
 /* Stops the solve if the callback returns true or raises, or if a signal's handler raises. */
-static int32_t report_progress(void *callback, int64_t iterations, const reams_step *step) {
+static int32_t report_progress(void *callback, int64_t iterations, const reams_iteration *step) {
     PyGILState_STATE held = PyGILState_Ensure();
     bool stop = PyErr_CheckSignals();
     if (!stop && callback != Py_None) {
@@ -183,7 +183,7 @@ static PyObject *describe_solve(PyObject *x, const reams_summary *s) {
 static PyObject *solver_run(PyObject *module, PyObject *args) {
     reams_context *ctx = NULL;
     reams_solver *solver = NULL;
-    reams_lstsq_options options = {sizeof options, .progress = report_progress};
+    reams_sparse_lstsq_options options = {sizeof options, .progress = report_progress};
     const reams_summary *summary = NULL;
     vectors v = {0};
     if (!PyArg_ParseTuple(args, "O&O&(OOOO)(ddll)O", to_context, &ctx, to_solver, &solver, &v.objects[0],

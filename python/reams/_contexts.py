@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ._core import Context
 
+_MOST_THREADS = 4096  # as in reams_context_options
 _threads = 0
 _providers: dict[str, str | None] = {}
 
@@ -25,8 +26,10 @@ def context(device: str, stream: int = 0) -> Context:
 def set_num_threads(threads: int | None) -> None:
     """Sets how many CPU threads later calls use. None restores the default, which is OpenMP's."""
     global _threads
-    if threads is not None and operator.index(threads) < 1:
-        raise ValueError(f"set_num_threads: the count must be at least 1, got {threads}")
+    if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
+        raise ValueError(
+            f"set_num_threads: the count must be at least 1 and at most {_MOST_THREADS}, got {threads}"
+        )
     _threads = threads or 0
     context.cache_clear()
 

@@ -11,13 +11,21 @@ from ._types import Arguments, Array, DType, ResultType, floating_type
 Promotion = Callable[[Iterable[DType]], DType]
 
 
-def _plain_array(x: Any, company: DType) -> Array:
+def _plain_array(x: Any, company: DType | None) -> Array:
     """As in NumPy, a Python number takes its precision from the arrays beside it."""
-    return np.asarray(x, np.result_type(company, x) if type(x) in (int, float, complex) else None)
+    is_weak = company is not None and type(x) in (int, float, complex)
+    return np.asarray(x, np.result_type(company, x) if is_weak else None)
 
 
-def gather(name: str, inputs: Sequence[Any]) -> tuple[Framework, list[Array]]:
-    """The inputs as arrays of one framework on one device."""
+def gather(name: str, inputs: Sequence[Any], apart: int = 0) -> tuple[Framework, list[Array]]:
+    """The inputs as arrays of one framework on one device. The first `apart` have types of their own."""
+    for x in inputs:
+        if type(x) is not np.ndarray:
+            return _gather_any_kind(name, inputs, apart)
+    return NUMPY, list(inputs)
+
+
+def _gather_any_kind(name: str, inputs: Sequence[Any], apart: int) -> tuple[Framework, list[Array]]:
     kinds = [framework_of(x) for x in inputs]
     if not any(kinds):
         return NUMPY, [np.asarray(x) for x in inputs]
@@ -26,9 +34,10 @@ def gather(name: str, inputs: Sequence[Any]) -> tuple[Framework, list[Array]]:
     for kind, array in known[1:]:
         check_company(name, framework, framework.device(like), kind, array)
     adopted = (array for _, array in known)
+    company = framework.dtype(known[-1][1]) if any(kinds[apart:]) and not all(kinds) else None
     return framework, [
-        next(adopted) if kind else framework.from_numpy(_plain_array(x, framework.dtype(known[-1][1])), like)
-        for kind, x in zip(kinds, inputs, strict=True)
+        next(adopted) if kind else framework.from_numpy(_plain_array(x, None if k < apart else company), like)
+        for k, (kind, x) in enumerate(zip(kinds, inputs, strict=True))
     ]
 
 

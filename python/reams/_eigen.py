@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ._dispatch import call
-from ._types import Array
+from ._types import Array, constant
 
 
 class EighResult(NamedTuple):
@@ -25,7 +25,11 @@ def triangle_of(name: str, uplo: str) -> str:
 def function_arguments(f: str, p: float | None, atol: float, rtol: float) -> dict[str, str | float]:
     if (f == "power") != (p is not None):
         raise ValueError(f"matrix_function: p is given for 'power' and only then, got f={f!r} and p={p!r}")
-    return {"f": f, "p": 1.0 if p is None else p, "atol": atol, "rtol": rtol}
+    numbers = {"p": p, "atol": atol, "rtol": rtol}
+    return {
+        "f": f,
+        **{name: constant("matrix_function", name, x) for name, x in numbers.items() if x is not None},
+    }
 
 
 def eigh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:

@@ -1,12 +1,12 @@
 """Arithmetic on each element, and sums."""
 
-import operator
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ._dispatch import call, common_type, gather, output_slots, run
 from ._types import Array, DType, arithmetic_type
+from ._views import axes_of
 
 
 def add(x1: Array, x2: Array, /, out: Array = None) -> Array:
@@ -41,7 +41,7 @@ def conjugate(x: Array, /, out: Array = None) -> Array:
 
 def where(condition: Array, x: Array, y: Array, /, *, out: Array = None) -> Array:
     """x where the condition is not zero, and y elsewhere."""
-    framework, (condition, x, y) = gather("where", (condition, x, y))
+    framework, (condition, x, y) = gather("where", (condition, x, y), apart=1)
     common = common_type("where", framework, [x, y], arithmetic_type)
     condition = framework.convert(condition, common_type("where", framework, [condition], arithmetic_type))
     arrays = [condition, framework.convert(x, common), framework.convert(y, common)]
@@ -54,6 +54,5 @@ def sum(
     """The sum over the given axes, or over all: pairwise, and the same bits every time."""
     arguments = {"keep_axes": "yes" if keepdims else "no"}
     if axis is not None:
-        axes = axis if isinstance(axis, Sequence) else [axis]
-        arguments["axes"] = ",".join(str(operator.index(each)) for each in axes)
+        arguments["axes"] = ",".join(map(str, axes_of(axis)))
     return call("sum", (a,), arguments, None, out, promote=arithmetic_type)

@@ -11,7 +11,7 @@ import numpy as np
 from ._contexts import context
 from ._core import Handle, call_numpy, infer
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
-from ._types import DTYPES, Arguments, Array, DType, ResultType
+from ._types import DTYPES, Arguments, Array, DType, ResultType, refuse_masks
 
 
 class Framework:
@@ -47,6 +47,9 @@ class Framework:
     def lend(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         """The same for one call, during which the caller holds the array."""
         return self.share(array, device, stream, writing)
+
+    def note_write(self, array: Array) -> None:
+        """Tells the framework that Reams changes the array's values."""
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         """A new row-major array, and its address."""
@@ -218,6 +221,7 @@ def _load(module: str, name: str) -> Framework:
 
 class _FrameworksByType(dict[type, Framework | None]):
     def __missing__(self, array_type: type) -> Framework | None:
+        refuse_masks(array_type)
         for base in array_type.__mro__:
             if base in (np.ndarray, Tensor):
                 return self.setdefault(array_type, self[base])

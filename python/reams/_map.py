@@ -9,12 +9,19 @@ from ._frameworks import Framework
 from ._types import Array
 
 
-def _split(framework: Framework, result: Any) -> Sequence[Any]:
+def _split(framework: Framework, result: Any, count: int) -> Sequence[Any]:
     """Each member's share of a result, which may be a nest of tuples."""
     if not isinstance(result, tuple):
+        shape = getattr(result, "shape", None)
+        if shape is None or tuple(shape[:1]) != (count,):
+            got = type(result).__name__ if shape is None else f"shape {tuple(shape)}"
+            raise ValueError(
+                f"map: f must take a batch, and give arrays with its {count} items on their first axis; "
+                f"got {got}"
+            )
         return framework.unstack(result)
     make = getattr(result, "_make", tuple)
-    return [make(parts) for parts in zip(*(_split(framework, part) for part in result), strict=True)]
+    return [make(parts) for parts in zip(*(_split(framework, part, count) for part in result), strict=True)]
 
 
 def _check_axes(position: int, item: Sequence[Array]) -> None:
@@ -51,5 +58,5 @@ def map(
         except LinAlgError as error:
             error.add_note(f"map: that batch holds the items at positions {list(items)}")
             raise
-        results.update(zip(items, _split(framework, result), strict=True))
+        results.update(zip(items, _split(framework, result, len(items)), strict=True))
     return [results[position] for position in range(len(results))]

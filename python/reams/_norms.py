@@ -1,18 +1,13 @@
 """Norms of vectors and matrices. None overflows or underflows unless its result does."""
 
-import operator
 from collections.abc import Sequence
 
 from ._dispatch import call, gather
-from ._types import Array
-from ._views import axis_of, moved_last, reshaped
+from ._types import Array, constant
+from ._views import axes_of, axis_of, moved_last, reshaped
 
 Axes = int | Sequence[int] | None
 Order = float | str | None
-
-
-def _axes(axis: int | Sequence[int]) -> list[int]:
-    return [operator.index(each) for each in (axis if isinstance(axis, Sequence) else [axis])]
 
 
 def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: Order = 2) -> Array:
@@ -20,12 +15,12 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
     if isinstance(ord, str):
         raise ValueError(f"vector_norm: ord must be a number, got {ord!r}")
     arguments: dict[str, str | float] = {
-        "p": 2.0 if ord is None else float(ord),
+        "p": 2.0 if ord is None else float(constant("vector_norm", "ord", ord)),
         "keep_axes": "yes" if keepdims else "no",
     }
     if axis is not None:
         _, (x,) = gather("vector_norm", (x,))
-        arguments["axes"] = ",".join(str(axis_of(x.ndim, each)) for each in _axes(axis))
+        arguments["axes"] = ",".join(str(axis_of(x.ndim, each)) for each in axes_of(axis))
     return call("vector_norm", (x,), arguments, None, None)
 
 
@@ -39,9 +34,9 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> A
 def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """A vector norm over one axis, or a matrix norm over two; by default the 2-norm of all elements."""
     if axis is None and ord is None:
-        return vector_norm(x, keepdims=keepdims)
+        return call("vector_norm", (x,), {"keep_axes": "yes"} if keepdims else None, None, None)
     _, (x,) = gather("norm", (x,))
-    axes = list(range(x.ndim)) if axis is None else _axes(axis)
+    axes = list(range(x.ndim)) if axis is None else axes_of(axis)
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
     if len(axes) != 2:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._dispatch import call
-from ._types import Array, arithmetic_type
+from ._types import Array, arithmetic_type, constant
 
 
 def matmul(x1: Array, x2: Array, /, out: Array = None) -> Array:
@@ -17,6 +17,7 @@ def addmm(
     a: Array, b: Array, c: Array, /, *, alpha: complex = 1, beta: complex = 1, out: Array = None
 ) -> Array:
     """alpha (a @ b) + beta c, for batches too. `out=c` updates c in place. With beta = 0, c is never read."""
+    alpha, beta = constant("addmm", "alpha", alpha), constant("addmm", "beta", beta)
     arguments = {"alpha": alpha.real, "beta": beta.real, "alpha_imag": alpha.imag, "beta_imag": beta.imag}
     return call("addmm", (a, b, c), arguments, None, out, promote=arithmetic_type)
 

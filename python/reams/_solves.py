@@ -86,7 +86,9 @@ def lu_solve(
     dtype = common_type("lu_solve", framework, [lu, b])
     arrays = [
         framework.convert(lu, dtype),
-        framework.convert(piv, np.dtype(np.int32)),
+        framework.convert(
+            piv, np.dtype(np.int32 if np.can_cast(framework.dtype(piv), np.int32) else np.int64)
+        ),
         framework.convert(b, dtype),
     ]
     outputs = output_slots("lu_solve", out, 1) + [None] * return_info

@@ -13,7 +13,7 @@ from ._contexts import context
 from ._dispatch import gather
 from ._frameworks import NUMPY, REAMS, Framework, framework_of
 from ._tensor import Tensor
-from ._types import DTYPES, Array, DType, floating_type
+from ._types import DTYPES, Array, DType, floating_type, read_dtype
 
 
 class Layout(NamedTuple):
@@ -29,8 +29,9 @@ def _torch_layout(name: str, a: Any) -> Layout:
         raise ValueError(f"{name}: a sparse tensor cannot have dense dimensions")
     if str(a.layout) == "torch.sparse_csr":
         return Layout(True, a.shape, a.crow_indices(), a.col_indices(), a.values())
-    a = a.to_sparse_coo().coalesce()
-    return Layout(False, a.shape, a.indices()[0], a.indices()[1], a.values())
+    a = a.to_sparse_coo()  # not coalesced, which would change the order of the values
+    rows, columns = a._indices()
+    return Layout(False, a.shape, rows, columns, a._values().detach().requires_grad_(a.requires_grad))
 
 
 def layout_of(name: str, a: Any) -> Layout:
@@ -47,9 +48,10 @@ def layout_of(name: str, a: Any) -> Layout:
         raise ValueError(f"{name}: A must have 2 axes, got shape {tuple(a.shape)}")
     if is_torch:
         return _torch_layout(name, a)
-    if a.format == "coo":
+    if a.format in ("coo", "csc", "bsr"):
+        a = a.tocoo()  # which keeps the order of `data`
         return Layout(False, a.shape, a.row, a.col, a.data)
-    a = a.tocsr()
+    a = a if a.format == "csr" else a.tocsr().sorted_indices()
     return Layout(True, a.shape, a.indptr, a.indices, a.data)
 
 
@@ -105,7 +107,9 @@ class Matrix:
         layout = layout_of("Matrix", A)
         framework, (rows, columns, values) = gather("Matrix", layout[2:])
         given = real_type("Matrix", [framework.dtype(values)])
-        values = framework.convert(values, given if dtype is None else real_type("Matrix", [np.dtype(dtype)]))
+        values = framework.convert(
+            values, given if dtype is None else real_type("Matrix", [read_dtype(dtype)])
+        )
         home, stream = framework.device(values), framework.stream(values)
         arrays = [framework.share(array, home, stream, False) for array in (rows, columns, values)]
         ctx = context(home, stream)
@@ -129,7 +133,10 @@ class Matrix:
         )
 
     def set_values(self, values: Array) -> None:
-        """Replaces the values, which come in the order of the CSR or COO matrix that this was made from."""
+        """Replaces the values, in the order in which the CSR, CSC, COO or BSR matrix A stored them.
+
+        For a matrix made from any other, or read from a file, the order is that of `csr_arrays`.
+        """
         vectors = Vectors("set_values", self, values)
         _core.sparse_set_values(vectors.context, self._handle, vectors.share(vectors.first))
 

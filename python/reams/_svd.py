@@ -1,11 +1,12 @@
 """The singular value decomposition, and what is built on it."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._dispatch import call, common_type, gather
-from ._types import Array
+from ._types import Array, constant
 
 
 class SVDResult(NamedTuple):
@@ -52,18 +53,18 @@ def svdvals(x: Array, *, out: Any = None, return_info: bool = False) -> Any:
 
 
 def _tolerance(function: str, **given: float | None) -> dict[str, float]:
-    """The one that is not None, by its name."""
+    """The one that is not None, by its name. As in NumPy, a negative one cuts off no positive value."""
     chosen: dict[str, float] = {}
     for name, value in given.items():
         if value is None:
             continue
         if chosen:
             raise ValueError(f"{function}: {' and '.join(given)} cannot both be given")
-        if np.ndim(value) != 0:
+        if np.ndim(constant(function, name, value)) != 0:
             raise TypeError(f"{function}: {name} must be one number, got shape {np.shape(value)}")
-        if not value >= 0:
-            raise ValueError(f"{function}: {name} must not be negative or NaN, got {value}")
-        chosen[name] = float(value)
+        if math.isnan(value):
+            raise ValueError(f"{function}: {name} must not be NaN")
+        chosen[name] = max(float(value), 0.0)
     return chosen
 
 
@@ -93,7 +94,7 @@ def pinv(
     """The Moore-Penrose inverse (..., n, m) of matrices (..., m, n).
 
     Singular values up to `rcond`, or `rtol`, times the largest count as zero; by default max(m, n) eps.
-    `hermitian` is NumPy's hint, and changes nothing.
+    A negative one, like 0, drops only exact zeros. `hermitian` is NumPy's hint, and changes nothing.
     """
     arguments = _tolerance("pinv", rcond=rcond, rtol=rtol)
     if "rtol" in arguments:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy.typing as npt
 
 from ._contexts import context
 from ._core import Handle
-from ._types import DTYPES, DType, supported
+from ._types import DTYPES, DType, arithmetic_type, read_dtype, refuse_masks, supported
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 
@@ -30,6 +31,11 @@ def import_dlpack(array: Any, device: str, stream: int = 0) -> Handle:
     return context(device, stream).from_dlpack(capsule)
 
 
+def _on_the_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A method that gives what NumPy gives for the tensor's values."""
+    return lambda tensor, *others: function(tensor.numpy(), *others)
+
+
 class Tensor:
     """A strided array on the CPU or a GPU, for those who have no GPU framework.
 
@@ -40,11 +46,12 @@ class Tensor:
     _handle: Handle
 
     def __init__(self, array: npt.ArrayLike, device: str = "auto") -> None:
+        refuse_masks(type(array))
         if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray | Tensor):
             array = Tensor.from_dlpack(array)
         source = array._handle if isinstance(array, Tensor) else np.asarray(array)
         if isinstance(source, np.ndarray):
-            source = np.require(source, supported(source.dtype), ["C", "A"])
+            source = np.require(source, arithmetic_type([source.dtype]), ["C", "A"])
         (self._handle,) = context(device).call("copy", (source,), None, (None,))
 
     @classmethod
@@ -56,6 +63,7 @@ class Tensor:
     @classmethod
     def from_dlpack(cls, array: Any) -> Tensor:
         """Shares the memory of any array that speaks DLPack."""
+        refuse_masks(type(array))
         if hasattr(array, "is_neg") and array.is_neg():  # PyTorch would export the values without their sign
             raise BufferError("from_dlpack: a negated view cannot be shared; call resolve_neg() first")
         return cls._of(import_dlpack(array, dlpack_device_name(array)))
@@ -102,7 +110,7 @@ class Tensor:
 
     def astype(self, dtype: npt.DTypeLike) -> Tensor:
         """A copy of another type. Complex to real keeps the real part, and real to integer saturates."""
-        arguments = {"dtype": supported(np.dtype(dtype)).name}
+        arguments = {"dtype": supported(read_dtype(dtype)).name}
         return self._of(*context(self.device).call("cast", (self._handle,), arguments, (None,)))
 
     def numpy(self) -> npt.NDArray[Any]:
@@ -115,6 +123,17 @@ class Tensor:
         if copy is False and self.device != "cpu":
             raise ValueError(f"a tensor on {self.device} cannot become a NumPy array without a copy")
         return self.numpy().astype(self.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a tensor with no axes has no length")
+        return self.shape[0]
+
+    __bool__, __int__, __index__ = _on_the_host(bool), _on_the_host(int), _on_the_host(operator.index)
+    __float__, __complex__ = _on_the_host(float), _on_the_host(complex)
+    __eq__, __ne__ = _on_the_host(operator.eq), _on_the_host(operator.ne)
+    __lt__, __le__ = _on_the_host(operator.lt), _on_the_host(operator.le)
+    __gt__, __ge__ = _on_the_host(operator.gt), _on_the_host(operator.ge)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, int(self.device[5:]))

@@ -3,24 +3,18 @@
 import functools
 from typing import Any
 
-import numpy as np
 import torch
 from torch.autograd import forward_ad
 
 from ._contexts import context
 from ._core import Context, borrow_torch, call_torch, meet_torch
 from ._frameworks import Package
-from ._types import NAMES, Array, DType, no_such_type
+from ._types import NAMES, Array, DType, read_dtype
 
 TORCH_DTYPES: list[torch.dtype] = [getattr(torch, name) for name in NAMES]
 
 
-@functools.cache
-def _numpy_type(dtype: torch.dtype) -> DType:
-    name = str(dtype).removeprefix("torch.")
-    if not hasattr(np, name):
-        raise no_such_type(name)
-    return np.dtype(name)
+_numpy_type = functools.cache(read_dtype)
 
 
 @functools.lru_cache(maxsize=256)
@@ -81,9 +75,14 @@ class Torch(Package):
 
     def lend(self, array: Array, device: str, stream: int, writing: bool) -> Any:
         handle = borrow_torch(array) or self.share(array, device, stream, writing)
-        if writing:  # so that autograd notices if it had saved the old values
-            torch.autograd.graph.increment_version(array)
+        if writing:
+            self.note_write(array)
         return handle
+
+    def note_write(self, array: Array) -> None:
+        torch.autograd.graph.increment_version(
+            array
+        )  # so that autograd notices if it had saved the old values
 
     def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         array = like.new_empty(shape, dtype=TORCH_DTYPES[dtype])

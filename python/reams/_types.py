@@ -20,6 +20,29 @@ def no_such_type(dtype: object) -> TypeError:
     return TypeError(f"Reams has no type {dtype}; it has {', '.join(NAMES)}")
 
 
+def refuse_masks(array_type: type) -> None:
+    """Goes by name, since importing numpy.ma is slow."""
+    if any(base.__name__ == "MaskedArray" for base in array_type.__mro__):
+        raise TypeError("a masked array would lose its mask; pass x.filled(value) or x.data")
+
+
+def constant(function: str, name: str, value: Any) -> Any:
+    """A parameter, which is read as a plain number."""
+    if getattr(value, "requires_grad", False):
+        raise ValueError(f"{function}: {name} requires a gradient, which would be lost; detach it")
+    return value
+
+
+def read_dtype(given: Any) -> DType:
+    """Anything that NumPy takes for a type, or one of PyTorch's."""
+    if type(given).__module__ != "torch":
+        return np.dtype(given)  # type: ignore[no-any-return]
+    name = str(given).removeprefix("torch.")
+    if not hasattr(np, name):
+        raise no_such_type(name)
+    return np.dtype(name)
+
+
 def supported(dtype: DType) -> DType:
     native = dtype.newbyteorder("=")
     if native not in DTYPES:

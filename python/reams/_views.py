@@ -1,6 +1,7 @@
 """Changes of layout for every kind of array: by its own methods, or for a Tensor by its strides."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,12 @@ def permuted(x: Array, axes: Sequence[int]) -> Array:
     return x.permute(tuple(axes)) if hasattr(x, "permute") else x.transpose(tuple(axes))
 
 
+def axes_of(axis: int | Sequence[int]) -> list[int]:
+    if isinstance(axis, int) or not isinstance(axis, Sequence):  # the first test is far cheaper
+        return [operator.index(axis)]
+    return [operator.index(each) for each in axis]
+
+
 def axis_of(ndim: int, axis: int) -> int:
     if not -ndim <= axis < ndim:
         raise np.exceptions.AxisError(axis, ndim)
@@ -22,6 +29,8 @@ def axis_of(ndim: int, axis: int) -> int:
 
 
 def moved_last(x: Array, *axes: int) -> Array:
+    if len(axes) <= x.ndim and axes == tuple(range(-len(axes), 0)):
+        return x
     last = [axis_of(x.ndim, axis) for axis in axes]
     if len(set(last)) < len(last):
         raise ValueError(f"an axis is named twice in {axes}")

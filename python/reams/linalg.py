@@ -1,22 +1,24 @@
 """Every function of numpy.linalg, for every kind of array that Reams takes: `from reams import linalg`."""
 
+import functools
 import itertools
 import math
 import operator
+import string
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ._core import LinAlgError
-from ._dispatch import gather
+from ._dispatch import call, gather
 from ._eigen import eig, eigh, eigvals, eigvalsh
 from ._elements import conjugate, multiply, subtract, sum, where
 from ._norms import matrix_norm, norm, vector_norm
 from ._products import einsum, matmul
 from ._solves import cholesky, det, inv, qr, slogdet, solve
 from ._svd import cond, lstsq, matrix_rank, pinv, svd, svdvals
-from ._types import Array, arithmetic_type
+from ._types import Array, arithmetic_type, read_dtype
 from ._views import axis_of, diagonal_of, moved_last, permuted, reshaped, rolled
 
 __all__ = [
@@ -84,10 +86,11 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
 
 def trace(x: Array, /, *, offset: int = 0, dtype: Any = None) -> Array:
     """The sum of that diagonal, in `dtype` if one is given."""
-    framework, (terms,) = gather("trace", [diagonal_of(_matrices("trace", x), operator.index(offset))])
+    terms = diagonal_of(_matrices("trace", x), operator.index(offset))
     if dtype is None:
-        return sum(terms, -1)
-    return framework.convert(sum(framework.convert(terms, np.dtype(dtype)), -1), np.dtype(dtype))
+        return call("sum", (terms,), {"axes": "-1"}, None, None, promote=arithmetic_type)
+    framework, (terms,) = gather("trace", [terms])
+    return framework.convert(sum(framework.convert(terms, read_dtype(dtype)), -1), read_dtype(dtype))
 
 
 def outer(x1: Array, x2: Array, /) -> Array:
@@ -101,7 +104,7 @@ def outer(x1: Array, x2: Array, /) -> Array:
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The sum of conj(x1) x2 along an axis."""
     framework, arrays = gather("vecdot", (x1, x2))
-    x1, x2 = (moved_last(x, axis) for x in arrays)
+    x1, x2 = moved_last(arrays[0], axis), moved_last(arrays[1], axis)
     if x1.shape[-1] != x2.shape[-1]:
         raise ValueError(f"vecdot: the vectors must be of one length, got shapes {_shapes(*arrays)}")
     return einsum("...i,...i->...", conjugate(x1) if framework.dtype(x1).kind == "c" else x1, x2)
@@ -135,6 +138,15 @@ def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
     )
 
 
+@functools.cache
+def _chain(count: int, has_rows: bool, has_columns: bool) -> str:
+    """Subscripts such as "...ab,...bc,c->...a"."""
+    labels = string.ascii_letters[: count + 1]
+    terms = [f"...{row}{column}" for row, column in itertools.pairwise(labels)]
+    terms[0], terms[-1] = terms[0] if has_rows else labels[1], terms[-1] if has_columns else labels[-2]
+    return f"{','.join(terms)}->...{labels[0] * has_rows}{labels[-1] * has_columns}"
+
+
 def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
     """The product of two or more matrices, in a cheap order. The first and the last may be vectors."""
     factors = _arrays("multi_dot", *arrays)
@@ -147,11 +159,7 @@ def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
             raise ValueError(f"multi_dot: shapes {_shapes(x, y)} cannot be multiplied")
     if len(factors) > _MOST_OPERANDS:
         return multi_dot([*factors[:-_MOST_OPERANDS], multi_dot(factors[-_MOST_OPERANDS:])], out=out)
-    operands: list[Any] = []
-    for k, x in enumerate(factors):
-        operands += [x, [..., k, k + 1] if x.ndim > 1 else [k or 1]]
-    ends = [0] * (factors[0].ndim > 1) + [len(factors)] * (factors[-1].ndim > 1)
-    return einsum(*operands, [..., *ends], out=out)
+    return einsum(_chain(len(factors), factors[0].ndim > 1, factors[-1].ndim > 1), *factors, out=out)
 
 
 def matrix_power(a: Array, n: int) -> Array:

@@ -57,7 +57,8 @@ static reams_status begin_export(const reams_context *ctx, const view *v, export
 }
 
 reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, versioned_tensor **out) {
-    if (!ctx || !a || !out) return null_handle("to_dlpack");
+    if (!ctx || !a) return null_handle("to_dlpack");
+    REQUIRE("to_dlpack", out);
     exported *e = NULL;
     reams_status status = begin_export(ctx, &a->view, &e);
     if (e) *out = &e->versioned;
@@ -65,7 +66,8 @@ reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, ve
 }
 
 reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a, legacy_tensor **out) {
-    if (!ctx || !a || !out) return null_handle("to_dlpack");
+    if (!ctx || !a) return null_handle("to_dlpack");
+    REQUIRE("to_dlpack", out);
     if (a->view.storage->read_only)
         return refuse("to_dlpack: the legacy struct cannot mark a tensor read-only");
     exported *e = NULL;
@@ -94,7 +96,8 @@ static bool is_on(const device *d, const dlpack_array *array) {
 
 static reams_status import(const reams_context *ctx, const dlpack_array *array,
                            const reams_wrap_options *owner, reams_tensor **out) {
-    if (!ctx || !out) return null_handle("from_dlpack");
+    if (!ctx) return null_handle("from_dlpack");
+    REQUIRE("from_dlpack", out);
     if (!is_on(ctx->device, array))
         return refuse("from_dlpack: the memory is on DLPack device (%d, %d), but the context on %s",
                       array->device_type, array->device_id, ctx->device->name);

@@ -19,7 +19,7 @@ void set_message(const char *format, ...) {
 }
 
 void note_null_handle(const char *function) {
-    if (!message[0]) set_message("%s: a context, tensor or other required pointer is NULL", function);
+    if (!message[0]) set_message("%s: a context, tensor or other handle is NULL", function);
 }
 
 reams_status read_options(const void *given, void *ours, size_t our_size) {

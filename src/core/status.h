@@ -29,5 +29,8 @@ static inline reams_status blame(const char *subject, reams_status status) {
 void note_null_handle(const char *function);
 #define null_handle(function) (note_null_handle(function), (reams_status)REAMS_ERROR_ARGUMENT)
 
+/* Any other NULL is a mistake of its own. Check it after the handles. */
+#define REQUIRE(function, pointer) TRY((pointer) ? REAMS_OK : refuse("%s: `%s` is NULL", function, #pointer))
+
 /* Copies a caller's options, whose struct may be older or newer than ours, over zeros. */
 reams_status read_options(const void *given, void *ours, size_t our_size);

@@ -62,7 +62,8 @@ static reams_status new_tensor(const reams_context *ctx, reams_dtype dtype, int3
 
 reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                          reams_tensor **out) {
-    if (!ctx || !out) return null_handle("empty");
+    if (!ctx) return null_handle("empty");
+    REQUIRE("empty", out);
     return blame("empty", new_tensor(ctx, dtype, ndim, shape, out));
 }
 
@@ -106,7 +107,8 @@ static reams_status wrap(const reams_context *ctx, char *data, view *v, const in
 reams_status reams_wrap(const reams_context *ctx, void *data, reams_dtype dtype, int32_t ndim,
                         const int64_t *shape, const int64_t *strides, const reams_wrap_options *options,
                         reams_tensor **out) {
-    if (!ctx || !out) return null_handle("wrap");
+    if (!ctx) return null_handle("wrap");
+    REQUIRE("wrap", out);
     view v = {0};
     TRY(blame("wrap", make_form(dtype, ndim, shape, &v.form)));
     return blame("wrap", wrap(ctx, data, &v, strides, options, out));

@@ -8,13 +8,16 @@ static reams_status publish(const char *name, reams_status status, const view *v
 }
 
 reams_status reams_alias(const reams_tensor *a, reams_tensor **out) {
-    return a && out ? publish("alias", REAMS_OK, &a->view, out) : null_handle("alias");
+    if (!a) return null_handle("alias");
+    REQUIRE("alias", out);
+    return publish("alias", REAMS_OK, &a->view, out);
 }
 
 int32_t reams_is_contiguous(const reams_tensor *a) { return a && is_row_major(&a->view); }
 
 reams_status reams_view(const reams_tensor *a, int32_t ndim, const int64_t *shape, reams_tensor **out) {
-    if (!a || !out) return null_handle("view");
+    if (!a) return null_handle("view");
+    REQUIRE("view", out);
     view v = a->view;
     reams_form form;
     reams_status status = resolve_shape(&v, ndim, shape, &form);
@@ -26,7 +29,8 @@ reams_status reams_view(const reams_tensor *a, int32_t ndim, const int64_t *shap
 }
 
 reams_status reams_transpose(const reams_tensor *a, int32_t axis1, int32_t axis2, reams_tensor **out) {
-    if (!a || !out) return null_handle("transpose");
+    if (!a) return null_handle("transpose");
+    REQUIRE("transpose", out);
     TRY(blame("transpose", check_axis(&a->view.form, &axis1)));
     TRY(blame("transpose", check_axis(&a->view.form, &axis2)));
     view v = view_swap(a->view, axis1, axis2);
@@ -46,7 +50,9 @@ static reams_status permute(const view *from, const int32_t *axes, view *to) {
 }
 
 reams_status reams_permute(const reams_tensor *a, const int32_t *axes, reams_tensor **out) {
-    if (!a || !out || (!axes && a->view.form.ndim > 0)) return null_handle("permute");
+    if (!a) return null_handle("permute");
+    REQUIRE("permute", out);
+    if (a->view.form.ndim > 0) REQUIRE("permute", axes);
     view v = a->view;
     return publish("permute", permute(&a->view, axes, &v), &v, out);
 }
@@ -57,7 +63,8 @@ static int64_t clip_bound(int64_t bound, int64_t extent, bool backwards) {
 
 reams_status reams_slice(const reams_tensor *a, int32_t axis, int64_t start, int64_t stop, int64_t step,
                          reams_tensor **out) {
-    if (!a || !out) return null_handle("slice");
+    if (!a) return null_handle("slice");
+    REQUIRE("slice", out);
     TRY(blame("slice", check_axis(&a->view.form, &axis)));
     if (step == 0) return refuse("slice: the step cannot be 0");
     start = clip_bound(start, a->view.form.shape[axis], step < 0),
@@ -69,7 +76,8 @@ reams_status reams_slice(const reams_tensor *a, int32_t axis, int64_t start, int
 }
 
 reams_status reams_select(const reams_tensor *a, int32_t axis, int64_t index, reams_tensor **out) {
-    if (!a || !out) return null_handle("select");
+    if (!a) return null_handle("select");
+    REQUIRE("select", out);
     view v = a->view;
     reams_status status = check_axis(&v.form, &axis);
     if (status == REAMS_OK) status = check_index(&v.form, axis, &index);
@@ -78,7 +86,8 @@ reams_status reams_select(const reams_tensor *a, int32_t axis, int64_t index, re
 }
 
 reams_status reams_expand(const reams_tensor *a, int32_t ndim, const int64_t *shape, reams_tensor **out) {
-    if (!a || !out) return null_handle("expand");
+    if (!a) return null_handle("expand");
+    REQUIRE("expand", out);
     view v = a->view;
     reams_form form;
     reams_status status = make_form(v.form.dtype, ndim, shape, &form);
@@ -90,7 +99,8 @@ reams_status reams_expand(const reams_tensor *a, int32_t ndim, const int64_t *sh
 
 reams_status reams_diagonal(const reams_tensor *a, int64_t offset, int32_t axis1, int32_t axis2,
                             reams_tensor **out) {
-    if (!a || !out) return null_handle("diagonal");
+    if (!a) return null_handle("diagonal");
+    REQUIRE("diagonal", out);
     TRY(blame("diagonal", check_axis(&a->view.form, &axis1)));
     TRY(blame("diagonal", check_axis(&a->view.form, &axis2)));
     if (axis1 == axis2) return refuse("diagonal: the axes must differ, got %d twice", axis1);
@@ -117,7 +127,8 @@ static reams_status restride(view *v, const int64_t *strides, int64_t offset) {
 
 reams_status reams_as_strided(const reams_tensor *a, int32_t ndim, const int64_t *shape,
                               const int64_t *strides, int64_t offset, reams_tensor **out) {
-    if (!a || !out) return null_handle("as_strided");
+    if (!a) return null_handle("as_strided");
+    REQUIRE("as_strided", out);
     view v = a->view;
     TRY(blame("as_strided", make_form(v.form.dtype, ndim, shape, &v.form)));
     return publish("as_strided", restride(&v, strides, offset), &v, out);

@@ -71,7 +71,8 @@ static reams_status print_view(printer *p, const view *v, int depth) {
 
 reams_status reams_format(const reams_context *ctx, const reams_tensor *a, char *text, int64_t capacity,
                           int64_t *length) {
-    if (!ctx || !a || (!text && capacity > 0)) return null_handle("format");
+    if (!ctx || !a) return null_handle("format");
+    if (capacity > 0) REQUIRE("format", text);
     printer p = {ctx, text, capacity, 0, reams_size(a) > MOST_SHOWN};
     TRY(blame("format", print_view(&p, &a->view, 0)));
     if (length) *length = p.length;

@@ -36,6 +36,8 @@ static reams_status make_sparse(const reams_context *ctx, market_matrix *m, ream
                            false,   {m->row_of, true}, narrowed(m->col_of, m->count, m->cols)};
     reams_status status = make_matrix(ctx, &given, &values->view, out);
     reams_release(values);
+    if (status == REAMS_OK)
+        forget_given_order(*out); /* the caller never saw the entries in the file's order */
     return status;
 }
 
@@ -84,6 +86,8 @@ static reams_status load(const reams_context *ctx, const char *path, reams_spars
 
 reams_status reams_load_matrix_market(const reams_context *ctx, const char *path, reams_sparse **sparse,
                                       reams_tensor **dense) {
-    if (!ctx || !path || (!sparse && !dense)) return null_handle("load_matrix_market");
+    if (!ctx) return null_handle("load_matrix_market");
+    REQUIRE("load_matrix_market", path);
+    if (!sparse && !dense) return refuse("load_matrix_market: `sparse` and `dense` are both NULL");
     return blame("load_matrix_market", blame(path, load(ctx, path, sparse, dense)));
 }

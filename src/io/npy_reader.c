@@ -31,15 +31,26 @@ static reams_status read_header_part(FILE *file, void *to, int64_t bytes) {
                 bytes, got);
 }
 
+/* What a file with these first bytes is instead, for those that are often given by mistake. */
+static const char *other_format(const char *magic) {
+    static const char *const known[][2] = {{"PK", "it is a zip archive such as .npz; unzip it first"},
+                                           {"\x1f\x8b", "it is compressed; gunzip it first"},
+                                           {"BZh", "it is compressed; bunzip2 it first"},
+                                           {"\xfd\x37zXZ", "it is compressed; unxz it first"},
+                                           {"\x28\xb5\x2f\xfd", "it is compressed; unzstd it first"},
+                                           {"%%Matr", "it is in Matrix Market format"}};
+    for (int i = 0; i < COUNT_OF(known); i++)
+        if (!memcmp(magic, known[i][0], strlen(known[i][0]))) return known[i][1];
+    return "it does not start with \\x93NUMPY";
+}
+
 static reams_status read_magic(FILE *file) {
     char magic[sizeof NPY_MAGIC - 1] = {0};
     size_t got = fread(magic, 1, sizeof magic, file);
     if (ferror(file)) return system_error("read", errno);
     if (got == 0) return fail(REAMS_ERROR_FILE, "it is empty, not a .npy file");
     if (!memcmp(magic, NPY_MAGIC, got)) return REAMS_OK;
-    return fail(REAMS_ERROR_FILE, "it is not a .npy file: %s",
-                memcmp(magic, "PK", 2) ? "it does not start with \\x93NUMPY"
-                                       : "it is a zip archive such as .npz; unzip it first");
+    return fail(REAMS_ERROR_FILE, "it is not a .npy file: %s", other_format(magic));
 }
 
 static reams_status read_header(FILE *file, npy_header *header) {
@@ -101,7 +112,9 @@ static reams_status new_reader(const char *path, reams_reader **out) {
 }
 
 reams_status reams_reader_new(const char *path, reams_reader **out) {
-    return path && out ? blame("reader_new", blame(path, new_reader(path, out))) : null_handle("reader_new");
+    REQUIRE("reader_new", path);
+    REQUIRE("reader_new", out);
+    return blame("reader_new", blame(path, new_reader(path, out)));
 }
 
 void reams_reader_release(reams_reader *reader) {
@@ -111,6 +124,10 @@ void reams_reader_release(reams_reader *reader) {
 
 const reams_form *reams_reader_form(const reams_reader *reader) {
     return reader ? &reader->header.form : NULL;
+}
+
+int64_t reams_reader_stored_size(const reams_reader *reader) {
+    return reader ? reader->header.stored_bytes : 0;
 }
 
 /* ---- The data ---- */
@@ -246,13 +263,17 @@ static reams_status read_chunk(const reams_context *ctx, reams_reader *r, const 
 
 reams_status reams_reader_read(const reams_context *ctx, reams_reader *reader, const int64_t *start,
                                const int64_t *shape, reams_tensor **out) {
-    if (!ctx || !reader || !out || (reader->header.form.ndim && !(start && shape)))
-        return null_handle("reader_read");
+    if (!ctx || !reader) return null_handle("reader_read");
+    REQUIRE("reader_read", out);
+    if (reader->header.form.ndim) REQUIRE("reader_read", start);
+    if (reader->header.form.ndim) REQUIRE("reader_read", shape);
     return blame("reader_read", blame(reader->path, read_chunk(ctx, reader, start, shape, out)));
 }
 
 reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor **out) {
-    if (!ctx || !path || !out) return null_handle("load");
+    if (!ctx) return null_handle("load");
+    REQUIRE("load", path);
+    REQUIRE("load", out);
     reams_reader *r = NULL;
     reams_status status = new_reader(path, &r);
     if (status == REAMS_OK)

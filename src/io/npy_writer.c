@@ -37,7 +37,8 @@ static reams_status new_writer(const char *path, const reams_form *form, reams_w
 reams_status reams_writer_new(const char *path, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                               reams_writer **out) {
     reams_form form;
-    if (!path || !out) return null_handle("writer_new");
+    REQUIRE("writer_new", path);
+    REQUIRE("writer_new", out);
     TRY(blame("writer_new", make_form(dtype, ndim, shape, &form)));
     return blame("writer_new", blame(path, new_writer(path, &form, out)));
 }
@@ -103,7 +104,8 @@ reams_status reams_writer_finish(reams_writer *writer) {
 }
 
 reams_status reams_save(const reams_context *ctx, const reams_tensor *a, const char *path) {
-    if (!ctx || !a || !path) return null_handle("save");
+    if (!ctx || !a) return null_handle("save");
+    REQUIRE("save", path);
     reams_writer *w = NULL;
     reams_status status = new_writer(path, &a->view.form, &w);
     if (status == REAMS_OK) status = write_chunk(ctx, w, &a->view);

@@ -28,7 +28,7 @@ enum { STEP_INFO = REAMS_MAX_OUTPUTS, STEP_RESULTS };
 
 typedef struct net_step {
     const operation *op;
-    double parameter[REAMS_MAX_PARAMETERS];
+    double parameter[MOST_PARAMETERS];
     char *text;
     int32_t input_count;
     net_value *input[REAMS_MAX_INPUTS], *result[STEP_RESULTS]; /* NULL for a result that is not wanted */

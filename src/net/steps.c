@@ -108,7 +108,9 @@ static reams_status read_steps(reams_net *net, int32_t count, const reams_net_st
 
 reams_status reams_net_new(const reams_context *ctx, reams_workspace *workspace, int32_t step_count,
                            const reams_net_step *steps, reams_net **out) {
-    if (!ctx || !workspace || (!steps && step_count) || !out) return null_handle("net_new");
+    if (!ctx || !workspace) return null_handle("net_new");
+    REQUIRE("net_new", out);
+    if (step_count) REQUIRE("net_new", steps);
     reams_net *net = host_zeros(sizeof *net);
     if (!net) return blame("net_new", REAMS_ERROR_MEMORY);
     net->device = device_retain(ctx->device);

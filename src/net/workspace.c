@@ -4,7 +4,7 @@
 #include <string.h>
 
 reams_status reams_workspace_new(reams_workspace **out) {
-    if (!out) return null_handle("workspace_new");
+    REQUIRE("workspace_new", out);
     reams_workspace *w = host_zeros(sizeof *w);
     if (!w) return blame("workspace_new", REAMS_ERROR_MEMORY);
     w->references = 1;
@@ -63,7 +63,8 @@ void fill_slot(reams_workspace *w, slot *s, reams_tensor *tensor, bool made_by_n
 
 reams_status reams_workspace_put(reams_workspace *workspace, const char *name, reams_tensor *a) {
     slot *s = NULL;
-    if (!workspace || !name || !a) return null_handle("workspace_put");
+    if (!workspace || !a) return null_handle("workspace_put");
+    REQUIRE("workspace_put", name);
     if (is_temporary(name))
         return refuse("workspace_put: a name that starts with an underscore is a net's temporary, got \"%s\"",
                       name);
@@ -83,14 +84,17 @@ static reams_status look_up(reams_workspace *w, const char *name, slot **place, 
 }
 
 reams_status reams_workspace_get(reams_workspace *workspace, const char *name, reams_tensor **out) {
-    if (!workspace || !name || !out) return null_handle("workspace_get");
+    if (!workspace) return null_handle("workspace_get");
+    REQUIRE("workspace_get", name);
+    REQUIRE("workspace_get", out);
     return blame("workspace_get", look_up(workspace, name, &(slot *){NULL}, out));
 }
 
 reams_status reams_workspace_remove(reams_workspace *workspace, const char *name) {
     slot *s = NULL;
     reams_tensor *tensor = NULL;
-    if (!workspace || !name) return null_handle("workspace_remove");
+    if (!workspace) return null_handle("workspace_remove");
+    REQUIRE("workspace_remove", name);
     TRY(blame("workspace_remove", look_up(workspace, name, &s, &tensor)));
     fill_slot(workspace, s, NULL, false);
     reams_release(tensor);

@@ -4,12 +4,26 @@
 
 #include <math.h>
 
+reams_status check_agreement(const char *name, reams_scalar value) {
+    bool has_both = value.has_both || (value.re != 0 && value.whole);
+    if (!has_both || value.re == (double)value.whole) return REAMS_OK;
+    return refuse("%s has re = %.17g but whole = %lld; make a new reams_scalar with one of them", name,
+                  value.re, (long long)value.whole);
+}
+
 reams_status check_scalar(reams_dtype dtype, const char *name, reams_scalar value) {
+    TRY(check_agreement(name, value));
     double limit = dtype == REAMS_INT32 ? 0x1p31 : 0x1p63, x = real_part(value);
     bool holds = (value.whole && dtype == REAMS_INT64) || (x == floor(x) && x >= -limit && x < limit);
     if ((value.im == 0 || is_complex(dtype)) && (holds || !is_integer(dtype))) return REAMS_OK;
     return refuse(value.im == 0 ? "%s must suit %s, got %.17g" : "%s must suit %s, got %g%+gi", name,
                   reams_dtype_name(dtype), x, value.im);
+}
+
+reams_status check_factor(reams_dtype dtype, const char *name, reams_scalar value) {
+    TRY(check_scalar(dtype, name, value));
+    if (!is_integer(dtype) || value.whole || fabs(value.re) < 0x1p53) return REAMS_OK;
+    return refuse("for integers, %s must be below 2^53 in size to be exact, got about %.17g", name, value.re);
 }
 
 reams_status map_view(const reams_context *ctx, const view *to, const mapping *m) {
@@ -35,7 +49,7 @@ static reams_scalar factor_of(const call *c) {
 
 static reams_status infer_scale(call *c) {
     TRY(infer_elementwise(c));
-    return check_scalar(c->dtype, "the factor", factor_of(c));
+    return check_factor(c->dtype, "the factor", factor_of(c));
 }
 
 static reams_status run_elementwise(const reams_context *ctx, call *c) {
@@ -136,6 +150,7 @@ reams_status reams_divide(const reams_context *ctx, const reams_tensor *a, const
 
 reams_status reams_scale(const reams_context *ctx, const reams_tensor *a, reams_scalar factor,
                          reams_tensor **out) {
+    if (ctx && a) TRY(blame("scale", check_agreement("the factor", factor)));
     return run_operation(ctx, &scale_operation,
                          &(arguments){{a}, {factor.re, factor.im}, {out}, .whole = factor.whole});
 }

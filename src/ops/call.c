@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_DESTINATIONS = REAMS_MAX_OUTPUTS + 1 };
+enum { MOST_DESTINATIONS = MOST_OUTPUTS + 1 };
 
 const char *input_name(const call *c, int k) {
     return c->op->about.inputs[smaller(k, c->op->about.input_count - 1)];

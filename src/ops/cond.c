@@ -5,10 +5,19 @@
 
 #include <math.h>
 
-_Static_assert((int)REAMS_NORM_1 == NORM_ONE && (int)REAMS_NORM_MINUS_INF == NORM_MINUS_INFINITY,
-               "one order");
-
+/* Both in the kernels' order. */
 static const char *const norms[] = {"2", "-2", "fro", "nuc", "1", "-1", "inf", "-inf", NULL};
+static const reams_norm numbers[] = {REAMS_NORM_2,       REAMS_NORM_MINUS_2,  REAMS_NORM_FROBENIUS,
+                                     REAMS_NORM_NUCLEAR, REAMS_NORM_1,        REAMS_NORM_MINUS_1,
+                                     REAMS_NORM_INF,     REAMS_NORM_MINUS_INF};
+
+static reams_status run_in_norm(const reams_context *ctx, const operation *op, const reams_tensor *a,
+                                reams_norm p, reams_tensor **out, reams_tensor **info) {
+    if (!ctx || !a) return null_handle(op->about.name);
+    for (int i = 0; i < COUNT_OF(numbers); i++)
+        if (numbers[i] == p) return run_operation(ctx, op, &(arguments){{a}, {i}, {out}, info});
+    return refuse("%s: %d is not a reams_norm", op->about.name, p);
+}
 
 /* ---- Norms ---- */
 
@@ -22,18 +31,18 @@ static view with_last_axis(view v) { return view_insert(v, v.form.ndim, 1, 0); }
 /* All but Frobenius's are a norm of one vector: the singular values, or the sums over columns or rows. */
 static reams_status compose_matrix_norm(composite *k, const call *c) {
     static const double of_vector[] = {INFINITY, -INFINITY, 2, 1, INFINITY, -INFINITY, INFINITY, -INFINITY};
-    reams_norm p = (reams_norm)c->parameter[0];
+    int p = (int)c->parameter[0];
     view a = *c->input[0], result = with_last_axis(c->output[0]), vector, info;
     if (count_of_values(&a) == 0) return fill_view(k->ctx, &result, 0);
-    if (p == REAMS_NORM_FROBENIUS) {
+    if (p == NORM_FROBENIUS) {
         vector = a, result = with_last_axis(result);
-    } else if (p < REAMS_NORM_1) {
+    } else if (p < NORM_ONE) {
         svd_factors f = {0};
         TRY(new_stack(k, &c->batch, REAMS_INT32, 0, 0, 0, &info));
         TRY(thin_svd(k, &a, false, &info, &f));
         vector = f.s;
     } else {
-        if (p < REAMS_NORM_INF) a = view_transposed(a);
+        if (p < NORM_INFINITY) a = view_transposed(a);
         TRY(new_stack(k, &c->batch, result.form.dtype, 1, extent_back(&a, 2), 0, &vector));
         view sums = with_last_axis(vector);
         TRY(norm_view(k->ctx, &a, &sums, 1));
@@ -47,13 +56,13 @@ static reams_status run_matrix_norm(const reams_context *ctx, call *c) {
 
 const operation matrix_norm_operation = {
     {"matrix_norm", "norms of matrices", 1, 1, 1, .inputs = {"a"}, .outputs = {"norm"},
-     .parameters = {{"p", "the norm", REAMS_CHOICE, norms, REAMS_NORM_FROBENIUS}}},
+     .parameters = {{"p", "the norm", REAMS_CHOICE, norms, NORM_FROBENIUS}}},
     infer_matrix_norm,
     run_matrix_norm};
 
 reams_status reams_matrix_norm(const reams_context *ctx, const reams_tensor *a, reams_norm p,
                                reams_tensor **out) {
-    return run_operation(ctx, &matrix_norm_operation, &(arguments){{a}, {p}, {out}});
+    return run_in_norm(ctx, &matrix_norm_operation, a, p, out, NULL);
 }
 
 /* ---- Condition numbers ---- */
@@ -98,5 +107,5 @@ const operation cond_operation = {{"cond", "condition numbers", 1, 1, 1, .has_in
 
 reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_norm p, reams_tensor **cond,
                         reams_tensor **info) {
-    return run_operation(ctx, &cond_operation, &(arguments){{a}, {p}, {cond}, info});
+    return run_in_norm(ctx, &cond_operation, a, p, cond, info);
 }

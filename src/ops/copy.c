@@ -74,13 +74,14 @@ const operation copy_operation = {
     .any_device = true,
     .in_place = 1};
 
-const operation cast_operation = {{"cast", "the elements in another type", 1, 1, 1, .takes_integers = true,
-                                   .inputs = {"a"}, .outputs = {"cast"},
-                                   .parameters = {{"dtype", "the new type", REAMS_CHOICE, dtype_names}}},
-                                  infer_cast,
-                                  run_copy,
-                                  .any_device = true,
-                                  .in_place = 1};
+const operation cast_operation = {
+    {"cast", "the elements in another type", 1, 1, 1, .takes_integers = true, .inputs = {"a"},
+     .outputs = {"cast"},
+     .parameters = {{"dtype", "the new type", REAMS_CHOICE, dtype_names, .required = true}}},
+    infer_cast,
+    run_copy,
+    .any_device = true,
+    .in_place = 1};
 
 reams_status reams_copy(const reams_context *ctx, const reams_tensor *a, reams_tensor **out) {
     return run_operation(ctx, &copy_operation, &(arguments){{a}, .output = {out}});

@@ -28,7 +28,8 @@ static reams_status follow(const reams_context *ctx, const recipe *r, const view
 }
 
 static reams_status create(const reams_context *ctx, const recipe *r, reams_tensor **out) {
-    if (!ctx || !out) return null_handle(r->name);
+    if (!ctx) return null_handle(r->name);
+    REQUIRE(r->name, out);
     reams_form form;
     reams_tensor *t = NULL;
     TRY(blame(r->name, make_form(r->dtype, r->ndim, r->shape, &form)));
@@ -106,7 +107,7 @@ static reams_status read_element(const reams_context *ctx, const view *v, reams_
     reams_status status = copy_view(ctx, v, &wide);
     if (status == REAMS_OK && is_integer(v->form.dtype)) {
         int64_t whole = *(const int64_t *)view_data(&wide);
-        *value = (reams_scalar){(double)whole, 0, whole};
+        *value = (reams_scalar){(double)whole, 0, whole, .has_both = true};
     } else if (status == REAMS_OK) {
         const double *parts = (const double *)view_data(&wide);
         *value = (reams_scalar){parts[0], parts[1]};
@@ -117,7 +118,8 @@ static reams_status read_element(const reams_context *ctx, const view *v, reams_
 
 reams_status reams_get(const reams_context *ctx, const reams_tensor *a, const int64_t *index,
                        reams_scalar *value) {
-    if (!ctx || !a || !value) return null_handle("get");
+    if (!ctx || !a) return null_handle("get");
+    REQUIRE("get", value);
     view v = a->view;
     TRY(blame("get", find_element(&v, index)));
     return blame("get", read_element(ctx, &v, value));

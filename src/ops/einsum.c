@@ -248,7 +248,7 @@ static reams_status infer_einsum(call *c) {
 const operation einsum_operation = {
     .about = {"einsum", "sums of products, in Einstein's notation", 1, 1, 1, .variadic = true,
               .takes_integers = true, .inputs = {"operand"}, .outputs = {"result"},
-              .parameters = {{"subscripts", "such as \"...ij,...j->...i\"", REAMS_TEXT}}},
+              .parameters = {{"subscripts", "such as \"...ij,...j->...i\"", REAMS_TEXT, .required = true}}},
     .infer = infer_einsum,
     .run = run_einsum,
 };

@@ -36,6 +36,12 @@ static inline double real_part(reams_scalar value) { return value.whole ? (doubl
 /* Whether a tensor of this type can hold the value, if only rounded. */
 reams_status check_scalar(reams_dtype dtype, const char *name, reams_scalar value);
 
+/* The same for a factor, which for integers must also be sure not to have been rounded. */
+reams_status check_factor(reams_dtype dtype, const char *name, reams_scalar value);
+
+/* That `re` and `whole` do not say different things. */
+reams_status check_agreement(const char *name, reams_scalar value);
+
 /* A row-major view of the same elements on the host: `from` itself, or else a copy that `scratch` holds, to
  * be freed in the host's context. */
 reams_status view_on_host(const reams_context *ctx, const view *from, view *scratch, const view **out);

@@ -52,7 +52,7 @@ reams_status declare_result(call *c, int k, reams_dtype dtype, int rank, int64_t
 reams_status run_as_record(const reams_context *ctx, call *c) {
     work w = {.op = c->op->code, .dtype = c->dtype, .batch = &c->batch};
     bool has_results = false;
-    for (int i = 0; i < REAMS_MAX_PARAMETERS; i++) w.parameter[i] = c->parameter[i];
+    for (int i = 0; i < MOST_PARAMETERS; i++) w.parameter[i] = c->parameter[i];
     for (int k = 0; k < c->input_count; k++) w.operand[k] = (operand){c->input[k], c->input_rank[k], false};
     for (int k = 0; k < c->op->about.output_count; k++) {
         w.operand[c->input_count + k] = (operand){&c->output[k], c->result[k].ndim - c->batch.ndim, true};

@@ -75,8 +75,8 @@ reams_status qr_view(const reams_context *ctx, const view *a, const view *q, con
 static reams_status infer_qr(call *c) {
     TRY(expect_stack(c, 0, 2));
     int64_t rows = extent_back(c->input[0], 2), cols = extent_back(c->input[0], 1);
-    int64_t inner = c->parameter[0] == REAMS_COMPLETE ? rows : smaller(rows, cols);
-    TRY(declare_result(c, 0, c->dtype, 2, rows, c->parameter[0] == REAMS_R_ONLY ? 0 : inner));
+    int64_t inner = c->parameter[0] == REAMS_QR_COMPLETE ? rows : smaller(rows, cols);
+    TRY(declare_result(c, 0, c->dtype, 2, rows, c->parameter[0] == REAMS_QR_R_ONLY ? 0 : inner));
     return declare_result(c, 1, c->dtype, 2, inner, cols);
 }
 
@@ -88,13 +88,13 @@ reams_status fill_identity(const reams_context *ctx, const view *q) {
 }
 
 static reams_status run_qr(const reams_context *ctx, call *c) {
-    view q = c->parameter[0] == REAMS_R_ONLY ? (view){0} : c->output[0];
+    view q = c->parameter[0] == REAMS_QR_R_ONLY ? (view){0} : c->output[0];
     if (form_size(&c->input[0]->form) == 0) {
         TRY(fill_identity(ctx, &q));
         return fill_view(ctx, &c->info, INFO_FINE);
     }
     /* Kernels take R's height from Q's width. */
-    if (q.storage || c->parameter[0] != REAMS_COMPLETE)
+    if (q.storage || c->parameter[0] != REAMS_QR_COMPLETE)
         return qr_view(ctx, c->input[0], &q, &c->output[1], &c->info);
     TRY(view_new(ctx, &c->result[0], SCRATCH, &q));
     reams_status status = qr_view(ctx, c->input[0], &q, &c->output[1], &c->info);

@@ -195,9 +195,9 @@ static reams_status compose_matrix_rank(composite *k, const call *c) {
         return fill_if_present(k->ctx, &c->output[0], 0);
     }
     TRY(thin_svd(k, &a, false, &c->info, &f));
-    step cut = {STEP_CUT,
-                {{&f.s, 1}, {NULL}, {&c->output[0], 0, true}},
-                {c->parameter[0], relative_tolerance(&a, c->parameter[1])}};
+    double atol = c->parameter[0],
+           rtol = atol > 0 ? fmax(c->parameter[1], 0) : relative_tolerance(&a, c->parameter[1]);
+    step cut = {STEP_CUT, {{&f.s, 1}, {NULL}, {&c->output[0], 0, true}}, {atol, rtol}};
     return run_step(k->ctx, c->dtype, &c->info, &cut);
 }
 
@@ -237,7 +237,9 @@ const operation pinv_operation = {{"pinv", "Moore-Penrose inverses", 1, 1, 1, .h
 
 const operation matrix_rank_operation = {
     {"matrix_rank", "how many singular values are not negligible", 1, 1, 2, .has_info = true, .inputs = {"a"},
-     .outputs = {"rank"}, .parameters = {{"atol", "added to the threshold", REAMS_NUMBER}, RELATIVE("rtol")}},
+     .outputs = {"rank"},
+     .parameters = {{"atol", "added to the threshold; if it is positive, rtol is by default 0", REAMS_NUMBER},
+                    RELATIVE("rtol")}},
     infer_matrix_rank,
     run_matrix_rank,
     .failure = SVD_FAILURE,

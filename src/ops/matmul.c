@@ -91,8 +91,8 @@ static reams_status infer_addmm(call *c) {
     if (!view_expand(&addend, &c->result[0]))
         return refuse_shape("c must broadcast to the product's shape %s, got %s",
                             shape_text(&c->result[0]).text, shape_text(&addend.form).text);
-    TRY(check_scalar(c->dtype, "alpha", weight(c, ALPHA)));
-    return check_scalar(c->dtype, "beta", weight(c, BETA));
+    TRY(check_factor(c->dtype, "alpha", weight(c, ALPHA)));
+    return check_factor(c->dtype, "beta", weight(c, BETA));
 }
 
 static reams_status run_addmm(const reams_context *ctx, call *c) {
@@ -127,6 +127,9 @@ reams_status reams_matmul(const reams_context *ctx, const reams_tensor *a, const
 
 reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                          const reams_tensor *c, reams_scalar alpha, reams_scalar beta, reams_tensor **out) {
+    if (!ctx || !a || !b || !c) return null_handle("addmm");
+    TRY(blame("addmm", check_agreement("alpha", alpha)));
+    TRY(blame("addmm", check_agreement("beta", beta)));
     return run_operation(
         ctx, &addmm_operation,
         &(arguments){{a, b, c}, {real_part(alpha), real_part(beta), alpha.im, beta.im}, {out}});

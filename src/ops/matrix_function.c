@@ -6,9 +6,14 @@ enum { FUNCTION, EXPONENT, ATOL, RTOL };
 
 _Static_assert((int)REAMS_POWER == FUNCTION_POWER && (int)REAMS_EXP == FUNCTION_EXP, "one order");
 
+static const char *const functions[] = {"power", "sqrt", "log", "exp", NULL};
+
 static reams_status infer_matrix_function(call *c) {
-    if (c->parameter[FUNCTION] == REAMS_POWER && !isfinite(c->parameter[EXPONENT]))
-        return refuse("p must be finite, got %g", c->parameter[EXPONENT]);
+    double p = c->parameter[EXPONENT];
+    int f = (int)c->parameter[FUNCTION];
+    if (f == REAMS_POWER && !isfinite(p)) return refuse("p must be finite, and given for a power");
+    if (f != REAMS_POWER && !isnan(p))
+        return refuse("p is only for a power, got p = %g for %s", p, functions[f]);
     for (int i = ATOL; i <= RTOL; i++)
         if (!isfinite(c->parameter[i]) || c->parameter[i] < 0)
             return refuse("%s must be finite and not negative, got %g", c->op->about.parameters[i].name,
@@ -27,6 +32,7 @@ static reams_status compose_matrix_function(composite *k, const call *c) {
     note_provider(k);
     step function = {STEP_FUNCTION, {{&w, 1, true}}};
     memcpy(function.parameter, c->parameter, sizeof c->parameter);
+    if (c->parameter[FUNCTION] != REAMS_POWER) function.parameter[EXPONENT] = 1;
     TRY(run_step(k->ctx, c->dtype, &c->info, &function));
     return is_present(&v) ? assemble_hermitian(k, v, &w, &c->info, &c->output[0]) : REAMS_OK;
 }
@@ -35,13 +41,11 @@ static reams_status run_matrix_function(const reams_context *ctx, call *c) {
     return run_composite(ctx, c, compose_matrix_function);
 }
 
-static const char *const functions[] = {"power", "sqrt", "log", "exp", NULL};
-
 const operation matrix_function_operation = {
     {"matrix_function", "powers, roots, logarithms and exponentials of symmetric or Hermitian matrices", 1, 1,
      4, .has_info = true, .inputs = {"a"}, .outputs = {"result"},
-     .parameters = {{"f", "the function", REAMS_CHOICE, functions},
-                    {"p", "the exponent of a power", REAMS_NUMBER, NULL, 1},
+     .parameters = {{"f", "the function", REAMS_CHOICE, functions, .required = true},
+                    {"p", "the exponent of a power", REAMS_NUMBER, NULL, NAN},
                     {"atol", "eigenvalues are raised to at least atol + rtol x the largest, except for exp",
                      REAMS_NUMBER},
                     {"rtol", "see atol", REAMS_NUMBER}}},
@@ -53,5 +57,5 @@ reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor 
                                    double p, double atol, double rtol, reams_tensor **result,
                                    reams_tensor **info) {
     return run_operation(ctx, &matrix_function_operation,
-                         &(arguments){{a}, {f, p, atol, rtol}, {result}, info});
+                         &(arguments){{a}, {f, f == REAMS_POWER ? p : NAN, atol, rtol}, {result}, info});
 }

@@ -3,6 +3,10 @@
 #pragma once
 #include "core/submit.h"
 
+/* The most that any row has. Every call clears arrays of these lengths, so they leave out the header's
+ * headroom. */
+enum { MOST_OUTPUTS = 4, MOST_PARAMETERS = RECORD_PARAMETERS };
+
 typedef struct call call;
 
 typedef struct operation {
@@ -22,7 +26,7 @@ struct call {
     const operation *op;
     int input_count;
     const view *input[REAMS_MAX_INPUTS];
-    double parameter[REAMS_MAX_PARAMETERS]; /* a choice is its index */
+    double parameter[MOST_PARAMETERS]; /* a choice is its index */
     const char *text;
     int64_t whole; /* the first parameter, where it is an integer that a double might not hold */
 
@@ -30,10 +34,10 @@ struct call {
     reams_dtype dtype;
     reams_form batch;
     int input_rank[REAMS_MAX_INPUTS];
-    reams_form result[REAMS_MAX_OUTPUTS];
+    reams_form result[MOST_OUTPUTS];
 
     /* Ready for `run`: of the right forms, and overlapping nothing. Without storage when not wanted. */
-    view output[REAMS_MAX_OUTPUTS], info;
+    view output[MOST_OUTPUTS], info;
 };
 
 /* The row with this name, or NULL with the message set. */
@@ -48,8 +52,8 @@ reams_status run_call(const reams_context *ctx, call *c, reams_tensor **const *o
 /* The same for the typed functions of reams.h. Unused inputs, parameters and outputs are left zero. */
 typedef struct arguments {
     const reams_tensor *input[4];
-    double parameter[REAMS_MAX_PARAMETERS];
-    reams_tensor **output[REAMS_MAX_OUTPUTS], **info;
+    double parameter[MOST_PARAMETERS];
+    reams_tensor **output[MOST_OUTPUTS], **info;
     const char *text;
     int64_t whole;
 } arguments;

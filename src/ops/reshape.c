@@ -4,7 +4,8 @@
 #include "runtime/context.h"
 
 reams_status reams_contiguous(const reams_context *ctx, const reams_tensor *a, reams_tensor **out) {
-    if (!ctx || !a || !out) return null_handle("contiguous");
+    if (!ctx || !a) return null_handle("contiguous");
+    REQUIRE("contiguous", out);
     if (is_row_major(&a->view)) return reams_alias(a, out);
     reams_context there = context_on(ctx, a->view.storage->device);
     reams_tensor *copy = NULL;
@@ -15,7 +16,8 @@ reams_status reams_contiguous(const reams_context *ctx, const reams_tensor *a, r
 
 reams_status reams_reshape(const reams_context *ctx, const reams_tensor *a, int32_t ndim,
                            const int64_t *shape, reams_tensor **out) {
-    if (!ctx || !a || !out) return null_handle("reshape");
+    if (!ctx || !a) return null_handle("reshape");
+    REQUIRE("reshape", out);
     view v = a->view;
     reams_form form;
     TRY(blame("reshape", resolve_shape(&v, ndim, shape, &form)));

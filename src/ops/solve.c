@@ -132,8 +132,8 @@ static reams_status run_plan(const reams_context *ctx, call *c, int plan, bool t
 static reams_status infer_lu_solve(call *c) {
     const view *pivots = c->input[1];
     TRY(expect_square(c, 0));
-    if (pivots->form.dtype != REAMS_INT32)
-        return refuse("pivots must be int32, got %s", reams_dtype_name(pivots->form.dtype));
+    if (!is_integer(pivots->form.dtype))
+        return refuse("pivots must be int32 or int64, got %s", reams_dtype_name(pivots->form.dtype));
     if (pivots->form.ndim < 1 || extent_back(pivots, 1) != extent_back(c->input[0], 1))
         return refuse_shape("there must be a pivot for each row of lu, got shapes %s and %s",
                             shape_text(&pivots->form).text, shape_text(&c->input[0]->form).text);
@@ -141,12 +141,33 @@ static reams_status infer_lu_solve(call *c) {
     return infer_system(c);
 }
 
+/* By way of float64, from which a pivot that is too large saturates and so stays invalid. It must not wrap.
+ */
+static reams_status narrow_pivots(const reams_context *ctx, const view *pivots, view *narrow) {
+    reams_form form = pivots->form;
+    view real;
+    form.dtype = REAMS_INT32;
+    TRY(view_new(ctx, &form, SCRATCH, narrow));
+    form.dtype = REAMS_FLOAT64;
+    TRY(view_new(ctx, &form, SCRATCH, &real));
+    reams_status status = copy_view(ctx, pivots, &real);
+    if (status == REAMS_OK) status = copy_view(ctx, &real, narrow);
+    view_free_scratch(ctx, &real);
+    return status;
+}
+
 /* A^T = U^T L^T P */
 static reams_status run_lu_solve(const reams_context *ctx, call *c) {
+    view narrow = {0};
+    bool is_wide = c->input[1]->form.dtype == REAMS_INT64;
     int transposed = PLAN_LOWER | PLAN_UPPER | PLAN_UPPER_UNIT | PLAN_SWAPS_LAST |
                      (c->parameter[0] == REAMS_ADJOINT ? PLAN_CONJUGATE : 0);
-    return run_plan(ctx, c, c->parameter[0] == REAMS_PLAIN ? PLAN_LU : transposed,
-                    c->parameter[0] != REAMS_PLAIN, c->input[1]);
+    reams_status status = is_wide ? narrow_pivots(ctx, c->input[1], &narrow) : REAMS_OK;
+    if (status == REAMS_OK)
+        status = run_plan(ctx, c, c->parameter[0] == REAMS_PLAIN ? PLAN_LU : transposed,
+                          c->parameter[0] != REAMS_PLAIN, is_wide ? &narrow : c->input[1]);
+    view_free_scratch(ctx, &narrow);
+    return status;
 }
 
 static reams_status run_cholesky_solve(const reams_context *ctx, call *c) {
@@ -205,7 +226,8 @@ const operation cholesky_solve_operation = {
 const operation solve_triangular_operation = {
     .about = {"solve_triangular", "solutions of a x = b for triangular a", 2, 1, 3, .has_info = true,
               .inputs = {"a", "b"}, .outputs = {"x"},
-              .parameters = {{"triangle", "the triangle that is read", REAMS_CHOICE, lower_or_upper},
+              .parameters = {{"triangle", "the triangle that is read", REAMS_CHOICE, lower_or_upper,
+                              REAMS_UPPER},
                              FORM,
                              {"unit_diagonal", "take the diagonal as ones", REAMS_CHOICE, no_or_yes}}},
     .infer = infer_system,

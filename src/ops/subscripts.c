@@ -130,7 +130,6 @@ static reams_status read_output(reader *r) {
 }
 
 reams_status read_subscripts(const char *text, int count, const view *const *operands, subscripts *s) {
-    if (!text) return refuse("it needs subscripts, such as \"ij,jk->ik\"");
     reader r = {text, text, .s = s};
     const char *arrow = strstr(text, "->");
     int terms = 1;

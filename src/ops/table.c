@@ -59,6 +59,12 @@ static reams_status read_argument(call *c, const reams_argument *argument) {
     return refuse("it has no parameter \"%s\"", argument->name ? argument->name : "");
 }
 
+static bool is_given(const reams_parameter *parameter, const reams_argument *given, int32_t count) {
+    for (int i = 0; i < count; i++)
+        if (!strcmp(given[i].name, parameter->name)) return true;
+    return false;
+}
+
 const operation *find_row(const char *name) {
     const reams_operation *about = reams_find_operation(name);
     if (!about) set_message("there is no operation \"%s\"", name);
@@ -77,18 +83,22 @@ reams_status read_arguments(call *c, const reams_argument *given, int32_t count)
                       bound, bound == 1 ? "" : "s", c->input_count);
     for (int i = 0; i < about->parameter_count; i++) c->parameter[i] = about->parameters[i].default_number;
     for (int i = 0; i < count; i++) TRY(read_argument(c, &given[i]));
+    for (const reams_parameter *p = about->parameters; p < about->parameters + about->parameter_count; p++)
+        if (p->required && !is_given(p, given, count)) return refuse("it needs %s, %s", p->name, p->summary);
     return REAMS_OK;
 }
 
 static reams_status read_request(const reams_request *request, call *c) {
-    if (!request || !request->operation) return null_handle("call");
+    REQUIRE("call", request);
+    REQUIRE("call", request->operation);
     c->op = find_row(request->operation), c->input_count = request->input_count;
     if (!c->op) return REAMS_ERROR_ARGUMENT;
     const char *name = c->op->about.name;
-    if (request->argument_count > 0 && !request->arguments) return null_handle(name);
+    if (request->argument_count > 0) REQUIRE(name, request->arguments);
     TRY(blame(name, read_arguments(c, request->arguments, request->argument_count)));
+    REQUIRE(name, request->inputs);
     for (int k = 0; k < c->input_count; k++) {
-        if (!request->inputs || !request->inputs[k]) return null_handle(name);
+        if (!request->inputs[k]) return null_handle(name);
         c->input[k] = &request->inputs[k]->view;
     }
     return REAMS_OK;
@@ -96,8 +106,8 @@ static reams_status read_request(const reams_request *request, call *c) {
 
 reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info) {
     call c = {0};
-    if (!outputs) return null_handle("infer");
     TRY(read_request(request, &c));
+    REQUIRE("infer", outputs);
     TRY(blame(c.op->about.name, c.op->infer(&c)));
     memcpy(outputs, c.result, (size_t)c.op->about.output_count * sizeof *outputs);
     if (info) *info = c.batch, info->dtype = REAMS_INT32;
@@ -106,8 +116,9 @@ reams_status reams_infer(const reams_request *request, reams_form *outputs, ream
 
 reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes, int32_t *output_axes) {
     call c = {0};
-    if (!input_axes || !output_axes) return null_handle("infer_batch");
     TRY(read_request(request, &c));
+    REQUIRE("infer_batch", input_axes);
+    REQUIRE("infer_batch", output_axes);
     TRY(blame(c.op->about.name, c.op->infer(&c)));
     *output_axes = c.batch.ndim;
     for (int k = 0; k < c.input_count; k++)
@@ -118,8 +129,9 @@ reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes
 reams_status reams_call(const reams_context *ctx, const reams_request *request, reams_tensor **const *outputs,
                         reams_tensor **info) {
     call c = {0};
-    if (!ctx || !outputs) return null_handle("call");
+    if (!ctx) return null_handle("call");
     TRY(read_request(request, &c));
+    REQUIRE("call", outputs);
     return run_call(ctx, &c, outputs, info);
 }
 
@@ -129,7 +141,7 @@ reams_status reams_compile(const reams_context *ctx, const reams_request *reques
     TRY(read_request(request, &c));
     reams_context rehearsal = *ctx;
     rehearsal.compile_only = true;
-    reams_tensor *never_made[REAMS_MAX_OUTPUTS] = {0}, **outputs[REAMS_MAX_OUTPUTS];
-    for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) outputs[k] = &never_made[k];
+    reams_tensor *never_made[MOST_OUTPUTS] = {0}, **outputs[MOST_OUTPUTS];
+    for (int k = 0; k < MOST_OUTPUTS; k++) outputs[k] = &never_made[k];
     return run_call(&rehearsal, &c, outputs, NULL);
 }

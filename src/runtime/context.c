@@ -52,7 +52,8 @@ static reams_status open_device(const char *name, device **d) {
 }
 
 reams_status reams_open(const char *device_name, reams_context **ctx) {
-    if (!device_name || !ctx) return null_handle("open");
+    if (!device_name) return refuse("open: `device` is NULL");
+    REQUIRE("open", ctx);
     device *d = NULL;
     TRY(blame("open", open_device(device_name, &d)));
     reams_status status = keep_context(&(reams_context){.device = d}, ctx);
@@ -83,9 +84,12 @@ static reams_status find_provider(const reams_context *ctx, const char **name) {
 }
 
 static reams_status derive(reams_context value, const reams_context_options *given, reams_context **out) {
+    enum { MOST_THREADS = 4096 };
     reams_context_options options;
     TRY(read_options(given, &options, sizeof options));
-    if (options.threads < 0) return refuse("the thread count cannot be negative, got %d", options.threads);
+    if (options.threads < 0 || options.threads > MOST_THREADS)
+        return refuse("the thread count cannot be negative or above %d, got %d", MOST_THREADS,
+                      options.threads);
     if (options.stream && value.device->is_host) return refuse("the CPU has no streams");
     if (!options.allocator.allocate != !options.allocator.release)
         return refuse("an allocator needs both `allocate` and `release`");
@@ -101,7 +105,8 @@ static reams_status derive(reams_context value, const reams_context_options *giv
 
 reams_status reams_derive(const reams_context *parent, const reams_context_options *options,
                           reams_context **ctx) {
-    if (!parent || !ctx) return null_handle("derive");
+    if (!parent) return null_handle("derive");
+    REQUIRE("derive", ctx);
     return blame("derive", derive(*parent, options, ctx));
 }
 
@@ -114,7 +119,8 @@ const char *reams_context_device(const reams_context *ctx) { return ctx ? ctx->d
 int32_t reams_library_count(const reams_context *ctx) { return ctx ? backend_of(ctx)->library_count : 0; }
 
 reams_status reams_describe_library(const reams_context *ctx, int32_t index, reams_library *library) {
-    if (!ctx || !library) return null_handle("describe_library");
+    if (!ctx) return null_handle("describe_library");
+    REQUIRE("describe_library", library);
     if (index < 0 || index >= reams_library_count(ctx))
         return refuse("describe_library: the index must be below %d, got %d", reams_library_count(ctx),
                       index);

@@ -16,7 +16,7 @@ typedef struct solve_call {
     const reams_context *ctx;
     reams_solver *solver;
     const view *b;
-    reams_lstsq_options options;
+    reams_sparse_lstsq_options options;
     bool wants_summary;
 } solve_call;
 
@@ -30,7 +30,7 @@ const char *reams_stop_name(reams_stop reason) {
 static reams_status check_solve(call *base) {
     const solve_call *c = (const solve_call *)base;
     const reams_sparse *a = c->solver->a;
-    const reams_lstsq_options *o = &c->options;
+    const reams_sparse_lstsq_options *o = &c->options;
     TRY(check_matrix_device(c->ctx, a));
     TRY(check_vector(a, c->b, "b", a->shape[0], "row"));
     if (o->x0) TRY(check_vector(a, &o->x0->view, "x0", a->shape[1], "column"));
@@ -54,7 +54,7 @@ static int64_t default_step_limit(const reams_sparse *a) {
     return larger(STEPS_A_COLUMN * a->shape[1], LEAST_STEP_LIMIT);
 }
 
-static solve_state first_state(const reams_solver *s, const reams_lstsq_options *o) {
+static solve_state first_state(const reams_solver *s, const reams_sparse_lstsq_options *o) {
     const reams_sparse *a = s->a;
     double default_tolerance = matrix_dtype(a) == REAMS_FLOAT32 ? 1e-6 : 1e-12;
     return (solve_state){.rows = a->shape[0],
@@ -106,9 +106,9 @@ static reams_status set_out(const reams_context *ctx, const solve_call *c) {
 
 /* ---- Stepping ---- */
 
-static reams_step norms_at(const reams_solver *s, int64_t step) {
+static reams_iteration norms_at(const reams_solver *s, int64_t step) {
     const step_norms *norms = &s->report.recent[step % RECENT_STEPS];
-    return (reams_step){norms->residual, norms->normal_residual};
+    return (reams_iteration){norms->residual, norms->normal_residual};
 }
 
 static reams_status fetch_report(const reams_context *ctx, reams_solver *s) {
@@ -119,7 +119,7 @@ static reams_status fetch_report(const reams_context *ctx, reams_solver *s) {
     return REAMS_OK;
 }
 
-static reams_status iterate(const reams_context *ctx, reams_solver *s, const reams_lstsq_options *o) {
+static reams_status iterate(const reams_context *ctx, reams_solver *s, const reams_sparse_lstsq_options *o) {
     const solve_state *k = &s->report.state;
     int64_t interval = o->progress ? larger(o->progress_interval, 1) : INT64_MAX;
     while (k->reason == RUNNING) {
@@ -130,7 +130,7 @@ static reams_status iterate(const reams_context *ctx, reams_solver *s, const rea
         TRY(issue_steps(ctx, s, run));
         TRY(fetch_report(ctx, s));
         if (!o->progress || k->steps == before || k->steps % interval) continue;
-        reams_step norms = norms_at(s, k->steps);
+        reams_iteration norms = norms_at(s, k->steps);
         if (!o->progress(o->user, k->steps, &norms)) continue;
         if (!s->options.all_reduce) break;
         s->flags |= CANCEL; /* the other ranks hear of it in the next step */
@@ -198,7 +198,7 @@ static reams_status solve_and_deliver(const reams_context *ctx, call *base) {
 }
 
 reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, const reams_tensor *b,
-                                const reams_lstsq_options *options, reams_tensor **x,
+                                const reams_sparse_lstsq_options *options, reams_tensor **x,
                                 const reams_summary **summary) {
     static const operation lstsq = {
         {"sparse_lstsq", NULL, 0, 1, .outputs = {"x"}}, check_solve, solve_and_deliver};

@@ -152,6 +152,12 @@ reams_status make_matrix(const reams_context *ctx, const given_pattern *given, c
     return REAMS_OK;
 }
 
+void forget_given_order(reams_sparse *a) {
+    storage_release(a->order.storage), storage_release(a->runs.storage);
+    a->order = a->runs = (view){0};
+    a->given_count = reams_sparse_entries(a);
+}
+
 /* ---- From tensors ---- */
 
 static reams_status fetch_list(const reams_context *ctx, const view *v, const char *name, int64_t length,
@@ -189,7 +195,8 @@ static reams_status from_tensors(const reams_context *ctx, given_pattern g, cons
 reams_status reams_sparse_from_csr(const reams_context *ctx, int64_t rows, int64_t cols,
                                    const reams_tensor *offsets, const reams_tensor *col_indices,
                                    const reams_tensor *values, reams_sparse **out) {
-    if (!ctx || !offsets || !col_indices || !values || !out) return null_handle("sparse_from_csr");
+    if (!ctx || !offsets || !col_indices || !values) return null_handle("sparse_from_csr");
+    REQUIRE("sparse_from_csr", out);
     return blame("sparse_from_csr", from_tensors(ctx, (given_pattern){rows, cols, .is_csr = true},
                                                  &offsets->view, &col_indices->view, &values->view, out));
 }
@@ -197,7 +204,8 @@ reams_status reams_sparse_from_csr(const reams_context *ctx, int64_t rows, int64
 reams_status reams_sparse_from_triplets(const reams_context *ctx, int64_t rows, int64_t cols,
                                         const reams_tensor *row_indices, const reams_tensor *col_indices,
                                         const reams_tensor *values, reams_sparse **out) {
-    if (!ctx || !row_indices || !col_indices || !values || !out) return null_handle("sparse_from_triplets");
+    if (!ctx || !row_indices || !col_indices || !values) return null_handle("sparse_from_triplets");
+    REQUIRE("sparse_from_triplets", out);
     return blame("sparse_from_triplets", from_tensors(ctx, (given_pattern){rows, cols}, &row_indices->view,
                                                       &col_indices->view, &values->view, out));
 }

@@ -27,6 +27,9 @@ static inline reams_dtype matrix_dtype(const reams_sparse *a) { return a->side[0
 reams_status make_matrix(const reams_context *ctx, const given_pattern *given, const view *values,
                          reams_sparse **out);
 
+/* From now on, values come in the order of the matrix's own rows. */
+void forget_given_order(reams_sparse *a);
+
 /* Fills in MATRIX_STORAGES uses, for reading. */
 void list_matrix_uses(const reams_sparse *a, storage_use *uses);
 

@@ -43,7 +43,8 @@ static reams_status prepare(const reams_context *ctx, const reams_solver_options
 
 reams_status reams_solver_new(const reams_context *ctx, reams_sparse *a, const reams_solver_options *options,
                               reams_solver **out) {
-    if (!ctx || !a || !out) return null_handle("solver_new");
+    if (!ctx || !a) return null_handle("solver_new");
+    REQUIRE("solver_new", out);
     reams_solver *s = host_zeros(sizeof *s);
     if (!s) return blame("solver_new", REAMS_ERROR_MEMORY);
     s->a = a, atomic_fetch_add(&a->references, 1);

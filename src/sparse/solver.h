@@ -36,7 +36,7 @@ struct reams_solver {
 
     solve_report report; /* the host's copy */
     reams_summary summary;
-    reams_step *history;
+    reams_iteration *history;
     reams_event events[SUMMARY_EVENTS];
 };
 

@@ -17,7 +17,8 @@ static reams_status solve_by_cusparse(const reams_context *plain, CUstream strea
     reams_sparse_from_csr(ctx, 2, 2, offsets, indices, values, &a);
     if (reams_solver_new(ctx, a, NULL, &solver) == REAMS_OK) reams_copy(ctx, values, &b);
     reams_sparse_lstsq(ctx, solver, b,
-                       &(reams_lstsq_options){sizeof(reams_lstsq_options), .max_iterations = 8}, &x, NULL);
+                       &(reams_sparse_lstsq_options){sizeof(reams_sparse_lstsq_options), .max_iterations = 8},
+                       &x, NULL);
     reams_status status = reams_copy(cpu, x, &fetched);
     if (status == REAMS_OK) CHECK(holds(cpu, fetched, VALUES(1, 1)));
     reams_close(ctx), reams_sparse_release(a), reams_solver_release(solver);

@@ -18,10 +18,14 @@ static reams_tensor *dominant_stack(const reams_context *ctx, reams_dtype dtype,
 }
 
 static reams_request request_of(const sample_call *call) {
-    static const reams_argument chain = {"subscripts", "...ij,...kj,...kl->...li"};
+    static const reams_argument required[] = {
+        {"subscripts", "...ij,...kj,...kl->...li"}, {"f", "sqrt"}, {"dtype", "float32"}};
+    const reams_parameter *first = &call->op->parameters[0];
+    const reams_argument *argument = required;
+    while (first->required && strcmp(argument->name, first->name)) argument++;
     bool is_einsum = !strcmp(call->op->name, "einsum");
-    return (reams_request){call->op->name, (const reams_tensor *const *)call->inputs, &chain,
-                           is_einsum ? 3 : call->op->input_count, is_einsum};
+    return (reams_request){call->op->name, (const reams_tensor *const *)call->inputs, argument,
+                           is_einsum ? 3 : call->op->input_count, first->required};
 }
 
 bool make_sample_call(const reams_context *ctx, const reams_operation *op, reams_dtype dtype, int64_t count,
@@ -51,7 +55,7 @@ reams_status run_sample_call(const reams_context *ctx, const sample_call *call, 
                       with_info && call->op->has_info ? &results[MOST_RESULTS - 1] : NULL);
 }
 
-static const char *const result_names[MOST_RESULTS] = {"0", "1", "2", "3", "4"};
+static const char *const result_names[MOST_RESULTS] = {"0", "1", "2", "3", "4", "5", "6", "7", "8"};
 
 reams_status make_sample_net(const reams_context *ctx, const sample_call *call, bool with_info,
                              reams_workspace *workspace, reams_net **net) {

@@ -56,7 +56,7 @@ static void a_batch_on_the_cpu_stops_half_way(int32_t threads, bool by_answer) {
     drop(&one), drop(&a), drop(&b), drop(&product);
 }
 
-static int32_t cancel_at_step_two(void *ctx, int64_t iterations, const reams_step *step) {
+static int32_t cancel_at_step_two(void *ctx, int64_t iterations, const reams_iteration *step) {
     (void)step;
     CHECK(iterations <= 2);
     if (iterations == 2) reams_cancel(ctx);
@@ -74,7 +74,7 @@ static void a_sparse_solve_stops_and_its_solver_lives_on(const reams_context *ct
         ctx, a,
         &(reams_solver_options){sizeof(reams_solver_options), .preconditioner = REAMS_PRECONDITION_NONE},
         &solver));
-    reams_lstsq_options options = {sizeof options, .progress = cancel_at_step_two, .user = doomed};
+    reams_sparse_lstsq_options options = {sizeof options, .progress = cancel_at_step_two, .user = doomed};
     CHECK(reams_sparse_lstsq(doomed, solver, diagonal, &options, &x, NULL) == REAMS_ERROR_CANCELLED && !x);
     OK(reams_sparse_lstsq(ctx, solver, diagonal, NULL, &x, NULL));
     reams_solver_release(solver), reams_sparse_release(a), reams_close(doomed);

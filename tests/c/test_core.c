@@ -46,7 +46,51 @@ static void a_null_handle_keeps_the_earlier_message(const reams_context *ctx) {
     CHECK(reams_load(ctx, "/no/such.npy", &a) == REAMS_ERROR_FILE);
     FAILS(reams_eigvalsh(ctx, a, REAMS_LOWER, &w, NULL), "/no/such.npy");
     FAILS(reams_save(ctx, w, "never.npy"), "/no/such.npy");
+    FAILS(reams_alias(a, NULL), "/no/such.npy");
     CHECK(!a && !w && reams_ndim(NULL) == 0);
+}
+
+static void any_other_null_is_named(const reams_context *ctx) {
+    reams_tensor *a = two_by_two(ctx), *t = NULL;
+    reams_request request = {"inv", (const reams_tensor *[]){a}, .input_count = 1};
+    FAILS(reams_load(ctx, NULL, &t), "load: `path` is NULL");
+    FAILS(reams_permute(a, NULL, &t), "permute: `axes` is NULL");
+    FAILS(reams_reshape(ctx, a, 1, NULL, &t), "reshape: the shape of 1 axes is NULL");
+    FAILS(reams_reshape(ctx, a, SHAPE(4), NULL), "reshape: `out` is NULL");
+    FAILS(reams_infer(&request, NULL, NULL), "infer: `outputs` is NULL");
+    FAILS(reams_call(ctx, &request, NULL, NULL), "call: `outputs` is NULL");
+    FAILS(reams_open(NULL, &(reams_context *){NULL}), "open: `device` is NULL");
+    drop(&a);
+}
+
+static void a_norm_is_its_own_number(void) {
+    reams_tensor *a = tensor_of(cpu, REAMS_FLOAT64, SHAPE(2, 2), VALUES(3, 4, -8, 6)), *norm = NULL;
+    const reams_norm norms[] = {1, -1, 2, -2, REAMS_NORM_INF, REAMS_NORM_MINUS_INF, REAMS_NORM_NUCLEAR};
+    const double expected[] = {11, 10, 10, 5, 14, 7, 15};
+    reams_scalar found;
+    for (int i = 0; i < 7; i++) {
+        OK(reams_matrix_norm(cpu, a, norms[i], &norm) || reams_get(cpu, norm, NULL, &found));
+        CHECK(fabs(found.re - expected[i]) < 1e-13);
+    }
+    OK(reams_cond(cpu, a, -2, &norm, NULL) || reams_get(cpu, norm, NULL, &found));
+    CHECK(fabs(found.re - 0.5) < 1e-14);
+    FAILS(reams_matrix_norm(cpu, a, 0, &norm), "0 is not a reams_norm");
+    drop(&a), drop(&norm);
+}
+
+static void an_integer_scalar_is_exact_or_refused(void) {
+    reams_tensor *a = tensor_of(cpu, REAMS_INT64, SHAPE(1, 1), VALUES(1));
+    reams_scalar read, large = {.whole = ((int64_t)1 << 53) + 1};
+    OK(reams_get(cpu, a, LIST(0, 0), &read));
+    OK(reams_set(cpu, a, LIST(0, 0), read));
+    read.re = 0;
+    FAILS(reams_set(cpu, a, LIST(0, 0), read), "re = 0 but whole = 1");
+    FAILS(reams_scale(cpu, a, read, &a), "re = 0 but whole = 1");
+    FAILS(reams_addmm(cpu, a, a, a, large, (reams_scalar){2, .whole = 1}, &a), "beta has re = 2");
+    FAILS(reams_addmm(cpu, a, a, a, large, (reams_scalar){0}, &a), "alpha must be below 2^53");
+    OK(reams_scale(cpu, a, large, &a) || reams_get(cpu, a, LIST(0, 0), &read));
+    CHECK(read.whole == large.whole);
+    drop(&a);
 }
 
 static void bad_arguments_are_refused(const reams_context *ctx) {
@@ -227,6 +271,9 @@ static void the_table_infers_and_compiles(const reams_context *ctx) {
 void run_tests(reams_context *ctx) {
     racing_first_calls_start_the_device_once(ctx);
     a_null_handle_keeps_the_earlier_message(ctx);
+    any_other_null_is_named(ctx);
+    a_norm_is_its_own_number();
+    an_integer_scalar_is_exact_or_refused();
     bad_arguments_are_refused(ctx);
     outputs_are_skipped_allocated_or_resized(ctx);
     copies_cross_devices_through_any_strides(ctx);

@@ -37,8 +37,10 @@ static void call_on(const reams_context *ctx, const reams_operation *op, reams_t
     reams_tensor *there[4] = {0}, *found[REAMS_MAX_OUTPUTS] = {0}, **outputs[REAMS_MAX_OUTPUTS];
     for (int k = 0; k < op->input_count; k++) OK(reams_copy(ctx, inputs[k], &there[k]));
     for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) outputs[k] = &found[k];
-    OK(reams_call(ctx, &(reams_request){op->name, (const reams_tensor *const *)there, NULL, op->input_count},
-                  outputs, NULL));
+    reams_argument first_power[] = {{"f", "power"}, {"p", .number = 1}};
+    reams_request request = {op->name, (const reams_tensor *const *)there, first_power, op->input_count,
+                             strcmp(op->name, "matrix_function") ? 0 : 2};
+    OK(reams_call(ctx, &request, outputs, NULL));
     for (int k = 0; k < op->input_count; k++) drop(&there[k]);
     for (int k = 0; k < op->output_count; k++) {
         OK(reams_copy(cpu, found[k], &results[k]));

@@ -81,7 +81,7 @@ static void a_solve_and_its_summary(const reams_context *ctx, int32_t method) {
     OK(reams_solver_new(ctx, a, &(reams_solver_options){sizeof(reams_solver_options), method}, &solver));
     reams_sparse_release(a);
 
-    reams_lstsq_options options = {sizeof options, .max_iterations = 1};
+    reams_sparse_lstsq_options options = {sizeof options, .max_iterations = 1};
     FAILS(reams_sparse_lstsq(ctx, solver, b, &options, &x, NULL), "stopped by max_iterations after 1 steps");
     CHECK(!x);
     OK(reams_sparse_lstsq(ctx, solver, b, NULL, NULL, &summary));
@@ -89,7 +89,7 @@ static void a_solve_and_its_summary(const reams_context *ctx, int32_t method) {
     CHECK(summary->residual_norm < 1e-13 && summary->event_count >= 3);
     OK(reams_sparse_lstsq(ctx, solver, b, NULL, &x, NULL));
     CHECK(is_near(ctx, x, VALUES(2, 3)));
-    OK(reams_sparse_lstsq(ctx, solver, b, &(reams_lstsq_options){sizeof options, damp, x}, &x, NULL));
+    OK(reams_sparse_lstsq(ctx, solver, b, &(reams_sparse_lstsq_options){sizeof options, damp, x}, &x, NULL));
     CHECK(is_near(ctx, x, VALUES(207.0 / 116, 655.0 / 232)));
     drop(&b), drop(&damp), drop(&x), reams_solver_release(solver);
 }
@@ -130,7 +130,8 @@ static void only_the_first_solve_allocates(const reams_context *plain, const cha
     OK(reams_solver_new(ctx, a, &options, &solver));
     OK(reams_sparse_lstsq(ctx, solver, b, NULL, &x, NULL));
     int first = counter.count;
-    OK(reams_sparse_lstsq(ctx, solver, b, &(reams_lstsq_options){sizeof(reams_lstsq_options), .x0 = x}, &x,
+    OK(reams_sparse_lstsq(ctx, solver, b,
+                          &(reams_sparse_lstsq_options){sizeof(reams_sparse_lstsq_options), .x0 = x}, &x,
                           NULL));
     OK(reams_sparse_lstsq(ctx, solver, b, NULL, &x, NULL));
     CHECK(first > 0 && counter.count == first && is_near(plain, x, VALUES(1, 0)));
@@ -172,7 +173,7 @@ static int32_t add_over_threads(void *own, const reams_context *ctx, reams_tenso
     return 0;
 }
 
-static int32_t stop_if_due(void *own, int64_t iterations, const reams_step *step) {
+static int32_t stop_if_due(void *own, int64_t iterations, const reams_iteration *step) {
     return (void)step, iterations == ((rank *)own)->stop_after;
 }
 
@@ -181,8 +182,8 @@ static void *run_rank(void *own) {
     reams_sparse *a = matrix_of(r->ctx, r->rows, COLS, SPLIT[r->first]);
     reams_tensor *b = tensor_of(r->ctx, REAMS_FLOAT64, SHAPE(r->rows), r->rows, r->b);
     reams_tensor *damp = tensor_of(r->ctx, REAMS_FLOAT64, 0, NULL, VALUES(0.5));
-    reams_lstsq_options options = {sizeof options, damp, .progress = r->stop_after ? stop_if_due : NULL,
-                                   .user = r};
+    reams_sparse_lstsq_options options = {sizeof options, damp,
+                                          .progress = r->stop_after ? stop_if_due : NULL, .user = r};
     reams_solver *solver = NULL;
     const reams_summary *summary = NULL;
     OK(reams_solver_new(r->ctx, a, &r->options, &solver));

@@ -114,6 +114,7 @@ BAD_FILES = {
     "truncated: its header": GOOD[:40],
     "empty": b"",
     "not a .npy file": b"1,2,3\n4,5,6\n",
+    "gunzip it first": b"\x1f\x8b\x08" + bytes(60),
     "zip archive": b"PK\x03\x04" + bytes(60),
     "must be 1.0, 2.0 or 3.0, got 9.0": b"\x93NUMPY\x09\x00" + GOOD[8:],
     "header is too large": b"\x93NUMPY\x02\x00\xff\xff\xff\x7f",
@@ -174,12 +175,39 @@ def test_running_out_of_room_keeps_the_earlier_results(matrices, tmp_path):
         (["warm", "--orders", "3,-4"], "--orders must be"),
         (["eigh", "a.npy", "--device", "tpu"], 'got "tpu"'),
         (["eigh", "a.npy", "--triangle", "left"], "one of lower, upper"),
-        (["eigh", "a.npy", "--device", "cpu", "--provider", "cusolver"], 'no provider "cusolver"'),
+        (["info", "--device", "gpu"], 'got "gpu"'),
+        (["det", "a.npy", "-o", "--verbose"], "-o needs a value"),
+        (["cast", "a.npy", "--dtype", "f4"], "one of float32"),
+        (["cast", "a.npy"], "it needs dtype"),
+        (["einsum", "a.npy"], "it needs subscripts"),
+        (["matrix_function", "a.npy"], "it needs f"),
+        (["matrix_function", "a.npy", "--f", "power"], "given for a power"),
+        (["matrix_function", "a.npy", "--f", "sqrt", "--p", "3"], "p is only for a power"),
     ],
 )
 def test_bad_usage(matrices, words, cause):
     done = command(*words, cwd=matrices.parent)
-    assert done.returncode != 0 and cause in done.stderr
+    assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_provider_of_another_device(matrices):
+    done = command("eigh", matrices, "--device", "cpu", "--provider", "cusolver")
+    assert done.returncode == 1 and 'no provider "cusolver"' in done.stderr
+
+
+def test_narrow_integers_wide_pivots_and_singular_factors(tmp_path):
+    def printed(*words):
+        done = command(*words, "--device", "cpu", cwd=tmp_path)
+        return done.stdout + done.stderr
+
+    for name, array in {"i1": np.eye(2, dtype="i1"), "f4": np.eye(2, dtype="f4"), "i8": [1, 1]}.items():
+        np.save(tmp_path / name, array)
+    np.save(tmp_path / "ones", np.ones((2, 2)))
+    assert "sum: float32" in printed("add", "i1.npy", "f4.npy")
+    assert "sum: int32" in printed("add", "i1.npy", "i1.npy")
+    assert "x: float64" in printed("solve", "i1.npy", "f4.npy")
+    assert "[[0, 1],\n [1, 0]]" in printed("lu_solve", "f4.npy", "i8.npy", "f4.npy")
+    assert "keep their factors" in printed("lu_factor", "ones.npy")
 
 
 def test_an_absent_provider_is_a_clear_error(gpu, matrices):

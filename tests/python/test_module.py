@@ -162,3 +162,53 @@ def test_events_and_libraries(device):
     assert all(0 <= event.delta <= event.cumulative for event in events)
     assert [event.cumulative for event in events] == sorted(event.cumulative for event in events)
     assert all(library.detail for library in reams.libraries(device.device))
+
+
+def test_a_tensor_has_numpys_values(device):
+    status = reams.Tensor(np.int32(0), device.device)
+    assert not status and status == 0 and status < 1 and not status != 0  # noqa: SIM202
+    assert (int(status), float(status), complex(status), [5][status]) == (0, 0, 0, 5)
+    flags = reams.Tensor([True, False], device.device)
+    assert flags.dtype == "int32" and len(flags) == 2 and (flags == 1).tolist() == [True, False]
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(flags)
+    with pytest.raises(TypeError, match="no axes"):
+        len(status)
+
+
+def test_the_condition_has_no_say_in_the_type():
+    assert reams.where(np.uint8([1, 0]), -1, 1).tolist() == [-1, 1]
+    assert reams.where(np.zeros(1, "f4"), 1, 0.1).tolist() == [0.1]
+    chosen = reams.where([True, False], reams.Tensor(np.ones(2, "f4"), "cpu"), 0.0)
+    assert_same_bits(chosen.numpy(), np.float32([1, 0]))
+    assert reams.where(1e-60, np.ones(1, "f4"), 0).tolist() == [1]
+
+
+def test_masked_arrays_are_refused():
+    masked = np.ma.array(np.eye(2), mask=np.eye(2))
+    for use in [reams.sum, reams.Tensor, lambda a: reams.add(1, a), lambda a: reams.Workspace(a=a)]:
+        with pytest.raises(TypeError, match="lose its mask"):
+            use(masked)
+
+
+def test_map_needs_a_result_for_each_item():
+    with pytest.raises(ValueError, match=r"its 2 items on their first axis; got shape \(\)"):
+        reams.map(reams.linalg.norm, [np.eye(3), 2 * np.eye(3)])
+
+
+def test_an_absurd_thread_count_changes_nothing():
+    with pytest.raises(ValueError, match="at most 4096"):
+        reams.set_num_threads(10**10)
+    assert reams.det(np.eye(2)) == 1
+
+
+def test_a_negative_cutoff_drops_no_positive_value():
+    a = np.diag([1, 2.0**-70])
+    assert_same_bits(reams.pinv(a, rcond=-1), np.linalg.pinv(a, rcond=-1))
+    assert reams.matrix_rank(a, tol=-1) == 2
+
+
+def test_wide_pivots_do_not_wrap(device):
+    lu, b = device.put(np.eye(2)), device.put(np.array([3.0, 4]))
+    x, status = reams.lu_solve((lu, device.put(np.int64([[1, 1], [2**32, 1]]))), b, return_info=True)
+    assert to_numpy(x)[0].tolist() == [4, 3] and to_numpy(status).tolist() == [0, -1]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import reams
+from every_operation import EVERY_OPERATION, as_list
 from reams import Net, Step, Workspace
 from support import BUILD, ROOT, assert_same_bits, is_emulated, positive_definite
 from test_c_programs import output_of
@@ -75,13 +76,69 @@ def test_parameters_statuses_rebinding_and_staleness(device, rng):
         (("copy", "a", "frozen"), ValueError, "frozen is read-only"),
         (("add", ["a"] * 33, "x"), ValueError, "at most 32 inputs"),
         (("add", ["a", None], "x"), TypeError, "must be str"),
-        (("scale", "a", "x", {"factor": 1j}), TypeError, "real number"),
+        (("scale", "a", "x", {"factor": 1j}), ValueError, "step 0: scale: the factor must suit float64"),
+        (("scale", "a", "x", {"factor": [2]}), TypeError, r"step 0: scale: factor cannot be \[2\]"),
+        (("matrix_norm", "a", "x", {"p": 3}), ValueError, "step 0: matrix_norm: p must be one of"),
+        (("inv", "a", "x", "status"), TypeError, "step 0: inv: the parameters must be a dict"),
+        (("matrix_function", "a", "x"), ValueError, "step 0: matrix_function: it needs f"),
     ],
 )
 def test_bad_steps(step, error, words):
     workspace = Workspace(a=np.zeros((2, 2)), frozen=np.broadcast_to(np.eye(2), (2, 2)))
     with pytest.raises(error, match=words):
         Net(workspace, [step]).run()
+
+
+@pytest.mark.parametrize(
+    ("operation", "parameters", "expected"),
+    [
+        ("matrix_norm", {"p": 2}, 4.0),
+        ("matrix_norm", {"p": -np.inf}, 3.0),
+        ("sum", {"axes": 0}, [3j, 4]),
+        ("sum", {"axes": (0, 1), "keep_axes": np.True_}, [[4 + 3j]]),
+        ("sum", {"axes": None}, 4 + 3j),
+        ("scale", {"factor": 1j}, [[-3, 0], [0, 4j]]),
+        ("cast", {"dtype": np.int64}, [[0, 0], [0, 4]]),
+        ("matrix_rank", {"atol": 3.5}, 1),
+    ],
+)
+def test_parameters_take_pythons_own_values(operation, parameters, expected):
+    workspace = Workspace(a=np.diag([3j, 4]))
+    Net(workspace, [(operation, "a", "x", parameters)]).run()
+    assert_same_bits(workspace["x"].numpy(), np.asarray(expected))
+
+
+def test_the_tables_defaults_are_pythons(rng):
+    for name, operation in EVERY_OPERATION.items():
+        function = getattr(reams, name, getattr(reams.linalg, name, None))
+        if function is None or name in ("einsum", "matrix_function"):  # these have no defaults
+            continue
+        inputs = operation.inputs(rng, (2,), 3, "complex128")
+        inputs[0] = inputs[0] + np.triu(np.full((3, 3), 0.1), 1)  # so that the triangles differ
+        if name in ("svd", "qr"):
+            inputs[0] = inputs[0][..., :2]
+        expected = as_list((operation.function if name == "lu_solve" else function)(*inputs))
+        names, results = list("abc"[: len(inputs)]), list("wxyz"[: len(expected)])
+        workspace = Workspace(dict(zip(names, inputs, strict=True)))
+        Net(workspace, [(name, names, results)]).run()
+        for result, value in zip(results, expected, strict=True):
+            assert np.array_equal(workspace[result], value), name
+
+
+def test_an_absolute_tolerance_stands_alone():
+    workspace = Workspace(a=np.diag([1, 1e-20]))
+    Net(workspace, [("matrix_rank", "a", "rank", {"atol": 1e-30})]).run()
+    assert workspace["rank"] == reams.matrix_rank(workspace["a"], tol=1e-30) == 2
+
+
+def test_the_device_is_chosen_at_the_first_run(device):
+    workspace = Workspace()
+    net = Net(workspace, [("add", ["a", "a"], "b")])
+    with pytest.raises(ValueError, match='no "a"'):
+        net.run()
+    workspace["a"] = device.put(np.ones(2))
+    net.run()
+    assert net.device.startswith(device.device) and workspace["b"].numpy().tolist() == [2, 2]
 
 
 def test_only_arrays_go_in():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse
 
 import reams
@@ -67,6 +68,16 @@ def test_triplets_in_any_order_and_new_values(device, rng, index_type):
         assert np.array_equal(a.rmatvec(np.arange(31).tolist()), given.T @ np.arange(31))
         given.data = rng.integers(-9, 9, 1800).astype(float)[::-2]
         a.set_values(device.put(given.data))
+
+
+@pytest.mark.parametrize("kind", ["csc", "bsr", "dia", "dok", "file"])
+def test_the_order_of_new_values(tmp_path, kind):
+    dense = np.arange(1.0, 17).reshape(4, 4)
+    given = scipy.sparse.bsr_array(dense, blocksize=(2, 2)).asformat("csc" if kind == "file" else kind)
+    scipy.io.mmwrite(tmp_path / "a.mtx", given)
+    a = reams.sparse.mmread(tmp_path / "a.mtx") if kind == "file" else reams.sparse.Matrix(given)
+    a.set_values(2 * (given.data.ravel() if kind in ("csc", "bsr") else a.csr_arrays()[2]))
+    assert np.array_equal(to_scipy(a).toarray(), 2 * dense)
 
 
 @pytest.mark.parametrize(("dtype", "index_type"), [("float64", "int32"), ("float32", "int64")])

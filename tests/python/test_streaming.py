@@ -42,7 +42,8 @@ def run_whole_and_in_chunks(folder, words, arrays, sizes, device="cpu"):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_every_operation_on_stacks_is_split(tmp_path, rng, name):
     arrays = OPERATIONS[name].inputs(rng, (2, 3), 3, "float64")
-    assert run_whole_and_in_chunks(tmp_path, [name], arrays, ["1"]) == [1, 6]
+    words = [name, "--f", "log"] if name == "matrix_function" else [name]
+    assert run_whole_and_in_chunks(tmp_path, words, arrays, ["1"]) == [1, 6]
 
 
 @pytest.mark.parametrize(

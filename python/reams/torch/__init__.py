@@ -1,8 +1,8 @@
 """torch.linalg's functions, with its signatures, as custom operators with gradients.
 
 They work under torch.compile and torch.vmap. float16 and bfloat16 are computed in float32, and the results
-rounded back. `return_info=True` returns `(result, status)`; it neither raises on failure nor waits for the
-GPU, and a failed matrix gets a gradient of zero.
+rounded back except under autocast. `return_info=True` returns `(result, status)`; it neither raises on
+failure nor waits for the GPU, and a failed matrix gets a gradient of zero.
 """
 
 from typing import Any
@@ -56,6 +56,8 @@ def _run(
     dtype = tensors[0].dtype
     if dtype in _HALF:
         results = _run(name, tuple(x.float() for x in tensors), parameters, return_info)
+        if torch.is_autocast_enabled(tensors[0].device.type):  # under which torch.linalg gives float32
+            return results
         return [x.to(dtype) if x.is_floating_point() else x for x in results]
     results = (QUIET if return_info else CHECKED)[name](*tensors, *parameters)
     return list(results) if isinstance(results, tuple) else [results]
@@ -90,14 +92,14 @@ def _call(
     return _deliver(name, _run(name, (a,), parameters, return_info), result_type, out, return_info)
 
 
-def eigh(A: Tensor, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
+def eigh(input: Tensor, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
     """Eigenvalues (ascending) and eigenvectors (columns) of symmetric or Hermitian matrices."""
-    return _call("eigh", A, (triangle_of("eigh", UPLO),), EighResult, out, return_info)
+    return _call("eigh", input, (triangle_of("eigh", UPLO),), EighResult, out, return_info)
 
 
-def eigvalsh(A: Tensor, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
+def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
     """The eigenvalues that `eigh` gives."""
-    return _call("eigvalsh", A, (triangle_of("eigvalsh", UPLO),), None, out, return_info)
+    return _call("eigvalsh", input, (triangle_of("eigvalsh", UPLO),), None, out, return_info)
 
 
 def svd(
@@ -123,9 +125,9 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Any = None, return_info: bool =
     return _deliver("qr", [q.new_empty(0) if mode == "r" else q, *rest], QRResult, out, return_info)
 
 
-def cholesky(A: Tensor, *, upper: bool = False, out: Any = None, return_info: bool = False) -> Any:
+def cholesky(input: Tensor, *, upper: bool = False, out: Any = None, return_info: bool = False) -> Any:
     """L with A = L L^H, from A's lower triangle; or U with A = U^H U, from its upper one."""
-    return _call("cholesky", A, ("upper" if upper else "lower",), None, out, return_info)
+    return _call("cholesky", input, ("upper" if upper else "lower",), None, out, return_info)
 
 
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Any = None, return_info: bool = False) -> Any:
@@ -178,5 +180,5 @@ def matrix_function(
     return_info: bool = False,
 ) -> Any:
     """As `reams.matrix_function`. The gradient is finite where f is smooth, even if eigenvalues repeat."""
-    parameters = tuple(function_arguments(f, p, atol, rtol).values())
-    return _call("matrix_function", A, parameters, None, out, return_info)
+    function_arguments(f, p, atol, rtol)  # for its checks
+    return _call("matrix_function", A, (f, p, atol, rtol), None, out, return_info)

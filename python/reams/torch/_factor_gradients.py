@@ -7,7 +7,7 @@ such that the loss changes by Re tr(G^H dX).
 import torch
 from torch import Tensor
 
-from .._solves import lu_factor, lu_solve
+from .. import _solves
 from ._registry import CHECKED, hermitian_part, product, quietly
 
 
@@ -35,17 +35,29 @@ def inv(_: Tensor, x: Tensor, g: Tensor) -> Tensor:
 
 
 def find_cofactors(a: Tensor) -> Tensor:
-    """conj(det A) A^-H. That is a polynomial in A, so a zero pivot may be moved by a rounding error."""
-    n, limits = a.shape[-1], torch.finfo(a.dtype)
+    """adj(A)^H, which is conj(det A) A^-H unless P A = L U has zero pivots, the first at f and the last at l.
+
+    Then adj(U) = c x y^T. With ones for those pivots, column f and row l of the inverse are the null vectors
+    x and y^T, and c is the cofactor of U's entry (l, f).
+    """
+    n = a.shape[-1]
     if n == 0:
         return a.new_empty(a.shape)
-    (lu, swaps), _ = lu_factor(a, return_info=True)
-    size, pivots = lu.abs().amax((-2, -1))[..., None], lu.diagonal(0, -2, -1)
-    pivots.copy_(torch.where(pivots == 0, torch.where(size > 0, limits.eps * size, limits.tiny**0.5), pivots))
-    determinant = torch.where(swaps == torch.arange(n, device=a.device), pivots, -pivots).prod(-1)
+    (lu, swaps), _ = _solves.lu_factor(a, return_info=True)
+    sign = torch.where(swaps == torch.arange(n, device=a.device), 1, -1).prod(-1)
+    pivots = lu.diagonal(0, -2, -1)
+    is_zero = pivots == 0
+    seen = is_zero.cumsum(-1)
+    first, last = (is_zero & (seen == 1)).to(a.dtype), is_zero & (seen == seen[..., -1:])
+    c, _ = _solves.det(torch.where(last[..., None], first[..., None, :], lu.triu()), return_info=True)
+
+    pivots.masked_fill_(is_zero, 1)
     identity = torch.eye(n, dtype=a.dtype, device=a.device)
-    inverse, _ = lu_solve((lu, swaps), identity, "C", return_info=True)
-    return inverse * determinant.conj_physical()[..., None, None]
+    inverse, _ = _solves.lu_solve((lu, swaps), identity, "C", return_info=True)
+    x, _ = _solves.solve_triangular(lu, first[..., None], return_info=True)
+    y = torch.where(last[..., None, :], inverse, 0).sum(-1, keepdim=True)
+    unscaled = torch.where(seen[..., -1:, None] > 0, y * x.mH, inverse)
+    return unscaled * (sign * c).conj_physical()[..., None, None]  # with no zero pivot, c is det U
 
 
 def cofactors(a: Tensor, c: Tensor, g: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """What makes an operation a custom operator: its kernel, its shapes, its gradient and its rule for vmap."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +25,10 @@ class LinAlgError(_core.LinAlgError, torch.linalg.LinAlgError):
 
 @dataclass(frozen=True)
 class Definition:
-    """Every tensor that an operation takes is a stack of matrices, and its parameters follow them."""
+    """Every tensor that an operation takes is a stack of matrices, and its parameters follow them.
+
+    A tensor whose name in `gradient` starts with an underscore is not saved, so the user may overwrite it.
+    """
 
     name: str
     signature: str
@@ -44,6 +48,12 @@ class Operator:
         self.parameters = [name for kind, name in fields if kind != "Tensor"]
         self.inputs = len(fields) - len(self.parameters)
         self.outputs = len(getattr(definition.result_type, "_fields", [None]))
+        is_read = [name[0] != "_" for name in inspect.signature(definition.gradient).parameters]
+        self.is_saved = [
+            *is_read[: self.inputs],
+            *is_read[len(fields) :][: self.outputs],
+            *[True] * with_info,
+        ]
         self.waits = definition.can_fail and not with_info
         self.asks_status = not self.waits and definition.name != "matmul"
 
@@ -76,7 +86,8 @@ class Operator:
         return self.op(*arguments)
 
     def run(self, *arguments: Any) -> Any:
-        d, parameters = self.definition, dict(zip(self.parameters, arguments[self.inputs :], strict=True))
+        d, named = self.definition, zip(self.parameters, arguments[self.inputs :], strict=True)
+        parameters = {name: value for name, value in named if value is not None}
         try:
             result = call(d.name, arguments[: self.inputs], parameters, d.result_type, None, self.asks_status)
         except _core.LinAlgError as error:
@@ -102,7 +113,10 @@ class Operator:
     def save(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         ctx.set_materialize_grads(False)
         ctx.parameters = inputs[self.inputs :]
-        ctx.save_for_backward(*inputs[: self.inputs], *(output if isinstance(output, tuple) else [output]))
+        tensors = [*inputs[: self.inputs], *(output if isinstance(output, tuple) else [output])]
+        ctx.save_for_backward(
+            *(x if saved else None for x, saved in zip(tensors, self.is_saved, strict=True))
+        )
 
     def backward(self, ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
         saved, given = ctx.saved_tensors, gradients[: self.outputs]

@@ -52,7 +52,7 @@ for _d in [
     Definition("nearest_rotation", "Tensor a", None, _matrix, spectral.nearest_rotation),
     Definition(
         "matrix_function",
-        "Tensor a, str f, float p, float atol, float rtol",
+        "Tensor a, str f, float? p, float atol, float rtol",
         None,
         _matrix,
         spectral.matrix_function,

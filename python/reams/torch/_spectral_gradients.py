@@ -138,7 +138,7 @@ def nearest_rotation(a: Tensor, r: Tensor, g: Tensor) -> Tensor:
     return product(left, inner, q.mH)
 
 
-def _divided_differences(f: str, p: float, x: Tensor) -> Tensor:
+def _divided_differences(f: str, p: float | None, x: Tensor) -> Tensor:
     """(f(x_i) - f(x_j)) / (x_i - x_j), in forms that do not cancel, and f' where the two are equal."""
     high, low = torch.maximum(_rows(x), _columns(x)), torch.minimum(_rows(x), _columns(x))
     apart = low != high
@@ -150,7 +150,7 @@ def _divided_differences(f: str, p: float, x: Tensor) -> Tensor:
     t = torch.where(apart & (low != 0), low / base, 0.5).log()
     if f == "log":
         return torch.where(apart, t / t.expm1(), 1) / high
-    p = 0.5 if f == "sqrt" else p
+    p = 0.5 if p is None else p  # sqrt has none
     if p == 0:
         return torch.zeros_like(high)
     factor = torch.where(low == 0, 1, torch.where(apart, (p * t).expm1() / t.expm1(), p))
@@ -158,7 +158,9 @@ def _divided_differences(f: str, p: float, x: Tensor) -> Tensor:
     return torch.where(high == 0, slope_at_zero, base ** (p - 1) * factor)
 
 
-def matrix_function(a: Tensor, f: str, p: float, atol: float, rtol: float, _: Tensor, g: Tensor) -> Tensor:
+def matrix_function(
+    a: Tensor, f: str, p: float | None, atol: float, rtol: float, _: Tensor, g: Tensor
+) -> Tensor:
     """Daleckii and Krein: V^H df V is V^H dA V times the divided differences of f at the eigenvalues."""
     w, v = quietly("eigh", a, "lower")
     inner = hermitian_part(product(v.mH, g, v))

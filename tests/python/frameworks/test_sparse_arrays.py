@@ -43,3 +43,13 @@ def test_products_in_cupys_graph(gpu, rng, provider):
         x += 1
         graph.launch()
         assert_near(y.get(), given.sum(axis=1), 1e-13)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+def test_new_values_come_in_pytorchs_order():
+    torch = pytest.importorskip("torch")
+    dense = torch.arange(1.0, 17).reshape(4, 4)
+    for given in [dense.to_sparse_csc(), dense.to_sparse_bsr((2, 2)), dense.to_sparse_bsc((2, 2))]:
+        a = reams.sparse.Matrix(given, dtype=torch.float64)
+        a.set_values(2 * given.values().ravel())
+        assert a.csr_arrays()[2].tolist() == (2 * dense).ravel().tolist()

@@ -305,3 +305,38 @@ def test_shampoo_beats_gradient_descent(device, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples/shampoo.py"), run_name="__main__")
     plain, preconditioned = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert preconditioned < plain / 3
+
+
+@both_types
+def test_det_has_exact_gradients_at_singular_matrices(dtype):
+    z = 1j if dtype == "complex128" else 1
+    cases = [np.diag([1e6, 0, 0]), np.diag([1e4, z, 0]), np.diag([2, 3 * z], 1), np.zeros((3, 3))]
+    cases += [[[1, 2 * z, 3], [2, 4 * z, 5], [4, 8 * z, 1]], [[0, 1, z], [0, 0, 2], [0, 0, 4]]]
+    a = torch.tensor(np.array(cases, dtype), requires_grad=True)
+    rt.det(a).real.sum().backward()
+    cofactors = torch.linalg.cross(a.roll(-1, -2), a.roll(-2, -2)).conj()
+    torch.testing.assert_close(a.grad, cofactors, atol=0, rtol=1e-15)
+
+
+def test_results_that_the_gradient_does_not_read_can_be_overwritten():
+    a = torch.eye(2, requires_grad=True)
+    for result in [rt.slogdet(a).logabsdet, rt.det(a), rt.eigvalsh(a), rt.svdvals(a)]:
+        result *= 0.5
+        torch.testing.assert_close(torch.autograd.grad(result.sum(), a)[0], torch.eye(2) / 2)
+
+
+def test_a_parameter_that_requires_a_gradient_is_refused():
+    a, p = torch.eye(2), torch.tensor(0.5, requires_grad=True)
+    with pytest.raises(ValueError, match="p requires a gradient"):
+        rt.matrix_function(a, "power", p)
+    with pytest.raises(ValueError, match="alpha requires a gradient"):
+        reams.addmm(a, a, a, alpha=p)
+
+
+def test_autocast_keywords_and_types_are_pytorchs():
+    a = torch.eye(2)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert rt.inv(a @ a).dtype == torch.linalg.inv(a @ a).dtype == torch.float32
+    for name in ["eigh", "eigvalsh", "cholesky"]:
+        torch.testing.assert_close(getattr(rt, name)(input=a)[0], getattr(torch.linalg, name)(input=a)[0])
+    torch.testing.assert_close(reams.linalg.trace(a.double(), dtype=torch.float32), torch.tensor(2.0))

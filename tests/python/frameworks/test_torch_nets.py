@@ -67,3 +67,13 @@ def test_a_net_runs_on_the_current_stream_and_inside_a_graph():
     for expected in [96, 48]:
         graph.replay()
         assert x.sum().item() == expected
+
+
+def test_autograd_notices_what_a_net_writes():
+    weight, read, written = torch.ones(2, requires_grad=True), torch.ones(2), torch.ones(2)
+    net = Net(Workspace(read=read, written=written), [("add", ["read", "read"], "written")])
+    sound, spoilt = (weight * read).sum(), (weight * written).sum()
+    net.run()
+    sound.backward()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        spoilt.backward()
