@@ -95,7 +95,7 @@ def cliffs() -> str:
     lines = []
     for change, limit in LIMITS.items():
         rows = [row for row in rows_of("h100-shapes") if row["change"] == change]
-        ratios = {f"{r['op']} {r['dtype']} {r['n']}": float(r["ms"]) / float(r["usual_ms"]) for r in rows}
+        ratios = {f"{r['op']} {r['dtype']} {r['n']}": float(r["ratio"]) for r in rows}
         over = ", ".join(f"{name} ({x:.2f})" for name, x in ratios.items() if not x <= limit)
         lines.append([change, limit, len(ratios), f"{max(ratios.values()):.2f}", over])
     return table(["Change", "Aim", "Cases", "Worst", "Past the aim"], lines)

@@ -79,7 +79,8 @@ def reams_call(op: str, arrays: Sequence[Any]) -> Callable[[], Any]:
 
 
 def first_part(cell: Cell) -> int:
-    return max(1, cell.batch // 1024)
+    """Not one matrix, for which libraries choose other algorithms."""
+    return min(cell.batch, max(2, cell.batch // 1024))
 
 
 def compile_ahead(cells: Sequence[Cell], holder: Contestant, peers: Sequence[Contestant] = ()) -> None:
@@ -107,9 +108,9 @@ def worst_error(case: Case, inputs: Sequence[Array], results: Sequence[Array]) -
     return float(np.max(case.errors(*exact)) / (max(inputs[0].shape[1], 8) * np.finfo(inputs[0].dtype).eps))
 
 
-def median_ms(clock: Contestant, call: Callable[[], Any]) -> float:
+def median_ms(clock: Contestant, call: Callable[[], Any], once: float | None = None) -> float:
     """Of a call that has been made before."""
-    (once,) = clock.time(call, 1)
+    once = once or clock.time(call, 1)[0]
     return statistics.median(clock.time(call, int(np.clip(CELL_MS / max(once, 1e-3), 3, REPEATS))))
 
 
@@ -135,28 +136,32 @@ def time_reams(cell: Cell, holder: Contestant, inputs: Sequence[Array]) -> tuple
     return Timing("reams", ours, cell.batch), Timing("copy", median_ms(holder, copy), cell.batch), error
 
 
-def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array]) -> Timing:
-    """A slow peer gets more of the batch only until its time grows in proportion."""
+def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array], best_ms: float) -> Timing | None:
+    """A slow peer gets more of the batch only until its time grows in proportion. It is left out once a part
+    takes it much longer than the whole took another peer."""
     function, part, last_rate = peer.function(cell.op), first_part(cell), math.inf
     while True:
         call = functools.partial(function, *(peer.put(a[:part]) for a in inputs))
         results = as_tuple(call())
         if last_rate == math.inf:
             check(cell, peer.name, [a[:part] for a in inputs], [peer.get(r) for r in results])
-        if part == cell.batch:
-            break
-        rate = peer.time(call, 1)[0] / part
+        (ms,) = peer.time(call, 1)
+        rate = ms / part
         is_slow = rate * cell.batch > PEER_CALL_MS
-        if is_slow and rate > 0.9 * last_rate:
-            break
-        part, last_rate = min(cell.batch, 4 * part) if is_slow else cell.batch, rate
-    return Timing(peer.name, median_ms(peer, call) * cell.batch / part, part)
+        if part == cell.batch or (is_slow and 0.9 < rate / last_rate < 1.1):
+            return Timing(peer.name, median_ms(peer, call, ms) * cell.batch / part, part)
+        if ms > max(2 * best_ms, PEER_CALL_MS):
+            return None
+        part, last_rate = min(cell.batch, (2 if ms > 50 else 4) * part) if is_slow else cell.batch, rate
 
 
 def time_peers(cell: Cell, peers: Sequence[Contestant], inputs: Sequence[Array]) -> Iterator[Timing]:
+    best_ms = math.inf
     for peer in (peer for peer in peers if peer.offers(cell.op, cell.n)):
         try:
-            yield time_peer(cell, peer, inputs)
+            if timing := time_peer(cell, peer, inputs, best_ms):
+                best_ms = min(best_ms, timing.ms)
+                yield timing
         except (RuntimeError, MemoryError, ValueError) as error:
             print(f"  {peer.name} failed: {str(error).splitlines()[0][:90]}", file=sys.stderr)
         peer.free_memory()

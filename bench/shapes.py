@@ -25,7 +25,7 @@ class Ratio(NamedTuple):
     dtype: str
     n: int
     change: str
-    ms: float
+    ratio: float
     usual_ms: float
 
 
@@ -92,7 +92,9 @@ def main() -> int:
         line = f"{usual.op:8} {usual.dtype} {usual.n:4} {usual_ms:8.4f} ms"
         for change, cell in some:
             ms = milliseconds(holder, cell, change)
-            ratios.append(Ratio(usual.op, usual.dtype, cell.n, change, round(ms, 5), round(usual_ms, 5)))
+            ratios.append(
+                Ratio(usual.op, usual.dtype, cell.n, change, round(ms / usual_ms, 2), round(usual_ms, 4))
+            )
             mark = "" if ms <= LIMITS[change] * usual_ms else "!"
             line += f"  {f'n={cell.n}' if change == 'size' else change} {ms / usual_ms:.2f}{mark}"
         print(line, flush=True)
