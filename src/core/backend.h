@@ -40,7 +40,9 @@ typedef struct backend {
     /* NULL on a device without streams. */
     stream_set (*own_stream)(const reams_context *ctx);
     reams_status (*wait_for)(const reams_context *ctx, stream_set others);
-    stream_set (*mark)(const reams_context *ctx); /* notes how far the context's stream has been filled */
+    /* Notes how far the context's stream has been filled. If no memory's release hangs on that, it may wait
+     * to do so until another stream asks. */
+    stream_set (*mark)(const reams_context *ctx, bool guards_memory);
     bool (*is_capturing)(const reams_context *ctx);
     reams_status (*synchronize)(const reams_context *ctx);
 

@@ -72,13 +72,15 @@ storage *storage_retain(storage *s) {
     return s;
 }
 
+static bool needs_retiring(const storage *s) { return s->bytes != 0 && (!s->wrapped || s->deleter); }
+
 void storage_release(storage *s) {
     if (!s || atomic_fetch_sub(&s->references, 1) > 1) return;
     device *d = s->device;
-    if (s->bytes == 0 || (s->wrapped && !s->deleter))
-        storage_finish(s);
-    else
+    if (needs_retiring(s))
         d->backend->retire(s);
+    else
+        storage_finish(s);
     device_release(d);
 }
 
@@ -117,7 +119,9 @@ reams_status begin_use(const reams_context *ctx, const storage_use *uses, int co
 
 void end_use(const reams_context *ctx, const storage_use *uses, int count) {
     if (!backend_of(ctx)->mark || ctx->compile_only) return;
-    stream_set own = backend_of(ctx)->mark(ctx);
+    bool guards_memory = count == 0;
+    for (int i = 0; i < count; i++) guards_memory |= uses[i].storage && needs_retiring(uses[i].storage);
+    stream_set own = backend_of(ctx)->mark(ctx, guards_memory);
     for (int i = 0; own && i < count; i++) {
         storage *s = uses[i].storage;
         if (!s) continue;

@@ -19,13 +19,13 @@ static bool panels_fit(const record *r) {
 }
 
 /* One kernel serves all panels of a matrix, and all heights up to a power of two. */
-static kernel_choice panel_kernel(const stage *s, const char *file, int threads) {
+static kernel_choice panel_kernel(const stage *s, const char *file, int warps) {
     int rows = 256;
     while (rows < s->r->operand[0].rows) rows *= 2;
     int64_t most = (larger(gpu_of(s->ctx)->shared_limit, SURE_SHARED_BYTES) - BESIDE_PANEL) /
                    reams_dtype_size(s->r->dtype);
     return (kernel_choice){file, s->r->dtype, (int)smaller(rows * (widest_panel(s->r) + 1), most),
-                           widest_panel(s->r), rows > 256 ? 2 * threads : threads};
+                           widest_panel(s->r), rows > 256 ? 2 * warps : warps};
 }
 
 /* A multiple of four keeps the products aligned. */
@@ -45,7 +45,7 @@ static reams_status run_lu(const reams_context *ctx, void *handle, const record 
     stage s = stage_open(ctx, r);
     stack a = transposed_stack(stage_new(&s, r->dtype, cols, rows)); /* swaps move runs of memory */
     stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
-    kernel_choice panel = panel_kernel(&s, "lu_panel", 256);
+    kernel_choice panel = panel_kernel(&s, "lu_panel", 8);
     record on = *r;
     on.operand[0] = a, on.operand[1] = r->operand[2];
     for (int64_t k = 0, width = 0; k < steps; k += width) {
@@ -66,7 +66,7 @@ static reams_status run_cholesky(const reams_context *ctx, void *handle, const r
     stage s = stage_open(ctx, r);
     stack l = stage_new(&s, r->dtype, n, n), adjoint = is_complex(r->dtype) ? l : transposed_stack(l);
     stage_step(&s, STAGE_IN, &(staged){&l, &r->operand[0], .plan = plan});
-    kernel_choice panel = {"cholesky_panel", r->dtype, 0, widest_panel(r), 256};
+    kernel_choice panel = {"cholesky_panel", r->dtype, 0, widest_panel(r), 8};
     record on = *r;
     on.operand[0] = l;
     for (int64_t k = 0; k < n; k += panel.cols) {
@@ -94,7 +94,7 @@ static reams_status run_qr(const reams_context *ctx, void *handle, const record 
     enum { A, Q, R };
     const int64_t rows = r->operand[A].rows, cols = r->operand[A].cols, steps = smaller(rows, cols);
     stage s = stage_open(ctx, r);
-    kernel_choice panel = panel_kernel(&s, "qr_panel", 512);
+    kernel_choice panel = panel_kernel(&s, "qr_panel", 16);
     const int64_t width = width_for(&panel, rows);
     stack largest = stage_largest(&s), a = stage_new(&s, r->dtype, rows, cols);
     stack v = stage_new(&s, r->dtype, rows, steps), w = stage_new(&s, r->dtype, rows, steps);

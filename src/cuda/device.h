@@ -13,6 +13,7 @@ typedef struct stream_slot {
     CUevent filled; /* recorded after our last work on it */
     pthread_mutex_t lease;
     void *handle[VENDOR_COUNT];
+    CUstream aimed_at[VENDOR_COUNT]; /* a new handle is at the legacy stream */
 } stream_slot;
 
 typedef struct gpu {
@@ -29,6 +30,7 @@ typedef struct gpu {
 
     stream_slot slots[STREAM_SLOTS];
     int next_victim;
+    atomic_bool legacy_is_unmarked; /* it has work of ours that its slot's event does not follow */
     storage *_Atomic oldest_retired, *newest_retired;
     struct kernel *_Atomic kernels[KERNEL_BUCKETS];
     atomic_uint blocked_types[OP_COUNT]; /* a bit for each type that the blocked algorithm has run on */

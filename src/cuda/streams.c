@@ -66,19 +66,42 @@ stream_set gpu_own_stream(const reams_context *ctx) {
     return slot ? bit_of(g, slot) : 0;
 }
 
+static reams_status mark_legacy_now(gpu *g) {
+    stream_slot *slot = NULL;
+    pthread_mutex_lock(&g->lock);
+    reams_status status = find_slot_locked(g, NULL, &slot);
+    if (status == REAMS_OK && atomic_exchange(&g->legacy_is_unmarked, false)) {
+        status = cu_check(cu.cuEventRecord(slot->filled, NULL), "order two streams");
+        if (status != REAMS_OK) g->legacy_is_unmarked = true;
+    }
+    pthread_mutex_unlock(&g->lock);
+    return status;
+}
+
+static reams_status follow(gpu *g, CUstream stream, stream_set others) {
+    if (others >> LEGACY_SLOT & 1) TRY(mark_legacy_now(g));
+    return make_wait(g, stream, others);
+}
+
 reams_status gpu_wait_for(const reams_context *ctx, stream_set others) {
     gpu *g = gpu_of(ctx);
     visit v;
     TRY(gpu_enter(g, &v));
-    reams_status status = stream_is_capturing(ctx->stream) ? REAMS_OK : make_wait(g, ctx->stream, others);
+    reams_status status = stream_is_capturing(ctx->stream) ? REAMS_OK : follow(g, ctx->stream, others);
     gpu_leave(&v);
     return status;
 }
 
-stream_set gpu_mark(const reams_context *ctx) {
+/* Recording an event is a tenth of a small call. The legacy stream is never destroyed, so there it can be put
+ * off. */
+stream_set gpu_mark(const reams_context *ctx, bool guards_memory) {
     gpu *g = gpu_of(ctx);
     visit v;
     stream_slot *slot = NULL;
+    if (!guards_memory && is_legacy(ctx->stream) && g->started && !g->oldest_retired) {
+        g->legacy_is_unmarked = true;
+        return (stream_set)1 << LEGACY_SLOT;
+    }
     if (!g->started || gpu_enter(g, &v) != REAMS_OK) return 0;
     if (!stream_is_capturing(ctx->stream)) {
         pthread_mutex_lock(&g->lock);
@@ -113,6 +136,7 @@ reams_status gpu_synchronize(const reams_context *ctx) {
 }
 
 void drain_streams(gpu *g) {
+    if (g->legacy_is_unmarked) cu.cuStreamSynchronize(NULL);
     for (stream_slot *slot = g->slots; slot < g->slots + STREAM_SLOTS; slot++)
         if (slot->filled) cu.cuEventSynchronize(slot->filled);
     cu.cuStreamSynchronize(g->service);

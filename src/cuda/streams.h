@@ -4,7 +4,7 @@
 
 stream_set gpu_own_stream(const reams_context *ctx);
 reams_status gpu_wait_for(const reams_context *ctx, stream_set others);
-stream_set gpu_mark(const reams_context *ctx);
+stream_set gpu_mark(const reams_context *ctx, bool guards_memory);
 bool gpu_is_capturing(const reams_context *ctx);
 reams_status gpu_synchronize(const reams_context *ctx);
 

@@ -116,7 +116,12 @@ static reams_status use_handle(const reams_context *ctx, vendor which, stream_sl
         slot->handle[which] = handle;
         log_event(&ctx->device->log, began, "start", vendors[which].library.title);
     }
-    TRY(vendor_check(which, vendors[which].set_stream(slot->handle[which], ctx->stream), "choice of stream"));
+    /* Each choice makes cuBLAS drop its workspace, but only the legacy stream is sure to be the same as
+     * before. */
+    if (ctx->stream || slot->aimed_at[which])
+        TRY(vendor_check(which, vendors[which].set_stream(slot->handle[which], ctx->stream),
+                         "choice of stream"));
+    slot->aimed_at[which] = ctx->stream;
     return use(ctx, slot->handle[which], r);
 }
 

@@ -17,7 +17,7 @@ FN bool needs_total(reduction kind) { return kind < REDUCE_LARGEST; }
 FN real no_extreme(double p) { return p < 0 ? infinity() : 0; }
 
 /* NaN wins. */
-FN real more_extreme(double p, real a, real b) { return (p < 0 ? b < a : b > a) | is_nan(b) ? b : a; }
+FN real more_extreme(double p, real a, real b) { return ((p < 0 ? b < a : b > a) | is_nan(b)) ? b : a; }
 
 /* What the moduli are measured in. For squares it is the inverse of a power of two, which costs no rounding.
  * Powers below a half stay in range as they are, and of those even a tiny ratio would count. */

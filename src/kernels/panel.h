@@ -4,14 +4,15 @@
 #include "kernels/member_matrix.h"
 #include "kernels/simt.h"
 
-enum { BLOCK = SIDES, BLOCK_ITEMS = 1, WARPS = BLOCK / WARP };
+enum { WARPS = SIDES, BLOCK = WARPS * WARP, BLOCK_ITEMS = 1 };
 
 FN int panel_width(const record *r) { return (int)r->parameter[0]; }
 
 /* A member of an operand, from the panel's corner on. */
 FN strided from_corner(const record *r, int operand, index64 member) {
-    strided a = strided_member(r, operand, member);
-    a.data = element(a, r->whole, r->whole), a.rows -= r->whole, a.cols -= r->whole;
+    const stack *s = &r->operand[operand];
+    strided a = {entry_of(r, operand, member, r->whole, r->whole), s->rows - r->whole, s->cols - r->whole,
+                 s->row_stride, s->col_stride};
     return a;
 }
 

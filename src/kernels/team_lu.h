@@ -31,10 +31,10 @@ FN unsigned greatest_key(const bool *competes, const unsigned *key) {
 }
 
 /* The place of the largest in column s from place k on, and the first of equals. The bits of sizes order as
- * the sizes do. Where the pivots are not shown, their leading 13 bits or more decide, rounded up so that
+ * the sizes do. Where the pivots are not shown, their leading 12 bits or more decide, rounded up so that
  * anything beats zero, and one key holds all. */
 FN int find_pivot(share a, int s, int k, const int *place, bool exactly) {
-    const unsigned place_bits = 127;
+    const unsigned place_bits = 255;
     unsigned high[LINES], low[LINES], key[LINES];
     bool competes[LINES];
     EACH(u, LINES) {
@@ -55,11 +55,15 @@ FN int find_pivot(share a, int s, int k, const int *place, bool exactly) {
     return (int)(~greatest_key(competes, key) & place_bits);
 }
 
+/* Where the swaps do not matter, the rows that are not yet pivots wait past the last place, and never move.
+ */
+FN bool follows_swaps(lu_goal goal) { return goal != U_ALONE && goal != GAUSS_JORDAN; }
+
 /* Takes the tile into registers. Rows past the last have no place, and so never compete. */
-FN row_state begin_elimination(share a, int rows, const lu_memory *m) {
+FN row_state begin_elimination(share a, int rows, lu_goal goal, const lu_memory *m) {
     row_state own = {{0}};
     take_share(&m->factors, a);
-    EACH(u, LINES) own.place[u] = row_of(u) < rows ? row_of(u) : -1;
+    EACH(u, LINES) own.place[u] = row_of(u) < rows ? row_of(u) + (follows_swaps(goal) ? 0 : ORDER) : -1;
     team_sync();
     return own;
 }
@@ -73,11 +77,13 @@ FN void factor_window(share a, int base, int steps, lu_goal goal, row_state *own
         EACH(u, LINES) {
             if (own->place[u] == pivot) {
                 EACH(c, WINDOW) published->at[c] = a[u][c];
-                if (goal != U_ALONE && goal != GAUSS_JORDAN) m->pivots[k] = pivot;
+                if (follows_swaps(goal)) m->pivots[k] = pivot;
                 if (goal == GAUSS_JORDAN && PARTS > 1) m->side[k] = a[u][s];
                 own->pivot[u] = a[u][s];
             }
-            own->place[u] = own->place[u] == pivot ? k : own->place[u] == k ? pivot : own->place[u];
+            own->place[u] = own->place[u] == pivot                      ? k
+                            : follows_swaps(goal) && own->place[u] == k ? pivot
+                                                                        : own->place[u];
         }
         warp_sync();
 
@@ -104,8 +110,8 @@ FN void extend_lower_factor(share a, int base, int steps, const row_state *own, 
 
 /* From the window's owner to all. */
 FN void share_multipliers(int base, row_state *own, lu_memory *m) {
-    const int turn = base / WINDOW % 2;
     if (PARTS == 1) return;
+    const int turn = base / WINDOW % 2;
     if (owns_window(base))
         EACH(u, LINES)
             m->multipliers[turn][row_of(u)] = own->f[u], m->places[turn][row_of(u)] = own->place[u];
@@ -141,7 +147,7 @@ enum { STEPS_UNROLLED = IS_COMPLEX && ORDER >= 32 ? 1 : WINDOW };
 FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
     const int steps = LESSER(rows, cols);
     share a;
-    row_state own = begin_elimination(a, rows, m);
+    row_state own = begin_elimination(a, rows, goal, m);
     EACH(phase, PHASES)
         WINDOWS(base, phase, steps) {
             /* Entries before `sure` are in the matrix all through the phase, and those before `live` at its

@@ -76,6 +76,27 @@ static void memory_outlives_its_stream_and_its_context(void) {
     CHECK(deleted == 1 && emulator_live_objects() == before);
 }
 
+static void another_stream_waits_for_work_on_wrapped_memory(const reams_context *legacy) {
+    double numbers[] = {1, 2};
+    reams_context_options on_stream = {sizeof on_stream};
+    reams_context *other = NULL;
+    reams_tensor *a = NULL;
+    cuCtxPushCurrent(NULL);
+    CHECK(cuStreamCreate((CUstream *)&on_stream.stream, 0) == CUDA_SUCCESS);
+    OK(reams_derive(legacy, &on_stream, &other));
+    OK(reams_wrap(legacy, numbers, REAMS_FLOAT64, SHAPE(2), NULL, NULL, &a));
+    for (int round = 0; round < 2; round++) {
+        OK(reams_add(legacy, a, a, &a));
+        OK(reams_add(legacy, a, a, &a));
+        OK(reams_add(other, a, a, &a));
+        CHECK(emulator_launches_not_awaited() == 1);
+    }
+    drop(&a);
+    reams_close(other);
+    cuStreamDestroy(on_stream.stream);
+    cuCtxPopCurrent(NULL);
+}
+
 static void two_gpus(const reams_context *first) {
     reams_context *second = NULL;
     reams_tensor *a = tensor_of(first, REAMS_FLOAT64, SHAPE(2, 2), COUNTING), *b = NULL;
@@ -96,5 +117,6 @@ void run_tests(reams_context *ctx) {
     any_step_may_fail_and_be_tried_again("cublas", true);
     any_step_may_fail_and_be_tried_again("magma", true);
     memory_outlives_its_stream_and_its_context();
+    another_stream_waits_for_work_on_wrapped_memory(ctx);
     two_gpus(ctx);
 }

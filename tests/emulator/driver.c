@@ -22,13 +22,15 @@ static const size_t MEMORY_BYTES = (size_t)8 << 30;
 
 struct CUevent_st {
     atomic_llong done_after; /* this many synchronisations */
+    atomic_llong follows;    /* this many launches */
 };
 
 static atomic_int live_objects, calls_to_failure;
-static atomic_llong synchronisations;
+static atomic_llong synchronisations, launches, awaited;
 static _Thread_local int context_depth;
 
 int emulator_fail_call(int count) { return atomic_exchange(&calls_to_failure, count); }
+int emulator_launches_not_awaited(void) { return (int)(launches - awaited); }
 int emulator_live_objects(void) { return live_objects; }
 bool emulator_call_fails(void) { return calls_to_failure > 0 && --calls_to_failure == 0; }
 void emulator_count_objects(int change) { live_objects += change; }
@@ -115,6 +117,7 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id) {
 }
 CUresult cuStreamSynchronize(CUstream stream) { return synchronise(), check_not_capturing(stream); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    if (event) awaited = event->follows;
     return event ? check_not_capturing(stream) : CUDA_ERROR_INVALID_HANDLE;
 }
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) { return CUDA_SUCCESS; }
@@ -123,6 +126,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) { return create(event, si
 CUresult cuEventDestroy(CUevent event) { return destroy(event); }
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     event->done_after = synchronisations + 1;
+    event->follows = launches;
     return check_not_capturing(stream);
 }
 CUresult cuEventQuery(CUevent event) {
@@ -236,5 +240,6 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
     if (result != CUDA_SUCCESS) return result;
     launch l = {(void (*)(const record *, unsigned, void *))function, *(const record *)parameters[0], blocks,
                 threads, shared_bytes};
+    launches++;
     return emulator_enqueue(stream, run_launch, &l, sizeof l) ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
 }

@@ -13,6 +13,9 @@ int emulator_fail_call(int count);
 /* Contexts, pools, streams, events, modules, allocations and vendor handles that are not yet released. */
 int emulator_live_objects(void);
 
+/* The launches since the recording of the last event that a stream waited for. */
+int emulator_launches_not_awaited(void);
+
 /* For the stand-ins themselves. */
 bool emulator_call_fails(void);
 void emulator_count_objects(int change);

@@ -5,9 +5,9 @@ A plain run comes first: it fills the kernel cache, and fails if a family is mis
 
 import functools
 import os
+import re
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -38,7 +38,7 @@ OTHER_SHAPES = [
     (reams.matmul, (5, 3, 3), (3, 1001)),
     (reams.matmul, (7, 33, 33), (7, 33, 1)),
     (reams.sum, (3, 1001)),
-    (reams.inv, (37, 3, 3)),
+    (reams.inv, (5003, 3, 3)),
 ]
 
 
@@ -74,7 +74,8 @@ def calls():
 
 def families_run_by(call):
     call()
-    return {event.name.split()[1] for event in reams.events("cuda") if event.name.startswith("compile ")}
+    found = (re.match(r"(?:compile|load cached) (\w+)", event.name) for event in reams.events("cuda"))
+    return {match[1] for match in found if match}
 
 
 def families_left_out():
@@ -110,12 +111,11 @@ def main():
             call()
         reams.synchronize("cuda")
         return 0
-    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor() as pool:
-        os.environ["REAMS_CACHE_DIR"] = cache
-        if left_out := families_left_out():
-            return f"No call runs {', '.join(sorted(left_out))}"
-        shares = max(1, os.cpu_count() // 4)
-        return not all(list(pool.map(is_clean, [(tool, k, shares) for tool in TOOLS for k in range(shares)])))
+    left_out, shares = families_left_out(), max(1, os.cpu_count() // 4)
+    print("Families that no call runs:", sorted(left_out), flush=True)
+    with ThreadPoolExecutor() as pool:
+        clean = list(pool.map(is_clean, [(tool, k, shares) for tool in TOOLS for k in range(shares)]))
+    return bool(left_out) or not all(clean)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     bool bad = team_greatest(is_nan(load_tile(r, A, member, PLAN_LU, &m->factors)), team->slots);
 
     share a;
-    row_state own = begin_elimination(a, n, m);
+    row_state own = begin_elimination(a, n, GAUSS_JORDAN, m);
     ROLLED for (int base = 0; base < n; base += WINDOW) {
         if (owns_window(base)) factor_window(a, base, n, GAUSS_JORDAN, &own, m), rotate_windows(a);
         share_multipliers(base, &own, m);

@@ -28,7 +28,8 @@ FN void store_factors(const record *r, index64 member, bool poisoned_input, lu_m
 /* U x = y for one right-hand side, which the elimination has left beside the factors. */
 FN void finish_vector(strided out, bool stores, bool failed, const lu_memory *m) {
     scalar x[LINES][SIDES];
-    EACH(u, LINES) x[u][0] = row_of(u) < out.rows ? m->side[row_of(u)] : constant(0);
+    EACH(u, LINES)
+        EACH(c, SIDES) x[u][c] = row_of(u) < out.rows ? m->side[row_of(u)] : constant(0);
     sweep_triangle((int)out.rows, &m->factors, true, PLAN_UPPER, x);
     EACH(u, LINES)
         if (stores && row_of(u) < out.rows) *element(out, row_of(u), 0) = failed ? not_a_scalar() : x[u][0];

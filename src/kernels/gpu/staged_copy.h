@@ -49,8 +49,9 @@ FN staged_walk walk_over(const staged_tile *t, strided a) {
     return w;
 }
 
-FN scalar *walked(strided a, const staged_walk *w, int turn, const int *order) {
-    if (HAS_ORDER && order) return element(a, order[w->i + turn * w->di], w->j + turn * w->dj);
+/* The order is that of the rows outside: read by STAGE_IN, and written by STAGE_OUT. */
+FN scalar *walked(strided a, const staged_walk *w, int turn, const int *order, bool in_order) {
+    if (HAS_ORDER && in_order) return element(a, order[w->i + turn * w->di], w->j + turn * w->dj);
     return element(a, w->i, w->j) + turn * (w->di * a.row_stride + w->dj * a.col_stride);
 }
 
@@ -68,8 +69,9 @@ FN real read_tile(strided from, const staged_tile *t, int plan, const int *order
     real poison = 0;
     EACH(turn, SHARE) {
         int side = below_diagonal(&w, turn);
-        held[turn] =
-            turn < w.count && side >= least && side <= most ? *walked(from, &w, turn, order) : constant(0);
+        held[turn] = turn < w.count && side >= least && side <= most
+                         ? *walked(from, &w, turn, order, VARIANT == STAGE_IN)
+                         : constant(0);
     }
     EACH(turn, SHARE) {
         scalar z = IS_COMPLEX && plan & PLAN_REAL_DIAGONAL && below_diagonal(&w, turn) == 0
@@ -80,24 +82,13 @@ FN real read_tile(strided from, const staged_tile *t, int plan, const int *order
     return poison;
 }
 
-FN void run_block(const record *r, index64 block, block_memory *m) {
+FN void write_tile(const record *r, const staged_tile *t, const int *order, int info, const block_memory *m) {
     const int plan = (int)r->whole;
-    const staged_tile t = tile_of(r, block);
-    const strided to = strided_member(r, 0, t.member),
-                  from = VARIANT == STAGE_SCREEN ? to : strided_member(r, STAGED_SOURCE, t.member);
-    const stack *swaps = &r->operand[STAGED_ORDER];
-    const int *none = 0,
-              *order = HAS_ORDER ? (const int *)swaps->data + member_offset(r, swaps, t.member) : none;
-    int *status = info_of(r, t.member), info = *status;
-    real poison = read_tile(from, &t, plan, VARIANT == STAGE_IN ? order : none, m);
-    if (VARIANT != STAGE_OUT && is_nan(poison)) *status = INFO_NOT_FINITE;
-    if (VARIANT == STAGE_SCREEN) return;
-
-    block_sync();
-    const staged_walk w = walk_over(&t, to);
-    const real *largest = HAS_LARGEST ? real_entry(r, STAGED_LARGEST, t.member, w.j) : (const real *)0;
-    const bool replaces =
-        info < 0 || (VARIANT == STAGE_IN ? !from.data : info > 0 && !(plan & STAGE_KEEPS_SINGULAR));
+    const strided to = strided_member(r, 0, t->member);
+    const staged_walk w = walk_over(t, to);
+    const real *largest = HAS_LARGEST ? real_entry(r, STAGED_LARGEST, t->member, w.j) : (const real *)0;
+    const bool replaces = info < 0 || (VARIANT == STAGE_IN ? !r->operand[STAGED_SOURCE].data
+                                                           : info > 0 && !(plan & STAGE_KEEPS_SINGULAR));
     UNROLL_BY_4 for (int turn = 0; turn < w.count; turn++) {
         scalar z = m->tile[w.slot + turn * w.slot_step];
         if (IS_COMPLEX && plan & PLAN_CONJUGATE) z = plain_zero(conjugate(z));
@@ -107,6 +98,20 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         }
         if (replaces)
             z = VARIANT == STAGE_OUT ? not_a_scalar() : constant(below_diagonal(&w, turn) == 0 ? 1 : 0);
-        *walked(to, &w, turn, VARIANT == STAGE_OUT ? order : none) = z;
+        *walked(to, &w, turn, order, VARIANT == STAGE_OUT) = z;
     }
+}
+
+FN void run_block(const record *r, index64 block, block_memory *m) {
+    const staged_tile t = tile_of(r, block);
+    const stack *swaps = &r->operand[STAGED_ORDER];
+    const int *order =
+        HAS_ORDER ? (const int *)swaps->data + member_offset(r, swaps, t.member) : (const int *)0;
+    int *status = info_of(r, t.member);
+    const int info = *status;
+    real poison = read_tile(strided_member(r, VARIANT == STAGE_SCREEN ? 0 : STAGED_SOURCE, t.member), &t,
+                            (int)r->whole, order, m);
+    if (VARIANT != STAGE_OUT && info >= 0 && is_nan(poison)) *status = INFO_NOT_FINITE;
+    block_sync();
+    if (VARIANT != STAGE_SCREEN) write_tile(r, &t, order, info, m);
 }
