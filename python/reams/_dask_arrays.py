@@ -94,7 +94,7 @@ class Dask(Package):
         stand_ins = tuple(_stand_in(name, x) for x in arrays)
         forms = infer(name, stand_ins, arguments)
         if name in ("sum", "vector_norm"):
-            return [_reduce(name, arrays[0], arguments, DTYPES[forms[0][0]])]
+            return [_reduce(name, arrays[0], arguments or {}, DTYPES[forms[0][0]])]
         inputs, kept = _labels(name, stand_ins, arguments, len(forms[0][1]))
         for x, labels in zip(arrays, inputs, strict=True):
             if split := [

@@ -30,6 +30,10 @@ def _term(labels: Sequence[Any]) -> str:
     return "".join("..." if label is Ellipsis else letters[label] for label in labels)
 
 
+def contract(subscripts: str, arrays: Sequence[Array], out: Array = None) -> Array:
+    return call("einsum", arrays, {"subscripts": subscripts}, None, out, promote=arithmetic_type)
+
+
 def einsum(*operands: Any, out: Array = None, optimize: Any = True) -> Array:
     """NumPy's einsum: `einsum("ij,jk->ik", a, b)` or `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
 
@@ -43,4 +47,4 @@ def einsum(*operands: Any, out: Array = None, optimize: Any = True) -> Array:
         subscripts = ",".join(map(_term, operands[1::2])) + (
             "->" + _term(operands[-1]) if len(operands) % 2 else ""
         )
-    return call("einsum", arrays, {"subscripts": subscripts}, None, out, promote=arithmetic_type)
+    return contract(subscripts, arrays, out)

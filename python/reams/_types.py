@@ -28,7 +28,8 @@ def refuse_masks(array_type: type) -> None:
 
 def constant(function: str, name: str, value: Any) -> Any:
     """A parameter, which is read as a plain number."""
-    if getattr(value, "requires_grad", False):
+    # torch.compile cannot ask a traced number for an attribute.
+    if not isinstance(value, (int, float)) and getattr(value, "requires_grad", False):
         raise ValueError(f"{function}: {name} requires a gradient, which would be lost; detach it")
     return value
 

@@ -29,7 +29,7 @@ def axis_of(ndim: int, axis: int) -> int:
 
 
 def moved_last(x: Array, *axes: int) -> Array:
-    if len(axes) <= x.ndim and axes == tuple(range(-len(axes), 0)):
+    if axes in ((-1,), (-2, -1)) and len(axes) <= x.ndim:  # there already
         return x
     last = [axis_of(x.ndim, axis) for axis in axes]
     if len(set(last)) < len(last):

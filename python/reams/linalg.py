@@ -15,7 +15,7 @@ from ._dispatch import call, gather
 from ._eigen import eig, eigh, eigvals, eigvalsh
 from ._elements import conjugate, multiply, subtract, sum, where
 from ._norms import matrix_norm, norm, vector_norm
-from ._products import einsum, matmul
+from ._products import contract, einsum, matmul
 from ._solves import cholesky, det, inv, qr, slogdet, solve
 from ._svd import cond, lstsq, matrix_rank, pinv, svd, svdvals
 from ._types import Array, arithmetic_type, read_dtype
@@ -98,7 +98,7 @@ def outer(x1: Array, x2: Array, /) -> Array:
     x1, x2 = _arrays("outer", x1, x2)
     if min(x1.ndim, x2.ndim) < 1:
         raise ValueError(f"outer: x1 and x2 must be vectors, got shapes {_shapes(x1, x2)}")
-    return einsum("...i,...j->...ij", x1, x2)
+    return contract("...i,...j->...ij", (x1, x2))
 
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
@@ -107,7 +107,7 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     x1, x2 = moved_last(arrays[0], axis), moved_last(arrays[1], axis)
     if x1.shape[-1] != x2.shape[-1]:
         raise ValueError(f"vecdot: the vectors must be of one length, got shapes {_shapes(*arrays)}")
-    return einsum("...i,...i->...", conjugate(x1) if framework.dtype(x1).kind == "c" else x1, x2)
+    return contract("...i,...i->...", (conjugate(x1) if framework.dtype(x1).kind == "c" else x1, x2))
 
 
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
@@ -152,14 +152,15 @@ def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
     factors = _arrays("multi_dot", *arrays)
     if len(factors) < 2:
         raise ValueError(f"multi_dot: it takes at least 2 arrays, got {len(factors)}")
-    if any(x.ndim < 2 for x in factors[1:-1]) or min(factors[0].ndim, factors[-1].ndim) < 1:
+    shapes = [x.shape for x in factors]
+    if not all(shapes) or 1 in map(len, shapes[1:-1]):
         raise LinAlgError(f"multi_dot: the arrays must be matrices, got shapes {_shapes(*factors)}")
-    for x, y in itertools.pairwise(factors):
-        if x.shape[-1] != y.shape[-min(y.ndim, 2)]:
-            raise ValueError(f"multi_dot: shapes {_shapes(x, y)} cannot be multiplied")
+    for left, right in itertools.pairwise(shapes):
+        if left[-1] != right[-2:][0]:
+            raise ValueError(f"multi_dot: shapes {tuple(left)} and {tuple(right)} cannot be multiplied")
     if len(factors) > _MOST_OPERANDS:
         return multi_dot([*factors[:-_MOST_OPERANDS], multi_dot(factors[-_MOST_OPERANDS:])], out=out)
-    return einsum(_chain(len(factors), factors[0].ndim > 1, factors[-1].ndim > 1), *factors, out=out)
+    return contract(_chain(len(factors), factors[0].ndim > 1, factors[-1].ndim > 1), factors, out)
 
 
 def matrix_power(a: Array, n: int) -> Array:

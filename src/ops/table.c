@@ -28,8 +28,9 @@ const reams_operation *reams_operation_at(int32_t index) {
 }
 
 const reams_operation *reams_find_operation(const char *name) {
-    for (int i = 0; name && i < COUNT_OF(table); i++)
-        if (!strcmp(table[i]->about.name, name)) return &table[i]->about;
+    for (int i = 0; name && i < COUNT_OF(table); i++) /* the first letter spares most calls of strcmp */
+        if (table[i]->about.name[0] == name[0] && !strcmp(table[i]->about.name, name))
+            return &table[i]->about;
     return NULL;
 }
 

@@ -87,3 +87,7 @@ def test_a_local_cluster(rng):
     assert sum(names.count("run inv") for _, names in events) >= 8
     assert np.flatnonzero(status).tolist() == [250]
     assert_within(np.abs(inverse @ a - np.eye(3))[status == 0], 1e-13)
+
+
+def test_the_default_norm_spans_chunks():
+    assert reams.linalg.norm(da.ones((4, 2, 2), chunks=(1, 2, 2))).compute() == 4

@@ -275,6 +275,8 @@ def test_compile_with_other_transformations(rng):
     for x in [a, a[:3, :2, :2].detach().requires_grad_()]:
         mapped = compile(torch.vmap(rt.det), dynamic=True)
         torch.testing.assert_close(with_gradients(mapped, [x]), with_gradients(torch.linalg.det, [x]))
+    root = compile(lambda x, p: rt.matrix_function(x, "power", p), dynamic=True)
+    torch.testing.assert_close(root(4 * torch.eye(2), -0.5), torch.eye(2) / 2)
     with pytest.raises(RuntimeError, match="no forward-mode"):  # and not a tangent of zeros
         compile(lambda x: torch.func.jvp(rt.det, (x,), (x,)))(a.detach())
 
