@@ -151,6 +151,7 @@ reams_status make_plan(const reams_context *ctx, reams_net *net) {
 }
 
 void forget_plan(reams_net *net) {
+    if (!net->steps || !net->values) return; /* memory ran out while it was made */
     reams_context keeping = {net->device, .keeper = &net->temporaries}, host = host_context(&keeping);
     host.keeper = NULL;
     forget_recording(net->device, &net->playing);
