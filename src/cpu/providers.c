@@ -63,13 +63,14 @@ reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
 
 enum { LANES_LARGEST = 128 };
 
-/* The order up to which lanes beat LAPACK, with every lane filled and with only one. */
+/* The order up to which lanes beat LAPACK, with 16 lanes filled and with only one. In between, it grows as
+ * the square root of the lanes added. */
 static const struct {
     int full, alone;
 } lanes_win[OP_COUNT] = {
     [OP_MATMUL] = {8, 0}, [OP_EIGH] = {96, 24},    [OP_SVD] = {128, 16},       [OP_POLAR] = {4, 4},
-    [OP_LU] = {64, 6},    [OP_CHOLESKY] = {64, 6}, [OP_QR] = {64, 12},         [OP_SUBSTITUTE] = {48, 6},
-    [OP_SOLVE] = {64, 8}, [OP_INVERSE] = {48, 12}, [OP_DETERMINANT] = {64, 8},
+    [OP_LU] = {64, 6},    [OP_CHOLESKY] = {64, 6}, [OP_QR] = {64, 12},         [OP_SUBSTITUTE] = {64, 6},
+    [OP_SOLVE] = {64, 8}, [OP_INVERSE] = {64, 12}, [OP_DETERMINANT] = {64, 8},
 };
 
 static int64_t lane_count(const instruction_set *set, const record *r) {
@@ -82,8 +83,8 @@ static fitness lanes_fit(const instruction_set *set, const record *r) {
         return UNFIT;
     if (r->op == OP_MATMUL && is_tiny_product(r)) return ABLE;
     int64_t filled = smaller(r->count, lane_count(set, r)), alone = lanes_win[r->op].alone;
-    int64_t limit = alone + (lanes_win[r->op].full - alone) * (filled - 1) / 15;
-    return side <= limit ? BEST : ABLE;
+    int64_t past = larger(side - alone, 0), reach = lanes_win[r->op].full - alone;
+    return 15 * past * past <= (filled - 1) * reach * reach ? BEST : ABLE;
 }
 
 static reams_status run_lanes(const instruction_set *set, const reams_context *ctx, const record *r) {
