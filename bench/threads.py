@@ -10,7 +10,7 @@ from cases import CASES
 from contestants import Contestant
 from run import Cell, make_inputs, reams_call
 
-ROUNDS = 7
+ROUNDS = 21
 
 
 def median_times(cell: Cell, counts: list[int]) -> list[float]:
