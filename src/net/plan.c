@@ -108,8 +108,8 @@ static reams_status plan_step(const planner *p, net_step *step) {
     reams_tensor results[STEP_RESULTS], *handles[STEP_RESULTS], **outputs[STEP_RESULTS] = {0};
     for (int k = 0; k < STEP_RESULTS; k++) {
         net_value *v = step->result[k];
-        const reams_form *form = k == STEP_INFO ? &inferred.batch : &inferred.result[k];
         if (!v && !(k == STEP_INFO && step->reports_failure)) continue;
+        const reams_form *form = k == STEP_INFO ? &inferred.batch : &inferred.result[k];
         TRY(!v        ? place_statuses(p, step, form)
             : v->slot ? place_output(p, v, form)
                       : view_new(&p->taping, form, SCRATCH, &v->view));
