@@ -10,7 +10,7 @@ compile = cmake --build $(1) -j $(JOBS) $(2) > $(1)/log || { cat $(1)/log; exit 
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 
 .PHONY: build demo module test test-c test-python test-kernels test-frameworks test-install sanitize races \
-	bench lint format clean
+	sanitize-gpu bench lint format clean
 
 build:
 	@scripts/setup.sh c
@@ -60,6 +60,9 @@ races:
 	@$(call configure,build/races,-DCMAKE_C_COMPILER=clang -DREAMS_SANITIZE=thread)
 	@$(call compile,build/races,--target test_threads test_core emulator_cache)
 	$(call ctest,build/races) -R 'test_(threads|core)'
+
+sanitize-gpu: module
+	PYTHONPATH=$(BUILD)/python $(PYTHON) tests/python/sanitize_gpu.py
 
 # For example: make bench ARGS="--op eigh --dtype float32 --n 32 --peers"
 bench: module
