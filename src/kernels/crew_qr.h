@@ -61,6 +61,7 @@ FN void triangularize_columns(int m, int n, crew_qr *t) {
         real tail = 0;
         ROLLED SHARE(int, i, k + 1, m) tail += tail_term(v[i]);
         reflector h = make_reflector(head, crew_sum(tail));
+        crew_sync(); /* all have read the head */
         ROLLED SHARE(int, i, k, m) v[i] = i == k ? constant(1) : mul(v[i], h.gain);
         reflect_later_columns(m, n, k, conjugate(h.tau), t);
         crew_sync();

@@ -124,7 +124,8 @@ FN real sweep_lines(const pass *p, int first, int apart, int first_line, scalar 
         scalar x[DEPTH], entries[DEPTH][LINES];
         factors positions[DEPTH];
         EACH(d, DEPTH) {
-            int i = LESSER(start + d * apart, p->positions - 1);
+            /* Before the head, the updates' notes may never have been written. */
+            int i = LESSER(d == 0 ? GREATER(start, p->head) : start + d * apart, p->positions - 1);
             x[d] = *entry_at(p, i, p->step), positions[d] = at_position(p, i);
             EACH(t, LINES) entries[d][t] = *entry_at(p, i, line[t]);
         }
