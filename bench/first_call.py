@@ -15,7 +15,7 @@ from run import BATCHES, Cell, make_inputs, reams_call
 
 
 def first_call_ms(cell: Cell, cache: str) -> float:
-    os.environ["REAMS_CACHE_DIR"] = cache
+    os.environ.update(REAMS_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")  # NVRTC has a cache of its own
     reams_call(cell.op, [reams.Tensor(a, "cuda") for a in make_inputs(cell)])()
     return 1e3 * sum(e.delta for e in reams.events("cuda") if e.name.startswith(("compile", "load cached")))
 

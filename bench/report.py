@@ -2,6 +2,7 @@
 
 import csv
 import importlib
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -20,16 +21,16 @@ Row = dict[str, str]
 
 
 class Contest(NamedTuple):
-    """One cell: our time, and the fastest peer's."""
+    """One cell: our time, and the fastest peer's if one was timed."""
 
     op: str
     dtype: str
     n: int
     batch: int
     ms: float
-    peer: str
-    peer_ms: float
-    mark: str  # * if the peer's time was scaled from part of the batch
+    peer: str = ""
+    peer_ms: float = math.nan
+    mark: str = ""  # * if the peer's time was scaled from part of the batch
 
     @property
     def lead(self) -> float:
@@ -48,9 +49,13 @@ def contests(name: str, dtype: str | None = None, batch: int | None = None) -> l
             cells[row["op"], row["dtype"], int(row["n"]), int(row["batch"])][row["library"]] = row
     found = []
     for cell, times in cells.items():
-        best = min((times[peer] for peer in PEER_NAMES if peer in times), key=lambda row: float(row["ms"]))
-        mark = "\\*" * (best["timed_batch"] != best["batch"])
-        found.append(Contest(*cell, float(times["reams"]["ms"]), best["library"], float(best["ms"]), mark))
+        ours = float(times["reams"]["ms"])
+        if peers := [times[peer] for peer in PEER_NAMES if peer in times]:
+            best = min(peers, key=lambda row: float(row["ms"]))
+            mark = "\\*" * (best["timed_batch"] != best["batch"])
+            found.append(Contest(*cell, ours, best["library"], float(best["ms"]), mark))
+        else:
+            found.append(Contest(*cell, ours))
     return found
 
 
@@ -72,9 +77,18 @@ def grid(corner: str, some: Sequence[Contest], show: Callable[[Contest], str]) -
     return by_order(corner, {(c.op, c.n): show(c) for c in some})
 
 
-def leads(corner: str, some: Sequence[Contest]) -> str:
+def peer_times(corner: str, some: Sequence[Contest]) -> str:
     return grid(
-        corner, some, lambda c: ("**{}**{}" if c.lead < 1 else "{}{}").format(rounded(c.lead, 2), c.mark)
+        corner, [c for c in some if c.peer], lambda c: f"{rounded(c.peer_ms)}{c.mark} {PEER_NAMES[c.peer][0]}"
+    )
+
+
+def leads(corner: str, some: Sequence[Contest]) -> str:
+    some = [c for c in some if c.peer]
+    return grid(
+        corner,
+        some,
+        lambda c: ("**{}**{}" if round(c.lead, 2) < 1 else "{}{}").format(rounded(c.lead, 2), c.mark),
     )
 
 
@@ -87,7 +101,7 @@ def set_up(name: str) -> str:
 def against_targets() -> str:
     ratios = {c: c.ms / TARGETS[c[:4]] for c in contests("h100")}
     misses = [f"{c.op} {c.dtype} n = {c.n} ({x:.2f} x)" for c, x in ratios.items() if not x <= ALLOWANCE]
-    text = f"{len(ratios) - len(misses)} of {len(ratios)} cells are at their target, or within 5% of it."
+    text = f"{len(ratios) - len(misses)} of {len(ratios)} measured cells take at most 1.05 x their target."
     return text + (f" The others are {', '.join(misses)}.\n" if misses else "\n")
 
 
@@ -101,11 +115,11 @@ def cliffs() -> str:
     return table(["Change", "Aim", "Cases", "Worst", "Past the aim"], lines)
 
 
-def worst_of_types(name: str, corner: str, column: str, worst: Callable[[list[float]], float]) -> str:
-    cells = defaultdict(list)
-    for row in rows_of(name):
-        cells[row["op"], int(row["n"])].append(float(row[column]))
-    return by_order(corner, {cell: rounded(worst(values), 2) for cell, values in cells.items()})
+def thread_gains() -> str:
+    gains = defaultdict(list)
+    for row in rows_of("cpu-threads"):
+        gains[row["op"], int(row["n"])].append(float(row["gain"]))
+    return by_order("gain", {cell: f"{min(values):.2f}" for cell, values in gains.items()})
 
 
 def sections() -> dict[str, str]:
@@ -116,15 +130,12 @@ def sections() -> dict[str, str]:
         "targets": against_targets(),
         "times": "\n".join(grid(t, h100[t], lambda c: rounded(c.ms)) for t in types),
         "leads": "\n".join(leads(t, h100[t]) for t in types),
-        "peers": "\n".join(
-            grid(t, h100[t], lambda c: f"{rounded(c.peer_ms)}{c.mark} {PEER_NAMES[c.peer][0]}") for t in types
-        ),
+        "peers": "\n".join(peer_times(t, h100[t]) for t in types),
         "small": "\n".join(leads(f"batch {b}", contests("h100-small", "float32", b)) for b in [1, 16, 256]),
         "cliffs": cliffs(),
-        "compile": worst_of_types("h100-first-call", "compile, ms", "compile_ms", max),
         "cpu": set_up("cpu") + "\n" + leads("float32", contests("cpu", "float32")),
         "eigen": "\n".join([set_up("cpu-eigen"), *(leads(t, contests("cpu-eigen", t)) for t in types)]),
-        "threads": worst_of_types("cpu-threads", "gain", "gain", min),
+        "threads": thread_gains(),
     }
 
 
