@@ -5,7 +5,6 @@
 #include "kernels/portable.h"
 
 enum { LEFT, RIGHT, PRODUCT };
-enum { MOST_MEMBERS = 65535 }; /* in one call: the manual names no limit, but its grids have one */
 
 typedef union weight {
     float singles[2];
@@ -29,7 +28,7 @@ static reams_status multiply(cublasHandle_t handle, const record *r) {
     record others = *r;
     others.batch[axis] = 1;
     for (int64_t member = 0; member < r->count / r->batch[axis]; member++)
-        for (int64_t first = 0; first < r->batch[axis]; first += MOST_MEMBERS) {
+        for (int64_t first = 0; first < r->batch[axis]; first += MOST_BATCHED) {
             index64 offsets[3];
             char *data[3];
             member_offsets(&others, member, 3, offsets);
@@ -42,7 +41,7 @@ static reams_status multiply(cublasHandle_t handle, const record *r) {
                 views[RIGHT].transposed ? CUBLAS_OP_T : CUBLAS_OP_N, (int)c->rows, (int)c->cols, (int)a->cols,
                 &alpha, data[LEFT], type, views[LEFT].lead, a->batch_stride[axis], data[RIGHT], type,
                 views[RIGHT].lead, b->batch_stride[axis], &beta, data[PRODUCT], type, views[PRODUCT].lead,
-                c->batch_stride[axis], (int)smaller(MOST_MEMBERS, r->batch[axis] - first),
+                c->batch_stride[axis], (int)smaller(MOST_BATCHED, r->batch[axis] - first),
                 r->dtype % 2 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
             TRY(vendor_check(CUBLAS, (int)result, "GemmStridedBatchedEx"));
         }

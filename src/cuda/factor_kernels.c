@@ -5,10 +5,10 @@
 #include "cuda/staging.h"
 
 /* The largest complex128 matrices would fill all of a multiprocessor's registers. */
-static fitness team_fit(const record *r) {
+static fitness factor_fit(const record *r) {
     const stack *a = &r->operand[0];
     if (r->dtype == REAMS_COMPLEX128 && larger(a->rows, a->cols) > TEAM_LARGEST / 2) return UNFIT;
-    return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT;
+    return team_fit(r);
 }
 
 static int sides_at_once(const record *r) { return sides_of(r) > 1 ? 8 : 1; }
@@ -32,14 +32,14 @@ static reams_status launch_substitute(const reams_context *ctx, const record *r)
 static fitness qr_fit(const record *r) {
     enum { THIN = 16 };
     int64_t width = larger(r->operand[0].cols, r->operand[1].cols);
-    if (team_fit(r) || suits_tall_qr(r)) return BEST;
+    if (factor_fit(r) || suits_tall_qr(r)) return BEST;
     return width <= THIN && r->operand[0].rows * width <= 32768 * smaller(r->count, 32) ? BEST : ABLE;
 }
 
 static reams_status launch_qr(const reams_context *ctx, const record *r) {
     enum { A, Q, R, WARPS = 4 };
     if (suits_tall_qr(r)) return launch_tall_qr(ctx, r);
-    if (team_fit(r)) return launch_team(ctx, r, "qr_team", 1);
+    if (factor_fit(r)) return launch_team(ctx, r, "qr_team", 1);
     const stack *q = &r->operand[Q];
     stage s = stage_open(ctx, r);
     record packed_qr = *r;
@@ -54,6 +54,6 @@ static reams_status launch_qr(const reams_context *ctx, const record *r) {
     return stage_close(&s);
 }
 
-const route solve_team = {team_fit, launch_solve}, inverse_team = {team_fit, launch_inverse},
-            cholesky_team = {team_fit, launch_cholesky}, qr_team = {qr_fit, launch_qr},
-            substitute_team = {team_fit, launch_substitute};
+const route solve_team = {factor_fit, launch_solve}, inverse_team = {factor_fit, launch_inverse},
+            cholesky_team = {factor_fit, launch_cholesky}, qr_team = {qr_fit, launch_qr},
+            substitute_team = {factor_fit, launch_substitute};

@@ -9,11 +9,7 @@
 
 enum { LEFT, RIGHT, PRODUCT, COLUMN };
 
-static int bucket(int64_t extent, int least) {
-    int size = least;
-    while (size < extent && size < 32) size *= 2;
-    return size;
-}
+static int within_warp(int64_t extent, int least) { return bucket(smaller(extent, 32), least); }
 
 /* ---- A few small matrices times very many columns ---- */
 
@@ -76,7 +72,7 @@ static reams_status multiply_rows(const reams_context *ctx, const record *given)
     record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
     const stack *a = &r.operand[LEFT];
     bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
-    int sharing = along_rows ? bucket(a->cols / 8, 1) : 1;
+    int sharing = along_rows ? within_warp(a->cols / 8, 1) : 1;
     return launch_kernel(ctx, &(kernel_choice){"matmul_rows", r.dtype, 1, sharing}, &r, r.count * a->rows);
 }
 
@@ -86,8 +82,8 @@ static reams_status multiply_tiles(const reams_context *ctx, const record *given
     const record oriented = runs_down(&given->operand[PRODUCT]) ? transposed_product(given) : *given,
                  *r = &oriented;
     const stack *c = &r->operand[PRODUCT];
-    int rows = bucket(c->rows, 4), cols = bucket(c->cols, 4);
-    int depth = (int)smaller(bucket(r->operand[LEFT].cols, 4), smaller(rows, cols));
+    int rows = within_warp(c->rows, 4), cols = within_warp(c->cols, 4);
+    int depth = (int)smaller(within_warp(r->operand[LEFT].cols, 4), smaller(rows, cols));
     int variant = runs_down(&r->operand[LEFT]) * TILES_LEFT_DOWN +
                   runs_down(&r->operand[RIGHT]) * TILES_RIGHT_DOWN +
                   (r->operand[LEFT].cols > depth) * TILES_DEEP;

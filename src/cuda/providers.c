@@ -94,7 +94,7 @@ static const route *const team_routes[OP_COUNT] = {
     [OP_EIG] = &eig_team,
 };
 
-static fitness team_fit(const reams_context *ctx, const record *r) {
+static fitness any_team_fit(const reams_context *ctx, const record *r) {
     return (void)ctx, route_fit(team_routes[r->op], r);
 }
 static reams_status run_team(const reams_context *ctx, const record *r) {
@@ -169,7 +169,7 @@ static reams_status run_cusolver(const reams_context *ctx, const record *r) {
 }
 
 const provider *const gpu_providers[] = {&(const provider){"lane", any_lane_fit, run_lane},
-                                         &(const provider){"team", team_fit, run_team},
+                                         &(const provider){"team", any_team_fit, run_team},
                                          &(const provider){"blocked", blocked_fit, run_blocked},
                                          &(const provider){"cublas", cublas_fit, run_cublas},
                                          &(const provider){"cusolver", cusolver_fit, run_cusolver},

@@ -13,6 +13,12 @@ int64_t side_of(const record *r) {
     return larger(larger(r->operand[0].rows, r->operand[0].cols), sides_of(r));
 }
 
+int bucket(int64_t extent, int least) {
+    int size = least;
+    while (size < extent) size *= 2;
+    return size;
+}
+
 fitness lane_fit(const record *r) {
     enum { MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
     int64_t side = side_of(r);
@@ -28,14 +34,10 @@ reams_status launch_lanes(const reams_context *ctx, const record *r) {
     return launch_kernel(ctx, &choice, r, r->count);
 }
 
-int team_order(const record *r) {
-    int order = TEAM_LEAST;
-    while (order < larger(r->operand[0].rows, r->operand[0].cols)) order *= 2;
-    return order;
-}
+fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
 
 reams_status launch_team(const reams_context *ctx, const record *r, const char *file, int sides) {
-    int order = team_order(r);
+    int order = bucket(larger(r->operand[0].rows, r->operand[0].cols), TEAM_LEAST);
     kernel_choice choice = {file, r->dtype, order, order, sides, wanted_operands(r), (int)r->op};
     return launch_kernel(ctx, &choice, r, r->count);
 }

@@ -15,10 +15,13 @@ int sides_of(const record *r);
 /* The greatest extent of a member, right-hand sides included. */
 int64_t side_of(const record *r);
 
+/* `least`, doubled until it holds the extent. Sizes that share a bucket share a kernel. */
+int bucket(int64_t extent, int least);
+
 /* A matrix a thread. */
 fitness lane_fit(const record *r);
 reams_status launch_lanes(const reams_context *ctx, const record *r);
 
 /* A line a thread, in the given file of kernels. */
-int team_order(const record *r);
+fitness team_fit(const record *r);
 reams_status launch_team(const reams_context *ctx, const record *r, const char *file, int sides);

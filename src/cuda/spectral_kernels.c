@@ -12,8 +12,6 @@ static fitness svd_lane_fit(const record *r) {
                                                                       : ABLE;
 }
 
-static fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
-
 static reams_status launch_eigh(const reams_context *ctx, const record *r) {
     return launch_team(ctx, r, "eigh_team", 1);
 }
@@ -30,8 +28,6 @@ static fitness tall_fit(const record *r) {
     if (r->op == OP_TALL_LSTSQ && r->operand[1].cols > MOST_SIDES) return UNFIT;
     return a->rows > FEW_ROWS || r->count <= SMALL_BATCH ? BEST : UNFIT;
 }
-
-static int bucket(int64_t extent, int least) { return extent > least ? bucket(extent, 2 * least) : least; }
 
 static reams_status launch_tall(const reams_context *ctx, const record *r) {
     kernel_choice choice = {"lstsq_tall", r->dtype, bucket(r->operand[0].rows, 64), (int)r->operand[0].cols};

@@ -107,9 +107,7 @@ reams_status cublas_substitute(const reams_context *ctx, void *handle, const rec
     void **triangles = stage_pointers(&s, &a), **sides = stage_new(&s, REAMS_INT64, 1, 1).data;
     for (int64_t left = 0; left < x.cols && s.status == REAMS_OK;
          left += MOST_BATCHED) { /* columns are on a grid too */
-        stack some = x;
-        some.data = member_address(&x, ctx->compile_only ? 0 : left, x.rows),
-        some.cols = smaller(MOST_BATCHED, x.cols - left);
+        stack some = part(x, 0, left, x.rows, smaller(MOST_BATCHED, x.cols - left));
         stage_step(&s, STAGE_POINTERS,
                    &(staged){&(stack){sides, REAMS_INT64, 1, 1}, &some, .plan = reams_dtype_size(r->dtype)});
         triangle lower = {CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, plan & PLAN_LOWER_UNIT},

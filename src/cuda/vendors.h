@@ -40,6 +40,10 @@ extern struct cublas_functions { CUBLAS_FUNCTIONS(FUNCTION_FIELD) } blas;
 extern struct cusolver_functions { CUSOLVER_FUNCTIONS(FUNCTION_FIELD) } solver;
 extern struct cusparse_functions { CUSPARSE_FUNCTIONS(FUNCTION_FIELD) } cusparse;
 
+/* In one call of a batched routine: the manuals name no limit, but the batch goes on a grid axis that ends
+ * here. */
+enum { MOST_BATCHED = 65535 };
+
 const char *vendor_name(vendor which); /* as a provider */
 library *vendor_library(vendor which);
 int vendor_version(vendor which); /* 1000 major + 10 minor; needs the library loaded */
