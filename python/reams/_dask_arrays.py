@@ -12,6 +12,7 @@ from ._core import infer, infer_batch
 from ._dispatch import call, gather, run
 from ._frameworks import Package
 from ._types import DTYPES, Arguments, Array, DType, arithmetic_type
+from ._views import reduction_arguments
 
 # A label for each axis. Those of the batch count back from its last, as broadcasting does.
 Labels = tuple[str, ...]
@@ -49,7 +50,7 @@ def _labels(
 
 
 def _reduce_chunk(name: str, arguments: Any, x: Array, axis: Sequence[int], keepdims: bool) -> Array:
-    own = {"axes": ",".join(map(str, axis)), "keep_axes": "yes" if keepdims else "no"}
+    own = reduction_arguments(axis, keepdims)
     return call(name, (x,), arguments | own, None, None, promote=arithmetic_type)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ._dispatch import call, common_type, gather, output_slots, run
 from ._types import Array, DType, arithmetic_type
-from ._views import axes_of
+from ._views import axes_of, reduction_arguments
 
 
 def add(x1: Array, x2: Array, /, out: Array = None) -> Array:
@@ -52,7 +52,5 @@ def sum(
     a: Array, axis: int | Sequence[int] | None = None, *, out: Array = None, keepdims: bool = False
 ) -> Array:
     """The sum over the given axes, or over all: pairwise, and the same bits every time."""
-    arguments = {"keep_axes": "yes" if keepdims else "no"}
-    if axis is not None:
-        arguments["axes"] = ",".join(map(str, axes_of(axis)))
+    arguments = reduction_arguments(None if axis is None else axes_of(axis), keepdims)
     return call("sum", (a,), arguments, None, out, promote=arithmetic_type)

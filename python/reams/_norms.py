@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ._dispatch import call, gather
 from ._types import Array, constant
-from ._views import axes_of, axis_of, moved_last, reshaped
+from ._views import axes_of, axis_of, moved_last, reduction_arguments, reshaped
 
 Axes = int | Sequence[int] | None
 Order = float | str | None
@@ -14,14 +14,11 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
     """(sum of |x|^ord)^(1/ord) over the axes, or all. inf gives the largest |x|; 0 counts non-zeros."""
     if isinstance(ord, str):
         raise ValueError(f"vector_norm: ord must be a number, got {ord!r}")
-    arguments: dict[str, str | float] = {
-        "p": 2.0 if ord is None else float(constant("vector_norm", "ord", ord)),
-        "keep_axes": "yes" if keepdims else "no",
-    }
+    p, axes = 2.0 if ord is None else float(constant("vector_norm", "ord", ord)), None
     if axis is not None:
         _, (x,) = gather("vector_norm", (x,))
-        arguments["axes"] = ",".join(str(axis_of(x.ndim, each)) for each in axes_of(axis))
-    return call("vector_norm", (x,), arguments, None, None)
+        axes = [axis_of(x.ndim, each) for each in axes_of(axis)]
+    return call("vector_norm", (x,), reduction_arguments(axes, keepdims) | {"p": p}, None, None)
 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:

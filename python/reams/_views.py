@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -20,6 +20,14 @@ def axes_of(axis: int | Sequence[int]) -> list[int]:
     if isinstance(axis, int) or not isinstance(axis, Sequence):  # the first test is far cheaper
         return [operator.index(axis)]
     return [operator.index(each) for each in axis]
+
+
+def reduction_arguments(axes: Iterable[int] | None, keepdims: bool) -> dict[str, str | float]:
+    """As the table's sum and vector_norm take them."""
+    arguments: dict[str, str | float] = {"keep_axes": "yes" if keepdims else "no"}
+    if axes is not None:
+        arguments["axes"] = ",".join(map(str, axes))
+    return arguments
 
 
 def axis_of(ndim: int, axis: int) -> int:
