@@ -19,9 +19,12 @@ TWO_INPUTS = ["solve", "lstsq", "matmul"]
 
 # Those of reams.linalg, each with its arguments for a matrix.
 COMPOSED: dict[str, Callable[[Any], tuple[Any, ...]]] = {
-    "norm": lambda a: (a,),
-    "trace": lambda a: (a,),
-    "vecdot": lambda a: (a[0], a[1]),
+    **dict.fromkeys(
+        ["norm", "vector_norm", "matrix_norm", "trace", "diagonal", "matrix_transpose"], lambda a: (a,)
+    ),
+    **dict.fromkeys(["vecdot", "cross", "tensordot"], lambda a: (a, a)),
+    "tensorinv": lambda a: (a, 1),
+    "tensorsolve": lambda a: (a, a[0]),
     "multi_dot": lambda a: ([a, a, a],),
     "matrix_power": lambda a: (a, 3),
 }
@@ -50,10 +53,10 @@ def bound(module: Any, op: str, a: Any, **keywords: bool) -> Call:
 
 def against_numpy(ops: Sequence[str], dtype: str) -> None:
     a = positive_definite((), dtype)
-    print(f"One {dtype} 3x3 matrix, in microseconds\n{'':12}{'reams':>8}{'numpy':>8}")
+    print(f"One {dtype} 3x3 matrix, in microseconds\n{'':16}{'reams':>8}{'numpy':>8}")
     for op in ops:
         ours, theirs = microseconds([bound(reams.linalg, op, a), bound(np.linalg, op, a)], 200)
-        print(f"{op:12}{ours:8.2f}{theirs:8.2f}")
+        print(f"{op:16}{ours:8.2f}{theirs:8.2f}")
 
 
 def against_torch(ops: Sequence[str], dtype: str) -> None:

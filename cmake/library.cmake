@@ -10,6 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/cpu/*.c src/runtime/*.c src
 list(FILTER sources EXCLUDE REGEX "/cpu/(lanes|lapack|elements|sweeps)\\.c$")
 add_library(reams_objects OBJECT ${sources})
 target_link_libraries(reams_objects PRIVATE reams_settings)
+target_compile_options(reams_objects PRIVATE -fno-semantic-interposition -fno-plt)
 set(objects $<TARGET_OBJECTS:reams_objects>)
 
 # Compiles a file once for each type from 0 to last_dtype, exporting <name>_<dtype>.
@@ -36,6 +37,8 @@ compile_for_types(sweeps sweeps.c 1 ${unroll})
 compile_for_types(lapack lapack.c 3 ${vectorize})
 compile_for_types(baseline lanes.c 3 ${unroll} -DLANE_BYTES=16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # gcc's own way to clear a struct, with `rep stos`, makes a small call a tenth slower.
+  target_compile_options(reams_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
   compile_for_types(avx2 lanes.c 3 ${unroll} -DLANE_BYTES=32 -mavx2 -mfma)
   compile_for_types(avx512 lanes.c 3 ${unroll} -DLANE_BYTES=64 -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()

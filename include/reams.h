@@ -396,6 +396,10 @@ reams_status reams_matmul(const reams_context *ctx, const reams_tensor *a, const
 reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                          const reams_tensor *c, reams_scalar alpha, reams_scalar beta, reams_tensor **out);
 
+/* The sum of conj(a) b along the last axis.  a (..., n), b (..., n)  ->  (...) */
+reams_status reams_vecdot(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                          reams_tensor **out);
+
 /* NumPy's einsum, such as "...ij,...jk->...ik" or "ii", on at most REAMS_MAX_INPUTS operands. The order of
  * the products is chosen for the fewest operations. */
 reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,

@@ -1,12 +1,38 @@
 /* The common call, whole: floating inputs that need no conversion, and new results. In Python these steps
- * cost as much as the kernel for a million 3x3 matrices.
- *
- * The arguments are a request and then (result_type, return_info). The answer is what the user gets, or None
- * for any other call: the general path then mends it, or says what is wrong. */
+ * cost as much as the kernel for a million 3x3 matrices. Any other call takes the general path, in Python,
+ * which mends it or says what is wrong. */
 #include "arrays.h"
 #include "request.h"
 
-enum { INPUTS = 1, RESULT_TYPE = 3, RETURN_INFO = 4, CONTEXT = 5 };
+/* The arguments of `call` in _dispatch.py. */
+enum { NAME, INPUTS, ARGUMENTS, RESULT_TYPE, OUT, RETURN_INFO };
+
+/* ---- The latest context ---- */
+
+static struct {
+    PyObject *find, *ctx;
+    int32_t index;
+    void *stream;
+} latest;
+
+/* Takes a function of a GPU's index and a stream's address, and forgets what the last one gave. */
+static PyObject *find_contexts_with(PyObject *module, PyObject *find) {
+    (void)module;
+    Py_XDECREF(latest.find);
+    latest.find = Py_NewRef(find);
+    Py_CLEAR(latest.ctx);
+    Py_RETURN_NONE;
+}
+
+PyObject *find_context(int32_t index, void *stream) {
+    if (latest.ctx && latest.index == index && latest.stream == stream) return Py_NewRef(latest.ctx);
+    PyObject *ctx = PyObject_CallFunction(latest.find, "iK", index, (uintptr_t)stream), *old = latest.ctx;
+    latest.ctx = Py_XNewRef(ctx), latest.index = index, latest.stream = stream;
+    Py_XDECREF(old);
+    return ctx;
+}
+
+/* ---- Calls ---- */
 
 typedef struct results {
     int count;
@@ -22,14 +48,18 @@ static bool need_no_conversion(const held_request *h) {
     return common <= REAMS_COMPLEX128;
 }
 
-static bool is_common(const held_request *h, PyObject *const *args) {
-    return h->count > 0 && h->count == h->request.input_count && need_no_conversion(h) &&
-           PyBool_Check(args[RETURN_INFO]);
+static bool is_common(const held_request *h) {
+    return h->count == h->request.input_count && need_no_conversion(h);
+}
+
+static bool hold_view(held_request *h, reams_tensor *view) {
+    h->buffers[h->count].obj = NULL, h->tensors[h->count] = view;
+    return view && ++h->count;
 }
 
 static PyObject *decline(held_request *h) {
     PyErr_Clear();
-    return let_go(h, Py_NewRef(Py_None));
+    return let_go(h, Py_NewRef(Py_NotImplemented));
 }
 
 static bool run(PyObject *ctx, const held_request *h, results *r) {
@@ -58,21 +88,17 @@ static PyObject *finish(held_request *h, results *r, PyObject *result_type, bool
     return let_go(h, result);
 }
 
-/* It takes the CPU's context last. */
-static PyObject *call_numpy(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    (void)module;
-    held_request h;
-    if (!begin_request(&h, args, count, CONTEXT + 1)) return NULL;
-    while (h.count < h.request.input_count) {
-        PyObject *x = PyTuple_GetItem(args[INPUTS], h.count);
-        if (!is_numpy_array(x) || !hold(&h, x)) break;
+static PyObject *call_numpy(held_request *h, PyObject *const *args, results *r) {
+    PyObject *ctx = find_context(ON_CPU, NULL);
+    if (!ctx) return NULL;
+    while (h->count < h->request.input_count &&
+           hold_view(h, borrow_numpy(PyTuple_GetItem(args[INPUTS], h->count), ctx))) {
     }
-    if (!is_common(&h, args)) return decline(&h);
-
-    results r = {h.operation->output_count + (args[RETURN_INFO] == Py_True)};
-    bool ok = run(args[CONTEXT], &h, &r);
-    for (int k = 0; ok && k < r.count; k++) r.arrays[k] = numpy_result(r.tensors[k]), ok = r.arrays[k];
-    return finish(&h, &r, args[RESULT_TYPE], ok);
+    bool takes_it = is_common(h), ok = takes_it && run(ctx, h, r);
+    Py_DECREF(ctx);
+    for (int k = 0; ok && k < r->count; k++)
+        r->arrays[k] = numpy_result(r->tensors[k]), r->tensors[k] = NULL, ok = r->arrays[k];
+    return takes_it ? finish(h, r, args[RESULT_TYPE], ok) : decline(h);
 }
 
 static bool allocate_for_torch(PyObject *ctx, const held_request *h, PyObject *like, results *r) {
@@ -86,26 +112,62 @@ static bool allocate_for_torch(PyObject *ctx, const held_request *h, PyObject *l
     return true;
 }
 
-static PyObject *call_torch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
-    (void)module;
+/* This comes after the launch, so that the GPU starts sooner; and after a failure too, which may have left
+ * work queued. */
+static bool keep_inputs(PyObject *inputs, const torch_place *place) {
+    PyObject *kind = NULL, *error = NULL, *trace = NULL;
+    PyErr_Fetch(&kind, &error, &trace);
+    bool kept = true;
+    for (Py_ssize_t k = 0; kept && k < PyTuple_Size(inputs); k++)
+        kept = keep_for_stream(PyTuple_GetItem(inputs, k), place);
+    if (kind) PyErr_Restore(kind, error, trace);
+    return kept;
+}
+
+static PyObject *call_torch(held_request *h, PyObject *const *args, results *r) {
+    torch_place place = {0};
+    while (h->count < h->request.input_count &&
+           hold_view(h, borrow_torch(PyTuple_GetItem(args[INPUTS], h->count), &place))) {
+    }
+    bool takes_it = is_common(h);
+    bool ok = takes_it && allocate_for_torch(place.ctx, h, PyTuple_GetItem(args[INPUTS], 0), r) &&
+              run(place.ctx, h, r);
+    if (takes_it) ok &= keep_inputs(args[INPUTS], &place);
+    Py_XDECREF(place.ctx);
+    return takes_it ? finish(h, r, args[RESULT_TYPE], ok) : decline(h);
+}
+
+/* NotImplemented for any call but the common one. */
+static PyObject *call_plainly(PyObject *const *args, Py_ssize_t count) {
+    PyObject *info = count > RETURN_INFO ? args[RETURN_INFO] : Py_False;
+    if (count <= OUT || args[OUT] != Py_None || !PyBool_Check(info) || !PyTuple_CheckExact(args[INPUTS]) ||
+        PyTuple_Size(args[INPUTS]) == 0)
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *leader = PyTuple_GetItem(args[INPUTS], 0);
+    if (!is_numpy_array(leader) && !is_torch_tensor(leader)) Py_RETURN_NOTIMPLEMENTED;
+
     held_request h;
-    PyObject *ctx = NULL, *result = NULL;
-    if (!begin_request(&h, args, count, RETURN_INFO + 1)) return NULL;
-    for (; h.count < h.request.input_count; h.count++) {
-        h.buffers[h.count].obj = NULL;
-        h.tensors[h.count] = borrow_torch(PyTuple_GetItem(args[INPUTS], h.count), &ctx);
-        if (!h.tensors[h.count]) break;
-    }
-    if (ctx && is_common(&h, args)) {
-        results r = {h.operation->output_count + (args[RETURN_INFO] == Py_True)};
-        bool ok = allocate_for_torch(ctx, &h, PyTuple_GetItem(args[INPUTS], 0), &r) && run(ctx, &h, &r);
-        result = finish(&h, &r, args[RESULT_TYPE], ok);
-    } else {
-        result = decline(&h);
-    }
-    Py_XDECREF(ctx);
+    if (!begin_request(&h, args, count, count)) return NULL;
+    results r = {h.operation->output_count + (info == Py_True)};
+    return is_numpy_array(leader) ? call_numpy(&h, args, &r) : call_torch(&h, args, &r);
+}
+
+static PyObject *call(PyObject *general_path, PyObject *const *args, Py_ssize_t count) {
+    PyObject *result = call_plainly(args, count);
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+    PyObject *all = PyTuple_New(count);
+    for (Py_ssize_t k = 0; all && k < count; k++) PyTuple_SetItem(all, k, Py_NewRef(args[k]));
+    result = all ? PyObject_CallObject(general_path, all) : NULL;
+    Py_XDECREF(all);
     return result;
 }
 
-PyMethodDef common_call_functions[] = {
-    {"call_numpy", FAST_METHOD(call_numpy), NULL}, {"call_torch", FAST_METHOD(call_torch), NULL}, {0}};
+static PyObject *with_common_call(PyObject *module, PyObject *general_path) {
+    static PyMethodDef definition = {"call", FAST_METHOD(call), NULL};
+    return (void)module, PyCFunction_New(&definition, general_path);
+}
+
+PyMethodDef common_call_functions[] = {{"with_common_call", with_common_call, METH_O, NULL},
+                                       {"find_contexts_with", find_contexts_with, METH_O, NULL},
+                                       {0}};

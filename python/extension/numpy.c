@@ -1,30 +1,51 @@
-/* NumPy's arrays, by way of its Python interface: the build needs no headers of NumPy's. */
+/* NumPy's arrays, by its C interface: by way of buffers, they would cost as much as a small call itself. */
 #include "arrays.h"
 
-static PyObject *array_type, *float64, *dtypes[REAMS_INT64 + 1];
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#include <numpy/arrayobject.h>
 
-bool find_numpy(void) {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    array_type = numpy ? PyObject_GetAttrString(numpy, "ndarray") : NULL;
-    float64 = array_type ? PyObject_GetAttrString(numpy, "float64") : NULL;
-    for (reams_dtype t = 0; !PyErr_Occurred() && t <= REAMS_INT64; t++)
-        dtypes[t] = PyObject_CallMethod(numpy, "dtype", "s", reams_dtype_name(t));
-    Py_XDECREF(numpy);
-    return !PyErr_Occurred();
+/* In the order of reams_dtype. */
+static const int numpy_types[] = {NPY_FLOAT32,    NPY_FLOAT64, NPY_COMPLEX64,
+                                  NPY_COMPLEX128, NPY_INT32,   NPY_INT64};
+
+bool find_numpy(void) { return _import_array() == 0; }
+
+bool is_numpy_array(PyObject *object) { return PyArray_CheckExact(object); }
+
+reams_tensor *borrow_numpy(PyObject *x, PyObject *ctx) {
+    PyArrayObject *array = (PyArrayObject *)x;
+    if (!is_numpy_array(x) || !PyArray_ISBEHAVED_RO(array) || PyArray_NDIM(array) > REAMS_MAX_DIMS)
+        return NULL;
+    reams_dtype dtype = 0;
+    while (numpy_types[dtype] != PyArray_TYPE(array))
+        if (++dtype > REAMS_INT64) return NULL;
+
+    int64_t strides[REAMS_MAX_DIMS];
+    bool is_row_major = PyArray_IS_C_CONTIGUOUS(array);
+    for (int i = 0; !is_row_major && i < PyArray_NDIM(array); i++) {
+        if (PyArray_STRIDE(array, i) % reams_dtype_size(dtype)) return NULL;
+        strides[i] = PyArray_STRIDE(array, i) / reams_dtype_size(dtype);
+    }
+    reams_tensor *view = NULL;
+    reams_wrap(context_of(ctx), PyArray_DATA(array), dtype, PyArray_NDIM(array), PyArray_DIMS(array),
+               is_row_major ? NULL : strides, NULL, &view);
+    return view;
 }
 
-bool is_numpy_array(PyObject *object) { return Py_IS_TYPE(object, (PyTypeObject *)array_type); }
+static PyObject *numpy_scalar(reams_tensor *tensor, PyArray_Descr *type) {
+    PyObject *scalar = PyArray_Scalar(reams_data(tensor), type, NULL);
+    reams_release(tensor);
+    Py_DECREF((PyObject *)type);
+    return scalar;
+}
 
 PyObject *numpy_result(reams_tensor *tensor) {
-    /* The commonest scalar, at a third of the cost of an array that is then indexed. */
-    if (reams_ndim(tensor) == 0 && reams_dtype_of(tensor) == REAMS_FLOAT64)
-        return PyObject_CallFunction(float64, "d", *(const double *)reams_data(tensor));
-    PyObject *handle = handle_result(REAMS_OK, reams_retain(tensor)), *dtype = dtypes[reams_dtype_of(tensor)];
-    PyObject *shape = handle ? tuple_of(reams_ndim(tensor), reams_shape(tensor)) : NULL;
-    PyObject *array = shape ? PyObject_CallFunctionObjArgs(array_type, shape, dtype, handle, NULL) : NULL;
-    PyObject *result = array && !reams_ndim(tensor) ? PyObject_GetItem(array, shape) : Py_XNewRef(array);
-    Py_XDECREF(array);
-    Py_XDECREF(shape);
-    Py_XDECREF(handle);
-    return result;
+    PyArray_Descr *type = PyArray_DescrFromType(numpy_types[reams_dtype_of(tensor)]);
+    if (reams_ndim(tensor) == 0) return numpy_scalar(tensor, type);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, type, reams_ndim(tensor), reams_shape(tensor), NULL,
+                                           reams_data(tensor), NPY_ARRAY_CARRAY, NULL);
+    if (!array) return reams_release(tensor), NULL;
+    PyObject *owner = handle_result(REAMS_OK, tensor);
+    if (!owner || PyArray_SetBaseObject((PyArrayObject *)array, owner)) Py_CLEAR(array);
+    return array;
 }

@@ -20,12 +20,12 @@ typedef struct exchange_api {
 
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_INT = 0, DLPACK_FLOAT = 2, DLPACK_COMPLEX = 5 };
 
-enum { REQUIRES_GRAD, IS_CONJ, IS_NEG, RECORD_STREAM, DATA_PTR, NEW_EMPTY, DUAL_LEVEL, NAME_COUNT };
+enum { REQUIRES_GRAD, IS_CONJ, IS_NEG, RECORD_STREAM, NEW_EMPTY, DUAL_LEVEL, NAME_COUNT };
 
 static struct {
     const exchange_api *api;
     PyObject *tensor_type, *parameter_type, *is_grad_enabled, *forward_ad;
-    PyObject *place;    /* (GPU's index or -1, stream's address) -> (context, torch.cuda.Stream or None) */
+    PyObject *stream;   /* (GPU's index, stream's address) -> torch.cuda.Stream */
     PyObject *keywords; /* {"dtype": ...} for each type */
     PyObject *names[NAME_COUNT];
 } torch;
@@ -33,11 +33,11 @@ static struct {
 /* The caller keeps these objects for good. */
 static PyObject *meet_torch(PyObject *module, PyObject *args) {
     (void)module;
-    static const char *const names[] = {"requires_grad", "is_conj",   "is_neg",        "record_stream",
-                                        "data_ptr",      "new_empty", "_current_level"};
+    static const char *const names[] = {"requires_grad", "is_conj",   "is_neg",
+                                        "record_stream", "new_empty", "_current_level"};
     PyObject *capsule = NULL;
     if (!PyArg_ParseTuple(args, "OOOOOOO", &capsule, &torch.tensor_type, &torch.parameter_type,
-                          &torch.is_grad_enabled, &torch.forward_ad, &torch.place, &torch.keywords))
+                          &torch.is_grad_enabled, &torch.forward_ad, &torch.stream, &torch.keywords))
         return NULL;
     for (int i = 0; i < NAME_COUNT; i++) torch.names[i] = PyUnicode_InternFromString(names[i]);
     const exchange_api *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
@@ -72,46 +72,52 @@ static reams_dtype type_of(const layout *l) {
     return -1;
 }
 
+bool is_torch_tensor(PyObject *object) {
+    PyObject *type = (PyObject *)Py_TYPE(object);
+    return torch.api && (type == torch.tensor_type || type == torch.parameter_type);
+}
+
 /* Whether the tensor is just the values in its memory. DLPack has no word for the ways that it may not be. */
 static bool describe_plain(PyObject *x, layout *l) {
-    PyObject *type = (PyObject *)Py_TYPE(x);
-    if (!torch.api || (type != torch.tensor_type && type != torch.parameter_type)) return false;
-    if (torch.api->describe(x, l) || (l->device_type != DLPACK_CPU && l->device_type != DLPACK_CUDA))
+    if (!is_torch_tensor(x) || torch.api->describe(x, l) ||
+        (l->device_type != DLPACK_CPU && l->device_type != DLPACK_CUDA))
         return false;
     return !may_have_gradient(x) && !is_true(ask(x, IS_NEG)) &&
            !(l->code == DLPACK_COMPLEX && is_true(ask(x, IS_CONJ)));
 }
 
-reams_tensor *borrow_torch(PyObject *x, PyObject **ctx) {
+reams_tensor *borrow_torch(PyObject *x, torch_place *place) {
     layout l;
-    void *address = NULL;
-    if (!describe_plain(x, &l) || torch.api->current_stream(l.device_type, l.device_id, &address))
-        return NULL;
-    bool on_gpu = l.device_type == DLPACK_CUDA;
-    PyObject *place = PyObject_CallFunction(torch.place, "iK", on_gpu ? l.device_id : -1, (uintptr_t)address);
-    if (!place) return NULL;
-    if (!*ctx) *ctx = Py_NewRef(PyTuple_GetItem(place, 0));
-
-    /* PyTorch's allocator then keeps the memory until the stream is done with it. */
-    if (on_gpu)
-        Py_XDECREF(
-            PyObject_CallMethodObjArgs(x, torch.names[RECORD_STREAM], PyTuple_GetItem(place, 1), NULL));
+    if (!describe_plain(x, &l)) return NULL;
+    int32_t index = l.device_type == DLPACK_CUDA ? l.device_id : ON_CPU;
+    if (!place->ctx && !torch.api->current_stream(l.device_type, l.device_id, &place->stream))
+        place->index = index, place->ctx = find_context(index, place->stream);
     reams_tensor *view = NULL;
-    if (*ctx == PyTuple_GetItem(place, 0) && !PyErr_Occurred())
-        reams_wrap(context_of(*ctx), l.data + l.byte_offset, type_of(&l), l.ndim, l.shape, l.strides, NULL,
-                   &view);
-    Py_DECREF(place);
+    if (place->ctx && place->index == index)
+        reams_wrap(context_of(place->ctx), l.data + l.byte_offset, type_of(&l), l.ndim, l.shape, l.strides,
+                   NULL, &view);
     return view;
+}
+
+bool keep_for_stream(PyObject *x, const torch_place *place) {
+    if (place->index == ON_CPU) return true;
+    PyObject *stream = PyObject_CallFunction(torch.stream, "iK", place->index, (uintptr_t)place->stream);
+    PyObject *done = stream ? PyObject_CallMethodObjArgs(x, torch.names[RECORD_STREAM], stream, NULL) : NULL;
+    Py_XDECREF(stream);
+    Py_XDECREF(done);
+    return done;
 }
 
 /* Gives a handle, or None. */
 static PyObject *borrow(PyObject *module, PyObject *x) {
     (void)module;
-    PyObject *ctx = NULL;
-    reams_tensor *view = borrow_torch(x, &ctx);
-    Py_XDECREF(ctx);
+    torch_place place = {0};
+    reams_tensor *view = borrow_torch(x, &place);
+    Py_XDECREF(place.ctx);
+    if (view && keep_for_stream(x, &place)) return handle_result(REAMS_OK, view);
+    reams_release(view);
     PyErr_Clear();
-    return view ? handle_result(REAMS_OK, view) : Py_NewRef(Py_None);
+    Py_RETURN_NONE;
 }
 
 /* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. */
@@ -122,16 +128,15 @@ PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type,
     PyObject *method = extents ? PyObject_GetAttr(like, torch.names[NEW_EMPTY]) : NULL;
     PyObject *keywords = form->dtype == like_type ? NULL : PyTuple_GetItem(torch.keywords, form->dtype);
     PyObject *result = method ? PyObject_Call(method, extents, keywords) : NULL;
-    PyObject *address = result ? ask(result, DATA_PTR) : NULL;
+    layout l;
     reams_status status = REAMS_OK;
-    if (address)
-        status = reams_wrap(context_of(ctx), PyLong_AsVoidPtr(address), form->dtype, form->ndim, form->shape,
+    if (result && !torch.api->describe(result, &l))
+        status = reams_wrap(context_of(ctx), l.data + l.byte_offset, form->dtype, form->ndim, form->shape,
                             NULL, NULL, view);
     if (status != REAMS_OK) raise_status(status);
     if (!*view) Py_CLEAR(result);
     Py_XDECREF(extents);
     Py_XDECREF(method);
-    Py_XDECREF(address);
     return result;
 }
 

@@ -4,7 +4,7 @@ import functools
 import operator
 from typing import NamedTuple
 
-from ._core import Context
+from ._core import Context, find_contexts_with
 
 _MOST_THREADS = 4096  # as in reams_context_options
 _threads = 0
@@ -23,6 +23,18 @@ def context(device: str, stream: int = 0) -> Context:
     return Context(name, stream, _threads, _providers.get(name))
 
 
+def _numbered_context(index: int, stream: int) -> Context:
+    return context("cpu") if index < 0 else context(f"cuda:{index}", stream)
+
+
+def _forget_contexts() -> None:
+    context.cache_clear()
+    find_contexts_with(_numbered_context)
+
+
+_forget_contexts()
+
+
 def set_num_threads(threads: int | None) -> None:
     """Sets how many CPU threads later calls use. None restores the default, which is OpenMP's."""
     global _threads
@@ -31,14 +43,14 @@ def set_num_threads(threads: int | None) -> None:
             f"set_num_threads: the count must be at least 1 and at most {_MOST_THREADS}, got {threads}"
         )
     _threads = threads or 0
-    context.cache_clear()
+    _forget_contexts()
 
 
 def set_provider(provider: str | None, device: str) -> None:
     """Prefers a provider, such as "lapack" on "cpu", wherever it can run. None lets Reams choose."""
     checked = Context(_kept_open(device).device, 0, 0, provider)
     _providers[checked.device] = provider
-    context.cache_clear()
+    _forget_contexts()
 
 
 def synchronize(device: str = "auto") -> None:

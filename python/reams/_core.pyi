@@ -1,5 +1,5 @@
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class Handle:
     def strides(self) -> tuple[int, ...]: ...
     def as_strided(self, shape: Sequence[int], strides: Sequence[int], offset: int, /) -> Handle: ...
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 _Arguments = Mapping[str, str | float] | None
 
 class Context:
@@ -40,18 +41,8 @@ def infer(
     operation: str, inputs: tuple[Any, ...], arguments: _Arguments, /
 ) -> tuple[tuple[int, tuple[int, ...]], ...]: ...
 def infer_batch(operation: str, inputs: tuple[Any, ...], arguments: _Arguments, /) -> tuple[int, ...]: ...
-def call_numpy(
-    operation: str,
-    inputs: tuple[Any, ...],
-    arguments: _Arguments,
-    result_type: type | None,
-    info: bool,
-    ctx: Context,
-    /,
-) -> Any: ...
-def call_torch(
-    operation: str, inputs: tuple[Any, ...], arguments: _Arguments, result_type: type | None, info: bool, /
-) -> Any: ...
+def with_common_call(general_path: _Function, /) -> _Function: ...
+def find_contexts_with(find: Callable[[int, int], Context], /) -> None: ...
 def meet_torch(*what_it_needs: object) -> None: ...
 def borrow_torch(tensor: object, /) -> Handle | None: ...
 def last_provider() -> str: ...

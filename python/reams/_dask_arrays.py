@@ -51,7 +51,7 @@ def _labels(
 
 def _reduce_chunk(name: str, arguments: Any, x: Array, axis: Sequence[int], keepdims: bool) -> Array:
     own = reduction_arguments(axis, keepdims)
-    return call(name, (x,), arguments | own, None, None, promote=arithmetic_type)
+    return call(name, (x,), arguments | own, None, None, False, arithmetic_type)
 
 
 def _reduce(name: str, a: Array, arguments: Any, dtype: DType) -> Array:

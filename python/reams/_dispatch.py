@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._frameworks import FRAMEWORKS, NUMPY, Framework, framework_of
+from ._core import with_common_call
+from ._frameworks import NUMPY, Framework, framework_of
 from ._types import Arguments, Array, DType, ResultType, floating_type
 
 Promotion = Callable[[Iterable[DType]], DType]
@@ -23,6 +24,10 @@ def gather(name: str, inputs: Sequence[Any], apart: int = 0) -> tuple[Framework,
         if type(x) is not np.ndarray:
             return _gather_any_kind(name, inputs, apart)
     return NUMPY, list(inputs)
+
+
+def as_array(name: str, x: Any) -> Array:
+    return x if type(x) is np.ndarray else _gather_any_kind(name, (x,), 0)[1][0]
 
 
 def _gather_any_kind(name: str, inputs: Sequence[Any], apart: int) -> tuple[Framework, list[Array]]:
@@ -80,6 +85,7 @@ def output_slots(name: str, out: Any, count: int) -> list[Any]:
     return given
 
 
+@with_common_call
 def call(
     name: str,
     inputs: Sequence[Any],
@@ -88,12 +94,9 @@ def call(
     out: Any,
     return_info: bool = False,
     promote: Promotion = floating_type,
+    /,
 ) -> Any:
-    """Runs an operation whose inputs share a type."""
-    if out is None and (leader := FRAMEWORKS[type(inputs[0])]):
-        result = leader.call_plainly(name, tuple(inputs), arguments, result_type, return_info)
-        if result is not None:
-            return result
+    """Runs an operation whose inputs share a type. The common calls end in the extension, before this."""
     count = len(result_type._fields) if result_type else 1  # type: ignore[attr-defined]
     framework, arrays = gather(name, inputs)
     dtype = common_type(name, framework, arrays, promote)

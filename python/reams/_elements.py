@@ -11,17 +11,17 @@ from ._views import axes_of, reduction_arguments
 
 def add(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """x1 + x2."""
-    return call("add", (x1, x2), None, None, out, promote=arithmetic_type)
+    return call("add", (x1, x2), None, None, out, False, arithmetic_type)
 
 
 def subtract(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """x1 - x2."""
-    return call("subtract", (x1, x2), None, None, out, promote=arithmetic_type)
+    return call("subtract", (x1, x2), None, None, out, False, arithmetic_type)
 
 
 def multiply(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """x1 * x2."""
-    return call("multiply", (x1, x2), None, None, out, promote=arithmetic_type)
+    return call("multiply", (x1, x2), None, None, out, False, arithmetic_type)
 
 
 def _quotient_type(dtypes: Iterable[DType]) -> DType:
@@ -31,12 +31,12 @@ def _quotient_type(dtypes: Iterable[DType]) -> DType:
 
 def divide(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """x1 / x2. Integers give float64."""
-    return call("divide", (x1, x2), None, None, out, promote=_quotient_type)
+    return call("divide", (x1, x2), None, None, out, False, _quotient_type)
 
 
 def conjugate(x: Array, /, out: Array = None) -> Array:
     """The complex conjugate of each element."""
-    return call("conjugate", (x,), None, None, out, promote=arithmetic_type)
+    return call("conjugate", (x,), None, None, out, False, arithmetic_type)
 
 
 def where(condition: Array, x: Array, y: Array, /, *, out: Array = None) -> Array:
@@ -53,4 +53,4 @@ def sum(
 ) -> Array:
     """The sum over the given axes, or over all: pairwise, and the same bits every time."""
     arguments = reduction_arguments(None if axis is None else axes_of(axis), keepdims)
-    return call("sum", (a,), arguments, None, out, promote=arithmetic_type)
+    return call("sum", (a,), arguments, None, out, False, arithmetic_type)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._contexts import context
-from ._core import Handle, call_numpy, infer
+from ._core import Handle, infer
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
-from ._types import DTYPES, Arguments, Array, DType, ResultType, refuse_masks
+from ._types import DTYPES, Arguments, Array, DType, refuse_masks
 
 
 class Framework:
@@ -91,12 +91,6 @@ class Framework:
             self.result(h) if result is None else result for h, result in zip(handles, results, strict=True)
         ]
 
-    def call_plainly(
-        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool, /
-    ) -> Any:
-        """What the user gets from a call that needs no conversion, if there is a short cut; or None."""
-        return None
-
 
 class Reams(Framework):
     name = "Reams"
@@ -142,11 +136,6 @@ class NumPy(Package):
     def result(self, handle: Handle) -> Array:
         array = np.asarray(handle)
         return array if array.ndim else array[()]
-
-    def call_plainly(
-        self, name: str, inputs: tuple[Any, ...], arguments: Arguments, result_type: ResultType, info: bool, /
-    ) -> Any:
-        return call_numpy(name, inputs, arguments, result_type, info, context("cpu"))
 
 
 class CuPy(Package):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ._dispatch import call, gather
+from ._dispatch import as_array, call
 from ._types import Array, constant
 from ._views import axes_of, axis_of, moved_last, reduction_arguments, reshaped
 
@@ -16,7 +16,7 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
         raise ValueError(f"vector_norm: ord must be a number, got {ord!r}")
     p, axes = 2.0 if ord is None else float(constant("vector_norm", "ord", ord)), None
     if axis is not None:
-        _, (x,) = gather("vector_norm", (x,))
+        x = as_array("vector_norm", x)
         axes = [axis_of(x.ndim, each) for each in axes_of(axis)]
     return call("vector_norm", (x,), reduction_arguments(axes, keepdims) | {"p": p}, None, None)
 
@@ -32,7 +32,7 @@ def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False)
     """A vector norm over one axis, or a matrix norm over two; by default the 2-norm of all elements."""
     if axis is None and ord is None:
         return call("vector_norm", (x,), {"keep_axes": "yes"} if keepdims else None, None, None)
-    _, (x,) = gather("norm", (x,))
+    x = as_array("norm", x)
     axes = list(range(x.ndim)) if axis is None else axes_of(axis)
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)

@@ -10,7 +10,7 @@ from ._types import Array, arithmetic_type, constant
 
 def matmul(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """Products of matrices (..., m, k) and (..., k, n), with NumPy's rules for vectors and broadcasting."""
-    return call("matmul", (x1, x2), None, None, out, promote=arithmetic_type)
+    return call("matmul", (x1, x2), None, None, out, False, arithmetic_type)
 
 
 def addmm(
@@ -19,10 +19,10 @@ def addmm(
     """alpha (a @ b) + beta c, for batches too. `out=c` updates c in place. With beta = 0, c is never read."""
     alpha, beta = constant("addmm", "alpha", alpha), constant("addmm", "beta", beta)
     arguments = {"alpha": alpha.real, "beta": beta.real, "alpha_imag": alpha.imag, "beta_imag": beta.imag}
-    return call("addmm", (a, b, c), arguments, None, out, promote=arithmetic_type)
+    return call("addmm", (a, b, c), arguments, None, out, False, arithmetic_type)
 
 
-def _term(labels: Sequence[Any]) -> str:
+def term(labels: Sequence[Any]) -> str:
     letters = string.ascii_uppercase + string.ascii_lowercase
     for label in labels:
         if label is not Ellipsis and label not in range(len(letters)):
@@ -31,7 +31,7 @@ def _term(labels: Sequence[Any]) -> str:
 
 
 def contract(subscripts: str, arrays: Sequence[Array], out: Array = None) -> Array:
-    return call("einsum", arrays, {"subscripts": subscripts}, None, out, promote=arithmetic_type)
+    return call("einsum", tuple(arrays), {"subscripts": subscripts}, None, out, False, arithmetic_type)
 
 
 def einsum(*operands: Any, out: Array = None, optimize: Any = True) -> Array:
@@ -44,7 +44,7 @@ def einsum(*operands: Any, out: Array = None, optimize: Any = True) -> Array:
     subscripts, arrays = operands[0], operands[1:]
     if not isinstance(subscripts, str):
         arrays = operands[:-1:2]
-        subscripts = ",".join(map(_term, operands[1::2])) + (
-            "->" + _term(operands[-1]) if len(operands) % 2 else ""
+        subscripts = ",".join(map(term, operands[1::2])) + (
+            "->" + term(operands[-1]) if len(operands) % 2 else ""
         )
     return contract(subscripts, arrays, out)

@@ -7,7 +7,7 @@ import torch
 from torch.autograd import forward_ad
 
 from ._contexts import context
-from ._core import Context, borrow_torch, call_torch, meet_torch
+from ._core import borrow_torch, meet_torch
 from ._frameworks import Package
 from ._types import NAMES, Array, DType, read_dtype
 
@@ -18,20 +18,15 @@ _numpy_type = functools.cache(read_dtype)
 
 
 @functools.lru_cache(maxsize=256)
-def _named_stream(index: int, address: int) -> tuple[str, torch.cuda.Stream | None]:
-    """The device, and its current stream, which is at that address. Building one is slow."""
-    return ("cpu", None) if index < 0 else (f"cuda:{index}", torch.cuda.current_stream(index))
-
-
-def _place(index: int, address: int) -> tuple[Context, torch.cuda.Stream | None]:
-    device, stream = _named_stream(index, address)
-    return context(device, address), stream
+def _stream(index: int, _address: int) -> torch.cuda.Stream:
+    """The GPU's current stream, which is at that address. Building one is slow."""
+    return torch.cuda.current_stream(index)
 
 
 _DTYPE_KEYWORDS = tuple({"dtype": dtype} for dtype in TORCH_DTYPES)
 if _api := getattr(torch.Tensor, "__dlpack_c_exchange_api__", None):
     meet_torch(
-        _api, torch.Tensor, torch.nn.Parameter, torch.is_grad_enabled, forward_ad, _place, _DTYPE_KEYWORDS
+        _api, torch.Tensor, torch.nn.Parameter, torch.is_grad_enabled, forward_ad, _stream, _DTYPE_KEYWORDS
     )
 
 
@@ -87,5 +82,3 @@ class Torch(Package):
     def empty(self, like: Array, shape: tuple[int, ...], dtype: int) -> tuple[Array, int]:
         array = like.new_empty(shape, dtype=TORCH_DTYPES[dtype])
         return array, array.data_ptr()
-
-    call_plainly = staticmethod(call_torch)

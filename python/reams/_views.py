@@ -1,5 +1,6 @@
 """Changes of layout for every kind of array: by its own methods, or for a Tensor by its strides."""
 
+import functools
 import math
 import operator
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,10 @@ def permuted(x: Array, axes: Sequence[int]) -> Array:
     if isinstance(x, Tensor):
         return x.as_strided([x.shape[axis] for axis in axes], [x.strides[axis] for axis in axes])
     return x.permute(tuple(axes)) if hasattr(x, "permute") else x.transpose(tuple(axes))
+
+
+def transposed(x: Array) -> Array:
+    return moved_last(x, -1, -2) if isinstance(x, Tensor) else x.swapaxes(-1, -2)
 
 
 def axes_of(axis: int | Sequence[int]) -> list[int]:
@@ -61,10 +66,15 @@ def diagonal_of(x: Array, offset: int) -> Array:
     return x.as_strided([*batch, length], [*batch_strides, down + across], first)
 
 
+@functools.cache
+def _round_from(first: int, n: int) -> Array:
+    return (np.arange(n) + first) % n
+
+
 def rolled(x: Array, steps: int) -> Array:
     """Element i of the last axis is element i + steps of x, going round."""
     n = x.shape[-1]
     if not isinstance(x, Tensor):
-        return x[..., (np.arange(n) + steps) % n]
+        return x[..., _round_from(steps, n)]
     twice = x.as_strided([*x.shape[:-1], 2, n], [*x.strides[:-1], 0, x.strides[-1]]).copy()
     return twice.as_strided(x.shape, [*twice.strides[:-2], 1], 0 if 0 in x.shape else steps)

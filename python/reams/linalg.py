@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from ._core import LinAlgError
-from ._dispatch import call, gather
+from ._dispatch import as_array, call, gather
 from ._eigen import eig, eigh, eigvals, eigvalsh
-from ._elements import conjugate, multiply, subtract, sum, where
+from ._elements import multiply, subtract, sum, where
 from ._norms import matrix_norm, norm, vector_norm
-from ._products import contract, einsum, matmul
+from ._products import contract, matmul, term
 from ._solves import cholesky, det, inv, qr, slogdet, solve
 from ._svd import cond, lstsq, matrix_rank, pinv, svd, svdvals
 from ._types import Array, arithmetic_type, read_dtype
-from ._views import axis_of, diagonal_of, moved_last, permuted, reshaped, rolled
+from ._views import axis_of, diagonal_of, moved_last, permuted, reshaped, rolled, transposed
 
 __all__ = [
     "LinAlgError",
@@ -68,7 +68,7 @@ def _shapes(*arrays: Array) -> str:
 
 
 def _matrices(name: str, x: Any) -> Array:
-    (x,) = _arrays(name, x)
+    x = as_array(name, x)
     if x.ndim < 2:
         raise ValueError(f"{name}: x must have at least 2 axes, got shape {_shapes(x)}")
     return x
@@ -76,7 +76,7 @@ def _matrices(name: str, x: Any) -> Array:
 
 def matrix_transpose(x: Array, /) -> Array:
     """A view with the last two axes swapped."""
-    return moved_last(_matrices("matrix_transpose", x), -1, -2)
+    return transposed(_matrices("matrix_transpose", x))
 
 
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
@@ -88,7 +88,7 @@ def trace(x: Array, /, *, offset: int = 0, dtype: Any = None) -> Array:
     """The sum of that diagonal, in `dtype` if one is given."""
     terms = diagonal_of(_matrices("trace", x), operator.index(offset))
     if dtype is None:
-        return call("sum", (terms,), {"axes": "-1"}, None, None, promote=arithmetic_type)
+        return call("sum", (terms,), {"axes": "-1"}, None, None, False, arithmetic_type)
     framework, (terms,) = gather("trace", [terms])
     return framework.convert(sum(framework.convert(terms, read_dtype(dtype)), -1), read_dtype(dtype))
 
@@ -103,11 +103,9 @@ def outer(x1: Array, x2: Array, /) -> Array:
 
 def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The sum of conj(x1) x2 along an axis."""
-    framework, arrays = gather("vecdot", (x1, x2))
-    x1, x2 = moved_last(arrays[0], axis), moved_last(arrays[1], axis)
-    if x1.shape[-1] != x2.shape[-1]:
-        raise ValueError(f"vecdot: the vectors must be of one length, got shapes {_shapes(*arrays)}")
-    return contract("...i,...i->...", (conjugate(x1) if framework.dtype(x1).kind == "c" else x1, x2))
+    if axis != -1:
+        x1, x2 = map(moved_last, _arrays("vecdot", x1, x2), (axis, axis))
+    return call("vecdot", (x1, x2), None, None, None, False, arithmetic_type)
 
 
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
@@ -122,20 +120,31 @@ def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     return permuted(products, order)
 
 
+@functools.lru_cache(256)
+def _pairing(
+    shape1: tuple[int, ...], shape2: tuple[int, ...], axes1: tuple[int, ...], axes2: tuple[int, ...]
+) -> str:
+    """The subscripts for tensordot."""
+    left, right = [axis_of(len(shape1), i) for i in axes1], [axis_of(len(shape2), i) for i in axes2]
+    if [shape1[axis] for axis in left] != [shape2[axis] for axis in right]:
+        raise ValueError(f"tensordot: axes {left} and {right} of shapes {shape1} and {shape2} do not match")
+    if len({*left}) < len(left) or len({*right}) < len(right):
+        raise ValueError(f"tensordot: an axis is named twice in {axes1} or {axes2}")
+    first = range(len(shape1))
+    second = [left[right.index(axis)] if axis in right else len(first) + axis for axis in range(len(shape2))]
+    return (
+        f"{term(first)},{term(second)}->{term([label for label in [*first, *second] if label not in left])}"
+    )
+
+
 def tensordot(x1: Array, x2: Array, /, *, axes: Any = 2) -> Array:
     """Sums products over the last `axes` axes of x1 and the first of x2, or over a pair of lists of axes."""
     x1, x2 = _arrays("tensordot", x1, x2)
-    of_x1, of_x2 = axes if isinstance(axes, Sequence) else (range(-axes, 0), range(axes))
-    left = [axis_of(x1.ndim, int(axis)) for axis in np.ravel(of_x1)]
-    right = [axis_of(x2.ndim, int(axis)) for axis in np.ravel(of_x2)]
-    if [x1.shape[axis] for axis in left] != [x2.shape[axis] for axis in right]:
-        raise ValueError(f"tensordot: axes {left} and {right} of shapes {_shapes(x1, x2)} do not match")
-    if len({*left}) < len(left) or len({*right}) < len(right):
-        raise ValueError(f"tensordot: an axis is named twice in {axes}")
-    labels = [left[right.index(axis)] if axis in right else x1.ndim + axis for axis in range(x2.ndim)]
-    return einsum(
-        x1, range(x1.ndim), x2, labels, [label for label in [*range(x1.ndim), *labels] if label not in left]
-    )
+    if isinstance(axes, Sequence):
+        axes1, axes2 = (tuple(np.ravel(each).tolist()) for each in axes)
+    else:
+        axes1, axes2 = tuple(range(-axes, 0)), tuple(range(axes))
+    return contract(_pairing(tuple(x1.shape), tuple(x2.shape), axes1, axes2), (x1, x2))
 
 
 @functools.cache
@@ -149,7 +158,14 @@ def _chain(count: int, has_rows: bool, has_columns: bool) -> str:
 
 def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
     """The product of two or more matrices, in a cheap order. The first and the last may be vectors."""
-    factors = _arrays("multi_dot", *arrays)
+    _, factors = gather("multi_dot", arrays)
+    if len(factors) == 3:  # one comparison finds their order
+        a, b, c = factors
+        if a.ndim == c.ndim == 2:
+            (m, k), (j, n) = a.shape, c.shape
+            if b.shape == (k, j):
+                pair = (matmul(a, b), c) if m * j * (k + n) <= k * n * (m + j) else (a, matmul(b, c))
+                return call("matmul", pair, None, None, out, False, arithmetic_type)
     if len(factors) < 2:
         raise ValueError(f"multi_dot: it takes at least 2 arrays, got {len(factors)}")
     shapes = [x.shape for x in factors]
@@ -165,15 +181,16 @@ def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
 
 def matrix_power(a: Array, n: int) -> Array:
     """Each matrix (..., m, m) to an integer power, by repeated squaring; for n < 0, its inverse."""
-    framework, (a,) = gather("matrix_power", (a,))
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+    a = as_array("matrix_power", a)
+    if len(shape := a.shape) < 2 or shape[-1] != shape[-2]:
         raise LinAlgError(f"matrix_power: a must be square in its last two axes, got shape {_shapes(a)}")
     n = operator.index(n)
     if n == 0:
+        framework, _ = gather("matrix_power", (a,))
         identity = np.eye(a.shape[-1], dtype=arithmetic_type([framework.dtype(a)]))
         return where(1, framework.from_numpy(identity, a), a)
     power = base = inv(a) if n < 0 else a
-    for digit in f"{abs(n):b}"[1:]:
+    for digit in bin(abs(n))[3:]:
         power = matmul(power, power)
         if digit == "1":
             power = matmul(power, base)
@@ -192,7 +209,7 @@ def _as_square(name: str, a: Array, rows: int) -> Array:
 
 def tensorinv(a: Array, ind: int = 2) -> Array:
     """The inverse under tensordot(inverse, a, axes=ind)."""
-    (a,) = _arrays("tensorinv", a)
+    a = as_array("tensorinv", a)
     if ind < 1:
         raise ValueError(f"tensorinv: ind must be at least 1, got {ind}")
     return reshaped(inv(_as_square("tensorinv", a, ind)), (*a.shape[ind:], *a.shape[:ind]))

@@ -86,12 +86,21 @@ struct reams_context {
     struct tape *tape;             /* where records go instead of running */
 };
 
+/* Gives up a reference. A sole owner has nobody to race with, and so spares the locked instruction. */
+static inline bool is_last_reference(atomic_llong *references) {
+    return *references == 1 || atomic_fetch_sub(references, 1) == 1;
+}
+
+/* The host lasts for good, and is not counted. */
 static inline device *device_retain(device *d) {
-    atomic_fetch_add(&d->references, 1);
+    if (!d->is_host) atomic_fetch_add(&d->references, 1);
     return d;
 }
 
-static inline void device_release(device *d) { d->backend->release(d); }
+static inline void device_release(device *d) {
+    if (!d->is_host) d->backend->release(d);
+}
+
 static inline const backend *backend_of(const reams_context *ctx) { return ctx->device->backend; }
 
 static inline bool is_capturing(const reams_context *ctx) {

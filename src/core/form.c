@@ -50,6 +50,7 @@ void row_major_strides(const reams_form *form, int64_t *strides) {
 }
 
 bool broadcast_shape(reams_form *shape, const int64_t *other, int32_t ndim) {
+    if (ndim == 0) return true;
     reams_form both = {.dtype = shape->dtype, .ndim = (int32_t)larger(shape->ndim, ndim)};
     for (int32_t back = 1; back <= both.ndim; back++) {
         int64_t mine = back <= shape->ndim ? shape->shape[shape->ndim - back] : 1;

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/status.h"
 
+void *host_bytes(int64_t bytes);
 void *host_zeros(int64_t bytes);
 
 enum { HUGE_PAGE = 2 << 20 };

@@ -31,7 +31,7 @@ void scratch_free(const reams_context *ctx, void *data, int64_t bytes) {
 }
 
 static storage *storage_on(device *d, int64_t bytes) {
-    storage *s = host_zeros(sizeof *s);
+    storage *s = host_bytes(sizeof *s);
     if (s) *s = (storage){.references = 1, .device = d, .bytes = bytes};
     return s;
 }
@@ -75,7 +75,7 @@ storage *storage_retain(storage *s) {
 static bool needs_retiring(const storage *s) { return s->bytes != 0 && (!s->wrapped || s->deleter); }
 
 void storage_release(storage *s) {
-    if (!s || atomic_fetch_sub(&s->references, 1) > 1) return;
+    if (!s || !is_last_reference(&s->references)) return;
     device *d = s->device;
     if (needs_retiring(s))
         d->backend->retire(s);

@@ -21,7 +21,7 @@ const char *swap_last_provider(const char *name) {
 static const provider *choose_provider(const reams_context *ctx, const record *r) {
     const provider *chosen = NULL;
     fitness best = UNFIT;
-    for (const provider *const *p = backend_of(ctx)->providers; *p; p++) {
+    for (const provider *const *p = backend_of(ctx)->providers; *p && (best != BEST || ctx->provider); p++) {
         fitness fit = (*p)->fit(ctx, r);
         if (fit != UNFIT && ctx->provider && !strcmp(ctx->provider, (*p)->name)) return *p;
         if (fit > best) best = fit, chosen = *p;

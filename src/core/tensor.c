@@ -4,11 +4,11 @@
 #include <string.h>
 
 reams_status view_new(const reams_context *ctx, const reams_form *form, lifetime life, view *out) {
-    view v = {0};
-    TRY(make_form(form->dtype, form->ndim, form->shape, &v.form));
-    row_major_strides(&v.form, v.strides);
-    TRY(storage_new(ctx, view_bytes(&v), life, &v.storage));
-    *out = v;
+    storage *s = NULL;
+    TRY(make_form(form->dtype, form->ndim, form->shape, &out->form));
+    TRY(storage_new(ctx, view_bytes(out), life, &s));
+    row_major_strides(&out->form, out->strides);
+    out->storage = s, out->offset = 0;
     return REAMS_OK;
 }
 
@@ -20,12 +20,18 @@ void view_free_scratch(const reams_context *ctx, view *v) {
     v->storage = NULL;
 }
 
-reams_status tensor_from_view(const view *v, reams_tensor **out) {
-    reams_tensor *t = host_zeros(sizeof *t);
+reams_status tensor_taking_view(const view *v, reams_tensor **out) {
+    reams_tensor *t = host_bytes(sizeof *t);
     if (!t) return REAMS_ERROR_MEMORY;
-    *t = (reams_tensor){1, *v};
-    storage_retain(v->storage);
+    atomic_init(&t->references, 1);
+    t->view = *v;
     *out = t;
+    return REAMS_OK;
+}
+
+reams_status tensor_from_view(const view *v, reams_tensor **out) {
+    TRY(tensor_taking_view(v, out));
+    storage_retain(v->storage);
     return REAMS_OK;
 }
 
@@ -98,9 +104,8 @@ static reams_status wrap(const reams_context *ctx, char *data, view *v, const in
     TRY(lay_over(ctx->device, data, strides, v, &bytes));
     char *start = data ? data - v->offset * reams_dtype_size(v->form.dtype) : NULL;
     TRY(storage_wrap(ctx->device, start, bytes, &options, &v->storage));
-    reams_status status = tensor_from_view(v, out);
-    if (status != REAMS_OK) v->storage->deleter = NULL;
-    storage_release(v->storage);
+    reams_status status = tensor_taking_view(v, out);
+    if (status != REAMS_OK) v->storage->deleter = NULL, storage_release(v->storage);
     return status;
 }
 
@@ -120,7 +125,7 @@ reams_tensor *reams_retain(reams_tensor *a) {
 }
 
 void reams_release(reams_tensor *a) {
-    if (!a || atomic_fetch_sub(&a->references, 1) > 1) return;
+    if (!a || !is_last_reference(&a->references)) return;
     storage_release(a->view.storage);
     free(a);
 }

@@ -22,8 +22,9 @@ reams_status view_new(const reams_context *ctx, const reams_form *form, lifetime
 /* Releases what view_new made as SCRATCH, in the order of the context's stream. Takes a zeroed view too. */
 void view_free_scratch(const reams_context *ctx, view *v);
 
-/* A new handle on the view, with its own reference to the storage. */
+/* A new handle on the view, with its own reference to the storage; or, if it succeeds, with the caller's. */
 reams_status tensor_from_view(const view *v, reams_tensor **out);
+reams_status tensor_taking_view(const view *v, reams_tensor **out);
 
 static inline char *view_data(const view *v) {
     return v->storage->data + v->offset * reams_dtype_size(v->form.dtype);

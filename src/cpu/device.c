@@ -44,8 +44,6 @@ static void describe_library(const reams_context *ctx, int32_t index, reams_libr
                  openblas_get_config ? openblas_get_config() : "linked");
 }
 
-static void release(device *d) { atomic_fetch_sub(&d->references, 1); }
-
 static const backend cpu_backend = {.allocate = allocate,
                                     .free_scratch = free_scratch,
                                     .retire = retire,
@@ -54,8 +52,7 @@ static const backend cpu_backend = {.allocate = allocate,
                                     .providers = cpu_providers,
                                     .check_provider = check_cpu_provider,
                                     .library_count = 2,
-                                    .describe_library = describe_library,
-                                    .release = release};
+                                    .describe_library = describe_library};
 
 static device cpu = {.backend = &cpu_backend, .is_host = true, .name = "cpu"};
 

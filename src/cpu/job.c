@@ -72,9 +72,16 @@ static reams_status work_through(const reams_context *ctx, queue *q, int thread)
     return status;
 }
 
+static reams_status run_whole(const record *r, const job *j, char *scratch) {
+    _Alignas(ALIGNMENT) char on_stack[STACK_SCRATCH];
+    if (j->items > 0) j->run(r, 0, j->items, scratch ? scratch : on_stack);
+    return REAMS_OK;
+}
+
 static reams_status share_out(const reams_context *ctx, const record *r, const job *j, int threads,
                               char *scratch) {
     if (ctx->compile_only) return REAMS_OK;
+    if (threads == 1 && (double)j->items * j->cost < LONGEST_TURN) return run_whole(r, j, scratch);
     int64_t longest = 1 + (int64_t)(LONGEST_TURN / (j->cost + 0.1));
     int64_t turn = threads == 1 ? longest : smaller(longest, divide_up(j->items, TURNS * (int64_t)threads));
     queue q = {r, j, round_up(turn, j->grain), scratch};

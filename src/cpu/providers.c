@@ -81,10 +81,10 @@ static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (!lanes_win[r->op].full || side > LANES_LARGEST || is_integer(r->dtype) || !is_supported(set))
         return UNFIT;
-    if (r->op == OP_MATMUL && is_tiny_product(r)) return ABLE;
     int64_t filled = smaller(r->count, lane_count(set, r)), alone = lanes_win[r->op].alone;
     int64_t past = larger(side - alone, 0), reach = lanes_win[r->op].full - alone;
-    return 15 * past * past <= (filled - 1) * reach * reach ? BEST : ABLE;
+    if (15 * past * past > (filled - 1) * reach * reach) return ABLE;
+    return r->op == OP_MATMUL && is_tiny_product(r) ? ABLE : BEST;
 }
 
 static reams_status run_lanes(const instruction_set *set, const reams_context *ctx, const record *r) {
@@ -130,10 +130,11 @@ static bool is_slight(const record *r) {
 }
 
 static fitness lapack_fit(const reams_context *ctx, const record *r) {
-    (void)ctx;
-    if (is_integer(r->dtype) || !plan_lapack[r->dtype](r).run) return UNFIT;
-    if (r->op != OP_MATMUL) return BEST;
-    return is_slight(r) || is_short_matrix_vector(r) || is_tiny_product(r) ? ABLE : BEST;
+    bool is_passed_over =
+        r->op == OP_MATMUL && (is_slight(r) || is_short_matrix_vector(r) || is_tiny_product(r));
+    if (is_integer(r->dtype) || (is_passed_over && !ctx->provider) || !plan_lapack[r->dtype](r).run)
+        return UNFIT;
+    return is_passed_over ? ABLE : BEST;
 }
 
 static reams_status run_lapack(const reams_context *ctx, const record *r) {

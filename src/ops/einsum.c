@@ -19,7 +19,7 @@ typedef struct einsum {
     reams_dtype dtype;
     const int64_t *extent;
     int count;
-    term terms[REAMS_MAX_INPUTS], result;
+    term *terms, result;
 } einsum;
 
 typedef struct label_list {
@@ -207,8 +207,8 @@ static reams_status run_einsum(const reams_context *ctx, call *c) {
     TRY(read_subscripts(c->text, c->input_count, c->input, &s));
     for (int label = 0; label < s.label_count; label++)
         if (s.extent[label] == 0) return fill_view(ctx, &c->output[0], 0);
-    einsum e = {ctx, c->dtype, s.extent, c->input_count};
-    e.result = term_of(&c->output[0], &s.output);
+    term terms[REAMS_MAX_INPUTS];
+    einsum e = {ctx, c->dtype, s.extent, c->input_count, terms, term_of(&c->output[0], &s.output)};
     for (int k = 0; k < e.count; k++) e.terms[k] = term_of(c->input[k], &s.input[k]);
     reams_status status = contract_all(&e);
     for (int k = 0; k < e.count; k++) free_term(&e, &e.terms[k]);

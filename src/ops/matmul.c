@@ -29,12 +29,20 @@ static view over_batch(view v, const view *result) {
     return v;
 }
 
-reams_status multiply_views(const reams_context *ctx, const view *a, const view *b, const view *to,
-                            reams_scalar alpha, reams_scalar beta) {
-    if (form_size(&to->form) == 0) return REAMS_OK;
-    if (extent_back(a, 1) == 0 || is_zero(alpha))
-        return is_zero(beta) ? fill_view(ctx, to, 0)
-                             : map_view(ctx, to, &(mapping){MAP_SCALE, to, .value = beta});
+static reams_status submit_product(const reams_context *ctx, const view *a, const view *b, const view *to,
+                                   reams_scalar alpha, reams_scalar beta) {
+    reams_form batch = to->form;
+    batch.ndim -= 2;
+    work w = {OP_MATMUL,
+              to->form.dtype,
+              &batch,
+              {real_part(alpha), real_part(beta), alpha.im, beta.im},
+              .operand = {{a, 2, false}, {b, 2, false}, {to, 2, true}}};
+    return submit(ctx, &w);
+}
+
+static reams_status fold_and_multiply(const reams_context *ctx, const view *a, const view *b, const view *to,
+                                      reams_scalar alpha, reams_scalar beta) {
     view left = over_batch(*a, to), right = over_batch(*b, to), result = *to;
     int32_t rows = result.form.ndim - 2;
     for (int32_t axis = rows - 1; axis >= 0; axis--) {
@@ -43,14 +51,17 @@ reams_status multiply_views(const reams_context *ctx, const view *a, const view 
         left.form.shape[axis] = right.form.shape[axis] = 1;
         axis = rows; /* an axis that was passed over may fit now */
     }
-    reams_form batch = result.form;
-    batch.ndim -= 2;
-    work w = {OP_MATMUL,
-              to->form.dtype,
-              &batch,
-              {real_part(alpha), real_part(beta), alpha.im, beta.im},
-              .operand = {{&left, 2, false}, {&right, 2, false}, {&result, 2, true}}};
-    return submit(ctx, &w);
+    return submit_product(ctx, &left, &right, &result, alpha, beta);
+}
+
+reams_status multiply_views(const reams_context *ctx, const view *a, const view *b, const view *to,
+                            reams_scalar alpha, reams_scalar beta) {
+    if (form_size(&to->form) == 0) return REAMS_OK;
+    if (extent_back(a, 1) == 0 || is_zero(alpha))
+        return is_zero(beta) ? fill_view(ctx, to, 0)
+                             : map_view(ctx, to, &(mapping){MAP_SCALE, to, .value = beta});
+    return to->form.ndim == 2 ? submit_product(ctx, a, b, to, alpha, beta)
+                              : fold_and_multiply(ctx, a, b, to, alpha, beta);
 }
 
 static reams_status infer_matmul(call *c) {
@@ -67,6 +78,8 @@ static reams_status infer_matmul(call *c) {
 
 static reams_status run_product(const reams_context *ctx, const call *c, reams_scalar alpha,
                                 reams_scalar beta) {
+    if (c->input_rank[0] == 2 && c->input_rank[1] == 2)
+        return multiply_views(ctx, c->input[0], c->input[1], &c->output[0], alpha, beta);
     view a = *c->input[0], b = *c->input[1], to = c->output[0];
     if (b.form.ndim == 1) b = view_insert(b, 1, 1, 1), to = view_insert(to, to.form.ndim, 1, 1);
     if (a.form.ndim == 1) a = view_insert(a, 0, 1, 1), to = view_insert(to, to.form.ndim - 1, 1, 1);
@@ -101,6 +114,34 @@ static reams_status run_addmm(const reams_context *ctx, call *c) {
     return run_product(ctx, c, weight(c, ALPHA), weight(c, BETA));
 }
 
+static reams_status infer_vecdot(call *c) {
+    const view *a = c->input[0], *b = c->input[1];
+    if (a->form.ndim == 0 || b->form.ndim == 0 || extent_back(a, 1) != extent_back(b, 1))
+        return refuse_shape("a and b must be vectors of one length, got shapes %s and %s",
+                            shape_text(&a->form).text, shape_text(&b->form).text);
+    TRY(expect_stack(c, 0, 1));
+    TRY(expect_stack(c, 1, 1));
+    if (c->batch.ndim + 2 > REAMS_MAX_DIMS)
+        return refuse("the batch may have %d axes, got %d", REAMS_MAX_DIMS - 2, c->batch.ndim);
+    return declare_result(c, 0, c->dtype, 0, 0, 0);
+}
+
+static reams_status multiply_vectors(const reams_context *ctx, const view *a, const view *b, const view *to) {
+    view row = view_insert(*a, a->form.ndim - 1, 1, 1), column = view_insert(*b, b->form.ndim, 1, 1),
+         number = view_insert(view_insert(*to, to->form.ndim, 1, 1), to->form.ndim, 1, 1);
+    return matmul_view(ctx, &row, &column, &number);
+}
+
+static reams_status run_vecdot(const reams_context *ctx, call *c) {
+    if (!is_complex(c->dtype)) return multiply_vectors(ctx, c->input[0], c->input[1], &c->output[0]);
+    view conjugated;
+    TRY(view_new(ctx, &c->input[0]->form, SCRATCH, &conjugated));
+    reams_status status = map_view(ctx, &conjugated, &(mapping){MAP_CONJUGATE, c->input[0]});
+    if (status == REAMS_OK) status = multiply_vectors(ctx, &conjugated, c->input[1], &c->output[0]);
+    view_free_scratch(ctx, &conjugated);
+    return status;
+}
+
 const operation matmul_operation = {
     .about = {"matmul", "matrix products", 2, 1, .takes_integers = true, .inputs = {"a", "b"},
               .outputs = {"product"}},
@@ -119,6 +160,18 @@ const operation addmm_operation = {
     .run = run_addmm,
     .in_place = 1 << ADDEND,
 };
+
+const operation vecdot_operation = {
+    .about = {"vecdot", "dot products along the last axis", 2, 1, .takes_integers = true,
+              .inputs = {"a", "b"}, .outputs = {"product"}},
+    .infer = infer_vecdot,
+    .run = run_vecdot,
+};
+
+reams_status reams_vecdot(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                          reams_tensor **out) {
+    return run_operation(ctx, &vecdot_operation, &(arguments){{a, b}, .output = {out}});
+}
 
 reams_status reams_matmul(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                           reams_tensor **out) {

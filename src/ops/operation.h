@@ -99,4 +99,4 @@ extern const operation solve_operation, inv_operation, det_operation, slogdet_op
 extern const operation eig_operation, eigvals_operation, svd_operation, svdvals_operation, lstsq_operation,
     pinv_operation, matrix_rank_operation, cond_operation, polar_operation, nearest_rotation_operation,
     matrix_function_operation;
-extern const operation matmul_operation, addmm_operation, einsum_operation;
+extern const operation matmul_operation, addmm_operation, vecdot_operation, einsum_operation;

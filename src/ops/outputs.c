@@ -47,7 +47,7 @@ reams_status open_destination(const reams_context *ctx, destination *d) {
     case RESIZED: return view_new(ctx, d->form, LASTING, d->target);
     case FRESH: TRY(view_new(ctx, d->form, LASTING, d->target));
     }
-    return tensor_from_view(d->target, &d->made);
+    return tensor_taking_view(d->target, &d->made);
 }
 
 reams_status deliver(const reams_context *ctx, const destination *d) {
@@ -66,12 +66,14 @@ void close_destination(const reams_context *ctx, destination *d, reams_status st
         end_use(ctx, &(storage_use){own, true}, 1); /* even unused, it was allocated on the stream */
 
     if (d->route == RESIZED && (status == REAMS_OK || status == REAMS_ERROR_NUMERICAL)) {
-        own = (*d->handle)->view.storage;
+        storage *old = (*d->handle)->view.storage;
         (*d->handle)->view = *d->target;
+        storage_release(old);
     } else if (status == REAMS_OK) {
         *d->handle = d->made;
-    } else {
+    } else if (d->made) {
         reams_release(d->made);
+    } else {
+        storage_release(own);
     }
-    storage_release(own);
 }

@@ -13,7 +13,7 @@ static const operation *const table[] = {
     &lu_solve_operation, &cholesky_operation, &cholesky_solve_operation, &solve_triangular_operation,
     &qr_operation,
     /* Products */
-    &matmul_operation, &addmm_operation, &einsum_operation,
+    &matmul_operation, &addmm_operation, &vecdot_operation, &einsum_operation,
     /* Sums and norms */
     &sum_operation, &vector_norm_operation, &matrix_norm_operation,
     /* Elements */
@@ -28,9 +28,13 @@ const reams_operation *reams_operation_at(int32_t index) {
 }
 
 const reams_operation *reams_find_operation(const char *name) {
-    for (int i = 0; name && i < COUNT_OF(table); i++) /* the first letter spares most calls of strcmp */
-        if (table[i]->about.name[0] == name[0] && !strcmp(table[i]->about.name, name))
-            return &table[i]->about;
+    /* A binding calls what it has just looked up, so the search starts where the last one ended. */
+    static atomic_int latest;
+    for (int step = 0, i = latest; name && step < COUNT_OF(table); step++, i = (i + 1) % COUNT_OF(table)) {
+        if (table[i]->about.name[0] != name[0] || strcmp(table[i]->about.name, name)) continue;
+        atomic_store_explicit(&latest, i, memory_order_relaxed);
+        return &table[i]->about;
+    }
     return NULL;
 }
 
