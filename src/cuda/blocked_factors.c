@@ -20,11 +20,14 @@ static bool panels_fit(const record *r) {
 
 /* One kernel serves all panels of a matrix, and all heights up to a power of two. */
 static kernel_choice panel_kernel(const stage *s, const char *file, int warps) {
-    int rows = bucket(s->r->operand[0].rows, 256);
+    int rows = bucket(s->r->operand[0].rows, 128);
     int64_t most = (larger(gpu_of(s->ctx)->shared_limit, SURE_SHARED_BYTES) - BESIDE_PANEL) /
                    reams_dtype_size(s->r->dtype);
     return (kernel_choice){file, s->r->dtype, (int)smaller(rows * (widest_panel(s->r) + 1), most),
-                           widest_panel(s->r), rows > 256 ? 2 * warps : warps};
+                           widest_panel(s->r),
+                           rows > 256   ? 2 * warps
+                           : rows > 128 ? warps
+                                        : warps / 2};
 }
 
 /* A multiple of four keeps the products aligned. */

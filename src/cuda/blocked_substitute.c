@@ -10,14 +10,14 @@
 static int largest_triangle(const record *r) { return reams_dtype_size(r->dtype) > 4 ? 64 : 128; }
 
 static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
-    enum { FEW_COLUMNS = 32, MANY_COLUMNS = 128, BUSY_BLOCKS = 512 };
-    int64_t each = s->r->count * divide_up(x.cols, MANY_COLUMNS) >= BUSY_BLOCKS ? MANY_COLUMNS : FEW_COLUMNS;
+    enum { COLUMNS = 128 }; /* of one block */
     record r = *s->r;
     r.operand[0] = a, r.operand[1] = x;
-    r.whole = plan, r.parameter[0] = (double)first, r.parameter[1] = (double)each;
-    kernel_choice choice = {"triangle_panel", r.dtype, largest_triangle(&r), 0, x.cols > 1 ? 8 : 1};
+    r.whole = plan, r.parameter[0] = (double)first;
+    kernel_choice choice = {x.cols > 1 ? "triangle_columns" : "triangle_panel", r.dtype, largest_triangle(&r),
+                            COLUMNS, 1};
     if (s->status == REAMS_OK)
-        s->status = launch_kernel(s->ctx, &choice, &r, r.count * divide_up(x.cols, each));
+        s->status = launch_kernel(s->ctx, &choice, &r, r.count * divide_up(x.cols, COLUMNS));
 }
 
 /* x <- T^-1 x, for the one triangle in the plan, whose first row is row `first` of its matrix. */
@@ -44,7 +44,7 @@ static reams_status run_substitute(const reams_context *ctx, void *handle, const
     const stack *a = &r->operand[0];
     int plan = (int)r->whole;
     stage s = stage_open(ctx, r);
-    stack order, x = stage_sides(&s, &order);
+    stack order, x = stage_sides(&s, true, &order);
     if (plan & PLAN_LOWER) solve_by_halves(&s, handle, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), 0, *a, x);
     if (plan & PLAN_MIRROR && is_complex(r->dtype)) {
         stage_step(&s, STAGE_IN, &(staged){&x, &x, .plan = PLAN_LU | PLAN_CONJUGATE});

@@ -96,10 +96,11 @@ stack stage_input(stage *s, int plan, int64_t width, const stack *largest) {
 
 enum { TRIANGLES, SIDES, PIVOTS, SOLUTIONS };
 
-stack stage_sides(stage *s, stack *order) {
+stack stage_sides(stage *s, bool by_rows, stack *order) {
     const stack *b = &s->r->operand[SIDES], *pivots = &s->r->operand[PIVOTS];
     const int plan = (int)s->r->whole;
-    stack x = stage_new(s, b->dtype, b->rows, b->cols);
+    stack x = by_rows ? transposed_stack(stage_new(s, b->dtype, b->cols, b->rows))
+                      : stage_new(s, b->dtype, b->rows, b->cols);
     *order = pivots->data ? stage_new(s, REAMS_INT32, b->rows, 1) : (stack){0};
     stage_step(s, STAGE_ORDER, &(staged){order, pivots});
     stage_step(s, STAGE_SCREEN, &(staged){&s->r->operand[TRIANGLES], .plan = plan});

@@ -53,8 +53,9 @@ stack stage_largest(stage *s);
 stack stage_input(stage *s, int plan, int64_t width, const stack *largest);
 
 /* For OP_SUBSTITUTE: screens the triangles, and gives the right-hand sides, swapped and conjugated as the
- * plan says: conj(A) x = b is solved as A conj(x) = conj(b). The solutions go back by a plan too. */
-stack stage_sides(stage *s, stack *order);
+ * plan says: conj(A) x = b is solved as A conj(x) = conj(b). They are packed by rows or by columns. The
+ * solutions go back by a plan too. */
+stack stage_sides(stage *s, bool by_rows, stack *order);
 void stage_solutions(stage *s, const stack *x, const stack *order, int plan);
 
 static inline char *member_address(const stack *packed_stack, int64_t member, int64_t elements) {

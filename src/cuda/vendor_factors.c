@@ -101,7 +101,7 @@ static void solve_triangles(stage *s, void *handle, triangle t, void **a, int le
 reams_status cublas_substitute(const reams_context *ctx, void *handle, const record *r) {
     const int plan = (int)r->whole;
     stage s = stage_open(ctx, r);
-    stack order, x = stage_sides(&s, &order), a = stage_column_major(&s, &r->operand[0]);
+    stack order, x = stage_sides(&s, false, &order), a = stage_column_major(&s, &r->operand[0]);
     if (plan_reads(plan, 0, 0)) stage_step(&s, STAGE_SINGULAR, &(staged){s.info, &a});
 
     void **triangles = stage_pointers(&s, &a), **sides = stage_new(&s, REAMS_INT64, 1, 1).data;

@@ -29,7 +29,7 @@ enum {
 
 #include "kernels/team_threads.h"
 
-enum { SPARE_REGISTERS = 44 };
+enum { SPARE_REGISTERS = VARIANT == OP_INVERSE && sizeof(scalar) == 16 ? 64 : 44 };
 enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINES * ROW_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
 
 typedef scalar share[LINES][OWN];
@@ -110,14 +110,51 @@ FN tile_walk walk_of(const stack *s, index64 offset, int plan, int turn, tile *t
     return w;
 }
 
+/* 16 bytes, the most that a thread loads at once. */
+enum { RUN = 16 / (int)sizeof(scalar), ROW_RUNS = ORDER / RUN };
+
+typedef struct ALIGNED(16) run {
+    scalar at[RUN];
+} run;
+
+FN bool has_whole_runs(const record *r, const stack *s) {
+    index64 steps = s->row_stride | s->cols | (index64)((unsigned long long)s->data / sizeof(scalar));
+    ROLLED for (int axis = 0; axis < r->batch_dims; axis++) steps |= s->batch_stride[axis];
+    return s->col_stride == 1 && (steps & (RUN - 1)) == 0;
+}
+
+FN real load_runs(const stack *s, index64 offset, tile *to) {
+    enum { LANES_ALONG = LESSER((int)TEAM, (int)ROW_RUNS), ROWS_AT_ONCE = TEAM / LANES_ALONG };
+    enum { PER_ROW = ROW_RUNS / LANES_ALONG, STEPS = LESSER(ORDER / ROWS_AT_ONCE, 16 / PER_ROW) };
+    const int left = (int)((unsigned)team_rank() % LANES_ALONG) * RUN;
+    real poison = 0;
+    ROLLED for (int top = (int)((unsigned)team_rank() / LANES_ALONG); top < ORDER;
+                top += STEPS * ROWS_AT_ONCE) {
+        const scalar *global = (const scalar *)s->data + offset + top * s->row_stride + left;
+        run held[STEPS][PER_ROW] = {{{{constant(0)}}}};
+        EACH(t, STEPS)
+            EACH(k, PER_ROW)
+                if (top + t * ROWS_AT_ONCE < (int)s->rows && left + k * LANES_ALONG * RUN < (int)s->cols)
+                    held[t][k] = ((const run *)(global + t * ROWS_AT_ONCE * s->row_stride))[k * LANES_ALONG];
+        EACH(t, STEPS)
+            EACH(k, PER_ROW) {
+                ((run *)&to->at[top + t * ROWS_AT_ONCE][left])[k * LANES_ALONG] = held[t][k];
+                EACH(c, RUN) poison = poisoned(poison, held[t][k].at[c]);
+            }
+    }
+    return poison;
+}
+
 /* Loads what a plan of substitution reads, with zeros elsewhere. Returns NaN if any of it is not finite. */
 FN real load_tile(const record *r, int operand, index64 member, int plan, tile *to) {
-    enum { TURNS = ORDER / ALONG };
+    enum { PASSES = ORDER / ALONG };
     const index64 offset = member_offset(r, &r->operand[operand], member);
+    if (RUN > 1 && plan == PLAN_LU && has_whole_runs(r, &r->operand[operand]))
+        return load_runs(&r->operand[operand], offset, to);
     real poison = 0;
     ROLLED for (int start = 0; start < WALK; start += IN_FLIGHT) {
-        scalar held[TURNS][IN_FLIGHT];
-        EACH(turn, TURNS) {
+        scalar held[PASSES][IN_FLIGHT];
+        EACH(turn, PASSES) {
             tile_walk w = walk_of(&r->operand[operand], offset, plan, turn, to);
             const scalar *global = w.global + start * w.global_step;
             EACH(t, IN_FLIGHT) {
@@ -125,7 +162,7 @@ FN real load_tile(const record *r, int operand, index64 member, int plan, tile *
                 global += w.global_step;
             }
         }
-        EACH(turn, TURNS) {
+        EACH(turn, PASSES) {
             tile_walk w = walk_of(&r->operand[operand], offset, plan, turn, to);
             EACH(t, IN_FLIGHT) {
                 scalar z = IS_COMPLEX && plan & PLAN_REAL_DIAGONAL && start + t == w.diagonal

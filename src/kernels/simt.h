@@ -10,6 +10,7 @@ FN int warp_lane(void) { return (int)(threadIdx.x % WARP); }
 FN void block_sync(void) { __syncthreads(); }
 FN void warp_sync(void) { __syncwarp(); }
 FN unsigned warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
+FN void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
 
 /* The greatest over each `size` neighbouring lanes, a power of two. */

@@ -9,10 +9,12 @@
 /* How much is wanted. With U alone, a right-hand side can be eliminated along with the rows. */
 typedef enum lu_goal { U_ALONE, U_AND_SWAPS, BOTH_FACTORS, LAPACKS_FACTORS, GAUSS_JORDAN } lu_goal;
 
+enum { TURNS = PARTS > 1 ? 3 : 1 }; /* windows whose multipliers are in use at once */
+
 typedef struct ALIGNED(16) lu_memory {
     tile factors;
-    window multipliers[2][PARTS > 1 ? ORDER : 1]; /* from the owner to the other warps, in turn */
-    int places[2][PARTS > 1 ? ORDER : 4];
+    run multipliers[TURNS][WINDOW / RUN][PARTS > 1 ? ORDER : 1]; /* from the owner to all, in turn */
+    int places[TURNS][PARTS > 1 ? ORDER : 4];
     scalar side[ORDER]; /* for Gauss-Jordan in several warps, the pivots' values */
     int pivots[ORDER];
 } lu_memory;
@@ -109,14 +111,37 @@ FN void extend_lower_factor(share a, int base, int steps, const row_state *own, 
 }
 
 /* From the window's owner to all. */
-FN void share_multipliers(int base, row_state *own, lu_memory *m) {
-    if (PARTS == 1) return;
-    const int turn = base / WINDOW % 2;
-    if (owns_window(base))
+FN void share_multipliers(int base, const row_state *own, lu_memory *m) {
+    const unsigned turn = (unsigned)base / WINDOW % TURNS;
+    if (PARTS > 1 && owns_window(base))
+        EACH(u, LINES) {
+            EACH(s, WINDOW) m->multipliers[turn][s / RUN][row_of(u)].at[s % RUN] = own->f[u].at[s];
+            m->places[turn][row_of(u)] = own->place[u];
+        }
+    if (PARTS > 1) block_sync();
+}
+
+FN void take_multipliers(int base, row_state *own, const lu_memory *m) {
+    const unsigned turn = (unsigned)base / WINDOW % TURNS;
+    if (PARTS > 1)
+        EACH(u, LINES) {
+            own->place[u] = m->places[turn][row_of(u)];
+            EACH(s, WINDOW) own->f[u].at[s] = m->multipliers[turn][s / RUN][row_of(u)].at[s % RUN];
+        }
+}
+
+/* Long complex steps would take too long to compile four times over. Their multipliers move up instead. */
+enum { STEPS_UNROLLED = IS_COMPLEX && ORDER >= 64 ? 1 : WINDOW };
+#define WINDOW_STEPS(s) UNROLL_BY(STEPS_UNROLLED) for (int s = 0; s < WINDOW; s++)
+
+FN scalar multiplier(const row_state *own, int line, int s) {
+    return own->f[line].at[STEPS_UNROLLED == 1 ? 0 : s];
+}
+
+FN void next_multipliers(row_state *own) {
+    if (STEPS_UNROLLED == 1)
         EACH(u, LINES)
-            m->multipliers[turn][row_of(u)] = own->f[u], m->places[turn][row_of(u)] = own->place[u];
-    block_sync();
-    EACH(u, LINES) own->f[u] = m->multipliers[turn][row_of(u)], own->place[u] = m->places[turn][row_of(u)];
+            EACH(s, WINDOW - 1) own->f[u].at[s] = own->f[u].at[s + 1];
 }
 
 /* The two halves of a step on a thread's entries from `from` to `to`, which pass through a row of the tile.
@@ -127,21 +152,33 @@ FN void publish_entries(share a, int from, int to, int k, const row_state *own, 
             SPAN(t, from, to) ((window *)(row + offset_of(t - t % WINDOW)))->at[t % WINDOW] = a[u][t];
 }
 
-FN void subtract_entries(share a, int from, int to, const row_state *own, const scalar *row) {
+FN void subtract_entries(share a, int from, int to, int s, const row_state *own, const scalar *row) {
     SPAN(t, from, to)
         EACH(u, LINES)
-            a[u][t] = sub_product(a[u][t], own->f[u].at[0],
+            a[u][t] = sub_product(a[u][t], multiplier(own, u, s),
                                   ((const window *)(row + offset_of(t - t % WINDOW)))->at[t % WINDOW]);
 }
 
-FN void next_multipliers(row_state *own) {
-    EACH(u, LINES)
-        EACH(s, WINDOW - 1) own->f[u].at[s] = own->f[u].at[s + 1];
+/* The team waits for each window's owner, which therefore makes the steps before its own on that window
+ * alone. It makes them on its other columns later, while the next owner is at work. */
+FN bool hurries(int base, int steps) {
+    return PARTS > 1 && owns_window(base + WINDOW) && base + WINDOW < steps;
 }
 
-/* Long complex steps would take too long to compile four times over. */
-enum { STEPS_UNROLLED = IS_COMPLEX && ORDER >= 32 ? 1 : WINDOW };
-#define WINDOW_STEPS(s) UNROLL_BY(STEPS_UNROLLED) for (int s = 0; s < WINDOW; s++)
+FN void update_first_window(share a, int base, int column, row_state *own, lu_memory *m) {
+    take_multipliers(base, own, m);
+    WINDOW_STEPS(s) {
+        publish_entries(a, 0, WINDOW, base + s, own, &m->factors.at[base + s][column]);
+        warp_sync();
+        subtract_entries(a, 0, WINDOW, s, own, &m->factors.at[base + s][column]);
+        next_multipliers(own);
+    }
+}
+
+/* Loops over the windows up to `base` whose steps a warp has yet to make. */
+#define OWED_WINDOWS(at, base)                                                                               \
+    ROLLED for (int at = (base) - (PARTS > 1 && owns_window(base) && (base) > 0 ? WINDOW : 0); at <= (base); \
+                at += WINDOW)
 
 /* Factors the tile in place, and eliminates `side`, if given, into the team's memory. */
 FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
@@ -162,24 +199,32 @@ FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
                     EACH(t, live - WINDOW) a[u][t] = a[u][t + WINDOW];
             }
             share_multipliers(base, &own, m);
-            WINDOW_STEPS(s) {
-                if (base + s >= steps) continue;
-                scalar *row = &m->factors.at[base + s][first];
-                publish_entries(a, 0, sure, base + s, &own, row);
-                EACH(w, unsure)
-                    if (first + offset_of(sure + w * WINDOW) < ORDER)
-                        publish_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, base + s, &own, row);
-                if (side && own_part() == 0)
-                    EACH(u, LINES)
-                        if (own.place[u] == base + s) m->side[base + s] = side[u];
-                warp_sync();
-                subtract_entries(a, 0, sure, &own, row);
-                EACH(w, unsure)
-                    if (first + offset_of(sure + w * WINDOW) < ORDER)
-                        subtract_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, &own, row);
-                if (side && own_part() == 0)
-                    EACH(u, LINES) side[u] = sub_product(side[u], own.f[u].at[0], m->side[base + s]);
-                next_multipliers(&own);
+            if (hurries(base, steps)) {
+                update_first_window(a, base, first, &own, m);
+                continue;
+            }
+            OWED_WINDOWS(at, base) {
+                take_multipliers(at, &own, m);
+                WINDOW_STEPS(s) {
+                    if (at + s >= steps) continue;
+                    scalar *row = &m->factors.at[at + s][first];
+                    publish_entries(a, 0, sure, at + s, &own, row);
+                    EACH(w, unsure)
+                        if (first + offset_of(sure + w * WINDOW) < ORDER)
+                            publish_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, at + s, &own, row);
+                    if (side && own_part() == 0)
+                        EACH(u, LINES)
+                            if (own.place[u] == at + s) m->side[at + s] = side[u];
+                    warp_sync();
+                    subtract_entries(a, 0, sure, s, &own, row);
+                    EACH(w, unsure)
+                        if (first + offset_of(sure + w * WINDOW) < ORDER)
+                            subtract_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, s, &own, row);
+                    if (side && own_part() == 0)
+                        EACH(u, LINES)
+                            side[u] = sub_product(side[u], multiplier(&own, u, s), m->side[at + s]);
+                    next_multipliers(&own);
+                }
             }
         }
     team_sync();

@@ -8,8 +8,6 @@
 #define READ_OFTEN(address) __ldg(address)
 #define READ_FROM_OTHER_BLOCKS(address) __ldcg(address)
 
-FN void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
-
 /* Publishes this block's writes and gives how many blocks came before. The last resets the counter. */
 FN unsigned count_block(unsigned *counter, unsigned blocks) {
     __threadfence();
@@ -21,8 +19,6 @@ FN unsigned count_block(unsigned *counter, unsigned blocks) {
 #define READ_ONCE(address) (*(address))
 #define READ_OFTEN(address) (*(address))
 #define READ_FROM_OTHER_BLOCKS(address) (*(address))
-
-FN void prefetch(const void *address) { (void)address; }
 
 FN unsigned count_block(unsigned *counter, unsigned blocks) {
     unsigned before = *counter;

@@ -21,16 +21,17 @@ FN void rotate_windows(share a) {
     }
 }
 
-FN void update_other_columns(share a, int base, int n, row_state *own, lu_memory *m) {
+FN void update_other_columns(share a, int base, int n, bool skips_last, row_state *own, lu_memory *m) {
+    take_multipliers(base, own, m);
     warp_sync();
     WINDOW_STEPS(s) {
         if (base + s >= n) continue;
         scalar *row = &m->factors.at[base + s][own_part() * WINDOW];
         publish_entries(a, 0, OWN - WINDOW, base + s, own, row);
-        if (!owns_window(base)) publish_entries(a, OWN - WINDOW, OWN, base + s, own, row);
+        if (!skips_last) publish_entries(a, OWN - WINDOW, OWN, base + s, own, row);
         warp_sync();
-        subtract_entries(a, 0, OWN - WINDOW, own, row);
-        if (!owns_window(base)) subtract_entries(a, OWN - WINDOW, OWN, own, row);
+        subtract_entries(a, 0, OWN - WINDOW, s, own, row);
+        if (!skips_last) subtract_entries(a, OWN - WINDOW, OWN, s, own, row);
         next_multipliers(own);
     }
 }
@@ -49,7 +50,10 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     ROLLED for (int base = 0; base < n; base += WINDOW) {
         if (owns_window(base)) factor_window(a, base, n, GAUSS_JORDAN, &own, m), rotate_windows(a);
         share_multipliers(base, &own, m);
-        update_other_columns(a, base, n, &own, m);
+        if (hurries(base, n))
+            update_first_window(a, base, own_part() * WINDOW, &own, m);
+        else
+            OWED_WINDOWS(at, base) update_other_columns(a, at, n, owns_window(base), &own, m);
     }
     int *source = m->pivots; /* the row that went to each place */
     if (own_part() == 0)

@@ -9,6 +9,7 @@ FN int thread_index(void) { return fiber_thread; }
 FN int warp_lane(void) { return fiber_thread % WARP; }
 FN void block_sync(void) { fiber_block_sync(); }
 FN void warp_sync(void) { fiber_exchange(0); }
+FN void prefetch(const void *address) { (void)address; }
 FN int lowest_bit(unsigned bits) { return __builtin_ffs((int)bits) - 1; }
 
 FN unsigned warp_ballot(bool vote) {
