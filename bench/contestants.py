@@ -1,5 +1,6 @@
 """The libraries that are timed, and their clocks."""
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -64,16 +65,18 @@ class Contestant:
 
 
 def time_with_events(
-    call: Call, repeats: int, event: Call, elapsed: Callable[[Any, Any], float]
+    call: Call, repeats: int, event: Call, stream: Any, elapsed: Callable[[Any, Any], float]
 ) -> list[float]:
     """The calls follow each other as in a user's loop, with an event between each two."""
     marks = [event() for _ in range(repeats + 1)]
+    for mark in marks:  # PyTorch makes an event when it is first recorded
+        mark.record(stream)
     if repeats > 3:  # a quick call would find the GPU idle
         call()
-    marks[0].record()
+    marks[0].record(stream)
     for mark in marks[1:]:
         call()
-        mark.record()
+        mark.record(stream)
     marks[-1].synchronize()
     return [elapsed(marks[i], marks[i + 1]) for i in range(repeats)]
 
@@ -98,8 +101,10 @@ class Torch(Contestant):
     def time(self, call: Call, repeats: int) -> list[float]:
         if self.device == "cpu":
             return super().time(call, repeats)
-        event = self.module.cuda.Event
-        return time_with_events(call, repeats, lambda: event(enable_timing=True), event.elapsed_time)
+        cuda = self.module.cuda
+        stream = cuda.current_stream()  # looking it up for each event would cost as much as a small call
+        event = functools.partial(cuda.Event, enable_timing=True)
+        return time_with_events(call, repeats, event, stream, cuda.Event.elapsed_time)
 
 
 class CuPy(Contestant):
@@ -113,7 +118,8 @@ class CuPy(Contestant):
             pool.free_all_blocks()
 
     def time(self, call: Call, repeats: int) -> list[float]:
-        return time_with_events(call, repeats, self.module.cuda.Event, self.module.cuda.get_elapsed_time)
+        cuda = self.module.cuda
+        return time_with_events(call, repeats, cuda.Event, None, cuda.get_elapsed_time)
 
 
 class Jax(Contestant):
