@@ -30,19 +30,23 @@ static eig_space eig_space_in(arena *memory, const record *r) {
     return s;
 }
 
-/* False if the matrix is not finite. LAPACK scales it itself, and only where balancing would not suffer. */
-static bool pack_general(const record *r, int64_t member, real *packed) {
+/* False if the matrix is not finite. A small one is scaled up here, lest an imaginary part underflow and a
+ * pair of vectors be taken for real ones. A large one is left to LAPACK, which spares its small entries. */
+static bool pack_general(const record *r, int64_t member, real *packed, scaling *scale) {
     const stack *s = &r->operand[EIG_MATRIX];
     int components = has_real_matrix(r) ? 1 : 2;
     const real *a = (const real *)s->data + member_offset(r, s, member) * components;
-    real poison = 0;
+    survey seen = survey_begin();
+    real *end = packed;
     for (index64 j = 0; j < s->cols; j++)
         for (index64 i = 0; i < s->rows; i++)
             EACH(c, components) {
-                *packed = a[(i * s->row_stride + j * s->col_stride) * components + c];
-                poison += 0 * *packed++;
+                *end = a[(i * s->row_stride + j * s->col_stride) * components + c];
+                survey_add(&seen, from_real(*end++));
             }
-    return !is_nan(poison);
+    *scale = unit_scaling(lesser(seen.largest, 1));
+    for (real *x = packed; x < end; x++) *x = re(scale_down(*scale, from_real(*x)));
+    return !is_nan(seen.poison);
 }
 
 static int solve_general(const record *r, const eig_space *s) {
@@ -62,14 +66,15 @@ static int solve_general(const record *r, const eig_space *s) {
 static void eig_members(const record *r, int64_t first, int64_t end, void *scratch) {
     eig_space s = eig_space_in(&(arena){scratch, 0}, r);
     for (int64_t member = first; member < end; member++) {
-        int info = pack_general(r, member, s.a) ? solve_general(r, &s) : INFO_NOT_FINITE;
+        scaling scale;
+        int info = pack_general(r, member, s.a, &scale) ? solve_general(r, &s) : INFO_NOT_FINITE;
         bool vectors = r->operand[EIG_VECTORS].data && !info;
         EACH(j, s.n) {
             scalar *x = vectors && !has_real_matrix(r) ? (scalar *)s.v + (int64_t)j * s.n : s.x;
             if (vectors && has_real_matrix(r))
                 join_real_columns(s.n, (real *)s.v + (int64_t)j * s.n, s.w[j], x);
             if (vectors) normalize_eigenvector(s.n, x, has_real_matrix(r) && im(s.w[j]) == 0);
-            store_eigenpair(r, member, s.w, j, unit_scaling(1), x, info != 0);
+            store_eigenpair(r, member, s.w, j, scale, x, info != 0);
         }
         store_info(r, member, info);
     }

@@ -114,6 +114,12 @@ def test_scale_does_not_matter(target, dtype, reach):
     assert_within(np.abs(w / scales[:, None] / [1, 3, 5] - 1), 8 * np.finfo(dtype).eps)
 
 
+def test_imaginary_parts_that_underflow():
+    for n in range(25, 41):
+        a = np.full((n, n), 2.0**-900)
+        assert_within(residual(a, *reams.eig(a)), bound(a) * n)
+
+
 def test_non_finite_input(target, rng, capfd):
     a = random(rng, (5, 5), "float64")
     a[1, 3] = np.nan
