@@ -38,10 +38,26 @@ static void conjugate_all(matrix x) {
     for (index64 i = 0; IS_COMPLEX && i < x.rows * x.cols; i++) x.data[i] = conjugate(x.data[i]);
 }
 
+/* With the lower or upper triangle of A, or with its adjoint. */
+static void solve_by_division(bool is_lower, bool is_adjoint, matrix a, matrix x) {
+    bool forwards = is_lower != is_adjoint;
+    if (is_adjoint) a = transposed(a), conjugate_all(x);
+    for (index64 j = 0; j < x.cols; j++)
+        for (index64 step = 0; step < x.rows; step++) {
+            index64 k = forwards ? step : x.rows - 1 - step;
+            scalar z = *entry(x, k, j) = divided(*entry(x, k, j), make_divisor(*entry(a, k, k)));
+            for (index64 i = forwards ? k + 1 : 0; i < (forwards ? x.rows : k); i++)
+                *entry(x, i, j) = sub_product(*entry(x, i, j), *entry(a, i, k), z);
+        }
+    if (is_adjoint) conjugate_all(x);
+}
+
 static void solve_triangle(const char *triangle, const char *form, bool unit, matrix a, matrix x) {
     const int n = (int)x.rows, sides = (int)x.cols, one = 1;
     const scalar alpha = constant(1);
-    if (sides == 1)
+    if (!unit && has_subnormal_pivot(a))
+        solve_by_division(*triangle == 'L', *form == 'C', a, x);
+    else if (sides == 1)
         trsv(triangle, form, unit ? "U" : "N", &n, a.data, &n, x.data, &one, 1, 1, 1);
     else
         trsm("L", triangle, form, unit ? "U" : "N", &n, &sides, &alpha, a.data, &n, x.data, &n, 1, 1, 1, 1);

@@ -6,6 +6,8 @@
 
 void getrf(const int *m, const int *n, scalar *a, const int *lda, int *pivots, int *info)
     ROUTINE(sgetrf, dgetrf, cgetrf, zgetrf);
+void getrf2(const int *m, const int *n, scalar *a, const int *lda, int *pivots, int *info)
+    ROUTINE(sgetrf2, dgetrf2, cgetrf2, zgetrf2);
 void potrf(const char *triangle, const int *n, scalar *a, const int *lda, int *info, size_t)
     ROUTINE(spotrf, dpotrf, cpotrf, zpotrf);
 void geqrf(const int *m, const int *n, scalar *a, const int *lda, scalar *tau, scalar *work,
@@ -20,6 +22,13 @@ static bool all_finite(const scalar *z, index64 count) {
     for (index64 i = 0; i < count * COMPONENTS; i++)
         found |= (to_bits(parts[i]) & EXPONENT_BITS) == EXPONENT_BITS;
     return !found;
+}
+
+/* OpenBLAS multiplies by the reciprocal of a pivot, which for such a one overflows. */
+static bool has_subnormal_pivot(matrix a) {
+    for (index64 k = 0; k < LESSER(a.rows, a.cols); k++)
+        if (rough_size(*entry(a, k, k)) > 0 && rough_size(*entry(a, k, k)) < LEAST_NORMAL) return true;
+    return false;
 }
 
 static void fill_matrix(matrix a, scalar value) {
@@ -63,6 +72,10 @@ static void lu_members(const record *r, int64_t first, int64_t end, void *scratc
         copy_matrix(member_matrix(r, A, member), lu);
         int info = INFO_NOT_FINITE;
         if (all_finite(lu.data, (index64)rows * cols)) getrf(&rows, &cols, lu.data, &rows, pivots, &info);
+        if (info >= 0 && has_subnormal_pivot(lu)) { /* LAPACK's own recursion divides */
+            copy_matrix(member_matrix(r, A, member), lu);
+            getrf2(&rows, &cols, lu.data, &rows, pivots, &info);
+        }
         store_unless(info < 0, lu, r, FACTORS, member);
         int *to = swaps->data ? (int *)swaps->data + member_offset(r, swaps, member) : NULL;
         for (int k = 0; to && k < steps; k++) to[k * swaps->row_stride] = info < 0 ? -1 : pivots[k] - 1;

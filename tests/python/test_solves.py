@@ -254,6 +254,27 @@ def test_rows_of_very_different_scales(solver, n):
     )
 
 
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("n", [3, 20, 140])
+def test_subnormal_pivots(n, dtype, rng):
+    """At a sixteenth of the least normal number, four bits are gone."""
+    tiny = float(np.finfo(dtype).tiny)
+    plain = np.eye(n, dtype=dtype) + random(rng, (n, n), dtype) / (4 * n**0.5)
+    a, limit = plain * tiny / 16, 16 * bound(plain)
+    expected = np.linalg.slogdet(exact(plain))
+    sign, size = reams.slogdet(a)
+    assert_within(np.abs(sign - expected.sign), limit)
+    assert_within(np.abs(size / (expected.logabsdet + n * math.log(tiny / 16)) - 1), bound(a))
+    assert_within(norm(reams.solve(a, a) - np.eye(n)), limit)
+    assert_within(np.abs(reams.solve(a, a[:, 1]) - np.eye(n)[1]), limit)
+    assert_within(norm(reams.solve_triangular(a, adjoint(np.triu(a)), "C") - np.eye(n)), limit)
+
+    factor, b = np.tril(plain), random(rng, (n, 2), dtype)
+    factor[-1], b[-1] = 0, 0
+    factor[-1, -1], lead = tiny / 16, factor[:-1, :-1]
+    assert_solves(lead @ adjoint(lead), reams.cholesky_solve(factor, b)[:-1], b[:-1])
+
+
 @pytest.mark.parametrize("n", [3, 20, 32, 130])
 def test_every_provider_gives_the_same_status(solver, n, rng):
     a = np.array([positive_definite(rng, (n, n), "float32")] * 7)
