@@ -47,7 +47,7 @@ static void store_unless(bool failed, matrix from, const record *r, int operand,
         copy_matrix(from, to);
 }
 
-static bool fits_lapack(const stack *s) { return larger(s->rows, s->cols) <= INT_MAX / 64; }
+static bool fits_lapack(const stack *s) { return larger(s->rows, s->cols) <= INT_MAX; }
 
 static job factor_job(const record *r, double cubic_cost, int64_t scratch_bytes,
                       void (*run)(const record *, int64_t, int64_t, void *)) {
@@ -169,6 +169,7 @@ static void qr_members(const record *r, int64_t first, int64_t end, void *scratc
 
 static job plan_qr(const record *r) {
     arena measure = {0};
-    qr_space_in(&measure, r);
-    return factor_job(r, 0.02, measure.used, qr_members);
+    qr_space s = qr_space_in(&measure, r);
+    bool fits = s.work_size / 64 == s.width; /* LAPACK counts its workspace in an int too */
+    return factor_job(r, 0.02, measure.used, fits ? qr_members : NULL);
 }

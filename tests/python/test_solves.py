@@ -230,6 +230,12 @@ def test_very_many_right_hand_sides(device, rng):
     assert_within(np.abs(a @ device.run(reams.solve, a, b) - b), 10 * bound(a))
 
 
+def test_tens_of_millions_of_rows_or_right_hand_sides():
+    column = np.broadcast_to(np.float32(3), (2**25 + 2**20, 1))
+    assert_within(np.abs(reams.svdvals(column) / (3 * len(column) ** 0.5) - 1), 1e-3)
+    assert np.all(reams.solve_triangular(np.float32([[2]]), column.T) == 1.5)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("n", [3, 20])
 def test_determinants(solver, n, dtype, rng):
