@@ -4,7 +4,8 @@
  * new outputs. A call on a NULL handle (a context, tensor, reader and so on) fails but keeps the earlier
  * message, so with outputs that start as NULL you can chain calls and check once.
  *
- * Arguments. They come in the order: context, inputs, parameters, outputs.
+ * Arguments. They come in the order: context, inputs, parameters, outputs. Only einsum's subscripts and a
+ * sparse matrix's size come before the inputs that they describe.
  *
  * Inputs. Any view is valid: transposed, sliced, broadcast, overlapping, reversed, empty. Matrices are the
  * last two axes; the axes before them are the batch, and broadcast. Inputs are never modified.
@@ -303,6 +304,8 @@ reams_status reams_from_dlpack_legacy(const reams_context *ctx, struct DLManaged
 
 /* ---- Files -------------------------------------------------------------------------------------------- */
 
+/* A tensor that is read from a file is an output like an operation's, so start it as NULL. */
+
 /* Reads a .npy file (format 1.0 to 3.0, either order, either byte order) onto the context's device. */
 reams_status reams_load(const reams_context *ctx, const char *path, reams_tensor **out);
 
@@ -402,7 +405,7 @@ reams_status reams_vecdot(const reams_context *ctx, const reams_tensor *a, const
 
 /* NumPy's einsum, such as "...ij,...jk->...ik" or "ii", on at most REAMS_MAX_INPUTS operands. The order of
  * the products is chosen for the fewest operations. */
-reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,
+reams_status reams_einsum(const reams_context *ctx, const char *subscripts, int32_t count,
                           const reams_tensor *const *operands, reams_tensor **out);
 
 /* ---- Solves and factorisations ------------------------------------------------------------------------ */
@@ -424,12 +427,12 @@ reams_status reams_solve(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_inv(const reams_context *ctx, const reams_tensor *a, reams_tensor **inverse,
                        reams_tensor **info);
 
-/* a (..., n, n)  ->  (...). det A = sign exp(logarithm), where the sign has modulus 1 and the logarithm is
- * real. A singular matrix is no failure: it has determinant 0, sign 0 and logarithm -inf. */
+/* a (..., n, n)  ->  (...). det A = sign exp(logabsdet), where the sign has modulus 1 and logabsdet is real.
+ * A singular matrix is no failure: it has determinant 0, sign 0 and logabsdet -inf. */
 reams_status reams_det(const reams_context *ctx, const reams_tensor *a, reams_tensor **determinant,
                        reams_tensor **info);
 reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, reams_tensor **sign,
-                           reams_tensor **logarithm, reams_tensor **info);
+                           reams_tensor **logabsdet, reams_tensor **info);
 
 /* P A = L U.
  *   a (..., m, n)  ->  lu (..., m, n), without L's unit diagonal;  pivots (..., min(m, n)), int32
@@ -531,8 +534,8 @@ reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double rcond, reams_tensor **inverse,
                         reams_tensor **info);
 
-/* How many singular values are above atol + rtol x the largest. A vector counts as one column. Beside a
- * positive atol, a negative rtol means 0.
+/* How many singular values are above atol + rtol x the largest. A vector counts as one column. atol cannot be
+ * negative, and beside a positive one a negative rtol means 0.
  *   a (..., m, n)  ->  rank (...), int64 */
 reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
                                reams_tensor **rank, reams_tensor **info);
@@ -590,8 +593,8 @@ reams_status reams_sparse_to_csr(const reams_context *ctx, const reams_sparse *a
 reams_status reams_sparse_set_values(const reams_context *ctx, reams_sparse *a, const reams_tensor *values);
 
 /* y = A x, or if `transposed` y = A' x, for a vector x of the matrix's type. */
-reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, int32_t transposed,
-                                   const reams_tensor *x, reams_tensor **y);
+reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, const reams_tensor *x,
+                                   int32_t transposed, reams_tensor **y);
 
 /* ---- Sparse least squares ----------------------------------------------------------------------------- */
 
@@ -599,9 +602,11 @@ reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse 
  * A'(b - A x) - D^2 x, measured in the norm of the preconditioner's inverse and relative to that of A'b. */
 typedef struct reams_solver reams_solver;
 
+typedef int32_t reams_method;
 enum { REAMS_CGNR = 0, REAMS_LSMR = 1 };
 
 /* Where many x are equally good, only a run from zero with no preconditioner gives the shortest. */
+typedef int32_t reams_preconditioner;
 enum {
     REAMS_PRECONDITION_AUTO = 0, /* by blocks if they are given; else Jacobi, unless A is wide */
     REAMS_PRECONDITION_NONE = 1,
@@ -611,7 +616,8 @@ enum {
 
 typedef struct reams_solver_options {
     uint32_t size; /* sizeof(reams_solver_options) */
-    int32_t method, preconditioner;
+    reams_method method;
+    reams_preconditioner preconditioner;
     const int64_t *block_sizes; /* of consecutive blocks of columns, which cover them all */
     int64_t block_count;
 
@@ -632,7 +638,7 @@ typedef struct reams_iteration {
     double normal_residual;
 } reams_iteration;
 
-/* A negative tolerance or limit asks for zero. */
+/* Since zeros mean defaults, a negative tolerance or limit asks for zero. */
 typedef struct reams_sparse_lstsq_options {
     uint32_t size;            /* sizeof(reams_sparse_lstsq_options) */
     const reams_tensor *damp; /* D's diagonal (cols), or one number () for all of it */
@@ -688,11 +694,12 @@ reams_status reams_sparse_lstsq(const reams_context *ctx, reams_solver *solver, 
 #define REAMS_MAX_OUTPUTS 8
 #define REAMS_MAX_PARAMETERS 8
 
+typedef int32_t reams_parameter_kind;
 enum { REAMS_NUMBER = 0, REAMS_CHOICE = 1, REAMS_TEXT = 2 };
 
 typedef struct reams_parameter {
     const char *name, *summary;
-    int32_t kind;
+    reams_parameter_kind kind;
     const char *const *choices; /* ends with NULL */
     double default_number;      /* of a choice, its index; NaN where leaving it out is a value of its own */
     int32_t required;           /* it has no default */

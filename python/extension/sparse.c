@@ -130,7 +130,7 @@ static PyObject *sparse_multiply(PyObject *module, PyObject *args) {
         !hold_vectors(&v))
         return (void)module, drop_vectors(&v, NULL);
     reams_status status = REAMS_OK;
-    UNLOCKED(status = reams_sparse_multiply(ctx, a, transposed, v.tensors[0], &v.tensors[1]));
+    UNLOCKED(status = reams_sparse_multiply(ctx, a, v.tensors[0], transposed, &v.tensors[1]));
     return drop_vectors(&v, status == REAMS_OK ? output_of(&v, 1) : raise_status(status));
 }
 

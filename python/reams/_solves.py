@@ -15,7 +15,7 @@ class SlogdetResult(NamedTuple):
 
 class LUResult(NamedTuple):
     lu: Array
-    piv: Array
+    pivots: Array
 
 
 class QRResult(NamedTuple):
@@ -79,7 +79,10 @@ def lu_solve(
     out: Any = None,
     return_info: bool = False,
 ) -> Any:
-    """Solves a x = b from `lu_factor(a)`; with trans = 1 or 2, a^T x = b or a^H x = b."""
+    """Solves a x = b from `lu_factor(a)`; with trans = 1 or 2, a^T x = b or a^H x = b.
+
+    Pivots count from 0, unlike PyTorch's. One that is out of range gives NaN, and the status -1.
+    """
     framework, (lu, piv, b) = gather("lu_solve", (*lu_and_piv, b))
     if framework.dtype(piv).kind not in "iu":
         raise TypeError(f"lu_solve: the pivots must be integers, got {framework.dtype(piv)}")

@@ -326,6 +326,6 @@ reams_status reams_det(const reams_context *ctx, const reams_tensor *a, reams_te
 }
 
 reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, reams_tensor **sign,
-                           reams_tensor **logarithm, reams_tensor **info) {
-    return run_operation(ctx, &slogdet_operation, &(arguments){{a}, .output = {sign, logarithm}, info});
+                           reams_tensor **logabsdet, reams_tensor **info) {
+    return run_operation(ctx, &slogdet_operation, &(arguments){{a}, .output = {sign, logabsdet}, info});
 }

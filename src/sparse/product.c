@@ -58,8 +58,8 @@ static reams_status run_product(const reams_context *ctx, call *c) {
     return multiply(ctx, (const matrix_call *)c, c->input[0], &c->output[0]);
 }
 
-reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, int32_t transposed,
-                                   const reams_tensor *x, reams_tensor **y) {
+reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, const reams_tensor *x,
+                                   int32_t transposed, reams_tensor **y) {
     static const operation product = {
         {"sparse_multiply", NULL, 1, 1, .inputs = {"x"}, .outputs = {"y"}}, infer_product, run_product};
     if (!ctx || !a || !x) return null_handle(product.about.name);

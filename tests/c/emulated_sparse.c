@@ -88,7 +88,7 @@ static void products_join_the_callers_graph(const reams_context *plain, const ch
     FAILS(reams_sparse_lstsq(ctx, solver, x, NULL, &x, NULL), "cannot be captured");
     FAILS(reams_sparse_from_csr(ctx, 2, 2, offsets, indices, values, &another), "cannot be captured");
     OK(reams_sparse_set_values(ctx, a, fresh));
-    OK(reams_sparse_multiply(ctx, a, 1, x, &x)); /* by way of scratch, since the output is the input */
+    OK(reams_sparse_multiply(ctx, a, x, 1, &x)); /* by way of scratch, since the output is the input */
     CHECK(cuStreamEndCapture(options.stream, &graph) == CUDA_SUCCESS);
     CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0) == CUDA_SUCCESS);
     CHECK(holds(ctx, x, VALUES(2, 4)));

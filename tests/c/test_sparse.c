@@ -42,14 +42,14 @@ static void products_write_through_any_view(const reams_context *ctx) {
     reams_tensor *x = VECTOR(ctx, REAMS_FLOAT64, 1, 10), *backwards = NULL,
                  *single = VECTOR(ctx, REAMS_FLOAT32, 1, 1);
     CHECK(reams_sparse_entries(a) == 4 && reams_sparse_dtype(a) == REAMS_FLOAT64);
-    OK(reams_sparse_multiply(ctx, a, 0, x, &x));
+    OK(reams_sparse_multiply(ctx, a, x, 0, &x));
     CHECK(holds(ctx, x, VALUES(21, 43)));
     OK(reams_wrap(ctx, (double *)reams_data(x) + 1, REAMS_FLOAT64, SHAPE(2), LIST(-1), NULL, &backwards));
     reams_tensor *ones = VECTOR(ctx, REAMS_FLOAT64, 1, 1);
-    OK(reams_sparse_multiply(ctx, a, 1, ones, &backwards));
+    OK(reams_sparse_multiply(ctx, a, ones, 1, &backwards));
     CHECK(holds(ctx, x, VALUES(6, 4)));
-    FAILS(reams_sparse_multiply(ctx, a, 0, single, &x), "x must be float64, as the matrix is, got float32");
-    FAILS(reams_sparse_multiply(ctx, a, 0, x, &single), "the output y must be float64");
+    FAILS(reams_sparse_multiply(ctx, a, single, 0, &x), "x must be float64, as the matrix is, got float32");
+    FAILS(reams_sparse_multiply(ctx, a, x, 0, &single), "the output y must be float64");
     drop(&x), drop(&backwards), drop(&single), drop(&ones), reams_sparse_release(a);
 }
 

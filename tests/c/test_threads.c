@@ -59,7 +59,7 @@ static void solve_with_a_shared_matrix(int thread) {
     reams_solver *solver = NULL;
     OK(reams_solver_new(shared.ctx, shared.matrix, NULL, &solver));
     OK(reams_sparse_lstsq(shared.ctx, solver, shared.tensor, NULL, &shared.results[thread][0], NULL));
-    OK(reams_sparse_multiply(shared.ctx, shared.matrix, true, shared.tensor, &shared.results[thread][1]));
+    OK(reams_sparse_multiply(shared.ctx, shared.matrix, shared.tensor, true, &shared.results[thread][1]));
     reams_solver_release(solver);
 }
 

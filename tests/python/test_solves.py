@@ -165,7 +165,7 @@ def test_lapacks_signs_and_pivots(solver, shape, dtype, rng):
     )
     for ours, theirs in zip(solver.run(reams.qr, a), np.linalg.qr(exact(a)), strict=True):
         assert_within(norm(ours - theirs), 30 * bound(a) * norm(theirs))
-    assert np.array_equal(solver.run(reams.lu_factor, a).piv, [scipy.linalg.lu_factor(x)[1] for x in a])
+    assert np.array_equal(solver.run(reams.lu_factor, a).pivots, [scipy.linalg.lu_factor(x)[1] for x in a])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
