@@ -63,7 +63,7 @@ def _tolerance(function: str, **given: float | None) -> dict[str, float]:
         if np.ndim(constant(function, name, value)) != 0:
             raise TypeError(f"{function}: {name} must be one number, got shape {np.shape(value)}")
         if math.isnan(value):
-            raise ValueError(f"{function}: {name} must not be NaN")
+            raise ValueError(f"{function}: {name} cannot be NaN")
         chosen[name] = max(float(value), 0.0)
     return chosen
 

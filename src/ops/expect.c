@@ -27,7 +27,8 @@ reams_status expect_stack(call *c, int k, int rank) {
     const char *name = input_name(c, k);
     if (!(c->op->about.index_inputs >> k & 1)) TRY(expect_common_type(c, k));
     if (form->ndim < rank)
-        return refuse_shape("%s must have at least %d axes, got shape %s", name, rank, shape_text(form).text);
+        return refuse_shape("%s must have at least %d ax%cs, got shape %s", name, rank, rank == 1 ? 'i' : 'e',
+                            shape_text(form).text);
     if (!broadcast_shape(&c->batch, form->shape, form->ndim - rank)) return refuse_broadcast(c, k, rank);
     c->input_rank[k] = rank;
     return REAMS_OK;

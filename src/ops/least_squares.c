@@ -1,13 +1,14 @@
 /* Least squares, the pseudoinverse and the rank: what follows from dropping small singular values. */
 #include "core/views.h"
 #include "ops/elements.h"
+#include "ops/factors.h"
 #include "ops/svd.h"
 
 #include <float.h>
 
 static reams_status check_tolerances(const call *c) {
     for (int i = 0; i < c->op->about.parameter_count; i++)
-        if (isnan(c->parameter[i])) return refuse("%s must not be NaN", c->op->about.parameters[i].name);
+        if (isnan(c->parameter[i])) return refuse("%s cannot be NaN", c->op->about.parameters[i].name);
     return REAMS_OK;
 }
 
@@ -39,9 +40,7 @@ static reams_status infer_lstsq(call *c) {
     TRY(check_tolerances(c));
     TRY(expect_stack(c, 0, 2));
     TRY(expect_stack(c, 1, is_vector ? 1 : 2));
-    if (extent_back(b, is_vector ? 1 : 2) != extent_back(a, 2))
-        return refuse_shape("b must have as many rows as a, got shapes %s for a and %s for b",
-                            shape_text(&a->form).text, shape_text(&b->form).text);
+    if (extent_back(b, is_vector ? 1 : 2) != extent_back(a, 2)) return refuse_rows(c, 1);
     int64_t sides = is_vector ? 1 : extent_back(b, 1);
     TRY(declare_result(c, X, c->dtype, is_vector ? 1 : 2, extent_back(a, 1), sides));
     TRY(declare_result(c, RESIDUALS, real_dtype(c->dtype), 1, sides, 0));
@@ -182,7 +181,7 @@ static reams_status compose_pinv(composite *k, const call *c) {
 
 static reams_status infer_matrix_rank(call *c) {
     TRY(check_tolerances(c));
-    if (c->parameter[0] < 0) return refuse("atol must not be negative, got %g", c->parameter[0]);
+    if (c->parameter[0] < 0) return refuse("atol cannot be negative, got %g", c->parameter[0]);
     TRY(expect_stack(c, 0, c->input[0]->form.ndim <= 1 ? 1 : 2));
     return declare_result(c, 0, REAMS_INT64, 0, 0, 0);
 }

@@ -73,15 +73,22 @@ static reams_status solve_by_factors(const reams_context *ctx, const call *c, co
 
 /* ---- Right-hand sides ---- */
 
+reams_status refuse_rows(const call *c, int k) {
+    const view *a = c->input[0], *b = c->input[k];
+    bool are_vectors = b->form.ndim > 1 && extent_back(b, 1) == extent_back(a, 2);
+    return refuse_shape("b must have as many rows as %s, got shapes %s for %s and %s for b%s",
+                        input_name(c, 0), shape_text(&a->form).text, input_name(c, 0),
+                        shape_text(&b->form).text,
+                        are_vectors ? "; give a stack of vectors a last axis of extent 1" : "");
+}
+
 /* b is the last input. As in NumPy, it is a vector only if it has one axis. */
 static reams_status infer_system(call *c) {
     int last = c->input_count - 1;
     const view *a = c->input[0], *b = c->input[last];
     int rank = b->form.ndim == 1 ? 1 : 2;
     TRY(expect_square(c, 0));
-    if (b->form.ndim < rank || extent_back(b, rank) != extent_back(a, 1))
-        return refuse_shape("b must have as many rows as %s, got shapes %s and %s", input_name(c, 0),
-                            shape_text(&b->form).text, shape_text(&a->form).text);
+    if (b->form.ndim < rank || extent_back(b, rank) != extent_back(a, 1)) return refuse_rows(c, last);
     TRY(expect_stack(c, last, rank));
     return declare_result(c, 0, c->dtype, rank, extent_back(a, 1), extent_back(b, 1));
 }

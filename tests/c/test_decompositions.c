@@ -52,8 +52,8 @@ static void the_typed_functions(const reams_context *ctx) {
     CHECK(is_near(ctx, out[10], VALUES(1, 0, 0, 1)) && is_near(ctx, out[11], VALUES(-1, 4)));
     OK(reams_matrix_function(ctx, a, REAMS_POWER, -0.5, 0.125, 0.03125, &out[12], NULL));
     CHECK(is_near(ctx, out[12], VALUES(2, 0, 0, 0.5)));
-    FAILS(reams_pinv(ctx, a, NAN, &out[5], NULL), "pinv: rcond must not be NaN");
-    FAILS(reams_matrix_rank(ctx, a, -1, 0, &out[6], NULL), "atol must not be negative");
+    FAILS(reams_pinv(ctx, a, NAN, &out[5], NULL), "pinv: rcond cannot be NaN");
+    FAILS(reams_matrix_rank(ctx, a, -1, 0, &out[6], NULL), "atol cannot be negative");
     for (int k = 0; k < 13; k++) drop(&out[k]);
     drop(&a);
 }

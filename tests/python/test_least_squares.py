@@ -200,8 +200,10 @@ def test_a_singular_matrix_is_no_failure_for_cond(device):
     ("call", "error", "words"),
     [
         (lambda a: reams.lstsq(a, np.ones(3)), np.linalg.LinAlgError, r"as many rows as a.*\(4, 3\).*\(3,\)"),
+        (lambda a: reams.lstsq(a, 1.0), np.linalg.LinAlgError, "b must have at least 1 axis,"),
+        (lambda a: reams.lstsq(a, a.T), np.linalg.LinAlgError, "give a stack of vectors a last axis"),
         (lambda a: reams.lstsq(a, a * np.nan), np.linalg.LinAlgError, "holds NaN or infinity"),
-        (lambda a: reams.lstsq(a, a, np.nan), ValueError, "rcond must not be NaN"),
+        (lambda a: reams.lstsq(a, a, np.nan), ValueError, "rcond cannot be NaN"),
         (lambda a: reams.pinv(a, 0.1, rtol=0.1), ValueError, "rcond and rtol cannot both be given"),
         (lambda a: reams.matrix_rank(a, [0.1, 0.2]), TypeError, "tol must be one number"),
         (lambda a: reams.cond(a, 1), np.linalg.LinAlgError, "must be square"),

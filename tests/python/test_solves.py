@@ -361,7 +361,7 @@ def test_the_first_failed_matrix_is_the_error(device):
     assert np.array_equal(np.asarray(out)[2, 8], np.eye(2))
     with pytest.raises(np.linalg.LinAlgError, match="cholesky: the matrix is not positive definite"):
         device.run(reams.cholesky, -a[0, 0])
-    with pytest.raises(ValueError, match=r"as many rows as a, got shapes \(3,\) and \(2, 2\)"):
+    with pytest.raises(ValueError, match=r"as many rows as a, got shapes \(2, 2\) for a and \(3,\) for b$"):
         reams.solve(np.eye(2), np.ones(3))
 
 

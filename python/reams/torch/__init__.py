@@ -68,6 +68,8 @@ def _write(name: str, results: list[Tensor], out: Any) -> list[Tensor]:
     if len(targets) != len(results):
         raise ValueError(f"{name}: `out` must hold {len(results)} tensors, got {len(targets)}")
     for x, target in zip(results, targets, strict=True):
+        if not isinstance(target, Tensor):
+            raise TypeError(f"{name}: `out` must hold tensors, got {type(target).__name__}")
         if (target.dtype, target.device) != (x.dtype, x.device) or (
             target.numel() and target.shape != x.shape
         ):
@@ -137,6 +139,9 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Any = None, return_in
     dtype = torch.promote_types(A.dtype, B.dtype)
     a, b = A.to(dtype), B.to(dtype)
     has_vectors = b.ndim == 1 or (b.ndim == a.ndim - 1 and b.shape == a.shape[:-1])
+    if not (left or has_vectors or b.shape[-1] == a.shape[-1]):
+        shapes = f"{tuple(a.shape)} for A and {tuple(b.shape)} for B"
+        raise LinAlgError(f"solve: B must have as many columns as A, got shapes {shapes}")
     b = b[..., None] if has_vectors else b if left else b.mT
     x, *rest = _run("solve", (a if left else a.mT, b), (), return_info)
     return _deliver(

@@ -195,6 +195,8 @@ def test_bad_arguments():
         (lambda: rt.eigh(torch.ones(2, 3)), rt.LinAlgError, "must be square"),
         (lambda: rt.qr(torch.eye(2), "raw"), ValueError, "mode must be one of"),
         (lambda: rt.inv(torch.eye(2), out=torch.ones(3)), ValueError, r"empty or of shape \(2, 2\)"),
+        (lambda: rt.eigh(torch.eye(2), out=(None, None)), TypeError, "must hold tensors, got NoneType"),
+        (lambda: rt.solve(torch.eye(3), torch.ones(3, 2), left=False), rt.LinAlgError, r"columns.*\(3, 2\)"),
         (lambda: torch.func.jvp(rt.inv, (torch.eye(2),), (torch.eye(2),)), NotImplementedError, "jvp"),
     ]:
         with pytest.raises(error, match=words):
