@@ -534,8 +534,8 @@ reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double rcond, reams_tensor **inverse,
                         reams_tensor **info);
 
-/* How many singular values are above atol + rtol x the largest. A vector counts as one column. atol cannot be
- * negative, and beside a positive one a negative rtol means 0.
+/* How many singular values are above atol + rtol x the largest. A vector or a number counts as one column.
+ * atol cannot be negative, and beside a positive one a negative rtol means 0.
  *   a (..., m, n)  ->  rank (...), int64 */
 reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
                                reams_tensor **rank, reams_tensor **info);

@@ -113,7 +113,7 @@ def matrix_rank(
 ) -> Any:
     """How many singular values pass `tol`, or `rtol` times the largest; by default max(m, n) eps times it.
 
-    `hermitian` is NumPy's hint, and changes nothing.
+    A negative one is like 0. `hermitian` is NumPy's hint, and changes nothing.
     """
     arguments = _tolerance("matrix_rank", tol=tol, rtol=rtol)
     if "tol" in arguments:
@@ -124,9 +124,10 @@ def matrix_rank(
 def cond(x: Array, p: float | str | None = None, *, out: Any = None, return_info: bool = False) -> Any:
     """The condition number in the norm p: 2 (the default), -2, "fro", "nuc", 1, -1, inf or -inf.
 
-    All but 2 and -2 need square matrices. A singular matrix gives inf, and is no failure.
+    All but 2 and -2 need square matrices. A singular matrix is no failure: it gives inf, or about 1 / eps
+    where rounding leaves a tiny singular value or pivot.
     """
-    name = "2" if p is None else p if isinstance(p, str) else f"{p:g}"
+    name = "2" if p is None else "fro" if p == "f" else p if isinstance(p, str) else f"{p:g}"
     return call("cond", (x,), {"p": name}, None, out, return_info)
 
 

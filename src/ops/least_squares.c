@@ -182,13 +182,14 @@ static reams_status compose_pinv(composite *k, const call *c) {
 static reams_status infer_matrix_rank(call *c) {
     TRY(check_tolerances(c));
     if (c->parameter[0] < 0) return refuse("atol cannot be negative, got %g", c->parameter[0]);
-    TRY(expect_stack(c, 0, c->input[0]->form.ndim <= 1 ? 1 : 2));
+    TRY(expect_stack(c, 0, (int)smaller(c->input[0]->form.ndim, 2)));
     return declare_result(c, 0, REAMS_INT64, 0, 0, 0);
 }
 
 static reams_status compose_matrix_rank(composite *k, const call *c) {
-    view a = c->input_rank[0] == 1 ? as_column(c->input[0]) : *c->input[0];
+    view a = *c->input[0];
     svd_factors f;
+    while (a.form.ndim < 2) a = as_column(&a);
     if (!count_of_values(&a)) {
         TRY(fill_view(k->ctx, &c->info, INFO_FINE));
         return fill_if_present(k->ctx, &c->output[0], 0);

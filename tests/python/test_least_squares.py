@@ -174,7 +174,11 @@ def test_empty_problems(device, m, n, sides):
     assert residuals.tolist() == [m] * sides and rank == len(s) == min(m, n)
 
 
-NORMS = [None, 2, -2, "fro", "nuc", 1, -1, np.inf, -np.inf]
+def test_the_rank_of_a_number():
+    assert (reams.matrix_rank(3.0), reams.matrix_rank(0)) == (1, 0)
+
+
+NORMS = [None, 2, -2, "fro", "f", "nuc", 1, -1, np.inf, -np.inf]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
