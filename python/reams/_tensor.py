@@ -31,6 +31,18 @@ def import_dlpack(array: Any, device: str, stream: int = 0) -> Handle:
     return context(device, stream).from_dlpack(capsule)
 
 
+def _shareable(array: Any) -> Any:
+    """Another library's array in a type that Reams has, and without PyTorch's lazy conjugate or sign."""
+    from ._frameworks import framework_of  # which imports this module
+
+    framework = framework_of(array)
+    if framework is None:
+        return array
+    array = framework.adopt(array)
+    array = framework.convert(array, arithmetic_type([framework.dtype(array)]))
+    return array.resolve_conj().resolve_neg() if hasattr(array, "resolve_conj") else array
+
+
 def _on_the_host(function: Callable[..., Any]) -> Callable[..., Any]:
     """A method that gives what NumPy gives for the tensor's values."""
     return lambda tensor, *others: function(tensor.numpy(), *others)
@@ -48,7 +60,7 @@ class Tensor:
     def __init__(self, array: npt.ArrayLike, device: str = "auto") -> None:
         refuse_masks(type(array))
         if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray | Tensor):
-            array = Tensor.from_dlpack(array)
+            array = Tensor.from_dlpack(_shareable(array))
         source = array._handle if isinstance(array, Tensor) else np.asarray(array)
         if isinstance(source, np.ndarray):
             source = np.require(source, arithmetic_type([source.dtype]), ["C", "A"])

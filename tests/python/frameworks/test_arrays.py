@@ -61,6 +61,8 @@ def test_results_are_of_the_inputs_kind(put, device, rng):
 def test_other_types_and_lists_are_converted(put):
     x = reams.solve(put(np.array([[2, 0], [0, 4]])), [1, 1])
     assert_same_bits(get(x), np.array([0.5, 0.25]))
+    for dtype in ["bool", "uint8"]:
+        assert_same_bits(get(put(np.eye(2, dtype=dtype))), np.eye(2, dtype="i4"))
     with pytest.raises(TypeError, match="inv: Reams has no type float16"):
         reams.inv(put(np.eye(2, dtype="f2")))
     with pytest.raises(
@@ -98,6 +100,7 @@ def test_conjugated_and_negated_views(device, rng):
     assert lazy.is_conj() and lazy.imag.is_neg()
     assert_same_bits(get(reams.inv(lazy)), device.run(reams.inv, a.conj()))
     assert_same_bits(get(reams.inv(lazy.imag)), device.run(reams.inv, -a.imag))
+    assert_all_same([lazy, lazy.imag], [a.conj(), -a.imag])
     with pytest.raises(ValueError, match="conjugated or negated"):
         reams.inv(lazy, out=lazy)
     with pytest.raises(BufferError, match="negated view"):
