@@ -130,6 +130,8 @@ bool parse_command(int argc, char **argv, command *c, int *exit_code) {
         print_help(c);
     } else if (!strcmp(first, "--version")) {
         printf("reams %s\n", reams_version());
+    } else if (first[0] == '-') {
+        *exit_code = complain(EXIT_USAGE, "the operation comes before its options, got %s first", first);
     } else {
         *exit_code = c->verb == COMPUTE && !c->operation ? find_operation(c, first) : read_words(argv + 2, c);
         return *exit_code == 0;

@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -55,9 +56,13 @@ static void print_operation_help(const reams_operation *op) {
         for (int i = 0; p->kind == REAMS_CHOICE && p->choices[i]; i++)
             printf("%s %s%s", i ? "," : ":", p->choices[i],
                    !p->required && i == p->default_number ? " (the default)" : "");
+        if (p->kind == REAMS_NUMBER && !isnan(p->default_number) && !strstr(p->summary, "default"))
+            printf("; by default %g", p->default_number);
         printf("\n");
     }
     printf("%s%s%s", FILE_OPTIONS, op == &sparse_lstsq ? "" : CHUNK_OPTION, DEVICE_OPTIONS);
+    if (op != &sparse_lstsq && !strcmp(op->name, sparse_lstsq.name))
+        printf("\nFor a sparse matrix, see reams lstsq A.mtx --help\n");
 }
 
 void print_help(const command *c) {

@@ -20,7 +20,7 @@ const reams_operation sparse_lstsq = {
     4,
     .inputs = {"A", "b"},
     .outputs = {"x"},
-    .parameters = {{"damp", "by default 0", REAMS_NUMBER},
+    .parameters = {{"damp", "the damping", REAMS_NUMBER},
                    {"tol", "of the relative normal residual; by default 1e-12", REAMS_NUMBER},
                    {"maxiter", "the most steps; by default 40 a column, and at least 1000", REAMS_NUMBER},
                    {"preconditioner", "only none gives the shortest x", REAMS_CHOICE, preconditioners}}};
@@ -82,7 +82,7 @@ static int load_vector(const reams_context *ctx, const char *path, problem *p) {
     reams_tensor *stored = NULL, *real = NULL, *flat = NULL;
     if (is_matrix_market(path) ? reams_load_matrix_market(p->cpu, path, NULL, &stored)
                                : reams_load(p->cpu, path, &stored))
-        return report_error();
+        return report_file_error();
     int code = 0;
     int64_t length = reams_size(stored), rows = reams_sparse_shape(p->a)[0];
     bool is_line = reams_ndim(stored) == 1 ||
@@ -149,9 +149,8 @@ static int report_ending(const reams_summary *summary) {
 static int solve(const reams_context *ctx, const command *c, problem *p) {
     for (int i = 0; i < c->argument_count; i++)
         if (read_argument(&c->arguments[i], p)) return EXIT_USAGE;
-    if (reams_open("cpu", &p->cpu) || reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL) ||
-        place_damping(ctx, p))
-        return report_error();
+    if (reams_open("cpu", &p->cpu) || place_damping(ctx, p)) return report_error();
+    if (reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL)) return report_file_error();
     if (load_vector(ctx, c->inputs[1], p)) return EXIT_ERROR;
 
     const reams_summary *summary = NULL;

@@ -215,8 +215,9 @@ static reams_status run_matrix_rank(const reams_context *ctx, call *c) {
 
 #define RELATIVE(name)                                                                                       \
     {                                                                                                        \
-        name, "values up to this times the largest count as zero; if negative, max(m, n) eps", REAMS_NUMBER, \
-            NULL, -1                                                                                         \
+        name,                                                                                                \
+            "values up to this times the largest count as zero; by default, or if negative, max(m, n) eps",  \
+            REAMS_NUMBER, NULL, -1                                                                           \
     }
 
 const operation lstsq_operation = {
@@ -238,7 +239,9 @@ const operation pinv_operation = {{"pinv", "Moore-Penrose inverses", 1, 1, 1, .h
 const operation matrix_rank_operation = {
     {"matrix_rank", "how many singular values are not negligible", 1, 1, 2, .has_info = true, .inputs = {"a"},
      .outputs = {"rank"},
-     .parameters = {{"atol", "added to the threshold; if it is positive, rtol is by default 0", REAMS_NUMBER},
+     .parameters = {{"atol",
+                     "added to the threshold; by default 0, and if positive it makes rtol's default 0",
+                     REAMS_NUMBER},
                     RELATIVE("rtol")}},
     infer_matrix_rank,
     run_matrix_rank,

@@ -237,6 +237,9 @@ def test_operations_of_several_inputs_and_types(tmp_path):
 
 def test_help_and_info():
     assert "eigvalsh" in command("--help").stdout and "--triangle" in command("eigh", "--help").stdout
+    assert "c's factor; by default 1\n" in command("addmm", "--help").stdout
+    assert "A.mtx --help" in command("lstsq", "--help").stdout
+    assert "the operation comes before its options" in command("--device", "cpu", "info").stderr
     assert "lapack" in command("info").stdout
 
 
