@@ -177,7 +177,8 @@ reams_status reams_full(const reams_context *ctx, reams_dtype dtype, int32_t ndi
 reams_status reams_eye(const reams_context *ctx, reams_dtype dtype, int32_t ndim, const int64_t *shape,
                        reams_tensor **out);
 
-/* start, start + step, ... up to but without `stop`, worked out in double precision. */
+/* start, start + step, ... up to but without `stop`, worked out in double precision. An integer type must
+ * hold each of them exactly. */
 reams_status reams_arange(const reams_context *ctx, reams_dtype dtype, double start, double stop, double step,
                           reams_tensor **out);
 

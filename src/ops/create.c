@@ -70,6 +70,9 @@ reams_status reams_arange(const reams_context *ctx, reams_dtype dtype, double st
     double count = ceil((stop - start) / step);
     if (!(fabs(count) < 0x1p62) || !isfinite(step))
         return refuse("arange: there is no counting from %g to %g in steps of %g", start, stop, step);
+    const double places[] = {0, fmin(count - 1, 1), count - 1}; /* if these suit the type, all do */
+    for (int i = 0; count > 0 && i < COUNT_OF(places); i++)
+        TRY(blame("arange", check_scalar(dtype, "each value", (reams_scalar){start + places[i] * step})));
     return create(
         ctx, &(recipe){"arange", dtype, 1, &(int64_t){larger((int64_t)count, 0)}, MAP_ARANGE, {start, step}},
         out);

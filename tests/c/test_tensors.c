@@ -29,6 +29,8 @@ static void creation(const reams_context *ctx) {
           is(ctx, SHAPE(4), VALUES(1, 0.75, 0.5, 0.25)));
     CHECK(!reams_arange(ctx, REAMS_INT64, 5, 2, 1, &t) && is(ctx, SHAPE(0), 0, NULL));
     FAILS(reams_arange(ctx, REAMS_INT64, 0, 1, 0, &t), "in steps of 0");
+    FAILS(reams_arange(ctx, REAMS_INT32, 0, 2, 0.5, &t), "each value must suit int32, got 0.5");
+    FAILS(reams_arange(ctx, REAMS_INT32, 0, 3.5e9, 1e9, &t), "must suit int32, got 3000000000");
     FAILS(reams_full(ctx, REAMS_INT32, SHAPE(1), (reams_scalar){0.5}, &t), "must suit int32, got 0.5");
     FAILS(reams_full(ctx, REAMS_FLOAT32, SHAPE(1), (reams_scalar){0, 1}, &t), "must suit float32, got 0+1i");
 
