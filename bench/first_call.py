@@ -17,7 +17,14 @@ from run import BATCHES, Cell, make_inputs, reams_call
 def first_call_ms(cell: Cell, cache: str) -> float:
     os.environ.update(REAMS_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")  # NVRTC has a cache of its own
     reams_call(cell.op, [reams.Tensor(a, "cuda") for a in make_inputs(cell)])()
-    return 1e3 * sum(e.delta for e in reams.events("cuda") if e.name.startswith(("compile", "load cached")))
+    loads = [e for e in reams.events("cuda") if e.name.startswith(("compile", "load cached"))]
+    seconds = covered = 0.0
+    for began, ended in sorted(
+        (e.cumulative - e.delta, e.cumulative) for e in loads
+    ):  # some run side by side
+        seconds += max(ended - max(began, covered), 0)
+        covered = max(covered, ended)
+    return 1e3 * seconds
 
 
 def in_new_processes(cells: Sequence[Cell], caches: Sequence[str], jobs: int) -> list[float]:

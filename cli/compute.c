@@ -151,8 +151,8 @@ static int report(const computation *w) {
         print_result(w->cpu, w->c, op->outputs[k], &w->plan.outputs[k], w->shown[k]);
     if (!w->c->folder) printf("Nothing was saved: add -o DIR to keep the results.\n");
     if (!f->count) return 0;
-    char cause[64] = "holds NaN or infinity";
-    if (f->first_status > 0) snprintf(cause, sizeof cause, "failed at step %d", f->first_status);
+    char cause[128] = "holds NaN or infinity";
+    if (f->first_status > 0) snprintf(cause, sizeof cause, "%s %d", op->failure, f->first_status);
     const char *fate = strcmp(op->name, "lu_factor") ? "their results are NaN"
                                                      : "those that are only singular keep their factors";
     return complain(EXIT_MATRICES_FAILED,

@@ -507,7 +507,8 @@ reams_status reams_eigvals(const reams_context *ctx, const reams_tensor *a, ream
 /* ---- Singular values and least squares ---------------------------------------------------------------- */
 
 /* In this section k = min(m, n). info: > 0 if the iteration did not converge. Without `info`, non-finite
- * input is an error. A negative rcond or rtol means max(m, n) eps. */
+ * input is an error. A negative rcond or rtol means max(m, n) eps; but in single precision, rcond at most
+ * 16 sqrt(max(m, n)) eps. */
 
 typedef int32_t reams_svd_mode;
 enum { REAMS_SVD_FULL = 0, REAMS_SVD_THIN = 1 };
@@ -715,6 +716,8 @@ typedef struct reams_operation {
     uint32_t index_inputs;  /* a bit for each input that has a type of its own, such as pivots */
     const char *inputs[REAMS_MAX_NAMED_INPUTS], *outputs[REAMS_MAX_OUTPUTS];
     reams_parameter parameters[REAMS_MAX_PARAMETERS];
+    const char
+        *failure; /* what a status k > 0 means, as in "the matrix <failure> k"; NULL if there is none */
 } reams_operation;
 
 /* The operations in turn, then NULL; or the one with this name, or NULL. */

@@ -19,7 +19,9 @@ def sources(build: Path) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags = [word for word in words if word.startswith(("-D", "-I", "-std", "-fopenmp", "-m"))]
+        flags = [
+            word for word in words if word.startswith(("-D", "-I", "-std", "-fopenmp", "-mavx", "-mfma"))
+        ]
         flags += [f"-isystem{words[i + 1]}" for i, word in enumerate(words) if word == "-isystem"]
         if build not in Path(entry["file"]).parents:
             found.setdefault(entry["file"], flags)

@@ -73,9 +73,10 @@ def lstsq(
 ) -> Any:
     """The x of least norm among those that minimise |b - a x|, for a (..., m, n) and b (m,) or (..., m, k).
 
-    Singular values up to `rcond` times the largest count as zero. By default that is max(m, n) eps; 0 drops
-    only exact zeros, and a negative one means eps. Gives x, the squared norm of each residual (at any rank),
-    the rank and the singular values. A matrix that many right-hand sides share is factored once.
+    Singular values up to `rcond` times the largest count as zero. By default that is max(m, n) eps, and in
+    single precision at most 16 sqrt(max(m, n)) eps; 0 drops only exact zeros, and a negative one means eps.
+    Gives x, the squared norm of each residual (at any rank), the rank and the singular values. A matrix that
+    many right-hand sides share is factored once.
     """
     if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
         rcond = float(np.finfo(common_type("lstsq", *gather("lstsq", (a, b)))).eps)
@@ -93,7 +94,7 @@ def pinv(
 ) -> Any:
     """The Moore-Penrose inverse (..., n, m) of matrices (..., m, n).
 
-    Singular values up to `rcond`, or `rtol`, times the largest count as zero; by default max(m, n) eps.
+    Singular values up to `rcond`, or `rtol`, times the largest count as zero; by default as in `lstsq`.
     A negative one, like 0, drops only exact zeros. `hermitian` is NumPy's hint, and changes nothing.
     """
     arguments = _tolerance("pinv", rcond=rcond, rtol=rtol)

@@ -1,6 +1,7 @@
 /* MAGMA as a provider of LU, and so of solve, inv and det, and of eigh. It runs only when it is asked for. */
 #include "cuda/magma.h"
 
+#include "core/cancel.h"
 #include "core/form.h"
 #include "cuda/cusolver_chunks.h"
 #include "cuda/streams.h"
@@ -134,6 +135,7 @@ static reams_status solve_eigh(const chunk *c) {
                  "wait for MAGMA's input")); /* it works on streams of its own */
     for (int64_t k = 0; k < c->count; k++) {
         void *a = c->a + k * c->matrix_bytes, *w = piece[0] + k * value_bytes;
+        TRY(check_cancelled(c->ctx));
         info[k] = -1;
         if (is_complex(dtype))
             magma.complex_eigh[dtype % 2](job, MAGMA_LOWER, n, a, n, w, piece[2], n, piece[3], room.work,

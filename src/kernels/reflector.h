@@ -20,7 +20,8 @@ FN reflector make_reflector(scalar head, real tail) {
     real rest = IS_COMPLEX ? tail + tail_term(from_real(im(head))) : tail,
          square = re(head) * re(head) + rest;
     mask idle = (rest == 0) | (square < EPS * EPS * EPS * EPS);
-    real over_beta = -signed_like(inverse_root(square), re(head)), beta = square * over_beta;
+    real over_size = inverse_root(square); /* as in LAPACK, -0 counts as negative */
+    real over_beta = choose_real(to_bits(re(head)) < 0, over_size, -over_size), beta = square * over_beta;
     scalar pivot = sub(head, from_real(beta));
     reflector h;
     h.tau = choose(idle, constant(0), scaled(pivot, -over_beta));

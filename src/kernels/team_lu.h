@@ -180,6 +180,34 @@ FN void update_first_window(share a, int base, int column, row_state *own, lu_me
     ROLLED for (int at = (base) - (PARTS > 1 && owns_window(base) && (base) > 0 ? WINDOW : 0); at <= (base); \
                 at += WINDOW)
 
+/* A window's steps on a thread's entries, the first of which is in column `first`. The first `sure` are in
+ * the matrix, and the `unsure` windows after them may be. */
+FN void update_later_columns(share a, int base, int steps, int first, int sure, int unsure, scalar *side,
+                             row_state *own, lu_memory *m) {
+    const bool has_side = side && own_part() == 0;
+    take_multipliers(base, own, m);
+    WINDOW_STEPS(s) {
+        const int k = base + s;
+        if (k >= steps) continue;
+        scalar *row = &m->factors.at[k][first];
+        publish_entries(a, 0, sure, k, own, row);
+        EACH(w, unsure)
+            if (first + offset_of(sure + w * WINDOW) < ORDER)
+                publish_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, k, own, row);
+        if (has_side)
+            EACH(u, LINES)
+                if (own->place[u] == k) m->side[k] = side[u];
+        warp_sync();
+        subtract_entries(a, 0, sure, s, own, row);
+        EACH(w, unsure)
+            if (first + offset_of(sure + w * WINDOW) < ORDER)
+                subtract_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, s, own, row);
+        if (has_side)
+            EACH(u, LINES) side[u] = sub_product(side[u], multiplier(own, u, s), m->side[k]);
+        next_multipliers(own);
+    }
+}
+
 /* Factors the tile in place, and eliminates `side`, if given, into the team's memory. */
 FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
     const int steps = LESSER(rows, cols);
@@ -199,33 +227,10 @@ FN void team_lu(int rows, int cols, lu_goal goal, scalar *side, lu_memory *m) {
                     EACH(t, live - WINDOW) a[u][t] = a[u][t + WINDOW];
             }
             share_multipliers(base, &own, m);
-            if (hurries(base, steps)) {
+            if (hurries(base, steps))
                 update_first_window(a, base, first, &own, m);
-                continue;
-            }
-            OWED_WINDOWS(at, base) {
-                take_multipliers(at, &own, m);
-                WINDOW_STEPS(s) {
-                    if (at + s >= steps) continue;
-                    scalar *row = &m->factors.at[at + s][first];
-                    publish_entries(a, 0, sure, at + s, &own, row);
-                    EACH(w, unsure)
-                        if (first + offset_of(sure + w * WINDOW) < ORDER)
-                            publish_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, at + s, &own, row);
-                    if (side && own_part() == 0)
-                        EACH(u, LINES)
-                            if (own.place[u] == at + s) m->side[at + s] = side[u];
-                    warp_sync();
-                    subtract_entries(a, 0, sure, s, &own, row);
-                    EACH(w, unsure)
-                        if (first + offset_of(sure + w * WINDOW) < ORDER)
-                            subtract_entries(a, sure + w * WINDOW, sure + (w + 1) * WINDOW, s, &own, row);
-                    if (side && own_part() == 0)
-                        EACH(u, LINES)
-                            side[u] = sub_product(side[u], multiplier(&own, u, s), m->side[at + s]);
-                    next_multipliers(&own);
-                }
-            }
+            else
+                OWED_WINDOWS(at, base) update_later_columns(a, at, steps, first, sure, unsure, side, &own, m);
         }
     team_sync();
 }

@@ -97,12 +97,11 @@ static reams_status run_cond(const reams_context *ctx, call *c) {
     return run_composite(ctx, c, compose_cond);
 }
 
-const operation cond_operation = {{"cond", "condition numbers", 1, 1, 1, .has_info = true, .inputs = {"a"},
-                                   .outputs = {"cond"},
+const operation cond_operation = {{"cond", "condition numbers", 1, 1, 1, .has_info = true,
+                                   .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"cond"},
                                    .parameters = {{"p", "the norm", REAMS_CHOICE, norms}}},
                                   infer_cond,
                                   run_cond,
-                                  .failure = SVD_FAILURE,
                                   .refuses_non_finite = true};
 
 reams_status reams_cond(const reams_context *ctx, const reams_tensor *a, reams_norm p, reams_tensor **cond,

@@ -12,20 +12,18 @@ static reams_status infer_eig(call *c) {
 #define NO_CONVERGENCE "did not converge, at eigenvalue"
 
 const operation eig_operation = {{"eig", "eigenvalues and eigenvectors of general matrices", 1, 2,
-                                  .has_info = true, .inputs = {"a"},
+                                  .has_info = true, .failure = NO_CONVERGENCE, .inputs = {"a"},
                                   .outputs = {"eigenvalues", "eigenvectors"}},
                                  infer_eig,
                                  run_as_record,
                                  OP_EIG,
-                                 NO_CONVERGENCE,
                                  .refuses_non_finite = true};
 
 const operation eigvals_operation = {{"eigvals", "eigenvalues of general matrices", 1, 1, .has_info = true,
-                                      .inputs = {"a"}, .outputs = {"eigenvalues"}},
+                                      .failure = NO_CONVERGENCE, .inputs = {"a"}, .outputs = {"eigenvalues"}},
                                      infer_eig,
                                      run_as_record,
                                      OP_EIG,
-                                     NO_CONVERGENCE,
                                      .refuses_non_finite = true};
 
 reams_status reams_eig(const reams_context *ctx, const reams_tensor *a, reams_tensor **w, reams_tensor **v,

@@ -13,20 +13,18 @@ static reams_status infer_eigh(call *c) {
 #define NO_CONVERGENCE "did not converge, at eigenvalue"
 
 const operation eigh_operation = {{"eigh", "eigenvalues and eigenvectors of symmetric or Hermitian matrices",
-                                   1, 2, 1, .has_info = true, .inputs = {"a"},
+                                   1, 2, 1, .has_info = true, .failure = NO_CONVERGENCE, .inputs = {"a"},
                                    .outputs = {"eigenvalues", "eigenvectors"}, .parameters = {TRIANGLE}},
                                   infer_eigh,
                                   run_as_record,
-                                  OP_EIGH,
-                                  NO_CONVERGENCE};
+                                  OP_EIGH};
 
 const operation eigvalsh_operation = {{"eigvalsh", "eigenvalues of symmetric or Hermitian matrices", 1, 1, 1,
-                                       .has_info = true, .inputs = {"a"}, .outputs = {"eigenvalues"},
-                                       .parameters = {TRIANGLE}},
+                                       .has_info = true, .failure = NO_CONVERGENCE, .inputs = {"a"},
+                                       .outputs = {"eigenvalues"}, .parameters = {TRIANGLE}},
                                       infer_eigh,
                                       run_as_record,
-                                      OP_EIGH,
-                                      NO_CONVERGENCE};
+                                      OP_EIGH};
 
 reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                         reams_tensor **w, reams_tensor **v, reams_tensor **info) {

@@ -208,8 +208,9 @@ static reams_status run_einsum(const reams_context *ctx, call *c) {
     for (int label = 0; label < s.label_count; label++)
         if (s.extent[label] == 0) return fill_view(ctx, &c->output[0], 0);
     term terms[REAMS_MAX_INPUTS];
+    terms[0] = term_of(c->input[0], &s.input[0]);
     einsum e = {ctx, c->dtype, s.extent, c->input_count, terms, term_of(&c->output[0], &s.output)};
-    for (int k = 0; k < e.count; k++) e.terms[k] = term_of(c->input[k], &s.input[k]);
+    for (int k = 1; k < e.count; k++) terms[k] = term_of(c->input[k], &s.input[k]);
     reams_status status = contract_all(&e);
     for (int k = 0; k < e.count; k++) free_term(&e, &e.terms[k]);
     return status;
@@ -253,9 +254,9 @@ const operation einsum_operation = {
     .run = run_einsum,
 };
 
-reams_status reams_einsum(const reams_context *ctx, const char *equation, int32_t count,
+reams_status reams_einsum(const reams_context *ctx, const char *subscripts, int32_t count,
                           const reams_tensor *const *operands, reams_tensor **out) {
-    reams_request request = {"einsum", operands, &(reams_argument){"subscripts", equation}, count,
-                             equation != NULL};
+    reams_request request = {"einsum", operands, &(reams_argument){"subscripts", subscripts}, count,
+                             subscripts != NULL};
     return reams_call(ctx, &request, (reams_tensor * *[]){out}, NULL);
 }

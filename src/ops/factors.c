@@ -13,12 +13,11 @@ static reams_status infer_lu(call *c) {
 }
 
 const operation lu_factor_operation = {
-    .about = {"lu_factor", "LU factors with partial pivoting", 1, 2, .has_info = true, .inputs = {"a"},
-              .outputs = {"lu", "pivots"}},
+    .about = {"lu_factor", "LU factors with partial pivoting", 1, 2, .has_info = true, .failure = SINGULAR,
+              .inputs = {"a"}, .outputs = {"lu", "pivots"}},
     .infer = infer_lu,
     .run = run_as_record,
     .code = OP_LU,
-    .failure = SINGULAR,
 };
 
 reams_status reams_lu_factor(const reams_context *ctx, const reams_tensor *a, reams_tensor **lu,
@@ -49,12 +48,12 @@ static reams_status run_cholesky(const reams_context *ctx, call *c) {
 
 const operation cholesky_operation = {
     .about = {"cholesky", "Cholesky factors of positive definite matrices", 1, 1, 1, .has_info = true,
-              .inputs = {"a"}, .outputs = {"factor"},
+              .failure = "is not positive definite, at the leading minor of order", .inputs = {"a"},
+              .outputs = {"factor"},
               .parameters = {{"triangle", "the triangle that is read, and that of the factor", REAMS_CHOICE,
                               lower_or_upper}}},
     .infer = infer_like_square,
     .run = run_cholesky,
-    .failure = "is not positive definite, at the leading minor of order",
     .needs_outputs = true,
 };
 

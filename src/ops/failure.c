@@ -18,7 +18,7 @@ static reams_status describe(const call *c, int64_t member, int32_t info) {
     const char *matrix = c->batch.ndim ? "the matrix at batch index " : "the matrix",
                *at = c->batch.ndim ? place.text : "";
     if (info < 0) return fail(REAMS_ERROR_NUMERICAL, "%s%s holds NaN or infinity", matrix, at);
-    return fail(REAMS_ERROR_NUMERICAL, "%s%s %s %d", matrix, at, c->op->failure, info);
+    return fail(REAMS_ERROR_NUMERICAL, "%s%s %s %d", matrix, at, c->op->about.failure, info);
 }
 
 /* Fetches `count` statuses from `first` on, and looks through them. */

@@ -17,6 +17,15 @@ static double relative_tolerance(const view *a, double given) {
     return given >= 0 ? given : eps * (double)larger(extent_back(a, 2), extent_back(a, 1));
 }
 
+/* In single precision max(m, n) eps would drop well-determined values of a long fit: at 100,000 rows, those
+ * below 1% of the largest. Rounding errors grow no faster than its root. */
+static double cut_off(const view *a, double given) {
+    double side = (double)larger(extent_back(a, 2), extent_back(a, 1)), usual = relative_tolerance(a, given);
+    return given < 0 && real_dtype(a->form.dtype) == REAMS_FLOAT32
+               ? fmin(usual, 16 * sqrt(side) * FLT_EPSILON)
+               : usual;
+}
+
 static view as_column(const view *v) { return view_insert(*v, v->form.ndim, 1, 1); }
 
 static reams_status fill_if_present(const reams_context *ctx, const view *v, double value) {
@@ -119,7 +128,7 @@ static reams_status compose_lstsq(composite *k, const call *c) {
     work whole = {OP_TALL_LSTSQ,
                   c->dtype,
                   &c->batch,
-                  {relative_tolerance(&p.a, c->parameter[0])},
+                  {cut_off(&p.a, c->parameter[0])},
                   .operand = {{&p.a, 2},
                               {&p.b, 2},
                               {&p.x, 2, true},
@@ -140,7 +149,7 @@ static reams_status compose_lstsq(composite *k, const call *c) {
         step cut = {
             STEP_CUT,
             {{&p.f.s, 1}, {&p.divisors, 1, true}, {&c->output[RANK], 0, true}, {&c->output[VALUES], 1, true}},
-            {0, relative_tolerance(&p.a, c->parameter[0])}};
+            {0, cut_off(&p.a, c->parameter[0])}};
         TRY(run_step(k->ctx, c->dtype, &c->info, &cut));
         if (is_present(&p.x)) TRY(solve(k, c, &p));
     } else {
@@ -167,9 +176,8 @@ static reams_status compose_pinv(composite *k, const call *c) {
     TRY(thin_svd(k, a, is_present(&c->output[0]), &c->info, &f));
     if (!is_present(&c->output[0])) return REAMS_OK;
     TRY(new_stack(k, &c->batch, real_dtype(c->dtype), 1, count_of_values(a), 0, &divisors));
-    TRY(run_step(
-        k->ctx, c->dtype, &c->info,
-        &(step){STEP_CUT, {{&f.s, 1}, {&divisors, 1, true}}, {0, relative_tolerance(a, c->parameter[0])}}));
+    TRY(run_step(k->ctx, c->dtype, &c->info,
+                 &(step){STEP_CUT, {{&f.s, 1}, {&divisors, 1, true}}, {0, cut_off(a, c->parameter[0])}}));
     TRY(make_adjoint(k->ctx, &f.u));
     TRY(make_adjoint(k->ctx, &f.vh));
     TRY(run_step(k->ctx, c->dtype, &c->info,
@@ -215,37 +223,33 @@ static reams_status run_matrix_rank(const reams_context *ctx, call *c) {
 
 #define RELATIVE(name)                                                                                       \
     {                                                                                                        \
-        name,                                                                                                \
-            "values up to this times the largest count as zero; by default, or if negative, max(m, n) eps",  \
+        name, "values up to this times the largest count as zero; by default, or if negative, set by eps",   \
             REAMS_NUMBER, NULL, -1                                                                           \
     }
 
 const operation lstsq_operation = {
-    {"lstsq", "minimum-norm least-squares solutions", 2, 4, 1, .has_info = true, .inputs = {"a", "b"},
-     .outputs = {"x", "residuals", "rank", "s"}, .parameters = {RELATIVE("rcond")}},
+    {"lstsq", "minimum-norm least-squares solutions", 2, 4, 1, .has_info = true, .failure = SVD_FAILURE,
+     .inputs = {"a", "b"}, .outputs = {"x", "residuals", "rank", "s"}, .parameters = {RELATIVE("rcond")}},
     infer_lstsq,
     run_lstsq,
-    .failure = SVD_FAILURE,
     .refuses_non_finite = true};
 
 const operation pinv_operation = {{"pinv", "Moore-Penrose inverses", 1, 1, 1, .has_info = true,
-                                   .inputs = {"a"}, .outputs = {"inverse"},
+                                   .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"inverse"},
                                    .parameters = {RELATIVE("rcond")}},
                                   infer_pinv,
                                   run_pinv,
-                                  .failure = SVD_FAILURE,
                                   .refuses_non_finite = true};
 
 const operation matrix_rank_operation = {
-    {"matrix_rank", "how many singular values are not negligible", 1, 1, 2, .has_info = true, .inputs = {"a"},
-     .outputs = {"rank"},
+    {"matrix_rank", "how many singular values are not negligible", 1, 1, 2, .has_info = true,
+     .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"rank"},
      .parameters = {{"atol",
                      "added to the threshold; by default 0, and if positive it makes rtol's default 0",
                      REAMS_NUMBER},
                     RELATIVE("rtol")}},
     infer_matrix_rank,
     run_matrix_rank,
-    .failure = SVD_FAILURE,
     .refuses_non_finite = true};
 
 reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b, double rcond,

@@ -43,15 +43,16 @@ static reams_status run_matrix_function(const reams_context *ctx, call *c) {
 
 const operation matrix_function_operation = {
     {"matrix_function", "powers, roots, logarithms and exponentials of symmetric or Hermitian matrices", 1, 1,
-     4, .has_info = true, .inputs = {"a"}, .outputs = {"result"},
+     4, .has_info = true,
+     .failure = "is not positive definite, and atol and rtol do not make it so: up to eigenvalue",
+     .inputs = {"a"}, .outputs = {"result"},
      .parameters = {{"f", "the function", REAMS_CHOICE, functions, .required = true},
                     {"p", "the exponent of a power", REAMS_NUMBER, NULL, NAN},
                     {"atol", "eigenvalues are raised to at least atol + rtol x the largest, except for exp",
                      REAMS_NUMBER},
                     {"rtol", "see atol", REAMS_NUMBER}}},
     infer_matrix_function,
-    run_matrix_function,
-    .failure = "is not positive definite, and atol and rtol do not make it so: up to eigenvalue"};
+    run_matrix_function};
 
 reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor *a, reams_function f,
                                    double p, double atol, double rtol, reams_tensor **result,

@@ -14,7 +14,6 @@ typedef struct operation {
     reams_status (*infer)(call *c);
     reams_status (*run)(const reams_context *ctx, call *c);
     op_code code;            /* for run_as_record */
-    const char *failure;     /* "matrix 7 <failure> <k>" for a status k > 0 */
     bool refuses_non_finite; /* with no `info`, a status of -1 is an error too */
     bool any_device;         /* inputs and outputs need not be on the context's device */
     unsigned in_place;       /* a bit for each input that an output may be, element for element */

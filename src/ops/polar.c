@@ -65,19 +65,17 @@ static reams_status run_nearest_rotation(const reams_context *ctx, call *c) {
     return run_composite(ctx, c, compose_nearest_rotation);
 }
 
-const operation polar_operation = {
-    {"polar", "polar decompositions", 1, 2, .has_info = true, .inputs = {"a"}, .outputs = {"U", "P"}},
-    infer_polar,
-    run_polar,
-    .failure = SVD_FAILURE,
-    .refuses_non_finite = true};
+const operation polar_operation = {{"polar", "polar decompositions", 1, 2, .has_info = true,
+                                    .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"U", "P"}},
+                                   infer_polar,
+                                   run_polar,
+                                   .refuses_non_finite = true};
 
 const operation nearest_rotation_operation = {
     {"nearest_rotation", "the nearest orthogonal or unitary matrices of determinant +1", 1, 1,
-     .has_info = true, .inputs = {"a"}, .outputs = {"rotation"}},
+     .has_info = true, .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"rotation"}},
     infer_like_square,
     run_nearest_rotation,
-    .failure = SVD_FAILURE,
     .refuses_non_finite = true};
 
 reams_status reams_polar(const reams_context *ctx, const reams_tensor *a, reams_tensor **u, reams_tensor **p,

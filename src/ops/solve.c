@@ -195,51 +195,48 @@ static const char *const forms[] = {"plain", "transposed", "adjoint", NULL};
     { "form", "solve with A, A^T or A^H", REAMS_CHOICE, forms }
 
 const operation solve_operation = {
-    .about = {"solve", "solutions of a x = b", 2, 1, .has_info = true, .inputs = {"a", "b"},
-              .outputs = {"x"}},
+    .about = {"solve", "solutions of a x = b", 2, 1, .has_info = true, .failure = SINGULAR,
+              .inputs = {"a", "b"}, .outputs = {"x"}},
     .infer = infer_system,
     .run = run_solve,
-    .failure = SINGULAR,
     .needs_outputs = true,
 };
 
 const operation inv_operation = {
-    .about = {"inv", "inverses", 1, 1, .has_info = true, .inputs = {"a"}, .outputs = {"inverse"}},
+    .about = {"inv", "inverses", 1, 1, .has_info = true, .failure = SINGULAR, .inputs = {"a"},
+              .outputs = {"inverse"}},
     .infer = infer_like_square,
     .run = run_inv,
-    .failure = SINGULAR,
     .needs_outputs = true,
 };
 
 const operation lu_solve_operation = {
     .about = {"lu_solve", "solutions of a x = b from LU factors", 3, 1, 1, .has_info = true,
-              .index_inputs = 2, .inputs = {"lu", "pivots", "b"}, .outputs = {"x"}, .parameters = {FORM}},
+              .failure = SINGULAR, .index_inputs = 2, .inputs = {"lu", "pivots", "b"}, .outputs = {"x"},
+              .parameters = {FORM}},
     .infer = infer_lu_solve,
     .run = run_lu_solve,
-    .failure = SINGULAR,
     .needs_outputs = true,
 };
 
 const operation cholesky_solve_operation = {
     .about = {"cholesky_solve", "solutions of a x = b from Cholesky factors", 2, 1, 1, .has_info = true,
-              .inputs = {"factor", "b"}, .outputs = {"x"},
+              .failure = SINGULAR, .inputs = {"factor", "b"}, .outputs = {"x"},
               .parameters = {{"triangle", "that of the factor", REAMS_CHOICE, lower_or_upper}}},
     .infer = infer_system,
     .run = run_cholesky_solve,
-    .failure = SINGULAR,
     .needs_outputs = true,
 };
 
 const operation solve_triangular_operation = {
     .about = {"solve_triangular", "solutions of a x = b for triangular a", 2, 1, 3, .has_info = true,
-              .inputs = {"a", "b"}, .outputs = {"x"},
+              .failure = SINGULAR, .inputs = {"a", "b"}, .outputs = {"x"},
               .parameters = {{"triangle", "the triangle that is read", REAMS_CHOICE, lower_or_upper,
                               REAMS_UPPER},
                              FORM,
                              {"unit_diagonal", "take the diagonal as ones", REAMS_CHOICE, no_or_yes}}},
     .infer = infer_system,
     .run = run_solve_triangular,
-    .failure = SINGULAR,
     .needs_outputs = true,
 };
 

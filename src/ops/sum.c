@@ -119,7 +119,7 @@ static reams_status read_axes(const char *text, const reams_form *form, unsigned
     *axes = text ? 0 : (1U << form->ndim) - 1;
     for (char *end = NULL; text && *text; text = end + (*end == ',')) {
         long number = strtol(text, &end, 10);
-        if (end == text || number != (int32_t)number)
+        if (end == text || (*end && *end != ',') || number != (int32_t)number)
             return refuse("axes must be integers with commas between, got \"%s\"", text);
         int32_t axis = (int32_t)number;
         TRY(check_axis(form, &axis));

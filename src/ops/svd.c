@@ -133,20 +133,18 @@ static reams_status run_svdvals(const reams_context *ctx, call *c) {
 static const char *const modes[] = {"full", "thin", NULL};
 
 const operation svd_operation = {
-    {"svd", "singular values and vectors", 1, 3, 1, .has_info = true, .inputs = {"a"},
+    {"svd", "singular values and vectors", 1, 3, 1, .has_info = true, .failure = SVD_FAILURE, .inputs = {"a"},
      .outputs = {"U", "S", "Vh"},
      .parameters = {{"mode", "square U and Vh, or only the vectors that have a value", REAMS_CHOICE, modes}}},
     infer_svd,
     run_svd,
-    .failure = SVD_FAILURE,
     .refuses_non_finite = true};
 
-const operation svdvals_operation = {
-    {"svdvals", "singular values", 1, 1, .has_info = true, .inputs = {"a"}, .outputs = {"S"}},
-    infer_svdvals,
-    run_svdvals,
-    .failure = SVD_FAILURE,
-    .refuses_non_finite = true};
+const operation svdvals_operation = {{"svdvals", "singular values", 1, 1, .has_info = true,
+                                      .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"S"}},
+                                     infer_svdvals,
+                                     run_svdvals,
+                                     .refuses_non_finite = true};
 
 reams_status reams_svd(const reams_context *ctx, const reams_tensor *a, reams_svd_mode mode, reams_tensor **u,
                        reams_tensor **s, reams_tensor **vh, reams_tensor **info) {

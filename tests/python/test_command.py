@@ -179,6 +179,7 @@ def test_running_out_of_room_keeps_the_earlier_results(matrices, tmp_path):
         (["det", "a.npy", "-o", "--verbose"], "-o needs a value"),
         (["cast", "a.npy", "--dtype", "f4"], "one of float32"),
         (["cast", "a.npy"], "it needs dtype"),
+        (["sum", "a.npy", "--axes", "0-1"], "with commas between"),
         (["einsum", "a.npy"], "it needs subscripts"),
         (["matrix_function", "a.npy"], "it needs f"),
         (["matrix_function", "a.npy", "--f", "power"], "given for a power"),

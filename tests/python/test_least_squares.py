@@ -15,6 +15,7 @@ from support import (
     assert_within,
     bound,
     exact,
+    is_emulated,
     norm,
     random,
     shared_data,
@@ -122,6 +123,18 @@ def test_tolerances(device):
     assert [device.run(reams.matrix_rank, v) for v in (ones, 0 * ones)] == [1, 0]
     for keyword in ("rcond", "rtol"):
         assert_within(np.abs(device.run(reams.pinv, a, **{keyword: 1e-3}) - np.diag([0.01, 1, 0, 0])), 1e-15)
+
+
+def test_a_long_fit_in_single_precision_keeps_its_rank(device, rng):
+    if device.device == "cuda" and is_emulated():
+        pytest.skip("slow to emulate")
+    t = (100 + 10 * rng.standard_normal(100_000)).astype("float32")
+    a = np.stack([np.ones_like(t), t], 1)
+    fit = device.run(reams.lstsq, a, 1 + 2 * t)
+    assert fit.rank == 2
+    assert_within(np.abs(fit.x - [1, 2]), 0.01)
+    assert_within(np.abs(device.run(reams.pinv, a) @ a - np.eye(2)), 0.01)
+    assert device.run(reams.lstsq, np.stack([t, 3 * t], 1), t).rank == 1
 
 
 def test_a_shared_matrix_broadcasts_and_fails_for_all_its_members(device, rng):

@@ -168,6 +168,24 @@ def test_lapacks_signs_and_pivots(solver, shape, dtype, rng):
     assert np.array_equal(solver.run(reams.lu_factor, a).pivots, [scipy.linalg.lu_factor(x)[1] for x in a])
 
 
+@pytest.mark.parametrize("n", [3, 20])
+def test_minus_zero_counts_as_negative_in_qr(solver, n):
+    a = np.eye(n, dtype="float32")[[1, 0, *range(2, n)]]
+    a[0, 0] = -0.0
+    assert_within(np.abs(solver.run(reams.qr, a).R - np.eye(n)), bound(a))
+
+
+def test_rows_at_any_alignment(gpu, rng):
+    """Aligned rows are loaded 16 bytes at a time."""
+    wide = random(rng, (3, 32, 36), "float32")
+    on_gpu = gpu.put(wide)
+    for n, first in [(32, 0), (28, 4), (28, 2), (30, 0)]:
+        view = on_gpu.as_strided((3, n, n), on_gpu.strides, first)
+        assert_same_bits(
+            gpu.run(reams.inv, view), gpu.run(reams.inv, wide[:, :n, first : first + n].mT.copy().mT)
+        )
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 20, 140])
 def test_qr_of_rank_deficient_matrices(target, n, dtype, rng):
@@ -321,6 +339,17 @@ def test_every_provider_gives_the_same_status(solver, n, rng):
     value = solver.run(reams.det, a)
     assert np.array_equal(info, np.minimum(singular, 0)) and np.isnan([value[5:], sign[5:], size[5:]]).all()
     assert not value[1:4].any() and not sign[1:4].any() and np.all(size[1:4] == -np.inf)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("sides", [1, 130])
+def test_the_first_zero_of_a_large_triangle_is_its_status(device, lower, sides):
+    a = np.array([2 * np.eye(150, dtype="float32")] * 4)
+    for member, zeros in enumerate([[], [3, 70], [140, 149], [127, 128]]):
+        a[member, zeros, zeros] = 0
+    b = np.ones((150, sides), "float32")
+    x, info = device.run(reams.solve_triangular, a, b, lower=lower, return_info=True)
+    assert info.tolist() == [0, 4, 141, 128] and np.all(x[0] == 0.5) and np.isnan(x[1:]).all()
 
 
 @pytest.mark.parametrize("n", [3, 20])

@@ -82,7 +82,8 @@ def test_failures_and_few_values_are_gathered_over_chunks(tmp_path):
     whole, split = (
         command("inv", tmp_path / "a.npy", "--device", "cpu", "--chunk-size", size) for size in ["1M", 40]
     )
-    assert split.returncode == 3 and "2 of 5" in split.stderr and "index 2, failed at step 1" in split.stderr
+    assert split.returncode == 3 and "2 of 5" in split.stderr
+    assert "index 2, is singular, with a zero pivot at step 1" in split.stderr
     assert "0.25" in split.stdout and split.stdout.splitlines()[1:] == whole.stdout.splitlines()[1:]
 
 
