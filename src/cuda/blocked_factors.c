@@ -45,7 +45,7 @@ static void factor_panel(stage *s, const kernel_choice *panel, record *on, int64
 static reams_status run_lu(const reams_context *ctx, void *handle, const record *r) {
     const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
     stage s = stage_open(ctx, r);
-    stack a = transposed_stack(stage_new(&s, r->dtype, cols, rows)); /* swaps move runs of memory */
+    stack a = stage_row_major(&s, &r->operand[1], rows, cols); /* swaps move runs of memory */
     stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
     kernel_choice panel = panel_kernel(&s, "lu_panel", 8);
     record on = *r;

@@ -26,6 +26,17 @@ stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols) {
     return stage_like(s, s->r, &like);
 }
 
+static bool is_like_scratch(const record *r, const stack *out) {
+    return out->data && (uintptr_t)out->data % 256 == 0 && out->col_stride == 1 &&
+           out->row_stride == out->cols && r->batch_dims == 1 &&
+           (r->count == 1 || out->batch_stride[0] == out->rows * out->cols);
+}
+
+stack stage_row_major(stage *s, const stack *out, int64_t rows, int64_t cols) {
+    if (out && is_like_scratch(s->r, out)) return *out;
+    return transposed_stack(stage_new(s, s->r->dtype, cols, rows));
+}
+
 void *stage_bytes(stage *s, int64_t bytes) {
     return stage_like(s, s->r, &(stack){.dtype = REAMS_INT64, .rows = divide_up(bytes, 8), .cols = 1}).data;
 }
@@ -99,8 +110,8 @@ enum { TRIANGLES, SIDES, PIVOTS, SOLUTIONS };
 stack stage_sides(stage *s, bool by_rows, stack *order) {
     const stack *b = &s->r->operand[SIDES], *pivots = &s->r->operand[PIVOTS];
     const int plan = (int)s->r->whole;
-    stack x = by_rows ? transposed_stack(stage_new(s, b->dtype, b->cols, b->rows))
-                      : stage_new(s, b->dtype, b->rows, b->cols);
+    const stack *out = plan & PLAN_SWAPS_LAST ? NULL : &s->r->operand[SOLUTIONS];
+    stack x = by_rows ? stage_row_major(s, out, b->rows, b->cols) : stage_new(s, b->dtype, b->rows, b->cols);
     *order = pivots->data ? stage_new(s, REAMS_INT32, b->rows, 1) : (stack){0};
     stage_step(s, STAGE_ORDER, &(staged){order, pivots});
     stage_step(s, STAGE_SCREEN, &(staged){&s->r->operand[TRIANGLES], .plan = plan});

@@ -29,6 +29,10 @@ static inline bool stage_runs(stage *s) {
 stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols);
 void *stage_bytes(stage *s, int64_t bytes);
 
+/* Row-major room in which to work out a result of that shape: `out` itself if it is laid out just as scratch
+ * would be, which leaves STAGE_OUT only the failed members to mark. */
+stack stage_row_major(stage *s, const stack *out, int64_t rows, int64_t cols);
+
 /* The stack itself if it is column-major, and otherwise such a copy. What is broadcast stays so. */
 stack stage_column_major(stage *s, const stack *from);
 

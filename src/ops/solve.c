@@ -31,7 +31,7 @@ static reams_status factor_once(const reams_context *ctx, const view *given, lu_
     view a = distinct(*given);
     reams_form form = a.form;
     TRY(view_new(ctx, &form, SCRATCH, &s->lu));
-    s->lu = view_transposed(s->lu); /* as LAPACK and the vendors want it */
+    if (ctx->device->is_host) s->lu = view_transposed(s->lu); /* as LAPACK wants it */
     form.dtype = REAMS_INT32, form.ndim--;
     TRY(view_new(ctx, &form, SCRATCH, &s->pivots));
     form.ndim--;

@@ -109,6 +109,8 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         HAS_ORDER ? (const int *)swaps->data + member_offset(r, swaps, t.member) : (const int *)0;
     int *status = info_of(r, t.member);
     const int info = *status;
+    const bool is_in_place = r->operand[0].data == r->operand[STAGED_SOURCE].data;
+    if (VARIANT == STAGE_OUT && is_in_place && info == INFO_FINE && !(r->whole & PLAN_CONJUGATE)) return;
     real poison = read_tile(strided_member(r, VARIANT == STAGE_SCREEN ? 0 : STAGED_SOURCE, t.member), &t,
                             (int)r->whole, order, m);
     if (VARIANT != STAGE_OUT && info >= 0 && is_nan(poison)) *status = INFO_NOT_FINITE;
