@@ -4,7 +4,7 @@
  * stays as U's. */
 #pragma once
 #include "kernels/divisor.h"
-#include "kernels/row_team.h"
+#include "kernels/row_tile.h"
 
 /* How much is wanted. With U alone, a right-hand side can be eliminated along with the rows. */
 typedef enum lu_goal { U_ALONE, U_AND_SWAPS, BOTH_FACTORS, LAPACKS_FACTORS, GAUSS_JORDAN } lu_goal;

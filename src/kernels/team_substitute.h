@@ -2,7 +2,7 @@
 #pragma once
 #include "kernels/divisor.h"
 #include "kernels/member_matrix.h"
-#include "kernels/row_team.h"
+#include "kernels/row_tile.h"
 
 /* NaN unless all of a member is finite. */
 FN real poison_in(strided b) {

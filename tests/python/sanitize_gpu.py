@@ -35,6 +35,7 @@ OTHER_SHAPES = [
     (reams.solve, (7, 13, 13), (7, 13, 1)),
     (reams.solve, (3, 100, 100), (3, 100, 1)),
     (reams.solve, (3, 140, 140), (3, 140, 1)),
+    (reams.solve, (3, 140, 140), (3, 140, 131)),
     (reams.matmul, (5, 3, 3), (3, 1001)),
     (reams.matmul, (7, 33, 33), (7, 33, 1)),
     (reams.sum, (3, 1001)),

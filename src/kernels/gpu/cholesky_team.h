@@ -1,7 +1,7 @@
 /* A = L L^H from A's lower triangle. The owner of a window factors it into the tile, and then every warp
  * takes those four columns from its later ones. The diagonal holds the pivots until the end. */
 #pragma once
-#include "kernels/row_team.h"
+#include "kernels/row_tile.h"
 
 typedef struct ALIGNED(16) team_memory {
     tile factor;

@@ -190,13 +190,15 @@ def test_cupys_current_stream(gpu, rng):
 
 
 @each_operation
-@pytest.mark.parametrize("n", [3, 16])
-def test_capture_and_replay(gpu, operation, n, rng):
-    fixed, graph = on_gpu(operation.inputs(rng, (50,), n, "float32")), torch.cuda.CUDAGraph()
+@pytest.mark.parametrize(("n", "dtype"), [(3, "float32"), (16, "float32"), (100, "complex128")])
+def test_capture_and_replay(gpu, operation, n, dtype, rng):
+    if operation.function in (reams.eig, reams.eigvals):
+        n = min(n, 32)
+    fixed, graph = on_gpu(operation.inputs(rng, (50,), n, dtype)), torch.cuda.CUDAGraph()
     with capturing(graph):
         results = results_of(operation, fixed)
     for _ in range(2):
-        inputs = operation.inputs(rng, (50,), n, "float32")
+        inputs = operation.inputs(rng, (50,), n, dtype)
         for x, fresh in zip(fixed, on_gpu(inputs), strict=True):
             x.copy_(fresh)
         graph.replay()
