@@ -129,7 +129,7 @@ static PyObject *call_torch(held_request *h, PyObject *const *args, results *r) 
     while (h->count < h->request.input_count &&
            hold_view(h, borrow_torch(PyTuple_GetItem(args[INPUTS], h->count), &place))) {
     }
-    bool takes_it = is_common(h);
+    bool takes_it = place.ctx && is_common(h);
     bool ok = takes_it && allocate_for_torch(place.ctx, h, PyTuple_GetItem(args[INPUTS], 0), r) &&
               run(place.ctx, h, r);
     if (takes_it) ok &= keep_inputs(args[INPUTS], &place);

@@ -110,24 +110,25 @@ FN void extend_lower_factor(share a, int base, int steps, const row_state *own, 
             EACH(c, WINDOW) window_at(&m->factors, own->place[u], base)->at[c] = a[u][c];
 }
 
+FN unsigned turn_of(int base) { return (unsigned)base / WINDOW % TURNS; }
+
 /* From the window's owner to all. */
 FN void share_multipliers(int base, const row_state *own, lu_memory *m) {
-    const unsigned turn = (unsigned)base / WINDOW % TURNS;
-    if (PARTS > 1 && owns_window(base))
+    if (PARTS == 1) return;
+    if (owns_window(base))
         EACH(u, LINES) {
-            EACH(s, WINDOW) m->multipliers[turn][s / RUN][row_of(u)].at[s % RUN] = own->f[u].at[s];
-            m->places[turn][row_of(u)] = own->place[u];
+            EACH(s, WINDOW) m->multipliers[turn_of(base)][s / RUN][row_of(u)].at[s % RUN] = own->f[u].at[s];
+            m->places[turn_of(base)][row_of(u)] = own->place[u];
         }
-    if (PARTS > 1) block_sync();
+    block_sync();
 }
 
 FN void take_multipliers(int base, row_state *own, const lu_memory *m) {
-    const unsigned turn = (unsigned)base / WINDOW % TURNS;
-    if (PARTS > 1)
-        EACH(u, LINES) {
-            own->place[u] = m->places[turn][row_of(u)];
-            EACH(s, WINDOW) own->f[u].at[s] = m->multipliers[turn][s / RUN][row_of(u)].at[s % RUN];
-        }
+    if (PARTS == 1) return;
+    EACH(u, LINES) {
+        own->place[u] = m->places[turn_of(base)][row_of(u)];
+        EACH(s, WINDOW) own->f[u].at[s] = m->multipliers[turn_of(base)][s / RUN][row_of(u)].at[s % RUN];
+    }
 }
 
 /* Long complex steps would take too long to compile four times over. Their multipliers move up instead. */

@@ -17,8 +17,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     if (first >= r->count) return;
     lane_group group = {r, first, (int)LESSER(r->count - first, WARP), memory->tile[warp]};
     lane_shape shape = {ROWS, COLS, SIDES, WANTED};
-    const stack *sides = &r->operand[1]; /* which would only be asked for once the matrices had come */
-    if (VARIANT == OP_SOLVE) prefetch((const scalar *)sides->data + own_offset(&group, sides));
+    if (VARIANT == OP_SOLVE) /* else the right-hand sides are not asked for until the matrices have come */
+        prefetch((const scalar *)r->operand[1].data + own_offset(&group, &r->operand[1]));
     scalar work[LANE_WORK(SIDE)];
     run_lanes((op_code)VARIANT, &group, shape, work);
 }

@@ -102,6 +102,10 @@ FN void write_tile(const record *r, const staged_tile *t, const int *order, int 
     }
 }
 
+FN bool is_there_already(const record *r) {
+    return r->operand[0].data == r->operand[STAGED_SOURCE].data && !(r->whole & PLAN_CONJUGATE);
+}
+
 FN void run_block(const record *r, index64 block, block_memory *m) {
     const staged_tile t = tile_of(r, block);
     const stack *swaps = &r->operand[STAGED_ORDER];
@@ -109,8 +113,7 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         HAS_ORDER ? (const int *)swaps->data + member_offset(r, swaps, t.member) : (const int *)0;
     int *status = info_of(r, t.member);
     const int info = *status;
-    const bool is_in_place = r->operand[0].data == r->operand[STAGED_SOURCE].data;
-    if (VARIANT == STAGE_OUT && is_in_place && info == INFO_FINE && !(r->whole & PLAN_CONJUGATE)) return;
+    if (VARIANT == STAGE_OUT && is_there_already(r) && info == INFO_FINE) return;
     real poison = read_tile(strided_member(r, VARIANT == STAGE_SCREEN ? 0 : STAGED_SOURCE, t.member), &t,
                             (int)r->whole, order, m);
     if (VARIANT != STAGE_OUT && info >= 0 && is_nan(poison)) *status = INFO_NOT_FINITE;
