@@ -22,17 +22,26 @@ reams_status packed_new(const reams_context *ctx, const record *r, const stack *
 
 void packed_free(const reams_context *ctx, const packed *p) { scratch_free(ctx, p->stack.data, p->bytes); }
 
-reams_status copy_stack(const reams_context *ctx, const record *r, const stack *from, const stack *to) {
-    record copy = {
-        .op = OP_MAP, .dtype = to->dtype, .batch_dims = r->batch_dims, .count = 1, .parameter = {MAP_COPY}};
+static reams_status map_stack(const reams_context *ctx, const record *r, map_function function,
+                              const stack *from, const stack *to) {
+    record map = {
+        .op = OP_MAP, .dtype = to->dtype, .batch_dims = r->batch_dims, .count = 1, .parameter = {function}};
     for (int axis = 0; axis < r->batch_dims; axis++) {
-        copy.batch[axis] = to->batch_stride[axis] ? r->batch[axis] : 1;
-        copy.count *= copy.batch[axis];
+        map.batch[axis] = to->batch_stride[axis] ? r->batch[axis] : 1;
+        map.count *= map.batch[axis];
     }
     bool by_columns = llabs(to->row_stride) < llabs(to->col_stride); /* a map's threads follow the rows */
-    copy.operand[0] = by_columns ? transposed_stack(*to) : *to;
-    copy.operand[1] = by_columns ? transposed_stack(*from) : *from;
-    return run_record(ctx, &copy);
+    map.operand[0] = by_columns ? transposed_stack(*to) : *to;
+    if (from) map.operand[1] = by_columns ? transposed_stack(*from) : *from;
+    return run_record(ctx, &map);
+}
+
+reams_status copy_stack(const reams_context *ctx, const record *r, const stack *from, const stack *to) {
+    return map_stack(ctx, r, MAP_COPY, from, to);
+}
+
+reams_status clear_stack(const reams_context *ctx, const record *r, stack to) {
+    return to.rows && to.cols ? map_stack(ctx, r, MAP_FILL, NULL, &to) : REAMS_OK;
 }
 
 stack part(stack a, int64_t top, int64_t left, int64_t rows, int64_t cols) {

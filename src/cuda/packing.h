@@ -12,6 +12,7 @@ reams_status packed_new(const reams_context *ctx, const record *r, const stack *
 void packed_free(const reams_context *ctx, const packed *p);
 
 reams_status copy_stack(const reams_context *ctx, const record *r, const stack *from, const stack *to);
+reams_status clear_stack(const reams_context *ctx, const record *r, stack to);
 
 /* A block of each member. */
 stack part(stack a, int64_t top, int64_t left, int64_t rows, int64_t cols);

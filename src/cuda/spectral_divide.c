@@ -156,6 +156,10 @@ static stack panels_of(stack s) { return column_major(s.data, s.dtype, s.rows, P
 static reams_status reflect_back(const layout *l, const side *s) {
     const int64_t count = l->c->count, panels = s->reflectors.cols / PANEL, length = s->reflectors.rows;
     if (!panels) return REAMS_OK;
+    const record members = record_on(l, count);
+    const int64_t spare = panels * PANEL - s->steps; /* columns that the last panel's product reads */
+    TRY(clear_stack(l->c->ctx, &members, part(s->reflectors, 0, s->steps, length, spare)));
+    TRY(clear_stack(l->c->ctx, &members, part(s->conjugates, 0, s->steps, length, spare)));
     record r = record_on(l, count * panels);
     r.whole = s->steps;
     r.operand[PANEL_CONJUGATES] = s->conjugates, r.operand[PANEL_GRAM] = l->gram;
