@@ -24,9 +24,14 @@ view view_range(view v, int32_t axis, int64_t start, int64_t count, int64_t step
     return v;
 }
 
+void add_unit_axis(view *v, int32_t axis) {
+    for (int32_t i = v->form.ndim++; i > axis; i--)
+        v->form.shape[i] = v->form.shape[i - 1], v->strides[i] = v->strides[i - 1];
+    v->form.shape[axis] = v->strides[axis] = 1;
+}
+
 view view_insert(view v, int32_t axis, int64_t extent, int64_t stride) {
-    for (int32_t i = v.form.ndim++; i > axis; i--)
-        v.form.shape[i] = v.form.shape[i - 1], v.strides[i] = v.strides[i - 1];
+    add_unit_axis(&v, axis);
     v.form.shape[axis] = extent, v.strides[axis] = stride;
     return v;
 }

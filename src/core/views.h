@@ -10,6 +10,7 @@ view view_diagonal(view v, int64_t offset, int32_t axis1, int32_t axis2);
 
 /* A new axis at `axis`. The view must have room for one. */
 view view_insert(view v, int32_t axis, int64_t extent, int64_t stride);
+void add_unit_axis(view *v, int32_t axis);
 
 /* False, changing nothing, if the shape does not broadcast or the strides do not allow it. */
 bool view_expand(view *v, const reams_form *to);

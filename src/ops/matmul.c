@@ -54,14 +54,23 @@ static reams_status fold_and_multiply(const reams_context *ctx, const view *a, c
     return submit_product(ctx, &left, &right, &result, alpha, beta);
 }
 
+/* Whether the operand has the same member for several of the result's. */
+static bool repeats(const view *v, const view *result) {
+    for (int32_t back = 3; back <= result->form.ndim; back++)
+        if (extent_back(result, back) > 1 &&
+            (back > v->form.ndim || extent_back(v, back) == 1 || v->strides[v->form.ndim - back] == 0))
+            return true;
+    return false;
+}
+
 reams_status multiply_views(const reams_context *ctx, const view *a, const view *b, const view *to,
                             reams_scalar alpha, reams_scalar beta) {
     if (form_size(&to->form) == 0) return REAMS_OK;
     if (extent_back(a, 1) == 0 || is_zero(alpha))
         return is_zero(beta) ? fill_view(ctx, to, 0)
                              : map_view(ctx, to, &(mapping){MAP_SCALE, to, .value = beta});
-    return to->form.ndim == 2 ? submit_product(ctx, a, b, to, alpha, beta)
-                              : fold_and_multiply(ctx, a, b, to, alpha, beta);
+    if (repeats(a, to) || repeats(b, to)) return fold_and_multiply(ctx, a, b, to, alpha, beta);
+    return submit_product(ctx, a, b, to, alpha, beta);
 }
 
 static reams_status infer_matmul(call *c) {
@@ -81,8 +90,8 @@ static reams_status run_product(const reams_context *ctx, const call *c, reams_s
     if (c->input_rank[0] == 2 && c->input_rank[1] == 2)
         return multiply_views(ctx, c->input[0], c->input[1], &c->output[0], alpha, beta);
     view a = *c->input[0], b = *c->input[1], to = c->output[0];
-    if (b.form.ndim == 1) b = view_insert(b, 1, 1, 1), to = view_insert(to, to.form.ndim, 1, 1);
-    if (a.form.ndim == 1) a = view_insert(a, 0, 1, 1), to = view_insert(to, to.form.ndim - 1, 1, 1);
+    if (b.form.ndim == 1) add_unit_axis(&b, 1), add_unit_axis(&to, to.form.ndim);
+    if (a.form.ndim == 1) add_unit_axis(&a, 0), add_unit_axis(&to, to.form.ndim - 1);
     return multiply_views(ctx, &a, &b, &to, alpha, beta);
 }
 
@@ -127,8 +136,9 @@ static reams_status infer_vecdot(call *c) {
 }
 
 static reams_status multiply_vectors(const reams_context *ctx, const view *a, const view *b, const view *to) {
-    view row = view_insert(*a, a->form.ndim - 1, 1, 1), column = view_insert(*b, b->form.ndim, 1, 1),
-         number = view_insert(view_insert(*to, to->form.ndim, 1, 1), to->form.ndim, 1, 1);
+    view row = *a, column = *b, number = *to;
+    add_unit_axis(&row, row.form.ndim - 1), add_unit_axis(&column, column.form.ndim);
+    add_unit_axis(&number, number.form.ndim), add_unit_axis(&number, number.form.ndim);
     return matmul_view(ctx, &row, &column, &number);
 }
 
