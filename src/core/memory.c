@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { VECTOR_ALIGNMENT = 64 };
-
 static void *checked(void *data, int64_t bytes) {
     if (!data) set_message("out of host memory, asking for %" PRId64 " bytes", bytes);
     return data;

@@ -5,7 +5,7 @@
 void *host_bytes(int64_t bytes);
 void *host_zeros(int64_t bytes);
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { VECTOR_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
 /* Uninitialised, and aligned for the widest vectors; from two huge pages up, to a huge page. */
 void *host_buffer(int64_t bytes);

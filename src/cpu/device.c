@@ -13,8 +13,10 @@ const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config")
 
 static reams_status allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
     (void)ctx;
-    /* Aligning a few numbers to a cache line would cost more than working on them. */
-    *data = life == SCRATCH && bytes <= 512 ? malloc((size_t)bytes) : NULL;
+    /* Aligning a few numbers would cost more than working on them. Only results need it, for JAX to share
+     * them, and malloc tends to give back the aligned block that the last result had. */
+    *data = bytes <= 512 ? malloc((size_t)bytes) : NULL;
+    if (life != SCRATCH && (uintptr_t)*data % VECTOR_ALIGNMENT) free(*data), *data = NULL;
     if (!*data) *data = buffer_take(bytes);
     return *data ? REAMS_OK : REAMS_ERROR_MEMORY;
 }

@@ -27,6 +27,11 @@ def test_types_follow_numpy():
         reams.eigh(np.eye(2, dtype="f2"))
 
 
+def test_small_results_are_aligned_as_jax_needs_to_share_them():
+    kept = [reams.inv(np.eye(n)) for n in range(1, 10) for _ in range(8)]
+    assert {x.ctypes.data % 64 for x in kept} == {0}
+
+
 def test_unaligned_and_oddly_strided_arrays():
     records = np.zeros((2, 2), [("tag", "u1"), ("value", "f8"), ("pair", "c16")])
     records["value"] = records["pair"] = [[2, 1], [1, 2]]
