@@ -6,10 +6,11 @@
 
 static fitness svd_lane_fit(const record *r) {
     enum { MATRIX_BYTES = 400 }; /* with more, U and V spill so far that a team is as fast */
+    enum { COMPLEX_SIDE = 6 };   /* the next takes over 3 s to compile */
     int64_t side = side_of(r);
-    return side > LANE_LARGEST                                        ? UNFIT
-           : side * side * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST
-                                                                      : ABLE;
+    if (side > LANE_LARGEST) return UNFIT;
+    if (is_complex(r->dtype) && side > COMPLEX_SIDE) return ABLE;
+    return side * side * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
 }
 
 static reams_status launch_eigh(const reams_context *ctx, const record *r) {

@@ -7,12 +7,7 @@
 
 enum { A, X };
 enum { ORDER = ROWS, BLOCK = COLS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 3 };
-enum {
-    HEIGHT = sizeof(scalar) == 4   ? 32
-             : sizeof(scalar) == 8 ? 16
-                                   : 8,
-    IN_FLIGHT = LESSER((int)HEIGHT, 16)
-};
+enum { HEIGHT = sizeof(scalar) <= 8 ? 16 : 8 }; /* 32 rows of float32 take three times as long to compile */
 
 typedef struct ALIGNED(16) block_memory {
     scalar columns[ORDER][ORDER + 16 / sizeof(scalar)]; /* of the triangle, below its diagonal */
@@ -66,10 +61,10 @@ FN void solve_column(scalar *x, index64 stride, int n, bool is_unit, const block
         const int top = chunk * HEIGHT;
         scalar z[HEIGHT];
         EACH(i, HEIGHT) z[i] = top + i < n ? x[(top + i) * stride] : constant(0);
-        ROLLED for (int first = 0; first < top; first += IN_FLIGHT) {
-            scalar solved[IN_FLIGHT];
-            EACH(k, IN_FLIGHT) solved[k] = x[(first + k) * stride];
-            EACH(k, IN_FLIGHT)
+        ROLLED for (int first = 0; first < top; first += HEIGHT) {
+            scalar solved[HEIGHT];
+            EACH(k, HEIGHT) solved[k] = x[(first + k) * stride];
+            EACH(k, HEIGHT)
                 EACH(i, HEIGHT) z[i] = sub_product(z[i], m->columns[first + k][top + i], solved[k]);
         }
         EACH(k, HEIGHT) {
