@@ -34,7 +34,7 @@ class Operation:
 
 
 OPERATIONS = {
-    "eigh": Operation(reams.eigh),
+    "eigh": Operation(reams.eigh, distinct_spectrum),
     "eigvalsh": Operation(reams.eigvalsh),
     "eig": Operation(reams.eig, distinct_spectrum, (3, 16, 33)),
     "eigvals": Operation(reams.eigvals, distinct_spectrum, (3, 16)),
