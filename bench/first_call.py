@@ -37,12 +37,13 @@ def main() -> None:
     parser.add_argument("--op", nargs="+", default=list(CASES), choices=list(CASES))
     parser.add_argument("--dtype", nargs="+", default=["float32", "float64", "complex64", "complex128"])
     parser.add_argument("--n", nargs="+", type=int, default=list(BATCHES))
-    parser.add_argument("--jobs", type=int, default=1, help="processes at once")
+    parser.add_argument("--jobs", type=int, default=1, help="processes that compile at once")
     options = parser.parse_args()
     cells = [Cell(op, t, n, 16, None) for op, t, n in itertools.product(options.op, options.dtype, options.n)]
     with tempfile.TemporaryDirectory() as folder:
         caches = [f"{folder}/{k}" for k in range(len(cells))]
-        cold, cached = (in_new_processes(cells, caches, options.jobs) for _ in range(2))
+        cold = in_new_processes(cells, caches, options.jobs)
+        cached = in_new_processes(cells, caches, 1)  # a load would wait while another process starts CUDA
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow([*Cell._fields[:4], "compile_ms", "cached_ms"])
     writer.writerows(

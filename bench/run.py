@@ -32,6 +32,7 @@ class Cell(NamedTuple):
     n: int
     batch: int
     target_ms: float | None
+    repeats: int = REPEATS
 
 
 class Timing(NamedTuple):
@@ -57,7 +58,7 @@ def grid(options: argparse.Namespace) -> Iterator[Cell]:
         usual = BATCHES[next_size(n)]
         batches = [batch for batch in SMALL_BATCHES if batch < usual] if options.small else [usual]
         for batch, op in itertools.product(options.batch or batches, options.op):
-            yield Cell(op, dtype, n, batch, TARGETS.get((op, dtype, n, batch)))
+            yield Cell(op, dtype, n, batch, TARGETS.get((op, dtype, n, batch)), options.repeats)
 
 
 @functools.lru_cache(2)
@@ -108,10 +109,12 @@ def worst_error(case: Case, inputs: Sequence[Array], results: Sequence[Array]) -
     return float(np.max(case.errors(*exact)) / (max(inputs[0].shape[1], 8) * np.finfo(inputs[0].dtype).eps))
 
 
-def median_ms(clock: Contestant, call: Callable[[], Any], once: float | None = None) -> float:
+def median_ms(
+    clock: Contestant, call: Callable[[], Any], most: int = REPEATS, once: float | None = None
+) -> float:
     """Of a call that has been made before."""
     once = once or clock.time(call, 1)[0]
-    return statistics.median(clock.time(call, int(np.clip(CELL_MS / max(once, 1e-3), 3, REPEATS))))
+    return statistics.median(clock.time(call, int(np.clip(CELL_MS / max(once, 1e-3), 3, most))))
 
 
 def as_tuple(result: Any) -> tuple[Any, ...]:
@@ -130,7 +133,7 @@ def time_reams(cell: Cell, holder: Contestant, inputs: Sequence[Array]) -> tuple
     call, some = reams_call(cell.op, [holder.put(a) for a in inputs]), sample(cell)
     results = [holder.get(r, some) for r in as_tuple(call()[0] if CASES[cell.op].has_info else call())]
     error = check(cell, "reams", [a[some] for a in inputs], results)
-    ours = median_ms(holder, call)
+    ours = median_ms(holder, call, cell.repeats)
 
     copy = holder.copier(cell.batch * sum(a[0].nbytes for a in [*inputs, *results]) // 2)
     return Timing("reams", ours, cell.batch), Timing("copy", median_ms(holder, copy), cell.batch), error
@@ -149,7 +152,7 @@ def time_peer(cell: Cell, peer: Contestant, inputs: Sequence[Array], best_ms: fl
         rate = ms / part
         is_slow = rate * cell.batch > PEER_CALL_MS
         if part == cell.batch or (is_slow and 0.9 < rate / last_rate < 1.1):
-            return Timing(peer.name, median_ms(peer, call, ms) * cell.batch / part, part)
+            return Timing(peer.name, median_ms(peer, call, cell.repeats, ms) * cell.batch / part, part)
         if ms > max(2 * best_ms, PEER_CALL_MS):
             return None
         part, last_rate = min(cell.batch, (2 if ms > 50 else 4) * part) if is_slow else cell.batch, rate
@@ -184,6 +187,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--n", nargs="+", type=int)
     parser.add_argument("--batch", nargs="+", type=int)
     parser.add_argument("--small", action="store_true", help="batches of 1, 16 and 256, below the grid's")
+    parser.add_argument("--repeats", type=int, default=REPEATS, help="the most calls to time in a cell")
     parser.add_argument("--peers", nargs="*", help="only these; with none, Reams alone")
     parser.add_argument("--threads", type=int, default=1, help="CPU threads for every library")
     parser.add_argument("--provider", help="the provider that Reams should prefer")
