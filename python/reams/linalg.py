@@ -86,6 +86,8 @@ def diagonal(x: Array, /, *, offset: int = 0) -> Array:
 
 def trace(x: Array, /, *, offset: int = 0, dtype: Any = None) -> Array:
     """The sum of that diagonal, in `dtype` if one is given."""
+    if dtype is None and type(x) is np.ndarray and x.ndim == 2:  # the steps below cost as much as its sum
+        return call("sum", (x.diagonal(offset),), None, None, None, False, arithmetic_type)
     terms = diagonal_of(_matrices("trace", x), operator.index(offset))
     if dtype is None:
         return call("sum", (terms,), {"axes": "-1"}, None, None, False, arithmetic_type)
@@ -158,14 +160,14 @@ def _chain(count: int, has_rows: bool, has_columns: bool) -> str:
 
 def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
     """The product of two or more matrices, in a cheap order. The first and the last may be vectors."""
-    _, factors = gather("multi_dot", arrays)
-    if len(factors) == 3:  # one comparison finds their order
-        a, b, c = factors
-        if a.ndim == c.ndim == 2:
+    if len(arrays) == 3:  # one comparison finds their order, which matters where a call takes a microsecond
+        a, b, c = arrays
+        if type(a) is type(b) is type(c) is np.ndarray and a.ndim == c.ndim == 2:
             (m, k), (j, n) = a.shape, c.shape
             if b.shape == (k, j):
                 pair = (matmul(a, b), c) if m * j * (k + n) <= k * n * (m + j) else (a, matmul(b, c))
                 return call("matmul", pair, None, None, out, False, arithmetic_type)
+    _, factors = gather("multi_dot", arrays)
     if len(factors) < 2:
         raise ValueError(f"multi_dot: it takes at least 2 arrays, got {len(factors)}")
     shapes = [x.shape for x in factors]

@@ -58,6 +58,20 @@ static void multiply_strips(const record *r, int64_t first, int64_t end, void *s
     }
 }
 
+/* For short vectors, setting up a strip would take longer than the sum. */
+static void multiply_dots(const record *r, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const weights w = weights_of(r);
+    const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT];
+    for (int64_t member = first; member < end; member++) {
+        index64 at[3];
+        member_offsets(r, member, 3, at);
+        scalar sum = dot((const scalar *)a->data + at[LEFT], a->col_stride,
+                         (const scalar *)b->data + at[RIGHT], b->row_stride, a->cols);
+        store_product(w, sum, (scalar *)r->operand[PRODUCT].data + at[PRODUCT]);
+    }
+}
+
 /* A row is one vector, so nothing needs transposing into lanes. A row of three takes its fourth number from
  * within the same matrix: the last row from before it, and the others from after. */
 static inline __attribute__((always_inline)) void multiply_tiny(int n, const number *a, const number *b,
@@ -97,5 +111,6 @@ static job plan_loop_matmul(const record *r) {
     if (is_tiny_product(r)) return (job){r->count, 64, 10, 0, multiply_tiny_members};
     const stack *c = &r->operand[PRODUCT];
     double cost = 10 + 0.3 * (double)LESSER(c->rows, STRIP) * (double)c->cols * (double)r->operand[LEFT].cols;
+    if (c->rows == 1 && c->cols == 1) return (job){r->count, 1, cost, 0, multiply_dots};
     return (job){r->count * divide_up(c->rows, STRIP), 1, cost, 0, multiply_strips};
 }

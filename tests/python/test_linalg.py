@@ -21,6 +21,7 @@ CALLS = [
     ("matrix_norm", [(2, 3, 4)], (), {}),
     ("matrix_transpose", [(2, 3, 4)], (), {}),
     *[(name, [(2, 3, 4)], (), {"offset": k}) for name in ["diagonal", "trace"] for k in [0, 2, -1, 7, -3]],
+    *[("trace", [(3, 4)], (), {"offset": k}) for k in [0, 2, -1, 7]],
     ("trace", [(3, 3)], (), {"dtype": "complex128"}),
     ("outer", [(3,), (4,)], (), {}),
     ("vecdot", [(2, 3), (3,)], (), {}),
