@@ -99,8 +99,8 @@ fitness own_product_fit(const record *r) {
     const stack *c = &r->operand[PRODUCT];
     int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
     if (is_application(r)) return BEST;
-    /* So little work is done before a call of cuBLAS would have returned. */
-    if (depth <= 256 && (double)results * (double)depth <= 1 << 25) return BEST;
+    /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
+    if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
     /* A few long sums would leave the chip idle, since our kernels do not split them. */
     if (depth > 256 && results < 16 * depth && results < 32768) return ABLE;
     return has_vector(r) || smaller(c->rows, c->cols) <= 16 ? BEST : ABLE;
