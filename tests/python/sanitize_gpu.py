@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -86,6 +87,12 @@ def families_left_out():
     return {file.stem for file in files if "run_block" in file.read_text()} - ran
 
 
+def digest(log):
+    """The first lines, and how many reports each function has, so that one kernel's cannot hide another's."""
+    places = Counter(re.findall(r"^=+ .*?\bat (?:void )?([\w:]+)[<(+]", log, re.MULTILINE))
+    return "\n".join([*log.splitlines()[:40], f"Reports: {dict(places)}", ""])
+
+
 def is_clean(job):
     tool, share, shares = job
     command = [
@@ -96,12 +103,16 @@ def is_clean(job):
         "--error-exitcode",
         "1",
         "--print-limit",
-        "5",
+        "0",
     ]
     done = subprocess.run(
         [*command, sys.executable, __file__, f"{share}", f"{shares}"], capture_output=True, text=True
     )
-    print(tool, done.stdout + done.stderr if done.returncode else done.stdout.splitlines()[-1], flush=True)
+    print(
+        tool,
+        digest(done.stdout) + done.stderr if done.returncode else done.stdout.splitlines()[-1],
+        flush=True,
+    )
     return done.returncode == 0
 
 
