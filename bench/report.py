@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from run import TARGETS
+from run import SMALL_BATCHES, TARGETS
 from shapes import LIMITS
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -115,6 +115,18 @@ def cliffs() -> str:
     return table(["Change", "Aim", "Cases", "Worst", "Past the aim"], lines)
 
 
+def small_batch(batch: int) -> str:
+    """Of a cell's two types, the one with the lesser lead comes last, and stays."""
+    return leads(f"batch {batch}", sorted(contests("h100-small", batch=batch), key=lambda c: -c.lead))
+
+
+def first_calls(corner: str, column: str, scale: float) -> str:
+    times = defaultdict(list)
+    for row in rows_of("first-call"):
+        times[row["op"], int(row["n"])].append(scale * float(row[column]))
+    return by_order(corner, {cell: f"{max(values):.1f}" for cell, values in times.items()})
+
+
 def thread_gains() -> str:
     gains = defaultdict(list)
     for row in rows_of("cpu-threads"):
@@ -131,8 +143,11 @@ def sections() -> dict[str, str]:
         "times": "\n".join(grid(t, h100[t], lambda c: rounded(c.ms)) for t in types),
         "leads": "\n".join(leads(t, h100[t]) for t in types),
         "peers": "\n".join(peer_times(t, h100[t]) for t in types),
-        "small": "\n".join(leads(f"batch {b}", contests("h100-small", "float32", b)) for b in [1, 16, 256]),
+        "small": "\n".join(map(small_batch, SMALL_BATCHES)),
         "cliffs": cliffs(),
+        "first": first_calls("compiling, s", "compile_ms", 1e-3)
+        + "\n"
+        + first_calls("cached, ms", "cached_ms", 1),
         "cpu": set_up("cpu") + "\n" + leads("float32", contests("cpu", "float32")),
         "eigen": "\n".join([set_up("cpu-eigen"), *(leads(t, contests("cpu-eigen", t)) for t in types)]),
         "threads": thread_gains(),
