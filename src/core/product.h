@@ -20,6 +20,11 @@ bool suits_blas(const record *r);
 /* Plain products of real 3 x 3 or 4 x 4 matrices that lie row by row, on one batch axis. */
 bool is_tiny_product(const record *r);
 
+/* A row times a column. */
+static inline bool is_dot_product(const record *r) {
+    return r->operand[0].rows == 1 && r->operand[1].cols == 1;
+}
+
 stack transposed_stack(stack s);
 
 /* c^T = b^T a^T */

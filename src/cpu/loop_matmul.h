@@ -111,6 +111,6 @@ static job plan_loop_matmul(const record *r) {
     if (is_tiny_product(r)) return (job){r->count, 64, 10, 0, multiply_tiny_members};
     const stack *c = &r->operand[PRODUCT];
     double cost = 10 + 0.3 * (double)LESSER(c->rows, STRIP) * (double)c->cols * (double)r->operand[LEFT].cols;
-    if (c->rows == 1 && c->cols == 1) return (job){r->count, 1, cost, 0, multiply_dots};
+    if (is_dot_product(r)) return (job){r->count, 1, cost, 0, multiply_dots};
     return (job){r->count * divide_up(c->rows, STRIP), 1, cost, 0, multiply_strips};
 }

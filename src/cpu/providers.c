@@ -84,9 +84,8 @@ static fitness lanes_fit(const instruction_set *set, const record *r) {
     int64_t filled = smaller(r->count, lane_count(set, r)), alone = lanes_win[r->op].alone;
     int64_t past = larger(side - alone, 0), reach = lanes_win[r->op].full - alone;
     if (15 * past * past > (filled - 1) * reach * reach) return ABLE;
-    bool is_dot =
-        r->operand[0].rows == 1 && r->operand[1].cols == 1; /* too little work to repay the transposing */
-    return r->op == OP_MATMUL && (is_dot || is_tiny_product(r)) ? ABLE : BEST;
+    /* These have too little work to repay the transposing. */
+    return r->op == OP_MATMUL && (is_dot_product(r) || is_tiny_product(r)) ? ABLE : BEST;
 }
 
 static reams_status run_lanes(const instruction_set *set, const reams_context *ctx, const record *r) {
