@@ -5,10 +5,22 @@
 #include "cuda/staging.h"
 
 /* The largest complex128 matrices would fill all of a multiprocessor's registers. */
-static fitness factor_fit(const record *r) {
-    const stack *a = &r->operand[0];
-    if (r->dtype == REAMS_COMPLEX128 && larger(a->rows, a->cols) > TEAM_LARGEST / 2) return UNFIT;
-    return team_fit(r);
+static bool outgrows_registers(const record *r) {
+    return r->dtype == REAMS_COMPLEX128 && larger(r->operand[0].rows, r->operand[0].cols) > TEAM_LARGEST / 2;
+}
+
+static fitness factor_fit(const record *r) { return outgrows_registers(r) ? UNFIT : team_fit(r); }
+
+bool suits_paged_team(const reams_context *ctx, const record *r) {
+    enum { PAGED_BYTES = 224 << 10 };
+    return (r->op == OP_SOLVE || r->op == OP_INVERSE) && outgrows_registers(r) &&
+           gpu_of(ctx)->shared_limit >= PAGED_BYTES;
+}
+
+/* It substitutes for this many sides at once. For more, products are faster. */
+static fitness paged_fit(const record *r) {
+    enum { PAGE = 32 };
+    return !team_fit(r) ? UNFIT : sides_of(r) <= PAGE ? BEST : ABLE;
 }
 
 static int sides_at_once(const record *r) { return sides_of(r) > 1 ? 8 : 1; }
@@ -18,6 +30,9 @@ static reams_status launch_solve(const reams_context *ctx, const record *r) {
 }
 static reams_status launch_inverse(const reams_context *ctx, const record *r) {
     return launch_team(ctx, r, "inverse_team", 1);
+}
+static reams_status launch_paged(const reams_context *ctx, const record *r) {
+    return launch_team(ctx, r, "paged_team", sides_at_once(r));
 }
 static reams_status launch_cholesky(const reams_context *ctx, const record *r) {
     return launch_team(ctx, r, "cholesky_team", 1);
@@ -56,4 +71,4 @@ static reams_status launch_qr(const reams_context *ctx, const record *r) {
 
 const route solve_team = {factor_fit, launch_solve}, inverse_team = {factor_fit, launch_inverse},
             cholesky_team = {factor_fit, launch_cholesky}, qr_team = {qr_fit, launch_qr},
-            substitute_team = {factor_fit, launch_substitute};
+            substitute_team = {factor_fit, launch_substitute}, paged_team = {paged_fit, launch_paged};

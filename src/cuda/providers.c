@@ -94,11 +94,15 @@ static const route *const team_routes[OP_COUNT] = {
     [OP_EIG] = &eig_team,
 };
 
+static const route *team_route(const reams_context *ctx, const record *r) {
+    return suits_paged_team(ctx, r) ? &paged_team : team_routes[r->op];
+}
+
 static fitness any_team_fit(const reams_context *ctx, const record *r) {
-    return (void)ctx, route_fit(team_routes[r->op], r);
+    return route_fit(team_route(ctx, r), r);
 }
 static reams_status run_team(const reams_context *ctx, const record *r) {
-    return team_routes[r->op]->launch(ctx, r);
+    return team_route(ctx, r)->launch(ctx, r);
 }
 
 /* ---- Panels and products ---- */

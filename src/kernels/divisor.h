@@ -17,7 +17,7 @@ FN divisor make_divisor(scalar z) {
     return d;
 }
 
-/* The correction makes exact quotients exact, so that a repeated row cancels to a pivot of exactly zero. */
+/* The correction makes exact real quotients exact, so that a repeated row cancels to a pivot of zero. */
 FN scalar divided(scalar z, divisor d) {
     scalar boosted = scaled(z, d.boost), quotient = mul(boosted, d.over);
     return add_product(quotient, sub_product(boosted, quotient, d.value), d.over);

@@ -21,7 +21,7 @@ enum { PARTS = LINES * ROW_BYTES <= 512 ? 1 : LESSER(LINES * ROW_BYTES / 256, 8)
 enum { MOST_PHASES = IS_COMPLEX && ORDER == 128 && VARIANT != OP_CHOLESKY ? 2 : 4 }; /* for compile time */
 enum {
     WINDOW = 4,
-    OWN = ORDER / PARTS,
+    OWN = ORDER * ROW_BYTES < 256 << 10 ? ORDER / PARTS : WINDOW, /* or see paged_lu.h */
     PHASES = LESSER(MOST_PHASES, OWN / WINDOW),
     PHASE_ORDER = ORDER / PHASES,
     PHASE_OWN = OWN / PHASES

@@ -22,6 +22,7 @@ from support import (
     norm,
     positive_definite,
     random,
+    run_python,
     shared_data,
     unitary,
     with_spectrum,
@@ -33,6 +34,11 @@ SOLVERS = [*DEVICES, *PROVIDERS[1:], *(Target("cuda", name) for name in ["blocke
 @pytest.fixture(params=SOLVERS, ids=str)
 def solver(request):
     yield from activate(request.param)
+
+
+@pytest.fixture
+def team():
+    yield from activate(Target("cuda", "team"))
 
 
 def relative(error, *factors):
@@ -341,6 +347,37 @@ def test_every_provider_gives_the_same_status(solver, n, rng):
     value = solver.run(reams.det, a)
     assert np.array_equal(info, np.minimum(singular, 0)) and np.isnan([value[5:], sign[5:], size[5:]]).all()
     assert not value[1:4].any() and not sign[1:4].any() and np.all(size[1:4] == -np.inf)
+
+
+@pytest.mark.parametrize(("n", "sides"), [(65, 1), (99, 35), (128, 2)])
+def test_the_largest_complex_systems_of_one_kernel(team, n, sides, rng):
+    """Past order 96, some columns rest in registers and the others in shared memory."""
+    a, b = random(rng, (7, n, n), "complex128"), random(rng, (7, n, sides), "complex128")
+    columns = np.array([np.ones(n), np.geomspace(1e-100, 1e100, n)])[:, None]
+    plain = a[:2].copy()
+    a[:2] *= columns
+    a[2, :, n - 1] = a[3, :, 40] = a[3, :, 60] = 0
+    a[4, 7] = 0
+    a[5, -1, -1], b[6, -1, -1] = np.inf, np.nan
+    x, info = team.run(reams.solve, a, b, return_info=True)
+    assert info.tolist() == [0, 0, n, 41, n, -1, -1] and np.isnan(x[2:]).all()
+    assert_solves(plain, x[:2] * columns.mT, b[:2])
+    x, info = team.run(reams.inv, a, return_info=True)
+    assert info.tolist() == [0, 0, n, 41, n, -1, 0] and np.isnan(x[2:6]).all()
+    x = x[:2] * columns.mT
+    assert_within(relative(x @ plain - np.eye(n), plain, x), bound(a))
+
+
+@pytest.mark.parametrize(("kibibytes", "provider"), [(227, "team"), (163, "blocked")])
+def test_a_card_with_less_shared_memory_takes_them_in_blocks(gpu, kibibytes, provider):
+    if not is_emulated():
+        pytest.skip("only the emulator's shared memory can be set")
+    code = """
+import numpy as np, reams
+reams.inv(reams.Tensor(np.eye(65, dtype=complex), "cuda"))
+print(reams.last_provider())
+"""
+    assert run_python(code, EMULATOR_SHARED_LIMIT=f"{kibibytes << 10}").strip() == provider
 
 
 @pytest.mark.parametrize("lower", [False, True])
