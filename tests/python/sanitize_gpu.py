@@ -25,6 +25,9 @@ TOOLS = {
     "initcheck": [],
     "racecheck": ["--kernel-name", "kne=kernel"],  # ours alone; the other tools must see the vendors' writes
 }
+REPORTED = 99  # the sanitizer's exit status when the program succeeds, but with reports
+# These of cuSOLVER's read workspace that it has not written. test_eig.py shows that it does no harm.
+INSIDE_XGEEV = ["gebal_singleton_kernel", "gebal_epilogue_kernel", "lacpy_kernel"]
 EVERY_LAYOUT = ["eigh", "svd", "qr", "solve", "inv", "lu_factor", "cholesky", "cholesky_solve", "matmul"]
 OTHER_SHAPES = [
     (reams.qr, (5, 65, 7)),
@@ -54,8 +57,8 @@ def from_the_table(name, n, dtype):
     results_of(operation, map(GPU.put, inputs))
 
 
-def on_shapes(function, *shapes):
-    GPU.run(function, *(random(rng(), shape, "float32") for shape in shapes))
+def on_shapes(function, *shapes, dtype="float32"):
+    GPU.run(function, *(random(rng(), shape, dtype) for shape in shapes))
 
 
 def sparse(method, **options):
@@ -69,6 +72,9 @@ def calls():
             yield functools.partial(from_the_table, name, n, "float32")
     for name in EVERY_LAYOUT:
         yield functools.partial(from_the_table, name, 70, "complex128")
+    yield functools.partial(on_shapes, reams.inv, (3, 99, 99), dtype="complex128")
+    for sides in [1, 30]:
+        yield functools.partial(on_shapes, reams.solve, (3, 99, 99), (3, 99, sides), dtype="complex128")
     yield from (functools.partial(on_shapes, *case) for case in OTHER_SHAPES)
     yield functools.partial(sparse, "cgnr", blocks=3)
     yield functools.partial(sparse, "lsmr")
@@ -87,33 +93,34 @@ def families_left_out():
     return {file.stem for file in files if "run_block" in file.read_text()} - ran
 
 
-def digest(log):
-    """The first lines, and how many reports each function has, so that one kernel's cannot hide another's."""
-    places = Counter(re.findall(r"^=+ .*?\bat (?:void )?([\w:]+)[<(+]", log, re.MULTILINE))
-    return "\n".join([*log.splitlines()[:40], f"Reports: {dict(places)}", ""])
+def reports_by_function(log):
+    return Counter(re.findall(r"^=+ .*?\bat (?:void )?([\w:]+)[<(+]", log, re.MULTILINE))
+
+
+def has_only_cusolvers_reports(log):
+    reports = reports_by_function(log)
+    return f"ERROR SUMMARY: {sum(reports[name] for name in INSIDE_XGEEV)} errors" in log
 
 
 def is_clean(job):
     tool, share, shares = job
-    command = [
-        "compute-sanitizer",
-        "--tool",
-        tool,
-        *TOOLS[tool],
-        "--error-exitcode",
-        "1",
-        "--print-limit",
-        "0",
-    ]
+    options = ["--tool", tool, *TOOLS[tool], "--error-exitcode", f"{REPORTED}", "--print-limit", "0"]
     done = subprocess.run(
-        [*command, sys.executable, __file__, f"{share}", f"{shares}"], capture_output=True, text=True
+        ["compute-sanitizer", *options, sys.executable, __file__, f"{share}", f"{shares}"],
+        capture_output=True,
+        text=True,
     )
+    lines = done.stdout.splitlines()
+    if done.returncode == 0:
+        print(tool, lines[-1], flush=True)
+        return True
+    if tool == "initcheck" and done.returncode == REPORTED and has_only_cusolvers_reports(done.stdout):
+        print(tool, lines[-1], "(all inside cuSOLVER's eig)", flush=True)
+        return True
     print(
-        tool,
-        digest(done.stdout) + done.stderr if done.returncode else done.stdout.splitlines()[-1],
-        flush=True,
+        tool, *lines[:40], f"Reports: {reports_by_function(done.stdout)}", done.stderr, sep="\n", flush=True
     )
-    return done.returncode == 0
+    return False
 
 
 def main():

@@ -4,7 +4,7 @@ import scipy.linalg
 
 import reams
 from general_matrices import assert_leaders_positive, hard_matrices, phase_of_leaders
-from support import FLOATING, assert_within, bound, exact, largest, norm, random, unitary
+from support import FLOATING, assert_within, bound, exact, largest, norm, random, run_python, unitary
 
 
 def residual(a, w, v):
@@ -65,6 +65,20 @@ def test_hard_matrices(device, dtype, n, rng):
     check_eig(device, hard_eigenproblems(rng, n, dtype), values_too=n in (3, 8))
     ours = "team" if n <= 32 else "cusolver"
     assert reams.last_provider() == ("lapack" if device.device == "cpu" else ours)
+
+
+def test_cusolver_ignores_what_its_workspace_held(gpu):
+    """A new process has only the one freed block to take its workspace from."""
+    code = """
+import numpy as np, reams
+a, results = np.random.default_rng(0).standard_normal((3, 33, 33), "float32"), set()
+for word in [0, -1, 0x7F7F7F7F]:
+    reams.Tensor(np.full(2**24, word, "int32"), "cuda")
+    w, v = (x.numpy() for x in reams.eig(reams.Tensor(a, "cuda")))
+    results.add(w.tobytes() + v.tobytes())
+print(len(results), np.isfinite(v).all())
+"""
+    assert run_python(code).split() == ["1", "True"]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
