@@ -14,8 +14,9 @@ enum { ALIGNMENT = 64, STACK_SCRATCH = 8192 };
 enum { TURNS = 16 };                    /* for each thread, to even out slower matrices and slower cores */
 enum { MOST_THREADS = 1024 };           /* OpenMP ends the process if it cannot start a thread */
 static const double THREAD_WORTH = 2e4; /* nanoseconds of work that repay waking a thread */
-static const double LIBRARY_THREAD_WORTH = 2e5; /* ... and one call's, to repay the library's own threads */
-static const double LONGEST_TURN = 5e6;         /* ... and between two looks at whether to stop */
+static const double PRODUCT_THREADS_WORTH = 2e5; /* ... and one product's, to repay BLAS's own threads */
+static const double LAPACK_THREAD_WORTH = 3e6;   /* ... and one factorisation's, to repay each of them */
+static const double LONGEST_TURN = 5e6;          /* ... and between two looks at whether to stop */
 
 /* OpenBLAS has one thread count for the process. Calls that want the same count share it; others wait. */
 static struct {
@@ -130,11 +131,19 @@ static void release_blas(void) {
     pthread_mutex_unlock(&blas.lock);
 }
 
+/* One, where threads do more in the batch. There they gain in proportion, as they nearly do in a product; but
+ * in a factorisation they gain about the cube root of their number. */
+static int library_threads(const reams_context *ctx, const record *r, const job *j) {
+    double limit = thread_limit(ctx), items = (double)j->items, worth = j->cost / LAPACK_THREAD_WORTH;
+    if (r->op == OP_MATMUL) return 2 * items <= limit && j->cost > PRODUCT_THREADS_WORTH ? (int)limit : 1;
+    int threads = (int)(worth < limit ? worth : limit);
+    return threads > items * items * items ? threads : 1;
+}
+
 reams_status run_library_job(const reams_context *ctx, const record *r, const job *j) {
-    int limit = thread_limit(ctx);
-    bool inside = 2 * j->items <= limit && j->cost > LIBRARY_THREAD_WORTH;
-    if (openblas_set_num_threads) claim_blas(inside ? limit : 1);
-    reams_status status = run_job(ctx, r, j, inside ? 1 : threads_for(ctx, j));
+    int inside = library_threads(ctx, r, j);
+    if (openblas_set_num_threads) claim_blas(inside);
+    reams_status status = run_job(ctx, r, j, inside > 1 ? 1 : threads_for(ctx, j));
     if (openblas_set_num_threads) release_blas();
     return status;
 }

@@ -171,7 +171,7 @@ def test_more_members_than_a_grid_has_rows(device, operation, rng):
 
 @each_operation
 def test_threads_do_not_change_the_answer(operation, rng):
-    """The last size has threads inside the BLAS in one run, and in the batch's loop in another."""
+    """At the last size, a product has threads in the batch's loop in one run, and inside BLAS in another."""
     for n, count, most in [(3, 20_000, 3), (40, 70, 3), (130, 2, 3), (130, 2, 4)]:
         inputs = operation.inputs(rng, (count,), n, "float64")
         results = []

@@ -444,8 +444,9 @@ def test_diffusion_tensors(solver):
     assert np.array_equal(info > 0, np.linalg.eigvalsh(a)[:, 0] <= 0) and np.count_nonzero(info) == 28
 
 
-def test_threads_in_both_blas_and_the_batch(rng):
-    a, b = random(rng, (4, 256, 256), "float64"), random(rng, (4, 256, 1), "float64")
+@pytest.mark.parametrize(("count", "n"), [(4, 256), (1, 600)])
+def test_threads_in_both_blas_and_the_batch(count, n, rng):
+    a, b = random(rng, (count, n, n), "float64"), random(rng, (count, n, 1), "float64")
     for threads in [2, 8]:
         reams.set_num_threads(threads)
         assert_solves(a, reams.solve(a, b), b)
