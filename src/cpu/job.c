@@ -131,8 +131,8 @@ static void release_blas(void) {
     pthread_mutex_unlock(&blas.lock);
 }
 
-/* One, where threads do more in the batch. There they gain in proportion, as they nearly do in a product; but
- * in a factorisation they gain about the cube root of their number. */
+/* How many threads BLAS gets: one, if they would gain more by sharing out the batch. Inside a factorisation
+ * they gain only about the cube root of their number. */
 static int library_threads(const reams_context *ctx, const record *r, const job *j) {
     double limit = thread_limit(ctx), items = (double)j->items, worth = j->cost / LAPACK_THREAD_WORTH;
     if (r->op == OP_MATMUL) return 2 * items <= limit && j->cost > PRODUCT_THREADS_WORTH ? (int)limit : 1;
