@@ -1,6 +1,7 @@
 """Times a float64 step of sparse least squares on Jacobians of bundle adjustment, beside SciPy and CuPy.
 
-Each time is that of a whole solve, with its start and finish, over its steps.
+Each time is that of a whole solve, with its start and finish, over its steps. Then a damped problem is solved
+to a tolerance and by default, which shows what verifying x costs.
 """
 
 import argparse
@@ -147,6 +148,18 @@ def measure(solve: Solve, steps: int, repeats: int) -> tuple[float, Array]:
     return statistics.median(times), np.asarray(x.get() if hasattr(x, "get") else x)
 
 
+def time_whole_solves(a: Any, b: Array, device: str) -> None:
+    solver = reams.sparse.Solver(reams.sparse.Matrix(a, device))
+    there, damp = reams.Tensor(b, device), reams.Tensor(0.1 * scipy.sparse.linalg.norm(a, axis=0), device)
+    reams.set_provider(None, device)
+    solver.solve(there, damp, maxiter=16)
+    for title, tol in [("reams cgnr, tol=1e-12", 1e-12), ("reams cgnr, by default", None)]:
+        began = time.perf_counter()
+        result = solver.solve(there, damp, tol=tol)
+        outcome = f"{result.iterations} steps, converged: {result.converged}"
+        print(f"  {title:26} {1e3 * (time.perf_counter() - began):10.1f} ms in all    {outcome}", flush=True)
+
+
 def compare(name: str, scene: Scene, device: str, options: argparse.Namespace) -> bool:
     """Whether our CGNR got as far as the plain one."""
     a = jacobian(scene)
@@ -161,6 +174,7 @@ def compare(name: str, scene: Scene, device: str, options: argparse.Namespace) -
             print(f"  {title:26} {microseconds:10.1f} us a step   |Ax - b| = {residual:.6f}", flush=True)
             if title.endswith("cgnr"):
                 gains.append(np.linalg.norm(b) - residual)
+    time_whole_solves(a, b, device)
     return bool(gains[0] >= 0.999 * gains[-1] > 0)
 
 

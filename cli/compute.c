@@ -1,12 +1,12 @@
 /* reams OPERATION: a chunk of the batch at a time is read, computed and written. */
-#include "chunks.h"
+#include "inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 typedef struct source {
-    reams_reader *reader;
+    input file;
     chunk held; /* an input that broadcasts serves many chunks of the batch */
 } source;
 
@@ -48,10 +48,10 @@ static int open_inputs(computation *w) {
     reams_form *forms = w->plan.inputs;
     reams_dtype common = -1;
     for (int k = 0; k < w->c->input_count; k++) {
-        if (reams_reader_new(w->c->inputs[k], &w->sources[k].reader)) return report_file_error();
-        forms[k] = *reams_reader_form(w->sources[k].reader);
+        if (open_input(w->cpu, w->c->inputs[k], &w->sources[k].file)) return report_file_error();
+        forms[k] = w->sources[k].file.form;
         /* float32 holds 16-bit integers, but numpy.linalg takes every integer as float64. */
-        bool is_narrow = is_integer(forms[k].dtype) && reams_reader_stored_size(w->sources[k].reader) <= 2;
+        bool is_narrow = is_integer(forms[k].dtype) && w->sources[k].file.stored_size <= 2;
         if (op->index_inputs >> k & 1 || (is_narrow && !op->has_info)) continue;
         common = common < 0 ? forms[k].dtype : common_type(common, forms[k].dtype);
     }
@@ -67,14 +67,14 @@ static int report_chunk_error(const computation *w, reams_status status, int (*o
     return complain(EXIT_ERROR, "%s; a smaller --chunk-size may help", reams_last_error());
 }
 
-static int read_input(computation *w, const chunk *batch, int k) {
+static int fetch_input(computation *w, const chunk *batch, int k) {
     source *s = &w->sources[k];
     chunk part = input_chunk(&w->plan, batch, k);
     if (w->inputs[k] && !memcmp(&part, &s->held, sizeof part)) return 0;
     reams_tensor *stored = NULL;
     reams_release(w->inputs[k]);
     w->inputs[k] = NULL, s->held = part;
-    reams_status status = reams_reader_read(w->ctx, s->reader, part.start, part.shape, &stored);
+    reams_status status = read_input(w->ctx, &s->file, &part, &stored);
     if (status != REAMS_OK) return report_chunk_error(w, status, report_file_error);
     if (reams_dtype_of(stored) == w->plan.inputs[k].dtype)
         w->inputs[k] = reams_retain(stored);
@@ -135,7 +135,7 @@ static int compute_chunks(computation *w) {
         chunk batch = batch_chunk(&w->plan, done);
         count = count_of(w->plan.axes, batch.shape);
         if (count < w->plan.members) show_progress(done, w->plan.members);
-        for (int k = 0; k < w->c->input_count && !code; k++) code = read_input(w, &batch, k);
+        for (int k = 0; k < w->c->input_count && !code; k++) code = fetch_input(w, &batch, k);
         if (!code) code = compute_chunk(w, done);
     }
     clear_status();
@@ -152,8 +152,9 @@ static int report(const computation *w) {
     if (!w->c->folder) printf("Nothing was saved: add -o DIR to keep the results.\n");
     if (!f->count) return 0;
     char cause[128] = "holds NaN or infinity";
+    if (f->first_status == -2) snprintf(cause, sizeof cause, "is finite, but the result overflows");
     if (f->first_status > 0) snprintf(cause, sizeof cause, "%s %d", op->failure, f->first_status);
-    const char *fate = strcmp(op->name, "lu_factor") ? "their results are NaN"
+    const char *fate = strcmp(op->name, "lu_factor") ? "their results hold NaN"
                                                      : "those that are only singular keep their factors";
     return complain(EXIT_MATRICES_FAILED,
                     "%" PRId64 " of %" PRId64 " matrices failed, and %s; the first, at flat index %" PRId64
@@ -162,8 +163,8 @@ static int report(const computation *w) {
 }
 
 static int carry_out(computation *w) {
-    if (open_inputs(w)) return EXIT_ERROR;
     if (reams_open("cpu", &w->cpu)) return report_error();
+    if (open_inputs(w)) return EXIT_ERROR;
     reams_status status = plan_batch(w->cpu, w->c, &w->plan);
     if (status != REAMS_OK) return report_refusal(status);
     for (int k = 0; k < w->c->operation->output_count; k++) {
@@ -179,8 +180,7 @@ static int carry_out(computation *w) {
 int compute(const reams_context *ctx, const command *c) {
     computation w = {ctx, c};
     int code = carry_out(&w);
-    for (int k = 0; k < c->input_count; k++)
-        reams_reader_release(w.sources[k].reader), reams_release(w.inputs[k]);
+    for (int k = 0; k < c->input_count; k++) close_input(&w.sources[k].file), reams_release(w.inputs[k]);
     for (int k = 0; k < REAMS_MAX_OUTPUTS; k++) reams_release(w.shown[k]);
     reams_close(w.cpu);
     return code;

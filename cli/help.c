@@ -27,7 +27,7 @@ static void print_general_help(void) {
            "       reams warm [OPERATION [SHAPE...]]    compile GPU kernels ahead of time\n"
            "       reams info                           list devices and libraries\n"
            "       reams --version\n\n"
-           "Inputs are .npy files; matrices are their last two axes.\n\noperations:\n");
+           "Inputs are .npy or Matrix Market files; matrices are their last two axes.\n\noperations:\n");
     for (int32_t i = 0; reams_operation_at(i); i++)
         printf("  %-18s %s\n", reams_operation_at(i)->name, reams_operation_at(i)->summary);
     printf("\noptions:\n%s%s%s", FILE_OPTIONS, CHUNK_OPTION, DEVICE_OPTIONS);

@@ -24,6 +24,14 @@ static void print_events(const reams_context *ctx) {
         fprintf(stderr, "%-44s %12.3f %14.3f\n", e->name, 1e3 * e->delta, 1e3 * e->cumulative);
 }
 
+static void explain_choice(FILE *to, const char *device, const reams_context *ctx) {
+    reams_context *gpu = NULL;
+    if (strcmp(device, "auto") || strcmp(reams_context_device(ctx), "cpu")) return;
+    fflush(stdout);
+    if (reams_open("cuda", &gpu) != REAMS_OK) fprintf(to, "not using a GPU: %s\n", reams_last_error());
+    reams_close(gpu);
+}
+
 /* ---- reams info ---- */
 
 static reams_status describe_device(const command *c, const char *device) {
@@ -36,6 +44,7 @@ static reams_status describe_device(const command *c, const char *device) {
         reams_describe_library(ctx, i, &library);
         printf("  %-10s %s%s\n", library.name, library.available ? "" : "unavailable: ", library.detail);
     }
+    explain_choice(stdout, device, ctx);
     if (c->verbose) print_events(ctx);
     reams_close(ctx);
     return REAMS_OK;
@@ -50,8 +59,10 @@ static int print_info(const command *c) {
         char name[32];
         snprintf(name, sizeof name, "cuda:%d", ordinal);
         if (describe_device(c, name) == REAMS_OK) continue;
-        if (ordinal == 0) printf("cuda\n  unavailable: %s\n", reams_last_error());
-        return 0;
+        bool is_there = strstr(reams_last_error(), name); /* a card that cannot work is named */
+        if (is_there || ordinal == 0)
+            printf("%s\n  unavailable: %s\n", is_there ? name : "cuda", reams_last_error());
+        if (!is_there) return 0;
     }
 }
 
@@ -59,8 +70,10 @@ static int print_info(const command *c) {
 
 static int do_work(const command *c) {
     reams_context *ctx = NULL;
-    reams_status status = open_context(c, c->device ? c->device : "auto", &ctx);
+    const char *device = c->device ? c->device : "auto";
+    reams_status status = open_context(c, device, &ctx);
     if (status != REAMS_OK) return report_refusal(status);
+    if (c->verbose) explain_choice(stderr, device, ctx);
     watch_for_interrupts(ctx);
     int code = (c->verb == WARM ? warm : c->operation == &sparse_lstsq ? solve_sparse : compute)(ctx, c);
     discard_results();

@@ -39,12 +39,26 @@ static void unmake_folder(char *path, size_t made) {
         if (path[end] == '/' || !path[end]) path[end] = 0, rmdir(path);
 }
 
-static int add_writer(const char *name, const reams_form *form) {
+/* The input that is this file, by whatever name or link, or NULL. */
+static const char *as_input(const command *c, const struct stat *file) {
+    struct stat input;
+    for (int k = 0; k < c->input_count; k++)
+        if (stat(c->inputs[k], &input) == 0 && input.st_dev == file->st_dev && input.st_ino == file->st_ino)
+            return c->inputs[k];
+    return NULL;
+}
+
+static int add_writer(const command *c, const char *name, const reams_form *form) {
     char path[2 * PATH_MAX];
     struct stat old;
     snprintf(path, sizeof path, "%s/%s.npy", results.folder, name);
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
         return complain(EXIT_ERROR, "cannot replace %s: it is not a regular file", path);
+    const char *input = exists ? as_input(c, &old) : NULL;
+    if (input)
+        return complain(EXIT_ERROR, "the result %s would replace the input %s; give -o another folder", path,
+                        input);
     if (reams_writer_new(path, form->dtype, form->ndim, form->shape, &results.writers[results.count]))
         return report_file_error();
     results.count++;
@@ -58,7 +72,7 @@ int open_results(const command *c, const reams_form *forms) {
     snprintf(results.folder, sizeof results.folder, "%s", c->folder);
     int code = make_folder(results.folder, &results.made);
     for (int k = 0; !code && k < c->operation->output_count; k++)
-        code = add_writer(c->operation->outputs[k], &forms[k]);
+        code = add_writer(c, c->operation->outputs[k], &forms[k]);
     pthread_mutex_unlock(&results.lock);
     return code;
 }

@@ -1,11 +1,9 @@
 /* reams lstsq A.mtx b.mtx */
-#include "command.h"
+#include "inputs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
 enum { STEPS_BETWEEN_LOOKS = 32 };
 
@@ -21,21 +19,9 @@ const reams_operation sparse_lstsq = {
     .inputs = {"A", "b"},
     .outputs = {"x"},
     .parameters = {{"damp", "the damping", REAMS_NUMBER},
-                   {"tol", "of the relative normal residual; by default 1e-12", REAMS_NUMBER},
+                   {"tol", "of the relative normal residual; by default, rounding error", REAMS_NUMBER},
                    {"maxiter", "the most steps; by default 40 a column, and at least 1000", REAMS_NUMBER},
-                   {"preconditioner", "only none gives the shortest x", REAMS_CHOICE, preconditioners}}};
-
-/* By its name, or else by its first word. A pipe cannot be read twice, so it is not looked into. */
-static bool is_matrix_market(const char *path) {
-    const char *suffix = strrchr(path, '.');
-    struct stat about;
-    char start[64] = "";
-    if (suffix && !strcasecmp(suffix, ".mtx")) return true;
-    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rb") : NULL;
-    bool found = file && fread(start, 1, sizeof start - 1, file) && strcasestr(start, "%%MatrixMarket");
-    if (file) fclose(file);
-    return found;
-}
+                   {"preconditioner", "jacobi may not give the shortest x", REAMS_CHOICE, preconditioners}}};
 
 bool asks_for_sparse_lstsq(char **words) {
     if (strcmp(*words++, sparse_lstsq.name)) return false;
@@ -121,7 +107,9 @@ static int32_t show_step(void *unused, int64_t iterations, const reams_iteration
     return 0;
 }
 
-static reams_form form_of_x(const problem *p) { return (reams_form){REAMS_FLOAT64, 1, {reams_size(p->x)}}; }
+static reams_form form_of_x(const problem *p) {
+    return (reams_form){REAMS_FLOAT64, 1, {reams_sparse_shape(p->a)[1]}};
+}
 
 static void print_solution(const reams_context *ctx, const command *c, const problem *p,
                            const reams_summary *summary) {
@@ -141,7 +129,7 @@ static int report_ending(const reams_summary *summary) {
     const char *cause = summary->reason == REAMS_STOP_MAX_ITERATIONS
                             ? "it ran out of steps; raise --maxiter or --tol"
                         : summary->reason == REAMS_STOP_NOT_FINITE ? "the input holds NaN or infinity"
-                        : summary->reason == REAMS_STOP_STAGNATION ? "rounding error prevents more progress"
+                        : summary->reason == REAMS_STOP_STAGNATION ? "rounding error leaves x in doubt"
                                                                    : "a number left the range of float64";
     return complain(EXIT_MATRICES_FAILED, "lstsq did not converge: %s", cause);
 }
@@ -151,15 +139,15 @@ static int solve(const reams_context *ctx, const command *c, problem *p) {
         if (read_argument(&c->arguments[i], p)) return EXIT_USAGE;
     if (reams_open("cpu", &p->cpu) || place_damping(ctx, p)) return report_error();
     if (reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL)) return report_file_error();
-    if (load_vector(ctx, c->inputs[1], p)) return EXIT_ERROR;
+    reams_form form = form_of_x(p);
+    if (load_vector(ctx, c->inputs[1], p) || open_results(c, &form)) return EXIT_ERROR;
 
     const reams_summary *summary = NULL;
-    reams_solver_new(ctx, p->a, &p->solver_options, &p->solver);
+    if (reams_solver_new(ctx, p->a, &p->solver_options, &p->solver)) return report_error();
     reams_status status = reams_sparse_lstsq(ctx, p->solver, p->b, &p->options, &p->x, &summary);
     clear_status();
     if (status != REAMS_OK) return report_error();
-    reams_form form = form_of_x(p);
-    if (open_results(c, &form) || write_results(ctx, &p->x) || finish_results()) return EXIT_ERROR;
+    if (write_results(ctx, &p->x) || finish_results()) return EXIT_ERROR;
     print_solution(ctx, c, p, summary);
     return report_ending(summary);
 }

@@ -1,9 +1,10 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/reams)
 
-install(TARGETS reams reams_static EXPORT reams)
+install(TARGETS reams reams_static device EXPORT reams)
 install(TARGETS reams_command)
 install(FILES include/reams.h TYPE INCLUDE)
+install(FILES ${device_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/reams)
 install(EXPORT reams NAMESPACE reams:: FILE reams-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(reams-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/reams-config.cmake ${PROJECT_BINARY_DIR}/reams-config-version.cmake

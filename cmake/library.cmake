@@ -1,13 +1,12 @@
 # libreams, shared and static, from one set of objects.
 
 add_library(reams_settings INTERFACE)
-target_include_directories(reams_settings INTERFACE include src)
+target_include_directories(reams_settings INTERFACE include src ${ZLIB_INCLUDE_DIRS})
 target_compile_definitions(reams_settings INTERFACE BLAS_PREFIX="${REAMS_BLAS_PREFIX}")
-target_link_libraries(reams_settings INTERFACE OpenMP::OpenMP_C)
+target_compile_options(reams_settings INTERFACE -fopenmp-simd) # its pragmas for vectors, and no run time
 
-file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/cpu/*.c src/runtime/*.c src/ops/*.c src/io/*.c src/sparse/*.c
-     src/net/*.c)
-list(FILTER sources EXCLUDE REGEX "/cpu/(lanes|lapack|elements|sweeps)\\.c$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|sparse/sweeps)\\.c$")
 add_library(reams_objects OBJECT ${sources})
 target_link_libraries(reams_objects PRIVATE reams_settings)
 target_compile_options(reams_objects PRIVATE -fno-semantic-interposition -fno-plt)
@@ -33,35 +32,27 @@ else()
   set(unroll $<$<C_COMPILER_ID:GNU>:-fpeel-loops>)
 endif()
 compile_for_types(elements elements.c 5 ${vectorize})
-compile_for_types(sweeps sweeps.c 1 ${unroll})
-compile_for_types(lapack lapack.c 3 ${vectorize})
-compile_for_types(baseline lanes.c 3 ${unroll} -DLANE_BYTES=16)
+compile_for_types(sweeps sparse/sweeps.c 1 ${unroll})
+compile_for_types(lapack lapack/lapack.c 3 ${vectorize})
+
+# The lane kernels and the interpreter, for one kind of vectors.
+macro(compile_for_vectors name)
+  compile_for_types(${name} lanes.c 3 ${unroll} ${ARGN})
+  compile_for_types(packs_${name} fused/instructions.c 1 ${vectorize} -fno-strict-aliasing ${ARGN})
+endmacro()
+
+compile_for_vectors(baseline -DLANE_BYTES=16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  # gcc's own way to clear a struct, with `rep stos`, makes a small call a tenth slower.
-  target_compile_options(reams_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
-  compile_for_types(avx2 lanes.c 3 ${unroll} -DLANE_BYTES=32 -mavx2 -mfma)
-  compile_for_types(avx512 lanes.c 3 ${unroll} -DLANE_BYTES=64 -mavx512dq -mavx512vl -mavx512bw -mfma)
+  # Each of these habits of gcc's makes a small call a tenth slower: `rep stos` to clear a struct, and memcpy for a
+  # loop over a few axes.
+  target_compile_options(
+    reams_objects PRIVATE "$<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall;-fno-tree-loop-distribute-patterns>")
+  compile_for_types(libmvec libmvec.c 1 -mavx2)
+  compile_for_vectors(avx2 -DLANE_BYTES=32 -mavx2 -mfma)
+  compile_for_vectors(avx512 -DLANE_BYTES=64 -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()
 
-if(with_cuda)
-  file(GLOB_RECURSE kernel_texts CONFIGURE_DEPENDS src/kernels/*.h)
-  list(APPEND kernel_texts ${PROJECT_SOURCE_DIR}/src/core/record.h)
-  add_custom_command(
-    OUTPUT embedded.c
-    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_texts}" -DROOT=${PROJECT_SOURCE_DIR}/src -DOUTPUT=embedded.c
-            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-    DEPENDS ${kernel_texts} cmake/embed.cmake
-    VERBATIM)
-  file(STRINGS ${REAMS_CUDA_INCLUDE}/cuda.h cuda_version REGEX "define CUDA_VERSION ")
-  string(REGEX REPLACE ".* ([0-9]+)[0-9][0-9][0-9]$" "\\1" cuda_major "${cuda_version}")
-  file(GLOB cuda_sources CONFIGURE_DEPENDS src/cuda/*.c)
-  list(FILTER cuda_sources EXCLUDE REGEX "/absent\\.c$")
-  target_sources(reams_objects PRIVATE ${cuda_sources} ${PROJECT_BINARY_DIR}/embedded.c)
-  target_include_directories(reams_objects SYSTEM PRIVATE ${REAMS_CUDA_INCLUDE})
-  target_compile_definitions(reams_objects PRIVATE CUDA_MAJOR=${cuda_major})
-else()
-  target_sources(reams_objects PRIVATE src/cuda/absent.c)
-endif()
+include(cmake/cuda.cmake)
 
 # One object whose only global symbols are the public ones, so that a static link cannot clash with its host.
 get_directory_property(object_targets BUILDSYSTEM_TARGETS)
@@ -72,10 +63,11 @@ add_custom_command(
   DEPENDS ${objects} ${object_targets}
   COMMAND_EXPAND_LISTS VERBATIM)
 
-set(system_libraries ${LAPACK_LIBRARIES} ${OpenMP_C_LIBRARIES} ${CMAKE_DL_LIBS} m)
+set(system_libraries ${LAPACK_LIBRARIES} ${ZLIB_LIBRARIES} ${CMAKE_DL_LIBS} m)
 add_library(reams SHARED ${objects})
 add_library(reams_static STATIC ${PROJECT_BINARY_DIR}/reams.o)
 set_target_properties(reams PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(reams PRIVATE LINKER:-z,nodelete) # its workers outlive a dlclose
 set_target_properties(reams_static PROPERTIES OUTPUT_NAME reams LINKER_LANGUAGE C)
 foreach(library reams reams_static)
   target_link_libraries(${library} PRIVATE ${system_libraries} Threads::Threads)

@@ -40,6 +40,10 @@ static _Noreturn void quit(const char *why) {
     exit(1);
 }
 
+static void check(reams_status status) {
+    if (status != REAMS_OK) quit(reams_last_error());
+}
+
 static void *zeros(int64_t count, size_t size) {
     void *memory = calloc((size_t)count, size);
     if (!memory) quit("out of memory");
@@ -173,8 +177,8 @@ typedef struct linear_solver {
 static reams_tensor *on_host(void *data, reams_dtype dtype, int64_t length) {
     reams_context *cpu = NULL;
     reams_tensor *vector = NULL;
-    reams_open("cpu", &cpu);
-    reams_wrap(cpu, data, dtype, 1, &length, NULL, NULL, &vector);
+    check(reams_open("cpu", &cpu));
+    check(reams_wrap(cpu, data, dtype, 1, &length, NULL, NULL, &vector));
     reams_close(cpu);
     return vector;
 }
@@ -193,9 +197,10 @@ static linear_solver make_solver(const problem *p, const char *device) {
     reams_tensor *pattern[] = {on_host(offsets, REAMS_INT32, p->rows + 1),
                                on_host(columns, REAMS_INT32, p->rows * ROW)};
     reams_solver_options options = {sizeof options, .block_sizes = sizes, .block_count = blocks};
-    reams_open(device, &s.ctx);
-    reams_sparse_from_csr(s.ctx, p->rows, p->cols, pattern[0], pattern[1], s.host[JACOBIAN], &s.jacobian);
-    if (reams_solver_new(s.ctx, s.jacobian, &options, &s.solver)) quit(reams_last_error());
+    check(reams_open(device, &s.ctx));
+    check(reams_sparse_from_csr(s.ctx, p->rows, p->cols, pattern[0], pattern[1], s.host[JACOBIAN],
+                                &s.jacobian));
+    check(reams_solver_new(s.ctx, s.jacobian, &options, &s.solver));
     reams_release(pattern[0]), reams_release(pattern[1]);
     free(offsets), free(columns), free(sizes);
     return s;
@@ -209,15 +214,13 @@ static const reams_summary *find_step(const problem *p, linear_solver *s, double
     for (int64_t j = 0; j < p->cols; j++) p->damping[j] = sqrt(lambda * fmax(p->damping[j], 1e-6));
 
     const reams_summary *summary = NULL;
-    if (reams_sparse_set_values(s->ctx, s->jacobian, s->host[JACOBIAN]) ||
-        reams_copy(s->ctx, s->host[ERRORS], &s->device[ERRORS]) ||
-        reams_copy(s->ctx, s->host[DAMPING], &s->device[DAMPING]))
-        quit(reams_last_error());
+    check(reams_sparse_set_values(s->ctx, s->jacobian, s->host[JACOBIAN]));
+    check(reams_copy(s->ctx, s->host[ERRORS], &s->device[ERRORS]));
+    check(reams_copy(s->ctx, s->host[DAMPING], &s->device[DAMPING]));
     reams_sparse_lstsq_options options = {sizeof options, s->device[DAMPING], .q_tolerance = 0.1,
                                           .max_iterations = 500};
-    if (reams_sparse_lstsq(s->ctx, s->solver, s->device[ERRORS], &options, &s->device[STEP], &summary) ||
-        reams_copy(s->ctx, s->device[STEP], &s->host[STEP]))
-        quit(reams_last_error());
+    check(reams_sparse_lstsq(s->ctx, s->solver, s->device[ERRORS], &options, &s->device[STEP], &summary));
+    check(reams_copy(s->ctx, s->device[STEP], &s->host[STEP]));
     return summary;
 }
 

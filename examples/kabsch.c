@@ -52,20 +52,25 @@ static double root_mean_square_distance(const molecule *copies, int64_t count, c
     return sqrt(sum / (double)count / ATOMS);
 }
 
+static void check(reams_status status) {
+    if (status == REAMS_OK) return;
+    fprintf(stderr, "kabsch: %s\n", reams_last_error());
+    exit(1);
+}
+
 /* The copies on the host are replaced by their aligned selves. */
-static reams_status align(const reams_context *ctx, const reams_tensor *reference, reams_tensor *copies) {
+static void align(const reams_context *ctx, const reams_tensor *reference, reams_tensor *copies) {
     reams_tensor *p = NULL, *q = NULL, *q_transposed = NULL, *covariance = NULL, *rotation = NULL,
                  *aligned = NULL;
-    reams_copy(ctx, reference, &p);
-    reams_copy(ctx, copies, &q);
-    reams_transpose(q, -2, -1, &q_transposed);
-    reams_matmul(ctx, q_transposed, p, &covariance);
-    reams_nearest_rotation(ctx, covariance, &rotation, NULL);
-    reams_matmul(ctx, q, rotation, &aligned);
-    reams_status status = reams_copy(ctx, aligned, &copies);
+    check(reams_copy(ctx, reference, &p));
+    check(reams_copy(ctx, copies, &q));
+    check(reams_transpose(q, -2, -1, &q_transposed));
+    check(reams_matmul(ctx, q_transposed, p, &covariance));
+    check(reams_nearest_rotation(ctx, covariance, &rotation, NULL));
+    check(reams_matmul(ctx, q, rotation, &aligned));
+    check(reams_copy(ctx, aligned, &copies));
     reams_release(p), reams_release(q), reams_release(q_transposed);
     reams_release(covariance), reams_release(rotation), reams_release(aligned);
-    return status;
 }
 
 int main(int argc, char **argv) {
@@ -79,21 +84,17 @@ int main(int argc, char **argv) {
 
     reams_context *cpu = NULL, *ctx = NULL;
     reams_tensor *one = NULL, *many = NULL;
-    reams_open("cpu", &cpu);
-    reams_open(argc > 2 ? argv[2] : "auto", &ctx);
-    reams_wrap(cpu, &reference, REAMS_FLOAT64, 2, (int64_t[]){ATOMS, 3}, NULL, NULL, &one);
-    reams_wrap(cpu, copies, REAMS_FLOAT64, 3, (int64_t[]){count, ATOMS, 3}, NULL, NULL, &many);
-    reams_status status = align(ctx, one, many);
-    if (status == REAMS_OK) {
-        printf("%lld copies of %d atoms, on %s\n", (long long)count, ATOMS, reams_context_device(ctx));
-        printf("RMSD before: %.4f\n", before);
-        printf("RMSD after: %.4f\n", root_mean_square_distance(copies, count, &reference));
-        printf("RMS of the noise: %.4f\n", SHAKE / 2);
-    } else {
-        fprintf(stderr, "%s\n", reams_last_error());
-    }
+    check(reams_open("cpu", &cpu));
+    check(reams_open(argc > 2 ? argv[2] : "auto", &ctx));
+    check(reams_wrap(cpu, &reference, REAMS_FLOAT64, 2, (int64_t[]){ATOMS, 3}, NULL, NULL, &one));
+    check(reams_wrap(cpu, copies, REAMS_FLOAT64, 3, (int64_t[]){count, ATOMS, 3}, NULL, NULL, &many));
+    align(ctx, one, many);
+    printf("%lld copies of %d atoms, on %s\n", (long long)count, ATOMS, reams_context_device(ctx));
+    printf("RMSD before: %.4f\n", before);
+    printf("RMSD after: %.4f\n", root_mean_square_distance(copies, count, &reference));
+    printf("RMS of the noise: %.4f\n", SHAKE / 2);
     reams_release(one), reams_release(many);
     reams_close(ctx), reams_close(cpu);
     free(copies);
-    return status != REAMS_OK;
+    return 0;
 }

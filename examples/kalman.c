@@ -48,9 +48,9 @@ typedef struct tracker {
 static void put_matrix(const tracker *t, const char *name, int64_t copies, int64_t rows, int64_t cols,
                        double *values) {
     reams_tensor *matrix = NULL, *repeated = NULL, *placed = NULL;
-    reams_wrap(t->cpu, values, REAMS_FLOAT64, 2, (int64_t[]){rows, cols}, NULL, NULL, &matrix);
-    reams_expand(matrix, 3, (int64_t[]){copies, rows, cols}, &repeated);
-    reams_copy(t->ctx, repeated, &placed);
+    check(reams_wrap(t->cpu, values, REAMS_FLOAT64, 2, (int64_t[]){rows, cols}, NULL, NULL, &matrix));
+    check(reams_expand(matrix, 3, (int64_t[]){copies, rows, cols}, &repeated));
+    check(reams_copy(t->ctx, repeated, &placed));
     check(reams_workspace_put(t->workspace, name, placed));
     reams_release(matrix), reams_release(repeated), reams_release(placed);
 }
@@ -89,7 +89,7 @@ static reams_tensor *observe(const tracker *t, double (*truth)[4], int64_t targe
 
 static reams_tensor *fetch(const tracker *t, const char *name) {
     reams_tensor *there = NULL, *here = NULL;
-    reams_workspace_get(t->workspace, name, &there);
+    check(reams_workspace_get(t->workspace, name, &there));
     check(reams_copy(t->cpu, there, &here));
     reams_release(there);
     return here;
@@ -121,8 +121,8 @@ int main(int argc, char **argv) {
     check(reams_open(argc > 2 ? argv[2] : "auto", &t.ctx));
     check(reams_workspace_new(&t.workspace));
     put_model(&t, targets);
-    reams_workspace_get(t.workspace, "z", &z);
-    reams_net_new(t.ctx, t.workspace, sizeof filter / sizeof *filter, filter, &net);
+    check(reams_workspace_get(t.workspace, "z", &z));
+    check(reams_net_new(t.ctx, t.workspace, sizeof filter / sizeof *filter, filter, &net));
     check(reams_net_prepare(t.ctx, net));
 
     reams_tensor *truth = normal_numbers(&t, targets, 4, 0);

@@ -61,6 +61,12 @@ static double milliseconds(void) {
     return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
 }
 
+static void check(reams_status status) {
+    if (status == REAMS_OK) return;
+    fprintf(stderr, "normals: %s\n", reams_last_error());
+    exit(1);
+}
+
 int main(int argc, char **argv) {
     int side = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1024;
     if (side < 32 || side > 8192)
@@ -74,27 +80,23 @@ int main(int argc, char **argv) {
 
     reams_context *cpu = NULL, *ctx = NULL;
     reams_tensor *host = NULL, *a = NULL, *v = NULL, *found = NULL;
-    reams_open("cpu", &cpu);
-    reams_open(argc > 2 ? argv[2] : "auto", &ctx);
-    reams_wrap(cpu, matrices, REAMS_FLOAT32, 3, (int64_t[]){count, 3, 3}, NULL, NULL, &host);
-    reams_copy(ctx, host, &a);
-    reams_eigh(ctx, a, REAMS_LOWER, NULL, &v, NULL); /* a GPU's first call compiles its kernel */
+    check(reams_open("cpu", &cpu));
+    check(reams_open(argc > 2 ? argv[2] : "auto", &ctx));
+    check(reams_wrap(cpu, matrices, REAMS_FLOAT32, 3, (int64_t[]){count, 3, 3}, NULL, NULL, &host));
+    check(reams_copy(ctx, host, &a));
+    check(reams_eigh(ctx, a, REAMS_LOWER, NULL, &v, NULL)); /* a GPU's first call compiles its kernel */
     double began = milliseconds();
-    reams_eigh(ctx, a, REAMS_LOWER, NULL, &v, NULL);
+    check(reams_eigh(ctx, a, REAMS_LOWER, NULL, &v, NULL));
     double took = milliseconds() - began;
     const char *provider = reams_last_provider();
 
-    reams_status status = reams_copy(cpu, v, &found);
-    if (status == REAMS_OK) {
-        printf("%lld normals of a noisy torus, on %s (%s)\n", (long long)count, reams_context_device(ctx),
-               provider);
-        printf("mean error: %.2f degrees\n", mean_error_in_degrees(side, reams_data(found)));
-        printf("eigh: %.3f ms, %.0f million matrices a second\n", took, 1e-3 * (double)count / took);
-    } else {
-        fprintf(stderr, "%s\n", reams_last_error());
-    }
+    check(reams_copy(cpu, v, &found));
+    printf("%lld normals of a noisy torus, on %s (%s)\n", (long long)count, reams_context_device(ctx),
+           provider);
+    printf("mean error: %.2f degrees\n", mean_error_in_degrees(side, reams_data(found)));
+    printf("eigh: %.3f ms, %.0f million matrices a second\n", took, 1e-3 * (double)count / took);
     reams_release(host), reams_release(a), reams_release(v), reams_release(found);
     reams_close(ctx), reams_close(cpu);
     free(cloud), free(matrices);
-    return status != REAMS_OK;
+    return 0;
 }

@@ -1,8 +1,8 @@
 /* Reams: linear algebra on whole stacks of matrices, on the CPU and on CUDA GPUs.
  *
  * Errors. Whatever can fail returns a reams_status, and reams_last_error() says why. A failed call makes no
- * new outputs. A call on a NULL handle (a context, tensor, reader and so on) fails but keeps the earlier
- * message, so with outputs that start as NULL you can chain calls and check once.
+ * new outputs, and one that you gave may still hold its old values, so check every call. A call on a NULL
+ * handle (a context, tensor, reader and so on) fails, and keeps the earlier message.
  *
  * Arguments. They come in the order: context, inputs, parameters, outputs. Only einsum's subscripts and a
  * sparse matrix's size come before the inputs that they describe.
@@ -16,13 +16,15 @@
  * functions that make a tensor from nothing always set `*out` to a new one.
  *
  * Status. The last output, `info`, holds an int32 for each matrix: 0 fine, k > 0 failed at step k, -1
- * non-finite input. A failed matrix gets NaN (integers: -1) and leaves its neighbours untouched. With `info`,
- * failure is data and the call does not wait for the GPU. Without it the call waits, and the first failed
- * matrix is its error; outputs that you gave are still filled.
+ * non-finite input, -2 a result that overflows. A failed matrix gets NaN (integers: -1) and leaves its
+ * neighbours untouched; a failed right-hand side spoils only its own column. With `info`, failure is data and
+ * the call does not wait for the GPU. Without it the call waits, and the first failed matrix is its error;
+ * outputs that you gave are still filled. Determinants, eigenvalues, singular values, R, norms and condition
+ * numbers overflow to infinity instead, with status 0.
  *
  * Handles. They keep alive what they need, and may be released in any order, from any thread, with work
  * queued. Releasing NULL does nothing. Every call is safe from many threads, but writing one tensor from two
- * needs your own lock, and a reader, writer, solver or net serves one thread at a time.
+ * needs your own lock, and a reader, writer, solver, net or graph serves one thread at a time.
  *
  * Options. A struct of options starts with its size, zeros mean defaults, and NULL means all of them.
  */
@@ -64,7 +66,8 @@ const char *reams_version(void);
 
 /* ---- Contexts ----------------------------------------------------------------------------------------- */
 
-/* Opens "cpu", "cuda", "cuda:1", or "auto": the first GPU if it can be used, and otherwise the CPU.
+/* Opens "cpu", "cuda", "cuda:1", or "auto": the first GPU if its card, driver and NVRTC work together, and
+ * otherwise the CPU. Where they do not, "cuda" fails with REAMS_ERROR_UNAVAILABLE, and says what to install.
  * A GPU starts on first use. Work goes to its primary CUDA context and its legacy stream. */
 reams_status reams_open(const char *device, reams_context **ctx);
 void reams_close(reams_context *ctx);
@@ -80,7 +83,7 @@ typedef struct reams_allocator {
 
 typedef struct reams_context_options {
     uint32_t size;        /* sizeof(reams_context_options) */
-    int32_t threads;      /* CPU threads, at most 4096; by default OpenMP's count */
+    int32_t threads;      /* CPU threads, at most 4096; by default OMP_NUM_THREADS, or the cores */
     void *stream;         /* a cudaStream_t or CUstream */
     const char *provider; /* used wherever it can run the call: see reams_last_provider */
     reams_allocator allocator;
@@ -297,7 +300,8 @@ reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor
                                     struct DLManagedTensor **out);
 
 /* Views memory that is on the context's device. These always take `managed` over: its deleter runs once,
- * when the tensor is done with, or at once if the call fails. */
+ * when the tensor is done with, or at once if the call fails. The tensor is read-only if the flags say so;
+ * the legacy struct has none, so it is for you to know whether its memory may be written. */
 reams_status reams_from_dlpack(const reams_context *ctx, struct DLManagedTensorVersioned *managed,
                                reams_tensor **out);
 reams_status reams_from_dlpack_legacy(const reams_context *ctx, struct DLManagedTensor *managed,
@@ -321,8 +325,8 @@ void reams_reader_release(reams_reader *reader);
 /* The type and shape of the whole array. */
 const reams_form *reams_reader_form(const reams_reader *reader);
 
-/* An element's bytes in the file: fewer than its type's for float16, booleans and small or unsigned integers,
- * which are widened as they are read. For NULL, 0. */
+/* An element's bytes in the file: fewer than its type's for float16, booleans, integers of 8 and 16 bits
+ * and uint32, which are widened as they are read. For NULL, 0. */
 int64_t reams_reader_stored_size(const reams_reader *reader);
 
 /* The chunk of the given shape that begins at index `start`, each with an entry for every axis. A pipe serves
@@ -437,8 +441,8 @@ reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, ream
 
 /* P A = L U.
  *   a (..., m, n)  ->  lu (..., m, n), without L's unit diagonal;  pivots (..., min(m, n)), int32
- * Row i was swapped with row pivots[i], counted from 0. A singular matrix has its status, but keeps its
- * factors. */
+ * Row i was swapped with row pivots[i], counted from 0. A matrix that is singular, or whose factors overflow,
+ * has its status but keeps its factors. */
 reams_status reams_lu_factor(const reams_context *ctx, const reams_tensor *a, reams_tensor **lu,
                              reams_tensor **pivots, reams_tensor **info);
 
@@ -486,9 +490,10 @@ enum { REAMS_POWER = 0, REAMS_SQRT = 1, REAMS_LOG = 2, REAMS_EXP = 3 };
 /* f(A) = V diag(f(w)) V^H for Hermitian A, of which the lower triangle is read. f is x^p, sqrt, log or exp,
  * and only the first reads p.
  *   a (..., n, n)  ->  result (..., n, n), exactly Hermitian
- * Except for exp, each eigenvalue is first raised to at least atol + rtol x the matrix's largest, and to 0.
- * info: for log and p < 0, the number of eigenvalues that are then still zero. Without `info`, non-finite
- * input gives NaN and no error. */
+ * Except for exp, eigenvalues are first raised to atol + rtol x the matrix's largest, if that is positive.
+ * Otherwise a whole power takes them as they are; sqrt, log and other powers take a negative one as zero if
+ * it is within sqrt(eps) of the largest, and fail on any other. log and p < 0 fail on zeros.
+ * info: the number of eigenvalues that fail. Without `info`, non-finite input gives NaN and no error. */
 reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor *a, reams_function f,
                                    double p, double atol, double rtol, reams_tensor **result,
                                    reams_tensor **info);
@@ -507,8 +512,9 @@ reams_status reams_eigvals(const reams_context *ctx, const reams_tensor *a, ream
 /* ---- Singular values and least squares ---------------------------------------------------------------- */
 
 /* In this section k = min(m, n). info: > 0 if the iteration did not converge. Without `info`, non-finite
- * input is an error. A negative rcond or rtol means max(m, n) eps; but in single precision, rcond at most
- * 16 sqrt(max(m, n)) eps. */
+ * input is an error. A negative rcond or rtol means the default rule, which lstsq, pinv and matrix_rank
+ * share. In double precision it is max(m, n) eps. Single precision is then worked in double, so that neither
+ * the columns' units nor the number of rows lowers the rank: see docs/decompositions.md. */
 
 typedef int32_t reams_svd_mode;
 enum { REAMS_SVD_FULL = 0, REAMS_SVD_THIN = 1 };
@@ -575,9 +581,10 @@ reams_status reams_sparse_from_triplets(const reams_context *ctx, int64_t rows, 
                                         const reams_tensor *values, reams_sparse **out);
 void reams_sparse_release(reams_sparse *a);
 
-/* Reads a Matrix Market file as a float64 sparse matrix or as a dense tensor (float64, complex128 or int64).
- * Pass one output to choose. With both, a real file of coordinates fills `sparse`, and any other `dense`.
- * An error names its line. */
+/* Reads a Matrix Market file, plain or gzipped, as a float64 sparse matrix or as a dense tensor (float64,
+ * complex128 or int64). Pass one output to choose. With both, a real file of coordinates fills `sparse`, and
+ * any other `dense`. An error names its line. After REAMS_ERROR_FILE, errno has the system's cause, or 0 if
+ * the contents are at fault. */
 reams_status reams_load_matrix_market(const reams_context *ctx, const char *path, reams_sparse **sparse,
                                       reams_tensor **dense);
 
@@ -607,10 +614,10 @@ typedef struct reams_solver reams_solver;
 typedef int32_t reams_method;
 enum { REAMS_CGNR = 0, REAMS_LSMR = 1 };
 
-/* Where many x are equally good, only a run from zero with no preconditioner gives the shortest. */
+/* Where many x are equally good, AUTO without blocks gives the shortest, as does NONE from zero. */
 typedef int32_t reams_preconditioner;
 enum {
-    REAMS_PRECONDITION_AUTO = 0, /* by blocks if they are given; else Jacobi, unless A is wide */
+    REAMS_PRECONDITION_AUTO = 0, /* by blocks if given; else Jacobi, unless A is wide or lacks rank */
     REAMS_PRECONDITION_NONE = 1,
     REAMS_PRECONDITION_JACOBI = 2,
     REAMS_PRECONDITION_BLOCK_JACOBI = 3 /* a singular block falls back to its diagonal */
@@ -645,7 +652,7 @@ typedef struct reams_sparse_lstsq_options {
     uint32_t size;            /* sizeof(reams_sparse_lstsq_options) */
     const reams_tensor *damp; /* D's diagonal (cols), or one number () for all of it */
     const reams_tensor *x0;   /* the starting guess (cols), which may be the output too */
-    double tolerance;         /* of the normal residual; by default 1e-12, or 1e-6 in float32 */
+    double tolerance;         /* of the normal residual; by default, until rounding stops progress */
     double q_tolerance;       /* of Nash and Sofer's test, as in Ceres; by default there is none */
     int64_t max_iterations;   /* by default 40 cols, and at least 1000 */
 
@@ -673,8 +680,9 @@ const char *reams_stop_name(reams_stop reason);
 /* It belongs to the solver, and lasts until that is run again or released. */
 typedef struct reams_summary {
     reams_stop reason;
-    int32_t converged; /* a tolerance was met, or x stagnated as near the solution as rounding allows */
-    int64_t iterations;
+    int32_t converged;  /* your tolerance was met, or x was verified to be as right as the type allows */
+    int64_t iterations; /* without the steps that verify x */
+
     double residual_norm, damping_norm, normal_residual; /* |A x - b|, |D x| and the like, from the final x */
     const reams_iteration *history; /* the method's own estimates, from step 0 to step 2^20 at most */
     int64_t history_count;
@@ -718,6 +726,7 @@ typedef struct reams_operation {
     reams_parameter parameters[REAMS_MAX_PARAMETERS];
     const char
         *failure; /* what a status k > 0 means, as in "the matrix <failure> k"; NULL if there is none */
+    int32_t derivatives; /* reams_graph_vjp and reams_graph_jvp can go through it */
 } reams_operation;
 
 /* The operations in turn, then NULL; or the one with this name, or NULL. */
@@ -786,6 +795,9 @@ reams_status reams_net_new(const reams_context *ctx, reams_workspace *workspace,
                            const reams_net_step *steps, reams_net **out);
 void reams_net_release(reams_net *net);
 
+/* Makes a net that is not yet prepared run its steps as few kernels, as a fused program does. */
+reams_status reams_net_fuse(reams_net *net);
+
 /* Checks the whole net, adds its outputs to the workspace, sets memory aside for its temporaries, and on a
  * GPU captures it as one CUDA graph. Nothing runs. An error names its step, counted from 0. */
 reams_status reams_net_prepare(const reams_context *ctx, reams_net *net);
@@ -798,6 +810,114 @@ reams_status reams_net_run(const reams_context *ctx, reams_net *net);
 /* Whether a tensor of a prepared net has been removed, or has changed its type or shape. Running then fails
  * with REAMS_ERROR_STALE until the net is prepared again. */
 int32_t reams_net_is_stale(reams_net *net);
+
+/* ---- Graphs, derivatives and programs ----------------------------------------------------------------- */
+
+/* A graph records operations on values, which have a form but no elements. Nothing runs until a part of it is
+ * made a program. Values belong to their graph and last as long. After a failed call it can still be used. */
+typedef struct reams_graph reams_graph;
+typedef struct reams_value reams_value;
+reams_status reams_graph_new(reams_graph **out);
+void reams_graph_release(reams_graph *graph);
+
+/* A value that a program will be given; and one with no axes that holds a number. Kernels take that as an
+ * argument, so another number compiles nothing new. */
+reams_status reams_graph_input(reams_graph *graph, reams_dtype dtype, int32_t ndim, const int64_t *shape,
+                               reams_value **out);
+reams_status reams_graph_constant(reams_graph *graph, reams_dtype dtype, double number, reams_value **out);
+
+/* For NULL, NULL. */
+const reams_form *reams_value_form(const reams_value *a);
+
+/* An operation of the table, or one of those that only graphs have (see docs/derivatives.md), such as
+ * {"solve", {a, b}} or {"sum", {x}, {{"axes", "-1"}}}. */
+typedef struct reams_node {
+    const char *operation;
+    reams_value *inputs[REAMS_MAX_INPUTS];
+    reams_argument arguments[REAMS_MAX_PARAMETERS];
+} reams_node;
+
+/* Checks and records a node, and sets one of `outputs` for each that the operation has. With `info`, failure
+ * is data. Without it a run waits, and fails as the plain call would, even if no output is used. */
+reams_status reams_graph_apply(reams_graph *graph, const reams_node *step, reams_value **outputs,
+                               reams_value **info);
+
+/* Some values of a graph as a function of others, which may be any and count as independent. */
+typedef struct reams_subgraph {
+    int32_t input_count;
+    reams_value *const *inputs;
+    int32_t output_count;
+    reams_value *const *outputs;
+} reams_subgraph;
+
+/* A loop. The step's inputs, which are new ones from reams_graph_input, stand for the carries and then for
+ * one entry of each sequence. Its outputs are the next carries, and then what is to be stacked. Whatever else
+ * it reads is the same at every step. */
+typedef struct reams_scan {
+    reams_subgraph step;
+    int32_t carry_count;
+    reams_value *const *initial;   /* for each carry */
+    reams_value *const *sequences; /* each with a first axis of `length` */
+    int64_t length;
+    int32_t reverse; /* from the last entry to the first; the stacks keep the sequences' order */
+} reams_scan;
+
+/* Sets a result for each output of the step: the last carries, and the stacks. */
+reams_status reams_graph_scan(reams_graph *graph, const reams_scan *loop, reams_value **results);
+
+/* Derivatives are more values of the graph, so they compose. Reverse: from a cotangent of each output's form
+ * to a gradient of each input's, where a gradient G of X means that the loss changes by Re sum(conj(G) dX).
+ * Forward: from a tangent of each input's form to the change of each output. A cotangent or tangent may be
+ * NULL for none, and integers take and give NULL. If `cotangents` is NULL, the loss is the sum of the
+ * outputs. */
+reams_status reams_graph_vjp(reams_graph *graph, const reams_subgraph *f, reams_value *const *cotangents,
+                             reams_value **gradients);
+reams_status reams_graph_jvp(reams_graph *graph, const reams_subgraph *f, reams_value *const *tangents,
+                             reams_value **changes);
+
+/* A subgraph that stands alone. It never changes, and serves any device and any number of threads at once. */
+typedef struct reams_program reams_program;
+
+enum {
+    REAMS_FUSED = 1,     /* it runs as few kernels; see docs/fusion.md */
+    REAMS_WITH_INFO = 2, /* nodes without `info` fail no run: a last output has each member's first failure */
+    REAMS_UNCHECKED = 4  /* their failures go unnoticed, as suits the derivative of what has already run */
+};
+
+/* Programs of one structure share their plan and kernels, so making one again costs little. */
+reams_status reams_program_new(reams_graph *graph, const reams_subgraph *f, uint32_t flags,
+                               reams_program **out);
+void reams_program_release(reams_program *program);
+
+/* NULL past the last. */
+const reams_form *reams_program_input(const reams_program *program, int32_t index);
+const reams_form *reams_program_output(const reams_program *program, int32_t index);
+
+/* The program for another extent of an input's axis, and of all the axes that go with that one. It fails
+ * unless the entries along them are worked out apart from each other. Numbers stay as they are. */
+reams_status reams_program_resize(const reams_program *program, int32_t input, int32_t axis, int64_t extent,
+                                  reams_program **out);
+
+/* A program as bytes, for the same version of Reams. Saving writes nothing past `capacity`, and gives the
+ * full length. Loading notices damage but not malice, so load only what you trust. */
+reams_status reams_program_save(const reams_program *program, void *bytes, int64_t capacity, int64_t *length);
+reams_status reams_program_load(const void *bytes, int64_t length, reams_program **out);
+
+/* Compiles now what the first run on that device would. */
+reams_status reams_program_prepare(const reams_context *ctx, const reams_program *program);
+
+/* Counts the launches or interpreted groups of a run, and says what is fused and why the rest is not, cut to
+ * `size` bytes. Either may be NULL. */
+reams_status reams_program_explain(const reams_context *ctx, const reams_program *program, int64_t *kernels,
+                                   char *text, int64_t size);
+
+/* Takes a tensor of each input's form, and one reams_tensor ** for each output, as an operation does. */
+reams_status reams_program_run(const reams_context *ctx, const reams_program *program,
+                               const reams_tensor *const *inputs, reams_tensor **const *outputs);
+
+/* Records a program's operations in a graph, on a value of each input's form. */
+reams_status reams_graph_call(reams_graph *graph, const reams_program *program, reams_value *const *inputs,
+                              reams_value **outputs);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

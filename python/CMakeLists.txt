@@ -2,7 +2,9 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumP
 file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
 add_library(reams_python MODULE ${sources})
 target_compile_definitions(reams_python PRIVATE Py_LIMITED_API=0x030b0000)
-target_link_libraries(reams_python PRIVATE reams_static Python::Module Python::NumPy)
+target_include_directories(reams_python SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/src/third_party)
+target_compile_options(reams_python PRIVATE -fno-plt)
+target_link_libraries(reams_python PRIVATE reams::linked Threads::Threads Python::Module Python::NumPy)
 target_link_options(reams_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(reams_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/reams)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs what is missing of the named groups. c, clang, tools and eigen come from apt. python, the packages
-# for tests and lint, goes into .venv unless python3 has them all; build/python then runs whichever does.
+# Installs what is missing of the named groups. c, clang, tools, aarch64 and eigen come from apt. python, the
+# packages for tests and lint, goes into .venv unless python3 has them all in the right versions; build/python
+# then runs whichever does. packaging, the tools for wheels, goes into build/packaging.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -22,16 +23,13 @@ install_missing() {
     missing=()
 }
 
-has_modules() {
-    "$1" -c 'import importlib.util as u, sys; sys.exit(not all(map(u.find_spec, sys.argv[1:])))' \
-        numpy scipy pytest xdist hypothesis threadpoolctl torch jax dask distributed ruff mypy 2> /dev/null
-}
+unmet() { "$1" scripts/unmet.py 2> /dev/null; }
 
 provide_python() {
-    local python=.venv/bin/python
-    if has_modules $python; then
-        :
-    elif has_modules python3; then
+    local python=.venv/bin/python others
+    if others=$(unmet $python); then # somebody may be trying those versions on purpose
+        [ -z "$others" ] || echo ".venv has ${others//$'\n'/; }. Remove it to get the versions that CI tests." >&2
+    elif others=$(unmet python3) && [ -z "$others" ]; then
         python=python3
     else
         need python3-venv python3 -c 'import ensurepip'
@@ -45,17 +43,25 @@ provide_python() {
     chmod +x build/python
 }
 
+provide_packaging() {
+    [ ! -x build/packaging/bin/auditwheel ] || return 0
+    need python3-venv python3 -c 'import ensurepip'
+    install_missing
+    python3 -m venv build/packaging
+    build/packaging/bin/python -m pip install -q 'py-rattler==0.28.*' 'auditwheel==6.*' patchelf
+}
+
 for group in "$@"; do
     case $group in
     c)
-        need build-essential links cc -fopenmp
+        need build-essential links cc
         need cmake command -v cmake
         need libopenblas-dev links cc -lopenblas
+        need zlib1g-dev links cc -lz
         ;;
     clang)
         for tool in clang clang-format clang-tidy; do need $tool command -v $tool; done
         need libclang-rt-dev links clang -fsanitize=address
-        need libomp-dev links clang -fopenmp
         ;;
     tools)
         need pkg-config command -v pkg-config
@@ -63,8 +69,14 @@ for group in "$@"; do
         need openmpi-bin command -v mpirun
         need python3-dev python3 -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
         ;;
+    aarch64)
+        need gcc-aarch64-linux-gnu command -v aarch64-linux-gnu-gcc
+        need libc6-dev-arm64-cross links aarch64-linux-gnu-gcc
+        need qemu-user command -v qemu-aarch64
+        ;;
     eigen) need libeigen3-dev pkg-config eigen3 ;;
     esac
 done
 install_missing
 [[ " $* " != *" python "* ]] || provide_python
+[[ " $* " != *" packaging "* ]] || provide_packaging

@@ -25,7 +25,6 @@ def sources(build: Path) -> dict[str, list[str]]:
         flags += [f"-isystem{words[i + 1]}" for i, word in enumerate(words) if word == "-isystem"]
         if build not in Path(entry["file"]).parents:
             found.setdefault(entry["file"], flags)
-    found.setdefault(str(ROOT / "src/cuda/absent.c"), [f"-I{ROOT}/src", f"-I{ROOT}/include"])
     for fuzzer in ROOT.glob("tests/fuzz/*.c"):
         found[str(fuzzer)] = [f"-I{ROOT}/include", "-D_GNU_SOURCE"]
     return found
@@ -34,7 +33,9 @@ def sources(build: Path) -> dict[str, list[str]]:
 def kernels() -> dict[str, list[str]]:
     flags = ["-xc", f"-I{ROOT}/tests/emulator", f"-I{ROOT}/src", "-Wno-pragma-once-outside-header"]
     flags += [f"-D{name}={value}" for name, value in KERNEL_CONSTANTS.items()]
-    return {str(kernel): flags for kernel in ROOT.glob("src/kernels/gpu/*.h")}
+    return {
+        str(file): flags for file in ROOT.glob("src/kernels/*/*.h") if "void run_block" in file.read_text()
+    }
 
 
 def is_clean(file: str, flags: list[str]) -> bool:

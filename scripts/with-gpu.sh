@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # with-gpu.sh BUILD COMMAND...: runs a command on that build's Python module, with the real GPU if there is one
-# and otherwise with the emulator, if it was built.
+# and otherwise with the emulator.
 set -euo pipefail
 export REAMS_BUILD
 REAMS_BUILD=$(realpath "$1")

@@ -7,9 +7,16 @@
 #include <mpi.h>
 #include <reams.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { GRID = 16, POINTS = GRID * GRID, SLOPES = 2 * GRID * (GRID - 1) };
+
+static void check(reams_status status) {
+    if (status == REAMS_OK) return;
+    fprintf(stderr, "split_rows: %s\n", reams_last_error());
+    exit(MPI_Abort(MPI_COMM_WORLD, 1));
+}
 
 /* Going by way of the host works with any MPI. One that takes GPU memory can be given reams_data(vector). */
 static int32_t all_reduce(void *cpu, const reams_context *ctx, reams_tensor *vector) {
@@ -41,12 +48,12 @@ static void measure(const reams_context *cpu, const reams_context *ctx, int firs
         slopes[i] = height(to) - height(from) + 0.01 * sin(1000.0 * (first + i));
     }
     reams_tensor *arrays[4] = {0};
-    reams_wrap(cpu, offsets, REAMS_INT32, 1, (int64_t[]){rows + 1}, NULL, NULL, &arrays[0]);
-    reams_wrap(cpu, columns, REAMS_INT32, 1, (int64_t[]){2 * rows}, NULL, NULL, &arrays[1]);
-    reams_wrap(cpu, values, REAMS_FLOAT64, 1, (int64_t[]){2 * rows}, NULL, NULL, &arrays[2]);
-    reams_wrap(cpu, slopes, REAMS_FLOAT64, 1, &rows, NULL, NULL, &arrays[3]);
-    reams_sparse_from_csr(ctx, rows, POINTS, arrays[0], arrays[1], arrays[2], a);
-    reams_copy(ctx, arrays[3], b);
+    check(reams_wrap(cpu, offsets, REAMS_INT32, 1, (int64_t[]){rows + 1}, NULL, NULL, &arrays[0]));
+    check(reams_wrap(cpu, columns, REAMS_INT32, 1, (int64_t[]){2 * rows}, NULL, NULL, &arrays[1]));
+    check(reams_wrap(cpu, values, REAMS_FLOAT64, 1, (int64_t[]){2 * rows}, NULL, NULL, &arrays[2]));
+    check(reams_wrap(cpu, slopes, REAMS_FLOAT64, 1, &rows, NULL, NULL, &arrays[3]));
+    check(reams_sparse_from_csr(ctx, rows, POINTS, arrays[0], arrays[1], arrays[2], a));
+    check(reams_copy(ctx, arrays[3], b));
     for (int k = 0; k < 4; k++) reams_release(arrays[k]);
 }
 
@@ -60,7 +67,8 @@ int main(int argc, char **argv) {
     reams_solver *solver = NULL;
     reams_tensor *b = NULL, *x = NULL;
     const reams_summary *summary = NULL;
-    reams_open("cpu", &cpu), reams_open(argc > 1 ? argv[1] : "auto", &ctx);
+    check(reams_open("cpu", &cpu));
+    check(reams_open(argc > 1 ? argv[1] : "auto", &ctx));
     measure(cpu, ctx, SLOPES * rank / ranks, SLOPES * (rank + 1) / ranks, &a, &b);
 
     int64_t lines[GRID];
@@ -68,12 +76,9 @@ int main(int argc, char **argv) {
     reams_solver_options options = {sizeof options, .block_sizes = lines, .block_count = GRID,
                                     .all_reduce = all_reduce, .user = cpu};
     if (argc > 2 && !strcmp(argv[2], "lsmr")) options.method = REAMS_LSMR;
-    reams_solver_new(ctx, a, &options, &solver);
-    if (reams_sparse_lstsq(ctx, solver, b, NULL, &x, &summary) ||
-        (rank == 0 && argc > 3 && reams_save(ctx, x, argv[3]))) {
-        fprintf(stderr, "rank %d: %s\n", rank, reams_last_error());
-        return MPI_Abort(MPI_COMM_WORLD, 1);
-    }
+    check(reams_solver_new(ctx, a, &options, &solver));
+    check(reams_sparse_lstsq(ctx, solver, b, NULL, &x, &summary));
+    if (rank == 0 && argc > 3) check(reams_save(ctx, x, argv[3]));
     if (rank == 0)
         printf("%d ranks on %s: stopped by %s after %lld steps, with |Ax - b| = %.10f\n", ranks,
                reams_context_device(ctx), reams_stop_name(summary->reason), (long long)summary->iterations,

@@ -1,54 +1,8 @@
 /* Calls by name. */
+#include "call.h"
+
+#include "handle.h"
 #include "request.h"
-
-bool hold(held_request *h, PyObject *object) {
-    h->tensors[h->count] = tensor_of(object, &h->buffers[h->count]);
-    return h->tensors[h->count] && ++h->count;
-}
-
-PyObject *let_go(held_request *h, PyObject *result) {
-    for (int k = 0; k < h->count; k++) {
-        reams_release(h->tensors[k]);
-        if (h->buffers[k].obj) PyBuffer_Release(&h->buffers[k]);
-    }
-    return result;
-}
-
-static bool read_arguments(held_request *h, PyObject *arguments) {
-    PyObject *name = NULL, *value = NULL;
-    for (Py_ssize_t at = 0; arguments != Py_None && PyDict_Next(arguments, &at, &name, &value);) {
-        if (h->request.argument_count == REAMS_MAX_PARAMETERS)
-            return PyErr_Format(PyExc_TypeError, "too many parameters"), false;
-        reams_argument *argument = &h->arguments[h->request.argument_count++];
-        *argument = (reams_argument){PyUnicode_AsUTF8AndSize(name, NULL)};
-        if (PyUnicode_Check(value))
-            argument->text = PyUnicode_AsUTF8AndSize(value, NULL);
-        else
-            argument->number = PyFloat_AsDouble(value);
-        if (!PyErr_Occurred()) continue;
-        PyErr_Clear();
-        return PyErr_Format(PyExc_TypeError, "%s: %S cannot be %R", h->operation->name, name, value), false;
-    }
-    return true;
-}
-
-bool begin_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
-    h->count = 0;
-    if (count != expected)
-        return PyErr_Format(PyExc_TypeError, "expected %zd arguments, got %zd", expected, count), false;
-    const char *name = PyUnicode_AsUTF8AndSize(args[0], NULL);
-    Py_ssize_t inputs = name ? PyTuple_Size(args[1]) : -1;
-    if (inputs < 0) return false;
-    h->operation = reams_find_operation(name);
-    if (!h->operation) return PyErr_Format(PyExc_ValueError, "there is no operation \"%s\"", name), false;
-    if (inputs > REAMS_MAX_INPUTS)
-        return PyErr_Format(PyExc_ValueError, "%s: it takes at most %d inputs, got %zd", name,
-                            REAMS_MAX_INPUTS, inputs),
-               false;
-    h->request =
-        (reams_request){name, (const reams_tensor *const *)h->tensors, h->arguments, (int32_t)inputs, 0};
-    return read_arguments(h, args[2]);
-}
 
 static bool read_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected) {
     if (!begin_request(h, args, count, expected)) return false;

@@ -1,38 +1,16 @@
 /* The common call, whole: floating inputs that need no conversion, and new results. In Python these steps
  * cost as much as the kernel for a million 3x3 matrices. Any other call takes the general path, in Python,
  * which mends it or says what is wrong. */
-#include "arrays.h"
+#include "common_call.h"
+
+#include "latest_context.h"
+#include "numpy.h"
 #include "request.h"
+#include "symbol.h"
+#include "torch.h"
 
 /* The arguments of `call` in _dispatch.py. */
 enum { NAME, INPUTS, ARGUMENTS, RESULT_TYPE, OUT, RETURN_INFO };
-
-/* ---- The latest context ---- */
-
-static struct {
-    PyObject *find, *ctx;
-    int32_t index;
-    void *stream;
-} latest;
-
-/* Takes a function of a GPU's index and a stream's address, and forgets what the last one gave. */
-static PyObject *find_contexts_with(PyObject *module, PyObject *find) {
-    (void)module;
-    Py_XDECREF(latest.find);
-    latest.find = Py_NewRef(find);
-    Py_CLEAR(latest.ctx);
-    Py_RETURN_NONE;
-}
-
-PyObject *find_context(int32_t index, void *stream) {
-    if (latest.ctx && latest.index == index && latest.stream == stream) return Py_NewRef(latest.ctx);
-    PyObject *ctx = PyObject_CallFunction(latest.find, "iK", index, (uintptr_t)stream), *old = latest.ctx;
-    latest.ctx = Py_XNewRef(ctx), latest.index = index, latest.stream = stream;
-    Py_XDECREF(old);
-    return ctx;
-}
-
-/* ---- Calls ---- */
 
 typedef struct results {
     int count;
@@ -89,7 +67,7 @@ static PyObject *finish(held_request *h, results *r, PyObject *result_type, bool
 }
 
 static PyObject *call_numpy(held_request *h, PyObject *const *args, results *r) {
-    PyObject *ctx = find_context(ON_CPU, NULL);
+    PyObject *ctx = find_context(ON_CPU, NULL, Py_None);
     if (!ctx) return NULL;
     while (h->count < h->request.input_count &&
            hold_view(h, borrow_numpy(PyTuple_GetItem(args[INPUTS], h->count), ctx))) {
@@ -112,18 +90,6 @@ static bool allocate_for_torch(PyObject *ctx, const held_request *h, PyObject *l
     return true;
 }
 
-/* This comes after the launch, so that the GPU starts sooner; and after a failure too, which may have left
- * work queued. */
-static bool keep_inputs(PyObject *inputs, const torch_place *place) {
-    PyObject *kind = NULL, *error = NULL, *trace = NULL;
-    PyErr_Fetch(&kind, &error, &trace);
-    bool kept = true;
-    for (Py_ssize_t k = 0; kept && k < PyTuple_Size(inputs); k++)
-        kept = keep_for_stream(PyTuple_GetItem(inputs, k), place);
-    if (kind) PyErr_Restore(kind, error, trace);
-    return kept;
-}
-
 static PyObject *call_torch(held_request *h, PyObject *const *args, results *r) {
     torch_place place = {0};
     while (h->count < h->request.input_count &&
@@ -132,9 +98,21 @@ static PyObject *call_torch(held_request *h, PyObject *const *args, results *r) 
     bool takes_it = place.ctx && is_common(h);
     bool ok = takes_it && allocate_for_torch(place.ctx, h, PyTuple_GetItem(args[INPUTS], 0), r) &&
               run(place.ctx, h, r);
-    if (takes_it) ok &= keep_inputs(args[INPUTS], &place);
+    if (takes_it) ok &= keep_for_stream(args[INPUTS], &place);
     Py_XDECREF(place.ctx);
-    return takes_it ? finish(h, r, args[RESULT_TYPE], ok) : decline(h);
+    if (!takes_it) return decline(h);
+    PyObject *result = finish(h, r, args[RESULT_TYPE], ok);
+    if (result || !PyErr_ExceptionMatches(PyExc_MemoryError)) return result;
+    PyErr_Clear();
+    Py_RETURN_NOTIMPLEMENTED; /* the general path makes room */
+}
+
+static PyObject *call_traced(held_request *h, PyObject *const *args, results *r) {
+    for (int k = 0; k < h->request.input_count; k++)
+        if (!is_symbol(PyTuple_GetItem(args[INPUTS], k))) return decline(h);
+    if (!record_plainly(h->request.operation, args[INPUTS], args[ARGUMENTS], r->count, r->arrays))
+        return decline(h);
+    return finish(h, r, args[RESULT_TYPE], true);
 }
 
 /* NotImplemented for any call but the common one. */
@@ -144,12 +122,13 @@ static PyObject *call_plainly(PyObject *const *args, Py_ssize_t count) {
         PyTuple_Size(args[INPUTS]) == 0)
         Py_RETURN_NOTIMPLEMENTED;
     PyObject *leader = PyTuple_GetItem(args[INPUTS], 0);
-    if (!is_numpy_array(leader) && !is_torch_tensor(leader)) Py_RETURN_NOTIMPLEMENTED;
+    if (!is_numpy_array(leader) && !is_torch_tensor(leader) && !is_symbol(leader)) Py_RETURN_NOTIMPLEMENTED;
 
     held_request h;
     if (!begin_request(&h, args, count, count)) return NULL;
     results r = {h.operation->output_count + (info == Py_True)};
-    return is_numpy_array(leader) ? call_numpy(&h, args, &r) : call_torch(&h, args, &r);
+    if (is_numpy_array(leader)) return call_numpy(&h, args, &r);
+    return is_torch_tensor(leader) ? call_torch(&h, args, &r) : call_traced(&h, args, &r);
 }
 
 static PyObject *call(PyObject *general_path, PyObject *const *args, Py_ssize_t count) {
@@ -168,6 +147,4 @@ static PyObject *with_common_call(PyObject *module, PyObject *general_path) {
     return (void)module, PyCFunction_New(&definition, general_path);
 }
 
-PyMethodDef common_call_functions[] = {{"with_common_call", with_common_call, METH_O, NULL},
-                                       {"find_contexts_with", find_contexts_with, METH_O, NULL},
-                                       {0}};
+PyMethodDef common_call_functions[] = {{"with_common_call", with_common_call, METH_O, NULL}, {0}};

@@ -1,12 +1,18 @@
-#include "extension.h"
+#include "context.h"
 
+#include "call.h"
+#include "capsule.h"
+#include "handle.h"
+#include "loans.h"
+
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Runs Python's signal handlers, and cancels the call if one raises, as Ctrl-C's does. Only the main thread
  * runs them, so the others need not queue for the interpreter's lock. */
 static int32_t is_interrupted(void *unused) {
     (void)unused;
-    if (gettid() != getpid()) return false;
+    if (syscall(SYS_gettid) != getpid()) return false;
     PyGILState_STATE held = PyGILState_Ensure();
     bool raised = PyErr_Occurred() || PyErr_CheckSignals();
     PyGILState_Release(held);
@@ -17,25 +23,27 @@ static PyObject *context_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     (void)keywords;
     const char *device = NULL;
     unsigned long long stream = 0;
+    PyObject *lender = Py_None;
     reams_context_options options = {sizeof options, .should_cancel = is_interrupted};
-    if (!PyArg_ParseTuple(args, "sKiz", &device, &stream, &options.threads, &options.provider)) return NULL;
-    options.stream = (void *)(uintptr_t)stream;
-
-    reams_context *plain = NULL, *derived = NULL;
-    reams_status status = REAMS_OK;
-    UNLOCKED(status = reams_open(device, &plain); if (plain) status = reams_derive(plain, &options, &derived);
-             reams_close(plain));
-    if (status != REAMS_OK) return raise_status(status);
+    if (!PyArg_ParseTuple(args, "sKiz|O", &device, &stream, &options.threads, &options.provider, &lender))
+        return NULL;
     context_object *self = PyObject_New(context_object, type);
-    if (self)
-        self->context = derived;
-    else
-        reams_close(derived);
-    return (PyObject *)self;
+    if (!self) return NULL;
+    self->context = NULL, self->lender = Py_NewRef(lender);
+    options.stream = (void *)(uintptr_t)stream, options.allocator = lending_allocator(self);
+
+    reams_context *plain = NULL;
+    reams_status status = REAMS_OK;
+    UNLOCKED(status = reams_open(device, &plain);
+             if (plain) status = reams_derive(plain, &options, &self->context); reams_close(plain));
+    if (status == REAMS_OK) return (PyObject *)self;
+    Py_DECREF(self);
+    return raise_status(status);
 }
 
 static void context_free(PyObject *self) {
     reams_close(context_of(self));
+    Py_DECREF(((context_object *)self)->lender);
     free_object(self);
 }
 
@@ -49,19 +57,6 @@ static PyObject *synchronize(PyObject *self, PyObject *unused) {
     reams_status status = REAMS_OK;
     UNLOCKED(status = reams_synchronize(context_of(self)));
     return status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status);
-}
-
-static PyObject *append(PyObject *list, PyObject *item) {
-    if (!item || PyList_Append(list, item)) Py_CLEAR(list);
-    Py_XDECREF(item);
-    return list;
-}
-
-PyObject *list_of_events(const reams_event *log, int32_t count) {
-    PyObject *list = PyList_New(0);
-    for (int32_t i = 0; list && i < count; i++)
-        list = append(list, Py_BuildValue("sdd", log[i].name, log[i].delta, log[i].cumulative));
-    return list;
 }
 
 static PyObject *events(PyObject *self, PyObject *unused) {
@@ -107,11 +102,26 @@ static PyObject *resize(PyObject *self, PyObject *args) {
     return status == REAMS_OK ? Py_NewRef(Py_None) : raise_status(status);
 }
 
+/* Memory that the caller keeps alive, and orders on the context's stream. */
+static PyObject *wrap(PyObject *self, PyObject *args) {
+    unsigned long long address = 0;
+    reams_dtype dtype = 0;
+    PyObject *extents = NULL;
+    int64_t shape[REAMS_MAX_DIMS];
+    if (!PyArg_ParseTuple(args, "KiO", &address, &dtype, &extents)) return NULL;
+    int32_t ndim = read_extents(extents, shape);
+    if (ndim < 0) return NULL;
+    reams_tensor *tensor = NULL;
+    reams_status status =
+        reams_wrap(context_of(self), (void *)(uintptr_t)address, dtype, ndim, shape, NULL, NULL, &tensor);
+    return handle_result(status, tensor);
+}
+
 static PyMethodDef methods[] = {{"resize", resize, METH_VARARGS, NULL},
                                 {"call", FAST_METHOD(context_call), NULL},
-                                {"from_dlpack", context_from_dlpack, METH_O, NULL},
+                                {"from_dlpack", context_from_dlpack, METH_VARARGS, NULL},
                                 {"to_dlpack", context_to_dlpack, METH_VARARGS, NULL},
-                                {"wrap", context_wrap, METH_VARARGS, NULL},
+                                {"wrap", wrap, METH_VARARGS, NULL},
                                 {"format", format, METH_VARARGS, NULL},
                                 {"synchronize", synchronize, METH_NOARGS, NULL},
                                 {"events", events, METH_NOARGS, NULL},

@@ -1,7 +1,9 @@
 /* Tensors as Python objects, and the buffer protocol in both directions. */
-#include "extension.h"
+#include "handle.h"
 
 #include <string.h>
+
+PyTypeObject *handle_type;
 
 /* The struct module's codes, in the order of reams_dtype. */
 static const char *const formats[] = {"f", "d", "Zf", "Zd", "i", "l"};
@@ -66,21 +68,6 @@ reams_tensor *tensor_of(PyObject *object, Py_buffer *buffer) {
     return tensor;
 }
 
-/* Memory that the caller keeps alive, and orders on the context's stream. */
-PyObject *context_wrap(PyObject *self, PyObject *args) {
-    unsigned long long address = 0;
-    reams_dtype dtype = 0;
-    PyObject *extents = NULL;
-    int64_t shape[REAMS_MAX_DIMS];
-    if (!PyArg_ParseTuple(args, "KiO", &address, &dtype, &extents)) return NULL;
-    int32_t ndim = read_extents(extents, shape);
-    if (ndim < 0) return NULL;
-    reams_tensor *tensor = NULL;
-    reams_status status =
-        reams_wrap(context_of(self), (void *)(uintptr_t)address, dtype, ndim, shape, NULL, NULL, &tensor);
-    return handle_result(status, tensor);
-}
-
 /* ---- Out ---- */
 
 static int get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
@@ -118,6 +105,7 @@ static void release_buffer(PyObject *self, Py_buffer *buffer) {
 static PyObject *describe(PyObject *self, void *property) {
     const reams_tensor *t = tensor_in(self);
     if (!strcmp(property, "dtype")) return PyLong_FromLong(reams_dtype_of(t));
+    if (!strcmp(property, "read_only")) return PyBool_FromLong(reams_is_read_only(t));
     if (!strcmp(property, "device")) return PyUnicode_FromString(reams_device(t));
     return tuple_of(reams_ndim(t), strcmp(property, "shape") ? reams_strides(t) : reams_shape(t));
 }
@@ -139,11 +127,10 @@ static PyObject *as_strided(PyObject *self, PyObject *args) {
 
 static PyMethodDef methods[] = {{"as_strided", as_strided, METH_VARARGS, NULL}, {0}};
 
-static PyGetSetDef properties[] = {{"dtype", describe, .closure = "dtype"},
-                                   {"device", describe, .closure = "device"},
-                                   {"shape", describe, .closure = "shape"},
-                                   {"strides", describe, .closure = "strides"},
-                                   {0}};
+static PyGetSetDef properties[] = {
+    {"dtype", describe, .closure = "dtype"},         {"device", describe, .closure = "device"},
+    {"read_only", describe, .closure = "read_only"}, {"shape", describe, .closure = "shape"},
+    {"strides", describe, .closure = "strides"},     {0}};
 
 static PyType_Slot slots[] = {{Py_tp_dealloc, handle_free},
                               {Py_tp_getset, properties},

@@ -1,47 +1,18 @@
-#include "arrays.h"
+#include "call.h"
+#include "common_call.h"
+#include "context.h"
+#include "graph.h"
+#include "handle.h"
+#include "latest_context.h"
 #include "net.h"
+#include "numpy.h"
+#include "program.h"
+#include "sparse.h"
+#include "symbol.h"
+#include "torch.h"
+#include "trees.h"
 
 #include <string.h>
-
-PyTypeObject *context_type, *handle_type;
-PyObject *linalg_error;
-
-PyObject *raise_status(reams_status status) {
-    if (status == REAMS_ERROR_CANCELLED && PyErr_Occurred()) return NULL; /* a signal's handler raised */
-    PyObject *kind = PyExc_RuntimeError;
-    if (status == REAMS_ERROR_ARGUMENT) kind = PyExc_ValueError;
-    if (status == REAMS_ERROR_NUMERICAL || status == REAMS_ERROR_SHAPE) kind = linalg_error;
-    if (status == REAMS_ERROR_MEMORY) kind = PyExc_MemoryError;
-    if (status == REAMS_ERROR_FILE) kind = PyExc_OSError;
-    return PyErr_Format(kind, "%s", reams_last_error());
-}
-
-void free_object(PyObject *self) {
-    PyTypeObject *type = Py_TYPE(self);
-    PyObject_Free(self);
-    Py_DECREF(type);
-}
-
-PyObject *tuple_of(int32_t count, const int64_t *values) {
-    PyObject *tuple = PyTuple_New(count);
-    for (int32_t i = 0; tuple && i < count; i++) {
-        PyObject *item = PyLong_FromLongLong(values[i]);
-        if (!item || PyTuple_SetItem(tuple, i, item)) Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
-int32_t read_extents(PyObject *sequence, int64_t *values) {
-    Py_ssize_t count = PySequence_Size(sequence);
-    if (count > REAMS_MAX_DIMS)
-        PyErr_Format(PyExc_ValueError, "a tensor has 0 to %d axes, got %zd", REAMS_MAX_DIMS, count);
-    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
-        PyObject *item = PySequence_GetItem(sequence, i);
-        values[i] = item ? PyLong_AsLongLong(item) : 0;
-        Py_XDECREF(item);
-    }
-    return PyErr_Occurred() ? -1 : (int32_t)count;
-}
 
 static PyObject *last_provider(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
@@ -90,15 +61,25 @@ static bool create_types(void) {
     handle_type = context_type ? (PyTypeObject *)PyType_FromSpec(&handle_spec) : NULL;
     Py_XDECREF(numpy);
     Py_XDECREF(base);
-    return handle_type;
+    return handle_type && create_symbol_type();
 }
 
 static bool add_members(PyObject *module) {
-    PyMethodDef *const groups[] = {common_call_functions, torch_functions, sparse_functions, net_functions,
+    PyMethodDef *const groups[] = {common_call_functions,
+                                   numpy_functions,
+                                   torch_functions,
+                                   latest_context_functions,
+                                   sparse_functions,
+                                   net_functions,
+                                   graph_functions,
+                                   symbol_functions,
+                                   program_functions,
+                                   tree_functions,
                                    NULL};
     for (PyMethodDef *const *group = groups; *group; group++)
         if (PyModule_AddFunctions(module, *group)) return false;
     return !PyModule_AddType(module, context_type) && !PyModule_AddType(module, handle_type) &&
+           !PyModule_AddType(module, symbol_type) &&
            !PyModule_AddObjectRef(module, "LinAlgError", linalg_error) &&
            !PyModule_AddStringConstant(module, "version", reams_version());
 }

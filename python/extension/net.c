@@ -1,6 +1,8 @@
 /* Workspaces and nets, as capsules that reams/net.py wraps. */
 #include "net.h"
 
+#include "handle.h"
+
 static const char WORKSPACE[] = "reams workspace", NET[] = "reams net";
 
 static void free_workspace(PyObject *capsule) {
@@ -131,6 +133,12 @@ static PyObject *net_run(PyObject *module, PyObject *args) {
     return (void)module, call_on_net(args, reams_net_run);
 }
 
+static PyObject *net_fuse(PyObject *module, PyObject *capsule) {
+    (void)module;
+    reams_net *net = PyCapsule_GetPointer(capsule, NET);
+    return net ? none_or_error(reams_net_fuse(net)) : NULL;
+}
+
 static PyObject *net_is_stale(PyObject *module, PyObject *capsule) {
     (void)module;
     reams_net *net = PyCapsule_GetPointer(capsule, NET);
@@ -142,6 +150,7 @@ PyMethodDef net_functions[] = {{"workspace_new", workspace_new, METH_NOARGS, NUL
                                {"workspace_get", workspace_get, METH_VARARGS, NULL},
                                {"workspace_name_at", workspace_name_at, METH_VARARGS, NULL},
                                {"net_new", net_new, METH_VARARGS, NULL},
+                               {"net_fuse", net_fuse, METH_O, NULL},
                                {"net_prepare", net_prepare, METH_VARARGS, NULL},
                                {"net_run", net_run, METH_VARARGS, NULL},
                                {"net_is_stale", net_is_stale, METH_O, NULL},

@@ -14,6 +14,12 @@ typedef struct held_request {
     Py_buffer buffers[MOST_TENSORS];
 } held_request;
 
+/* Returns how many the dict holds, or -1 with an exception. */
+int32_t read_arguments(const char *operation, PyObject *dict, reams_argument *arguments);
+
+/* False, with an exception, for more than any operation takes. */
+bool limit_inputs(const char *operation, Py_ssize_t count);
+
 /* Reads all but the inputs, of which it notes the number. */
 bool begin_request(held_request *h, PyObject *const *args, Py_ssize_t count, Py_ssize_t expected);
 

@@ -1,5 +1,9 @@
 /* Sparse matrices and their solvers, as capsules. reams/sparse.py gives them classes. */
-#include "extension.h"
+#include "sparse.h"
+
+#include "handle.h"
+
+#include <errno.h>
 
 static const char MATRIX[] = "reams.sparse.Matrix", SOLVER[] = "reams.sparse.Solver";
 
@@ -84,7 +88,8 @@ static PyObject *sparse_load(PyObject *module, PyObject *args) {
     const char *path = NULL;
     if (!PyArg_ParseTuple(args, "O&y", to_context, &ctx, &path)) return NULL;
     reams_status status = REAMS_OK;
-    UNLOCKED(status = reams_load_matrix_market(ctx, path, &a, &dense));
+    UNLOCKED(status = reams_load_matrix_market(ctx, path, &a, &dense)); /* relocking keeps errno */
+    if (status == REAMS_ERROR_FILE && errno) return PyErr_SetFromErrnoWithFilename(PyExc_OSError, path);
     return dense ? handle_result(status, dense) : matrix_result(status, a);
 }
 

@@ -1,74 +1,99 @@
 /* PyTorch's tensors, by way of DLPack's exchange API: a table of C functions, which PyTorch has from 2.10. */
-#include "arrays.h"
+#include "torch.h"
 
-/* Declared from DLPack's specification. */
-typedef struct layout {
-    char *data;
-    int32_t device_type, device_id, ndim;
-    uint8_t code, bits;
-    uint16_t lanes;
-    int64_t *shape, *strides;
-    uint64_t byte_offset;
-} layout;
+#include "handle.h"
+#include "latest_context.h"
+#include "loans.h"
 
-typedef struct exchange_api {
-    uint32_t major, minor;
-    void *older, *allocate, *to_managed, *from_managed;
-    int (*describe)(void *object, layout *out);
-    int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
-} exchange_api;
+/* Methods of a tensor, which are looked up once; and the names of other attributes. */
+enum { IS_CONJ, IS_NEG, NUMEL, STORAGE, RECORD_STREAM, METHOD_COUNT };
+enum { REQUIRES_GRAD, DUAL_LEVEL, DATA_PTR, RESIZABLE, NEW_EMPTY, NAME_COUNT };
 
-enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_INT = 0, DLPACK_FLOAT = 2, DLPACK_COMPLEX = 5 };
-
-enum { REQUIRES_GRAD, IS_CONJ, IS_NEG, RECORD_STREAM, NEW_EMPTY, DUAL_LEVEL, NAME_COUNT };
-
+/* What _torch_arrays.py provides. */
 static struct {
-    const exchange_api *api;
-    PyObject *tensor_type, *parameter_type, *is_grad_enabled, *forward_ad;
+    const DLPackExchangeAPI *api;
+    PyObject *capsule, *tensor_type, *parameter_type, *is_grad_enabled, *forward_ad;
+    PyObject *dispatch_modes, *function_modes; /* these count them, at far less cost than the next */
+    PyObject *is_tracing;
+    PyObject *records_streams;
     PyObject *stream;   /* (GPU's index, stream's address) -> torch.cuda.Stream */
     PyObject *keywords; /* {"dtype": ...} for each type */
-    PyObject *names[NAME_COUNT];
+    PyObject *methods[METHOD_COUNT], *names[NAME_COUNT];
 } torch;
 
-/* The caller keeps these objects for good. */
+/* The caller keeps these objects for good. Gives whether the API can be used. */
 static PyObject *meet_torch(PyObject *module, PyObject *args) {
     (void)module;
-    static const char *const names[] = {"requires_grad", "is_conj",   "is_neg",
-                                        "record_stream", "new_empty", "_current_level"};
-    PyObject *capsule = NULL;
-    if (!PyArg_ParseTuple(args, "OOOOOOO", &capsule, &torch.tensor_type, &torch.parameter_type,
-                          &torch.is_grad_enabled, &torch.forward_ad, &torch.stream, &torch.keywords))
+    static const char *const methods[] = {"is_conj", "is_neg", "numel", "untyped_storage", "record_stream"};
+    static const char *const names[] = {"requires_grad", "_current_level", "data_ptr", "resizable",
+                                        "new_empty"};
+    if (!PyArg_ParseTuple(args, "OOOOOOOOOOO", &torch.capsule, &torch.tensor_type, &torch.parameter_type,
+                          &torch.is_grad_enabled, &torch.forward_ad, &torch.dispatch_modes,
+                          &torch.function_modes, &torch.is_tracing, &torch.records_streams, &torch.stream,
+                          &torch.keywords))
         return NULL;
+    for (int i = 0; i < METHOD_COUNT; i++)
+        torch.methods[i] = PyObject_GetAttrString(torch.tensor_type, methods[i]);
     for (int i = 0; i < NAME_COUNT; i++) torch.names[i] = PyUnicode_InternFromString(names[i]);
-    const exchange_api *api = PyCapsule_GetPointer(capsule, "dlpack_exchange_api");
+    const DLPackExchangeAPI *api = exchange_api_in(torch.capsule);
     if (!api || PyErr_Occurred()) return NULL;
-    if (api->major == 1 && api->describe) torch.api = api;
-    Py_RETURN_NONE;
+    if (api->header.version.major == DLPACK_MAJOR_VERSION && api->dltensor_from_py_object_no_sync)
+        torch.api = api;
+    return PyBool_FromLong(torch.api != NULL);
 }
 
 /* Takes over the answer. A failure counts as true. */
 static bool is_true(PyObject *answer) {
+    bool truth = answer != Py_False && (!answer || PyObject_IsTrue(answer));
     Py_XDECREF(answer);
-    return answer != Py_False;
+    return truth;
 }
 
 static PyObject *ask(PyObject *x, int method) {
-    return PyObject_CallMethodObjArgs(x, torch.names[method], NULL);
+    return PyObject_CallFunctionObjArgs(torch.methods[method], x, NULL);
 }
 
-static bool may_have_gradient(PyObject *x) {
+/* Here a failure counts as false. */
+static bool ask_storage(PyObject *x, int name) {
+    PyObject *storage = ask(x, STORAGE);
+    bool truth =
+        storage && is_true(PyObject_CallMethodObjArgs(storage, torch.names[name], NULL)) && !PyErr_Occurred();
+    Py_XDECREF(storage);
+    return truth;
+}
+
+/* One without memory is described by its offset from address 0, so a high address settles the matter. */
+static bool has_memory(PyObject *x, const DLTensor *t) {
+    return (uintptr_t)t->data >> 44 || ask_storage(x, DATA_PTR);
+}
+
+static bool needs_gradient(PyObject *x) {
+    return is_true(PyObject_GetAttr(x, torch.names[REQUIRES_GRAD])) &&
+           is_true(PyObject_CallNoArgs(torch.is_grad_enabled));
+}
+
+static bool is_forward_mode(void) {
     PyObject *level = PyObject_GetAttr(torch.forward_ad, torch.names[DUAL_LEVEL]);
-    bool may_be_dual = !level || PyLong_AsLong(level) >= 0;
+    bool is_active = !level || PyLong_AsLong(level) >= 0;
     Py_XDECREF(level);
-    return may_be_dual || (is_true(PyObject_GetAttr(x, torch.names[REQUIRES_GRAD])) &&
-                           is_true(PyObject_CallNoArgs(torch.is_grad_enabled)));
+    return is_active;
 }
 
-static reams_dtype type_of(const layout *l) {
-    static const uint8_t codes[] = {DLPACK_FLOAT,   DLPACK_FLOAT, DLPACK_COMPLEX,
-                                    DLPACK_COMPLEX, DLPACK_INT,   DLPACK_INT};
-    for (reams_dtype t = 0; t <= REAMS_INT64; t++)
-        if (l->code == codes[t] && l->bits == 8 * reams_dtype_size(t)) return t;
+/* The cheapest sign of torch.jit.trace is that sizes become tensors. */
+static bool is_tracing(PyObject *x) {
+    if (is_true(PyObject_CallNoArgs(torch.dispatch_modes)) ||
+        is_true(PyObject_CallNoArgs(torch.function_modes)))
+        return PyErr_Occurred() || is_true(PyObject_CallNoArgs(torch.is_tracing));
+    PyObject *size = ask(x, NUMEL);
+    bool is_plain = size && PyLong_CheckExact(size);
+    Py_XDECREF(size);
+    return !is_plain;
+}
+
+static reams_dtype type_of(const DLTensor *t) {
+    static const uint8_t codes[] = {kDLFloat, kDLFloat, kDLComplex, kDLComplex, kDLInt, kDLInt};
+    for (reams_dtype dtype = 0; dtype <= REAMS_INT64; dtype++)
+        if (t->dtype.code == codes[dtype] && t->dtype.bits == 8 * reams_dtype_size(dtype)) return dtype;
     return -1;
 }
 
@@ -77,35 +102,85 @@ bool is_torch_tensor(PyObject *object) {
     return torch.api && (type == torch.tensor_type || type == torch.parameter_type);
 }
 
-/* Whether the tensor is just the values in its memory. DLPack has no word for the ways that it may not be. */
-static bool describe_plain(PyObject *x, layout *l) {
-    if (!is_torch_tensor(x) || torch.api->describe(x, l) ||
-        (l->device_type != DLPACK_CPU && l->device_type != DLPACK_CUDA))
-        return false;
-    return !may_have_gradient(x) && !is_true(ask(x, IS_NEG)) &&
-           !(l->code == DLPACK_COMPLEX && is_true(ask(x, IS_CONJ)));
+bool read_torch_form(PyObject *x, reams_form *form) {
+    DLTensor t;
+    if (!is_torch_tensor(x) || torch.api->dltensor_from_py_object_no_sync(x, &t) || t.ndim > REAMS_MAX_DIMS)
+        return PyErr_Clear(), false;
+    form->dtype = type_of(&t), form->ndim = t.ndim;
+    for (int32_t i = 0; i < t.ndim; i++) form->shape[i] = t.shape[i];
+    return form->dtype >= 0;
 }
 
-reams_tensor *borrow_torch(PyObject *x, torch_place *place) {
-    layout l;
-    if (!describe_plain(x, &l)) return NULL;
-    int32_t index = l.device_type == DLPACK_CUDA ? l.device_id : ON_CPU;
-    if (!place->ctx && !torch.api->current_stream(l.device_type, l.device_id, &place->stream))
-        place->index = index, place->ctx = find_context(index, place->stream);
+/* Whether the tensor is just the values in its memory. DLPack has no word for the ways that it may not be. */
+static bool describe_plain(PyObject *x, DLTensor *t) {
+    if (!is_torch_tensor(x) || torch.api->dltensor_from_py_object_no_sync(x, t) ||
+        (t->device.device_type != kDLCPU && t->device.device_type != kDLCUDA))
+        return false;
+    return has_memory(x, t) && !needs_gradient(x) && !is_true(ask(x, IS_NEG)) &&
+           !(t->dtype.code == kDLComplex && is_true(ask(x, IS_CONJ)));
+}
+
+static bool find_place(PyObject *x, DLDevice device, torch_place *place) {
+    int32_t index = device.device_type == kDLCUDA ? device.device_id : ON_CPU;
+    if (place->ctx) return place->index == index;
+    if (is_forward_mode() || is_tracing(x)) return false;
+    if (index != ON_CPU && torch.api->current_work_stream(kDLCUDA, index, &place->stream)) return false;
+    place->index = index, place->ctx = find_context(index, place->stream, torch.capsule);
+    return place->ctx;
+}
+
+/* PyTorch's allocator is settled by the time that it has a tensor on a GPU. */
+static bool records_streams(void) {
+    static int answer = -1;
+    if (answer < 0) answer = is_true(PyObject_CallNoArgs(torch.records_streams));
+    return answer;
+}
+
+/* record_stream guards only the allocator's own memory. Any other is in a storage that cannot be resized. */
+static bool can_be_recorded(PyObject *x) { return records_streams() && ask_storage(x, RESIZABLE); }
+
+/* A view that holds the tensor until the work on it is done. */
+static reams_tensor *hold_torch(PyObject *x, const torch_place *place) {
+    DLManagedTensorVersioned *managed = NULL;
     reams_tensor *view = NULL;
-    if (place->ctx && place->index == index)
-        reams_wrap(context_of(place->ctx), l.data + l.byte_offset, type_of(&l), l.ndim, l.shape, l.strides,
-                   NULL, &view);
+    if (!PyErr_Occurred() && !torch.api->managed_tensor_from_py_object_no_sync(x, &managed))
+        reams_from_dlpack(context_of(place->ctx), managed, &view);
     return view;
 }
 
-bool keep_for_stream(PyObject *x, const torch_place *place) {
+reams_tensor *borrow_torch(PyObject *x, torch_place *place) {
+    DLTensor t;
+    if (!describe_plain(x, &t) || !find_place(x, t.device, place)) return NULL;
+    if (place->index != ON_CPU && !can_be_recorded(x)) return hold_torch(x, place);
+    reams_tensor *view = NULL;
+    reams_wrap(context_of(place->ctx), (char *)t.data + t.byte_offset, type_of(&t), t.ndim, t.shape,
+               t.strides, NULL, &view);
+    return view;
+}
+
+bool keep_for_stream(PyObject *tensors, const torch_place *place) {
     if (place->index == ON_CPU) return true;
-    PyObject *stream = PyObject_CallFunction(torch.stream, "iK", place->index, (uintptr_t)place->stream);
-    PyObject *done = stream ? PyObject_CallMethodObjArgs(x, torch.names[RECORD_STREAM], stream, NULL) : NULL;
+    PyObject *kind = NULL, *error = NULL, *trace = NULL;
+    PyErr_Fetch(&kind, &error, &trace);
+    PyObject *stream = records_streams()
+                           ? PyObject_CallFunction(torch.stream, "iK", place->index, (uintptr_t)place->stream)
+                           : NULL;
+    for (Py_ssize_t k = 0; stream && !PyErr_Occurred() && k < PyTuple_Size(tensors); k++)
+        Py_XDECREF(PyObject_CallFunctionObjArgs(torch.methods[RECORD_STREAM], PyTuple_GetItem(tensors, k),
+                                                stream, NULL));
     Py_XDECREF(stream);
-    Py_XDECREF(done);
-    return done;
+    const bool kept = !PyErr_Occurred();
+    if (kind) PyErr_Restore(kind, error, trace);
+    return kept;
+}
+
+/* Takes a GPU's index, and gives an address. */
+static PyObject *current_stream(PyObject *module, PyObject *index) {
+    (void)module;
+    void *stream = NULL;
+    int32_t ordinal = (int32_t)PyLong_AsLong(index);
+    if (PyErr_Occurred() || torch.api->current_work_stream(kDLCUDA, ordinal, &stream)) return NULL;
+    return PyLong_FromVoidPtr(stream);
 }
 
 /* Gives a handle, or None. */
@@ -114,7 +189,10 @@ static PyObject *borrow(PyObject *module, PyObject *x) {
     torch_place place = {0};
     reams_tensor *view = borrow_torch(x, &place);
     Py_XDECREF(place.ctx);
-    if (view && keep_for_stream(x, &place)) return handle_result(REAMS_OK, view);
+    PyObject *alone = view ? PyTuple_Pack(1, x) : NULL;
+    const bool is_kept = alone && keep_for_stream(alone, &place);
+    Py_XDECREF(alone);
+    if (is_kept) return handle_result(REAMS_OK, view);
     reams_release(view);
     PyErr_Clear();
     Py_RETURN_NONE;
@@ -128,11 +206,11 @@ PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type,
     PyObject *method = extents ? PyObject_GetAttr(like, torch.names[NEW_EMPTY]) : NULL;
     PyObject *keywords = form->dtype == like_type ? NULL : PyTuple_GetItem(torch.keywords, form->dtype);
     PyObject *result = method ? PyObject_Call(method, extents, keywords) : NULL;
-    layout l;
+    DLTensor t;
     reams_status status = REAMS_OK;
-    if (result && !torch.api->describe(result, &l))
-        status = reams_wrap(context_of(ctx), l.data + l.byte_offset, form->dtype, form->ndim, form->shape,
-                            NULL, NULL, view);
+    if (result && !torch.api->dltensor_from_py_object_no_sync(result, &t))
+        status = reams_wrap(context_of(ctx), (char *)t.data + t.byte_offset, form->dtype, form->ndim,
+                            form->shape, NULL, NULL, view);
     if (status != REAMS_OK) raise_status(status);
     if (!*view) Py_CLEAR(result);
     Py_XDECREF(extents);
@@ -140,5 +218,7 @@ PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type,
     return result;
 }
 
-PyMethodDef torch_functions[] = {
-    {"meet_torch", meet_torch, METH_VARARGS, NULL}, {"borrow_torch", borrow, METH_O, NULL}, {0}};
+PyMethodDef torch_functions[] = {{"meet_torch", meet_torch, METH_VARARGS, NULL},
+                                 {"borrow_torch", borrow, METH_O, NULL},
+                                 {"torch_stream", current_stream, METH_O, NULL},
+                                 {0}};

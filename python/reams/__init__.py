@@ -4,19 +4,26 @@ Functions follow numpy.linalg. They take NumPy, PyTorch, CuPy, JAX and Dask arra
 back the same kind on the same device. `out=` takes the arrays to write into. `return_info=True` returns
 `(result, status)`, with an int32 for each matrix; it neither raises on failure nor waits for the GPU.
 
-reams.torch has the functions with gradients. It is imported, and PyTorch with it, on first use.
+`fuse` and `scan` make one kernel of a function that is written with these and NumPy's, and `grad`,
+`value_and_grad`, `jvp` and `vjp` differentiate it.
+reams.torch has the functions for PyTorch's autograd. It is imported, and PyTorch with it, on first use.
 """
 
 import importlib as _importlib
 
-from . import linalg, sparse
+from . import _installation, linalg, sparse
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
+from ._derivatives import grad, jvp, value_and_grad, vjp
 from ._eigen import EighResult, EigResult, eig, eigh, eigvals, eigvalsh, matrix_function
 from ._elements import add, conjugate, divide, multiply, subtract, sum, where
+from ._fusion import fuse
+from ._installation import get_include, get_library_dir
 from ._map import map
 from ._products import addmm, einsum, matmul
+from ._program import Program
+from ._scan import scan
 from ._solves import (
     LUResult,
     QRResult,
@@ -58,6 +65,7 @@ __all__ = [
     "LstsqResult",
     "Net",
     "PolarResult",
+    "Program",
     "QRResult",
     "SVDResult",
     "SlogdetResult",
@@ -79,7 +87,12 @@ __all__ = [
     "eigvalsh",
     "einsum",
     "events",
+    "fuse",
+    "get_include",
+    "get_library_dir",
+    "grad",
     "inv",
+    "jvp",
     "last_provider",
     "libraries",
     "linalg",
@@ -95,6 +108,7 @@ __all__ = [
     "pinv",
     "polar",
     "qr",
+    "scan",
     "set_num_threads",
     "set_provider",
     "slogdet",
@@ -106,8 +120,12 @@ __all__ = [
     "svd",
     "svdvals",
     "synchronize",
+    "value_and_grad",
+    "vjp",
     "where",
 ]
+
+_installation.announce_nvidia_packages()
 
 
 def __getattr__(name: str) -> object:

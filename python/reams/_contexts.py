@@ -17,14 +17,17 @@ def _kept_open(device: str) -> Context:
     return Context(device, 0, 0, None)
 
 
-@functools.lru_cache(maxsize=256)
-def context(device: str, stream: int = 0) -> Context:
+def new_context(device: str, stream: int = 0, lender: object = None) -> Context:
+    """The lender is where a GPU's memory comes from, as extension/loans.h describes."""
     name = _kept_open(device).device
-    return Context(name, stream, _threads, _providers.get(name))
+    return Context(name, stream, _threads, _providers.get(name), lender)
 
 
-def _numbered_context(index: int, stream: int) -> Context:
-    return context("cpu") if index < 0 else context(f"cuda:{index}", stream)
+context = functools.lru_cache(maxsize=256)(new_context)
+
+
+def _numbered_context(index: int, stream: int, lender: object) -> Context:
+    return context("cpu") if index < 0 else context(f"cuda:{index}", stream, lender)
 
 
 def _forget_contexts() -> None:
@@ -36,7 +39,7 @@ _forget_contexts()
 
 
 def set_num_threads(threads: int | None) -> None:
-    """Sets how many CPU threads later calls use. None restores the default, which is OpenMP's."""
+    """Sets the CPU threads of later calls. None restores the default: OMP_NUM_THREADS, or the cores."""
     global _threads
     if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
         raise ValueError(

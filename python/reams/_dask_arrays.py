@@ -8,9 +8,11 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ._core import infer, infer_batch
+from ._core import Context, infer, infer_batch
+from ._dask_programs import run_by_blocks
 from ._dispatch import call, gather, run
 from ._frameworks import Package
+from ._graph import Program
 from ._types import DTYPES, Arguments, Array, DType, arithmetic_type
 from ._views import reduction_arguments
 
@@ -80,6 +82,9 @@ class Dask(Package):
     def device(self, array: Array) -> str:
         return "cpu"  # where the graph is; each task runs where its chunk is
 
+    def shape(self, array: Array) -> Sequence[int]:
+        return _stand_in("a traced function", array).shape  # type: ignore[no-any-return]
+
     def convert(self, array: Array, dtype: DType) -> Array:
         return array.astype(dtype)
 
@@ -90,8 +95,15 @@ class Dask(Package):
         raise TypeError("a Dask array cannot be used here; compute it first")
 
     def run(
-        self, name: str, arrays: Sequence[Array], arguments: Arguments, outputs: Sequence[Any]
+        self,
+        name: str | Program,
+        arrays: Sequence[Array],
+        arguments: Arguments,
+        outputs: Sequence[Any],
+        ctx: Context | None = None,
     ) -> list[Any]:
+        if isinstance(name, Program):
+            return run_by_blocks(name, arrays)
         stand_ins = tuple(_stand_in(name, x) for x in arrays)
         forms = infer(name, stand_ins, arguments)
         if name in ("sum", "vector_norm"):

@@ -25,11 +25,11 @@ def triangle_of(name: str, uplo: str) -> str:
 def function_arguments(f: str, p: float | None, atol: float, rtol: float) -> dict[str, str | float]:
     if (f == "power") != (p is not None):
         raise ValueError(f"matrix_function: p is given for 'power' and only then, got f={f!r} and p={p!r}")
-    numbers = {"p": p, "atol": atol, "rtol": rtol}
-    return {
-        "f": f,
-        **{name: constant("matrix_function", name, x) for name, x in numbers.items() if x is not None},
-    }
+    arguments: dict[str, str | float] = {"f": f}
+    for name, number in ("p", p), ("atol", atol), ("rtol", rtol):
+        if number is not None:
+            arguments[name] = constant("matrix_function", name, number)
+    return arguments
 
 
 def eigh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False) -> Any:
@@ -73,7 +73,8 @@ def matrix_function(
     """f(A) for symmetric or Hermitian matrices (..., n, n), of which the lower triangle is read.
 
     f is "power" (with the exponent p), "sqrt", "log" or "exp". Except for "exp", each eigenvalue is first
-    raised to at least atol + rtol times the matrix's largest. If one is then zero, "log" and negative powers
-    fail.
+    raised to atol + rtol times the matrix's largest, if that is positive. Otherwise a negative eigenvalue
+    fails all but whole powers, unless it is within sqrt(eps) of the largest and so counts as zero. Zeros fail
+    "log" and negative powers.
     """
     return call("matrix_function", (a,), function_arguments(f, p, atol, rtol), None, out, return_info)

@@ -41,7 +41,7 @@ def conjugate(x: Array, /, out: Array = None) -> Array:
 
 def where(condition: Array, x: Array, y: Array, /, *, out: Array = None) -> Array:
     """x where the condition is not zero, and y elsewhere."""
-    framework, (condition, x, y) = gather("where", (condition, x, y), apart=1)
+    framework, (condition, x, y) = gather("where", (condition, x, y), arithmetic_type, apart=1)
     common = common_type("where", framework, [x, y], arithmetic_type)
     condition = framework.convert(condition, common_type("where", framework, [condition], arithmetic_type))
     arrays = [condition, framework.convert(x, common), framework.convert(y, common)]

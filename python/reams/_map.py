@@ -7,6 +7,7 @@ from ._core import LinAlgError
 from ._dispatch import gather
 from ._frameworks import Framework
 from ._types import Array
+from ._views import axes_of, axis_of
 
 
 def _split(framework: Framework, result: Any, count: int) -> Sequence[Any]:
@@ -34,6 +35,14 @@ def _check_axes(position: int, item: Sequence[Array]) -> None:
         )
 
 
+def _for_the_batch(keywords: dict[str, Any], ndim: int) -> dict[str, Any]:
+    """An item's axes, counted from the end, are the same in the batch."""
+    if (axis := keywords.get("axis")) is None:
+        return keywords
+    axes = tuple(axis_of(ndim, each) - ndim for each in axes_of(axis))
+    return keywords | {"axis": axes if isinstance(axis, Sequence) else axes[0]}
+
+
 def map(
     f: Callable[..., Any], arrays: Iterable[Array], /, *more: Iterable[Array], **keywords: Any
 ) -> list[Any]:
@@ -41,6 +50,8 @@ def map(
 
     f is any function that takes a batch. Further lists give its further inputs: `map(solve, As, Bs)`.
     """
+    if keywords.get("out") is not None:
+        raise TypeError("map: it takes no `out`, which every batch would overwrite")
     lists = [list(each) for each in (arrays, *more)]
     if len({len(each) for each in lists}) > 1:
         raise ValueError(f"map: the lists must be equally long, got {[len(each) for each in lists]}")
@@ -53,8 +64,9 @@ def map(
 
     results: dict[int, Any] = {}
     for (framework, _), items in groups.items():
+        stacks = [framework.stack(column) for column in zip(*items.values(), strict=True)]
         try:
-            result = f(*(framework.stack(column) for column in zip(*items.values(), strict=True)), **keywords)
+            result = f(*stacks, **_for_the_batch(keywords, stacks[0].ndim - 1))
         except LinAlgError as error:
             error.add_note(f"map: that batch holds the items at positions {list(items)}")
             raise

@@ -23,7 +23,7 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:
     """The norm "fro", "nuc", 2, -2, 1, -1, inf or -inf of each matrix (..., m, n)."""
-    name = "fro" if ord in (None, "f") else ord if isinstance(ord, str) else f"{ord:g}"
+    name = "fro" if ord in (None, "f") else ord if isinstance(ord, str) else f"{ord:.17g}"
     norms = call("matrix_norm", (x,), {"p": name}, None, None)
     return reshaped(norms, [*norms.shape, 1, 1]) if keepdims else norms
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._dispatch import call
-from ._types import Array, arithmetic_type, constant
+from ._types import Array, arithmetic_type, constant, product_type
 
 
 def matmul(x1: Array, x2: Array, /, out: Array = None) -> Array:
     """Products of matrices (..., m, k) and (..., k, n), with NumPy's rules for vectors and broadcasting."""
-    return call("matmul", (x1, x2), None, None, out, False, arithmetic_type)
+    return call("matmul", (x1, x2), None, None, out, False, product_type)
 
 
 def addmm(
@@ -31,7 +31,7 @@ def term(labels: Sequence[Any]) -> str:
 
 
 def contract(subscripts: str, arrays: Sequence[Array], out: Array = None) -> Array:
-    return call("einsum", tuple(arrays), {"subscripts": subscripts}, None, out, False, arithmetic_type)
+    return call("einsum", tuple(arrays), {"subscripts": subscripts}, None, out, False, product_type)
 
 
 def einsum(*operands: Any, out: Array = None, optimize: Any = True) -> Array:

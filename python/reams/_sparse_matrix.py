@@ -6,14 +6,12 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from . import _core
 from ._contexts import context
 from ._dispatch import gather
 from ._frameworks import NUMPY, REAMS, Framework, framework_of
 from ._tensor import Tensor
-from ._types import DTYPES, Array, DType, floating_type, read_dtype
+from ._types import DTYPES, Array, DType, floating_type, plain_array, read_dtype
 
 
 class Layout(NamedTuple):
@@ -68,11 +66,12 @@ class Vectors:
     def __init__(self, name: str, matrix: Matrix, first: Any) -> None:
         self.name, self.dtype, self.device = name, matrix.dtype, matrix.device
         if framework_of(first) is None and self.device != "cpu":
-            first = Tensor(np.asarray(first, real_type(name, [np.asarray(first).dtype])), self.device)
+            first = plain_array(first)
+            first = Tensor(first.astype(real_type(name, [first.dtype])), self.device)
         self.framework, (first,) = gather(name, [first])
         self.first = self._converted(first)
         self.stream = self.framework.stream(self.first)
-        self.context = context(self.device, self.stream)
+        self.context = self.framework.context(self.device)
 
     def _converted(self, array: Array) -> Array:
         real_type(self.name, [self.framework.dtype(array)])
@@ -112,16 +111,16 @@ class Matrix:
         )
         home, stream = framework.device(values), framework.stream(values)
         arrays = [framework.share(array, home, stream, False) for array in (rows, columns, values)]
-        ctx = context(home, stream)
+        ctx = framework.context(home)
         if device is not None and context(device).device != home:
             ctx.synchronize()
-            ctx = context(device)
-        self._adopt(
-            _core.sparse_new(ctx, layout.is_csr, layout.shape, (arrays[0], arrays[1], arrays[2])), ctx
-        )
+            framework, ctx = REAMS, context(device)
+        handle = _core.sparse_new(ctx, layout.is_csr, layout.shape, (arrays[0], arrays[1], arrays[2]))
+        self._adopt(handle, ctx.device, framework)
 
-    def _adopt(self, handle: object, ctx: _core.Context) -> Matrix:
-        self._handle, self.device = handle, ctx.device
+    def _adopt(self, handle: object, device: str, framework: Framework) -> Matrix:
+        """Its solvers take their memory from `framework`."""
+        self._handle, self.device, self._framework = handle, device, framework
         self.shape, self.nnz, dtype = _core.sparse_describe(handle)
         self.dtype = DTYPES[dtype]
         return self
@@ -167,9 +166,9 @@ def _home_framework(device: str) -> Framework:
 
 
 def mmread(path: str | os.PathLike[str], device: str = "cpu") -> Any:
-    """Reads a Matrix Market file: real coordinates as a float64 Matrix, and any other as a dense array."""
+    """Reads a Matrix Market file, plain or gzipped: real coordinates as a float64 Matrix, others dense."""
     ctx = context(device)
     loaded = _core.sparse_load(ctx, os.fsencode(path))
     if isinstance(loaded, _core.Handle):
         return _home_framework(ctx.device).result(loaded)
-    return Matrix.__new__(Matrix)._adopt(loaded, ctx)
+    return Matrix.__new__(Matrix)._adopt(loaded, ctx.device, REAMS)

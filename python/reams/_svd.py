@@ -27,6 +27,10 @@ class PolarResult(NamedTuple):
     P: Array
 
 
+def _hermitian(hermitian: bool) -> dict[str, Any]:
+    return {"hermitian": "yes"} if hermitian else {}
+
+
 def svd(
     a: Array,
     full_matrices: bool = True,
@@ -40,11 +44,14 @@ def svd(
 
     U and Vh are square, or with `full_matrices=False` have min(m, n) columns and rows. They are orthonormal
     at any rank. In each column of U, the first entry within 1% of the largest is real and positive.
-    `hermitian` is NumPy's hint, and changes nothing.
+    With `hermitian`, only the lower triangle is read.
     """
     if not compute_uv:
-        return svdvals(a, out=out, return_info=return_info)
-    return call("svd", (a,), {"mode": "full" if full_matrices else "thin"}, SVDResult, out, return_info)
+        return call("svdvals", (a,), _hermitian(hermitian), None, out, return_info)
+    arguments = {"mode": "full" if full_matrices else "thin"}
+    if hermitian:
+        arguments |= _hermitian(hermitian)
+    return call("svd", (a,), arguments, SVDResult, out, return_info)
 
 
 def svdvals(x: Array, *, out: Any = None, return_info: bool = False) -> Any:
@@ -73,14 +80,15 @@ def lstsq(
 ) -> Any:
     """The x of least norm among those that minimise |b - a x|, for a (..., m, n) and b (m,) or (..., m, k).
 
-    Singular values up to `rcond` times the largest count as zero. By default that is max(m, n) eps, and in
-    single precision at most 16 sqrt(max(m, n)) eps; 0 drops only exact zeros, and a negative one means eps.
+    Singular values up to `rcond` times the largest count as zero; 0 drops only exact zeros, and a negative
+    one means eps. By default the rank is that of `matrix_rank`.
     Gives x, the squared norm of each residual (at any rank), the rank and the singular values. A matrix that
     many right-hand sides share is factored once.
     """
     if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
         rcond = float(np.finfo(common_type("lstsq", *gather("lstsq", (a, b)))).eps)
-    return call("lstsq", (a, b), _tolerance("lstsq", rcond=rcond), LstsqResult, out, return_info)
+    arguments = None if rcond is None else _tolerance("lstsq", rcond=rcond)
+    return call("lstsq", (a, b), arguments, LstsqResult, out, return_info)
 
 
 def pinv(
@@ -94,13 +102,16 @@ def pinv(
 ) -> Any:
     """The Moore-Penrose inverse (..., n, m) of matrices (..., m, n).
 
-    Singular values up to `rcond`, or `rtol`, times the largest count as zero; by default as in `lstsq`.
-    A negative one, like 0, drops only exact zeros. `hermitian` is NumPy's hint, and changes nothing.
+    Singular values up to `rcond`, or `rtol`, times the largest count as zero; a negative one, like 0, drops
+    only exact zeros. By default the rank is that of `matrix_rank`. With `hermitian`, only the lower triangle
+    is read.
     """
+    if rcond is None and rtol is None and not hermitian:
+        return call("pinv", (a,), None, None, out, return_info)
     arguments = _tolerance("pinv", rcond=rcond, rtol=rtol)
     if "rtol" in arguments:
         arguments = {"rcond": arguments["rtol"]}
-    return call("pinv", (a,), arguments, None, out, return_info)
+    return call("pinv", (a,), arguments | _hermitian(hermitian), None, out, return_info)
 
 
 def matrix_rank(
@@ -112,14 +123,16 @@ def matrix_rank(
     out: Any = None,
     return_info: bool = False,
 ) -> Any:
-    """How many singular values pass `tol`, or `rtol` times the largest; by default max(m, n) eps times it.
+    """How many singular values pass `tol`, or `rtol` times the largest. A negative one is like 0.
 
-    A negative one is like 0. `hermitian` is NumPy's hint, and changes nothing.
+    The default is max(m, n) eps times the largest in double precision. In single precision it drops only what
+    the rounding of the entries explains, whatever the columns' units and the number of rows. With
+    `hermitian`, only the lower triangle is read.
     """
-    arguments = _tolerance("matrix_rank", tol=tol, rtol=rtol)
+    arguments = {} if tol is None and rtol is None else _tolerance("matrix_rank", tol=tol, rtol=rtol)
     if "tol" in arguments:
         arguments = {"atol": arguments["tol"], "rtol": 0.0}
-    return call("matrix_rank", (A,), arguments, None, out, return_info)
+    return call("matrix_rank", (A,), arguments | _hermitian(hermitian), None, out, return_info)
 
 
 def cond(x: Array, p: float | str | None = None, *, out: Any = None, return_info: bool = False) -> Any:
@@ -128,7 +141,9 @@ def cond(x: Array, p: float | str | None = None, *, out: Any = None, return_info
     All but 2 and -2 need square matrices. A singular matrix is no failure: it gives inf, or about 1 / eps
     where rounding leaves a tiny singular value or pivot.
     """
-    name = "2" if p is None else "fro" if p == "f" else p if isinstance(p, str) else f"{p:g}"
+    if p is None:
+        return call("cond", (x,), None, None, out, return_info)
+    name = "fro" if p == "f" else p if isinstance(p, str) else f"{p:.17g}"
     return call("cond", (x,), {"p": name}, None, out, return_info)
 
 

@@ -11,33 +11,57 @@ import numpy.typing as npt
 
 from ._contexts import context
 from ._core import Handle
-from ._types import DTYPES, DType, arithmetic_type, read_dtype, refuse_masks, supported
+from ._types import DTYPES, DType, arithmetic_type, plain_array, read_dtype, supported
 
-_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+_DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
+
+
+def gpu_index(device: str) -> int:
+    return int(device.removeprefix("cuda:"))
 
 
 def dlpack_device_name(array: Any) -> str:
     kind, ordinal = array.__dlpack_device__()
-    return f"cuda:{ordinal}" if kind in (_DLPACK_CUDA, 13) else "cpu"  # 13 is CUDA's managed memory
+    if kind in (_DLPACK_CPU, _DLPACK_PINNED):
+        return "cpu"
+    if kind in (_DLPACK_CUDA, _DLPACK_MANAGED):
+        return f"cuda:{ordinal}"
+    raise BufferError(f"Reams has CPUs and CUDA GPUs, but not DLPack's device ({int(kind)}, {ordinal})")
 
 
-def import_dlpack(array: Any, device: str, stream: int = 0) -> Handle:
-    """Views an array, whose producer orders its work before the stream."""
+def _device_for_export(kind: int, ordinal: int) -> str:
+    try:
+        if kind == _DLPACK_CUDA:
+            return context(f"cuda:{ordinal}").device
+    except (RuntimeError, ValueError) as error:
+        raise BufferError(str(error)) from None
+    if (kind, ordinal) != (_DLPACK_CPU, 0):
+        raise BufferError(f"a tensor cannot be put on DLPack's device ({int(kind)}, {ordinal})")
+    return "cpu"
+
+
+def import_dlpack(array: Any, device: str, stream: int, writable: bool | None) -> Handle:
+    """Views an array, whose producer orders its work before the stream. See Framework.writable."""
     consumer = None if device == "cpu" else stream or 1  # DLPack calls the legacy stream 1
     try:
         capsule = array.__dlpack__(stream=consumer, max_version=(1, 0))
     except TypeError:
         capsule = array.__dlpack__(stream=consumer)
-    return context(device, stream).from_dlpack(capsule)
+    return context(device, stream).from_dlpack(capsule, writable)
 
 
-def _shareable(array: Any) -> Any:
-    """Another library's array in a type that Reams has, and without PyTorch's lazy conjugate or sign."""
+def _framework_of(array: Any) -> Any:
     from ._frameworks import framework_of  # which imports this module
 
     framework = framework_of(array)
     if framework is None:
-        return array
+        raise TypeError(f"from_dlpack: it takes an array that speaks DLPack, got {type(array).__name__}")
+    return framework
+
+
+def _shareable(array: Any) -> Any:
+    """Another library's array in a type that Reams has, and without PyTorch's lazy conjugate or sign."""
+    framework = _framework_of(array)
     array = framework.adopt(array)
     array = framework.convert(array, arithmetic_type([framework.dtype(array)]))
     return array.resolve_conj().resolve_neg() if hasattr(array, "resolve_conj") else array
@@ -58,10 +82,9 @@ class Tensor:
     _handle: Handle
 
     def __init__(self, array: npt.ArrayLike, device: str = "auto") -> None:
-        refuse_masks(type(array))
         if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray | Tensor):
             array = Tensor.from_dlpack(_shareable(array))
-        source = array._handle if isinstance(array, Tensor) else np.asarray(array)
+        source = array._handle if isinstance(array, Tensor) else plain_array(array)
         if isinstance(source, np.ndarray):
             source = np.require(source, arithmetic_type([source.dtype]), ["C", "A"])
         (self._handle,) = context(device).call("copy", (source,), None, (None,))
@@ -74,11 +97,8 @@ class Tensor:
 
     @classmethod
     def from_dlpack(cls, array: Any) -> Tensor:
-        """Shares the memory of any array that speaks DLPack."""
-        refuse_masks(type(array))
-        if hasattr(array, "is_neg") and array.is_neg():  # PyTorch would export the values without their sign
-            raise BufferError("from_dlpack: a negated view cannot be shared; call resolve_neg() first")
-        return cls._of(import_dlpack(array, dlpack_device_name(array)))
+        """Shares the memory of any array that speaks DLPack: read-only, unless it is known to be mutable."""
+        return cls._of(_framework_of(array).view(array))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -129,12 +149,15 @@ class Tensor:
         """A view of a tensor on the CPU, and a copy of one on a GPU."""
         cpu = context("cpu")
         exported = cpu.to_dlpack(self.to("cpu")._handle, True)  # which keeps `resize` from moving the memory
-        return np.asarray(cpu.from_dlpack(exported))
+        return np.asarray(cpu.from_dlpack(exported, None))
 
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if copy is False and self.device != "cpu":
             raise ValueError(f"a tensor on {self.device} cannot become a NumPy array without a copy")
-        return self.numpy().astype(self.dtype if dtype is None else dtype, copy=bool(copy))
+        wanted = self.dtype if dtype is None else np.dtype(dtype)
+        if copy is False and wanted != self.dtype:
+            raise ValueError(f"a tensor of {self.dtype} cannot become {wanted} without a copy")
+        return self.numpy().astype(wanted, copy=bool(copy))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -148,7 +171,7 @@ class Tensor:
     __gt__, __ge__ = _on_the_host(operator.gt), _on_the_host(operator.ge)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, int(self.device[5:]))
+        return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, gpu_index(self.device))
 
     def __dlpack__(
         self,
@@ -158,14 +181,15 @@ class Tensor:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        device = self.device
-        if dl_device is not None:
-            device = "cpu" if dl_device[0] == _DLPACK_CPU else f"cuda:{dl_device[1]}"
-        if device != self.device and copy is False:
+        device = self.device if dl_device is None else _device_for_export(*dl_device)
+        versioned = max_version is not None and max_version[0] >= 1
+        if copy is False and device != self.device:
             raise BufferError(f"a tensor on {self.device} cannot be shared with {device} without a copy")
-        shared = Tensor(self, device) if copy else self.to(device)
+        if copy is None:  # the legacy capsule would let its consumer write
+            copy = device != self.device or (self._handle.read_only and not versioned)
+        shared = Tensor(self, device) if copy else self
         consumer = context(device, stream if stream is not None and stream > 1 else 0)
-        return consumer.to_dlpack(shared._handle, max_version is not None and max_version[0] >= 1)
+        return consumer.to_dlpack(shared._handle, versioned, copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tensor, (self.numpy(), self.device)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ._core import foreign_items
+
 DType = np.dtype[Any]
 Array = Any
 Arguments = Mapping[str, str | float] | None
@@ -14,6 +16,7 @@ ResultType = type[tuple[Any, ...]] | None  # a named tuple, or None for one outp
 # In the order of reams_dtype.
 NAMES = ("float32", "float64", "complex64", "complex128", "int32", "int64")
 DTYPES: tuple[DType, ...] = tuple(np.dtype(name) for name in NAMES)
+PLACES = {dtype: place for place, dtype in enumerate(DTYPES)}
 
 
 def no_such_type(dtype: object) -> TypeError:
@@ -21,15 +24,29 @@ def no_such_type(dtype: object) -> TypeError:
 
 
 def refuse_masks(array_type: type) -> None:
-    """Goes by name, since importing numpy.ma is slow."""
-    if any(base.__name__ == "MaskedArray" for base in array_type.__mro__):
+    """Those of NumPy, PyTorch and Astropy. It goes by name, since importing them is slow."""
+    if any(base.__name__ in ("MaskedArray", "MaskedTensor", "Masked") for base in array_type.__mro__):
         raise TypeError("a masked array would lose its mask; pass x.filled(value) or x.data")
+
+
+def plain_array(x: Any) -> Array:
+    """np.asarray, unless that would drop a mask: of x, of an item at any depth, or of what either becomes."""
+    for item in foreign_items(x):
+        refuse_masks(type(item))
+        plain_array(item)
+    array = np.asanyarray(x)
+    if type(array) is np.ndarray:
+        return array
+    refuse_masks(type(array))
+    return np.asarray(array)
 
 
 def constant(function: str, name: str, value: Any) -> Any:
     """A parameter, which is read as a plain number."""
-    # torch.compile cannot ask a traced number for an attribute.
-    if not isinstance(value, (int, float)) and getattr(value, "requires_grad", False):
+    if isinstance(value, (int, float)):  # torch.compile cannot ask a traced number for an attribute
+        return value
+    refuse_masks(type(value))
+    if getattr(value, "requires_grad", False):
         raise ValueError(f"{function}: {name} requires a gradient, which would be lost; detach it")
     return value
 
@@ -39,7 +56,7 @@ def read_dtype(given: Any) -> DType:
     if type(given).__module__ != "torch":
         return np.dtype(given)  # type: ignore[no-any-return]
     name = str(given).removeprefix("torch.")
-    if not hasattr(np, name):
+    if name != "bool" and not hasattr(np, name):  # NumPy 1 has no np.bool
         raise no_such_type(name)
     return np.dtype(name)
 
@@ -62,6 +79,16 @@ def _arithmetic_type(dtypes: tuple[DType, ...]) -> DType:
     return supported(
         np.promote_types(common, np.int32) if common.kind in "biu" and common != "uint64" else common
     )
+
+
+def product_type(dtypes: Iterable[DType]) -> DType:
+    """The same, but a product of booleans is boolean: as a count, it would soon wrap."""
+    return _product_type(tuple(dtypes))
+
+
+@functools.cache
+def _product_type(dtypes: tuple[DType, ...]) -> DType:
+    return dtypes[0] if all(t.kind == "b" for t in dtypes) else _arithmetic_type(dtypes)
 
 
 def floating_type(dtypes: Iterable[DType]) -> DType:

@@ -18,7 +18,7 @@ from ._norms import matrix_norm, norm, vector_norm
 from ._products import contract, matmul, term
 from ._solves import cholesky, det, inv, qr, slogdet, solve
 from ._svd import cond, lstsq, matrix_rank, pinv, svd, svdvals
-from ._types import Array, arithmetic_type, read_dtype
+from ._types import Array, arithmetic_type, product_type, read_dtype
 from ._views import axis_of, diagonal_of, moved_last, permuted, reshaped, rolled, transposed
 
 __all__ = [
@@ -107,7 +107,7 @@ def vecdot(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     """The sum of conj(x1) x2 along an axis."""
     if axis != -1:
         x1, x2 = map(moved_last, _arrays("vecdot", x1, x2), (axis, axis))
-    return call("vecdot", (x1, x2), None, None, None, False, arithmetic_type)
+    return call("vecdot", (x1, x2), None, None, None, False, product_type)
 
 
 def cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
@@ -166,7 +166,7 @@ def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
             (m, k), (j, n) = a.shape, c.shape
             if b.shape == (k, j):
                 pair = (matmul(a, b), c) if m * j * (k + n) <= k * n * (m + j) else (a, matmul(b, c))
-                return call("matmul", pair, None, None, out, False, arithmetic_type)
+                return call("matmul", pair, None, None, out, False, product_type)
     _, factors = gather("multi_dot", arrays)
     if len(factors) < 2:
         raise ValueError(f"multi_dot: it takes at least 2 arrays, got {len(factors)}")
@@ -190,7 +190,8 @@ def matrix_power(a: Array, n: int) -> Array:
     if n == 0:
         framework, _ = gather("matrix_power", (a,))
         identity = np.eye(a.shape[-1], dtype=arithmetic_type([framework.dtype(a)]))
-        return where(1, framework.from_numpy(identity, a), a)
+        power = where(1, framework.from_numpy(identity, a), a)
+        return power != 0 if framework.dtype(a).kind == "b" else power
     power = base = inv(a) if n < 0 else a
     for digit in bin(abs(n))[3:]:
         power = matmul(power, power)

@@ -3,7 +3,7 @@
 import itertools
 import numbers
 import threading
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,15 @@ from ._views import axes_of
 __all__ = ["Net", "Step", "Workspace"]
 
 
+class _Loan(NamedTuple):
+    """An array whose framework can move its memory, and where that was when it was shared."""
+
+    framework: Framework
+    array: Any
+    locate: Callable[[], int]
+    address: int
+
+
 class Workspace(MutableMapping[str, Any]):
     """Arrays by name, each sharing its memory with the array that was put there.
 
@@ -29,8 +38,8 @@ class Workspace(MutableMapping[str, Any]):
 
     def __init__(self, arrays: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         self._capsule = _core.workspace_new()
-        self._stream_owners: dict[str, tuple[Framework, Any]] = {}  # by device: whom to ask, and about what
-        self._lenders: dict[str, tuple[Framework, Any]] = {}  # by name: whom to tell of a write, and to what
+        self._hosts: dict[str, Framework] = {}  # by device: whose stream and allocator a net uses
+        self._loans: dict[str, _Loan] = {}  # by name
         self.update(arrays or {}, **more)
 
     def __setitem__(self, name: str, array: Any) -> None:
@@ -41,19 +50,25 @@ class Workspace(MutableMapping[str, Any]):
             )
         if framework.allocates:
             device = framework.device(array)
-            tensor = Tensor._of(framework.share(array, device, framework.stream(array), True))
-            self._stream_owners[device] = framework, framework.empty(array, (0,), 0)[0]
+            handle = framework.share(array, device, framework.current_stream(device), True)
         else:
-            tensor = array if isinstance(array, Tensor) else Tensor.from_dlpack(array)
-        _core.workspace_put(self._capsule, name, tensor._handle)
-        self._lenders[name] = framework, array
+            handle = array._handle if isinstance(array, Tensor) else framework.view(array)
+        _core.workspace_put(self._capsule, name, handle)
+        if framework.allocates:
+            self._hosts[device] = framework
+        if locate := framework.locator(array):
+            self._loans[name] = _Loan(framework, array, locate, locate())
+        else:
+            self._loans.pop(name, None)
 
     def __getitem__(self, name: str) -> Tensor:
+        if (loan := self._loans.get(name)) and loan.locate() != loan.address:
+            self[name] = loan.array
         return Tensor._of(_core.workspace_get(self._capsule, name, False))
 
     def __delitem__(self, name: str) -> None:
         _core.workspace_get(self._capsule, name, True)
-        self._lenders.pop(name, None)
+        self._loans.pop(name, None)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names())
@@ -69,14 +84,19 @@ class Workspace(MutableMapping[str, Any]):
         names = (_core.workspace_name_at(self._capsule, index) for index in itertools.count())
         return list(itertools.takewhile(bool, names))
 
-    def _note_writes(self, names: Iterable[str | None]) -> None:
-        for name in names:
-            if name and (lender := self._lenders.get(name)):
-                lender[0].note_write(lender[1])
+    def _follow_loans(self, to_write: Container[str | None] = ()) -> None:
+        """Shares afresh each array that its framework has moved, as a resize does, and tells of writes."""
+        for name, (framework, array, locate, address) in self._loans.copy().items():
+            if locate() != address:
+                self[name] = array
+            if name in to_write:
+                framework.note_write(array)
 
-    def _current_stream(self, device: str) -> int:
-        owner = self._stream_owners.get(device)
-        return owner[0].stream(owner[1]) if owner else 0
+    def _context(self, device: str) -> _core.Context:
+        if (framework := self._hosts.get(device)) is None:
+            return context(device)
+        framework.refuse_tracing()
+        return framework.context(device)
 
 
 class Step(NamedTuple):
@@ -110,7 +130,7 @@ def _as_text(name: str, value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:g}"
+        return f"{value:.17g}"
     return read_dtype(value).name if name == "dtype" else ",".join(map(str, axes_of(value)))
 
 
@@ -154,45 +174,57 @@ class Net:
     """Steps that run in order on a workspace, to which their outputs are added.
 
     The device is by default that of the first array that the steps read, when the net is first prepared or
-    run; until then it is None. On a GPU, work goes to the current stream of PyTorch or CuPy if the workspace
-    was given one of their arrays.
+    run; until then it is None. On a GPU, it uses the current stream and the allocator of PyTorch or CuPy if
+    the workspace was given one of their arrays. With `fuse`, the steps run as few kernels.
     """
 
     def __init__(
-        self, workspace: Workspace, steps: Iterable[Step | tuple[Any, ...]], device: str | None = None
+        self,
+        workspace: Workspace,
+        steps: Iterable[Step | tuple[Any, ...]],
+        device: str | None = None,
+        *,
+        fuse: bool = False,
     ) -> None:
         if not isinstance(workspace, Workspace):
             raise TypeError(f"a net needs a Workspace, got {type(workspace).__name__}")
         self.workspace, self.device = workspace, device and context(device).device
         self._steps = tuple(_read_steps(steps))
         self._written = {name for step in self._steps for name in (*step.outputs, step.info)}
-        self._lock = threading.Lock()
+        self._fuses, self._lock = fuse, threading.Lock()
         self._make()  # now, so that bad steps are refused at once
 
     def _make(self) -> None:
         self._capsule = _core.net_new(context(self.device or "cpu"), self.workspace._capsule, self._steps)
+        if self._fuses:
+            _core.net_fuse(self._capsule)
 
     def _context(self) -> _core.Context:
         if self.device is None:
             given = (name for step in self._steps for name in step.inputs if name in self.workspace)
             self.device = next((self.workspace[name].device for name in given), None)
             self._make()
-        device = self.device or "cpu"  # with no input there, the library says which is missing
-        return context(device, self.workspace._current_stream(device))
+        return self.workspace._context(
+            self.device or "cpu"
+        )  # with no input, the library says which is missing
 
     def prepare(self) -> None:
         """Checks the net, sets its memory aside, and on a GPU captures it as one graph. Nothing runs."""
         with self._lock:
-            _core.net_prepare(self._context(), self._capsule)
+            ctx = self._context()
+            self.workspace._follow_loans()
+            _core.net_prepare(ctx, self._capsule)
 
     def run(self) -> None:
         """Runs the steps. A prepared net follows names that were given other arrays of the same shape."""
         with self._lock:
-            self.workspace._note_writes(self._written)
-            _core.net_run(self._context(), self._capsule)
+            ctx = self._context()
+            self.workspace._follow_loans(self._written)
+            _core.net_run(ctx, self._capsule)
 
     @property
     def is_stale(self) -> bool:
         """Whether an array was removed or changed its type or shape since the net was prepared."""
         with self._lock:
+            self.workspace._follow_loans()
             return _core.net_is_stale(self._capsule)

@@ -9,10 +9,10 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _core
-from ._contexts import Event, context
+from ._contexts import Event
 from ._dispatch import gather
 from ._sparse_matrix import Matrix, Vectors, layout_of, mmread, real_type
-from ._types import Array
+from ._types import Array, plain_array
 
 __all__ = ["Matrix", "Result", "Solver", "cgnr", "lsmr", "mmread"]
 
@@ -54,7 +54,7 @@ def _limits(method: str, **given: Any) -> list[Any]:
 def _block_sizes(method: str, blocks: Blocks, cols: int) -> npt.NDArray[np.int64] | None:
     if blocks is None:
         return None
-    sizes = np.asarray(blocks)
+    sizes = plain_array(blocks)
     if sizes.ndim > 1 or (sizes.size and sizes.dtype.kind not in "iu"):
         raise TypeError(
             f"{method}: blocks must be a size or a list of sizes, got {sizes.dtype} of shape {sizes.shape}"
@@ -81,7 +81,8 @@ class Solver:
         )
         self.matrix = A if isinstance(A, Matrix) else Matrix(A)
         sizes = _block_sizes(method, blocks, self.matrix.shape[1])
-        self._handle = _core.solver_new(context(self.matrix.device), self.matrix._handle, *choices, sizes)
+        ctx = self.matrix._framework.context(self.matrix.device)
+        self._handle = _core.solver_new(ctx, self.matrix._handle, *choices, sizes)
 
     def _steps_between_signals(self) -> int:
         """So that Ctrl-C is heard within about a tenth of a second."""
@@ -145,10 +146,10 @@ def cgnr(
     A: a sparse matrix of SciPy, CuPy or PyTorch, or a Matrix. `x` is of b's kind.
     damp: a number, or D's diagonal.
     tol: of the normal residual A'(b - A x) - D^2 x over A'b, in the norm of the preconditioner's inverse.
-        By default 1e-12, or 1e-6 in float32. With 0 it runs until rounding error stops it.
-    maxiter: by default 40 for each column, and at least 1000.
+        By default, or with 0, it runs until rounding error stops it, and then verifies and refines x.
+    maxiter: by default 40 for each column, and at least 1000. Each round of verifying may take as many.
     preconditioner: "none", "jacobi" or "block_jacobi". "auto" is the last if `blocks` is given, and otherwise
-        Jacobi, or none for a wide matrix. Only a run from zero with none gives the minimum-norm solution.
+        gives the x of minimum norm: by Jacobi, or with none if A is wide or lacks rank.
     blocks: the sizes of consecutive blocks of columns, or one size for all.
     q_tol: also stop by Nash and Sofer's test of the quadratic model, as Ceres's q_tolerance does.
     callback: called with (iterations, residual, normal_residual) after each step. A true result stops it.

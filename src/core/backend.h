@@ -15,18 +15,40 @@ typedef uint64_t stream_set;
 /* Scratch is freed within the call that made it, so a captured graph may own it. */
 typedef enum lifetime { LASTING, SCRATCH } lifetime;
 
-typedef enum fitness { UNFIT, ABLE, BEST } fitness;
+/* How well a route suits a record. */
+typedef enum fitness {
+    UNFIT,
+    ABLE,
+    BEST_IN_GRAPH, /* a later route is better, but cannot be captured */
+    BEST
+} fitness;
 
-/* One way to run records. The preferred provider runs if it is able, and else the first that fits best. */
-typedef struct provider {
-    const char *name;
-    fitness (*fit)(const reams_context *ctx, const record *r);
-    reams_status (*run)(const reams_context *ctx, const record *r);
-} provider;
+/* One way to run one operation's records. It begins a back end's own struct, which adds the fit and the work.
+ * core/work/routes.h chooses among them. */
+typedef struct route {
+    const char *provider;
+    bool is_fused; /* it stands for several records, which run instead unless it is best or preferred */
+    const char *waits_for; /* the library that keeps it out of a CUDA graph, or NULL */
+} route;
+
+/* One operation's routes, in order of preference. A back end that leaves it to ops/ says so by NO_ROUTES. */
+typedef const route *const *route_list;
+#define ROUTES(...) ((const route *const[]){__VA_ARGS__, NULL})
+#define NO_ROUTES ((const route *const[]){NULL})
 
 /* Work on a device's stream, kept so that it can be run again at little cost. */
 typedef struct recording recording;
 typedef reams_status work_issuer(const reams_context *ctx, void *argument);
+
+/* A routine (see routine/routine.h) as one device runs it. It begins a back end's own struct. */
+typedef struct routine routine;
+typedef struct translation {
+    const char *provider;
+    char manner[64];       /* such as "a member in each thread" */
+    int members_in_part;   /* whose terms make one partial total */
+    bool likes_batch_last; /* it is quickest where neighbouring members lie side by side */
+    void (*release)(struct translation *t);
+} translation;
 
 typedef struct backend {
     reams_status (*allocate)(const reams_context *ctx, int64_t bytes, lifetime life, void **data);
@@ -46,12 +68,25 @@ typedef struct backend {
     bool (*is_capturing)(const reams_context *ctx);
     reams_status (*synchronize)(const reams_context *ctx);
 
-    /* NULL on a device where issuing work again costs no more. See core/replay.h. */
+    /* NULL on a device where issuing work again costs no more. See core/work/replay.h. */
     reams_status (*capture)(const reams_context *ctx, work_issuer *issue, void *argument, recording **out);
     reams_status (*replay)(const reams_context *ctx, recording *work);
     void (*forget)(device *d, recording *work); /* replays that are queued still run */
 
-    const provider *const *providers;                                           /* ends with NULL */
+    const route_list *routes; /* by op_code */
+    fitness (*fit)(const reams_context *ctx, const route *way, const record *r);
+    reams_status (*run)(const reams_context *ctx, const route *way, const record *r);
+    /* For prepare_records. The first is NULL where there is nothing to load; the second comes after it. */
+    reams_status (*load)(const reams_context *ctx, const record *records, int64_t count, bool for_graph);
+    reams_status (*measure_scratch)(const reams_context *ctx, const route *way, const record *r,
+                                    int64_t *bytes);
+
+    /* REAMS_ERROR_UNAVAILABLE, with the reason, for a routine that the device cannot take whole. A
+     * translation lasts as long as its routine, and serves every context with that ordinal and provider. */
+    reams_status (*translate)(const reams_context *ctx, const routine *r, translation **out);
+    /* The words are those of kernels/fused/words.h, and may be changed. With a tape, it only loads code. */
+    reams_status (*run_routine)(const reams_context *ctx, const translation *t, index64 *words);
+
     reams_status (*check_provider)(const reams_context *ctx, const char *name); /* is it here to use? */
     int32_t library_count;
     void (*describe_library)(const reams_context *ctx, int32_t index, reams_library *library);
@@ -81,9 +116,8 @@ struct reams_context {
     const char *provider;
     int32_t threads;
     cancelling cancelling;
-    bool compile_only;             /* kernels are loaded, but nothing is run, and only a keeper allocates */
     struct scratch_keeper *keeper; /* where scratch comes from, if it is to be kept */
-    struct tape *tape;             /* where records go instead of running */
+    struct tape *tape;             /* where records go instead of running; see core/work/tape.h */
 };
 
 /* Gives up a reference. A sole owner has nobody to race with, and so spares the locked instruction. */

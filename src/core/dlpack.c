@@ -1,21 +1,19 @@
-#include "core/dlpack.h"
+/* Tensors to and from other libraries. */
+#include "third_party/dlpack/dlpack.h"
 
 #include "core/tensor.h"
 
 #include <stdlib.h>
 
-typedef struct DLManagedTensor legacy_tensor;
-typedef struct DLManagedTensorVersioned versioned_tensor;
-
 static uint8_t type_code(reams_dtype t) {
-    return is_integer(t) ? DLPACK_INT : is_complex(t) ? DLPACK_COMPLEX : DLPACK_FLOAT;
+    return is_integer(t) ? kDLInt : is_complex(t) ? kDLComplex : kDLFloat;
 }
 
 /* ---- Out ---- */
 
 typedef struct exported {
-    legacy_tensor legacy;
-    versioned_tensor versioned;
+    DLManagedTensor legacy;
+    DLManagedTensorVersioned versioned;
     view view;
 } exported;
 
@@ -25,8 +23,8 @@ static void end_export(exported *e) {
     free(e);
 }
 
-static void end_legacy_export(legacy_tensor *self) { end_export(self->manager); }
-static void end_versioned_export(versioned_tensor *self) { end_export(self->manager); }
+static void end_legacy_export(DLManagedTensor *self) { end_export(self->manager_ctx); }
+static void end_versioned_export(DLManagedTensorVersioned *self) { end_export(self->manager_ctx); }
 
 static reams_status begin_export(const reams_context *ctx, const view *v, exported **out) {
     const device *d = v->storage->device;
@@ -39,24 +37,22 @@ static reams_status begin_export(const reams_context *ctx, const view *v, export
     if (!e) return REAMS_ERROR_MEMORY;
     e->view = *v;
     storage_retain(v->storage)->exports++;
-    dlpack_array array = {.data = form_size(&v->form) ? view_data(v) : NULL,
-                          .device_type = d->is_host ? DLPACK_CPU : DLPACK_CUDA,
-                          .device_id = d->ordinal,
-                          .ndim = v->form.ndim,
-                          .code = type_code(v->form.dtype),
-                          .bits = (uint8_t)(8 * reams_dtype_size(v->form.dtype)),
-                          .lanes = 1,
-                          .shape = e->view.form.shape,
-                          .strides = e->view.strides};
-    e->legacy = (legacy_tensor){array, e, end_legacy_export};
-    e->versioned = (versioned_tensor){
-        DLPACK_MAJOR, DLPACK_MINOR, e, end_versioned_export, v->storage->read_only ? DLPACK_READ_ONLY : 0,
-        array};
+    DLTensor array = {.data = form_size(&v->form) ? view_data(v) : NULL,
+                      .device = {d->is_host ? kDLCPU : kDLCUDA, d->ordinal},
+                      .ndim = v->form.ndim,
+                      .dtype = {type_code(v->form.dtype), (uint8_t)(8 * reams_dtype_size(v->form.dtype)), 1},
+                      .shape = e->view.form.shape,
+                      .strides = e->view.strides};
+    e->legacy = (DLManagedTensor){array, e, end_legacy_export};
+    uint64_t flags = v->storage->read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+    e->versioned = (DLManagedTensorVersioned){
+        {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, e, end_versioned_export, flags, array};
     *out = e;
     return REAMS_OK;
 }
 
-reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, versioned_tensor **out) {
+reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a,
+                             DLManagedTensorVersioned **out) {
     if (!ctx || !a) return null_handle("to_dlpack");
     REQUIRE("to_dlpack", out);
     exported *e = NULL;
@@ -65,7 +61,7 @@ reams_status reams_to_dlpack(const reams_context *ctx, const reams_tensor *a, ve
     return blame("to_dlpack", status);
 }
 
-reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a, legacy_tensor **out) {
+reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor *a, DLManagedTensor **out) {
     if (!ctx || !a) return null_handle("to_dlpack");
     REQUIRE("to_dlpack", out);
     if (a->view.storage->read_only)
@@ -79,55 +75,59 @@ reams_status reams_to_dlpack_legacy(const reams_context *ctx, const reams_tensor
 /* ---- In ---- */
 
 static void end_legacy_import(void *managed) {
-    legacy_tensor *self = managed;
+    DLManagedTensor *self = managed;
     if (self->deleter) self->deleter(self);
 }
 
 static void end_versioned_import(void *managed) {
-    versioned_tensor *self = managed;
+    DLManagedTensorVersioned *self = managed;
     if (self->deleter) self->deleter(self);
 }
 
-static bool is_on(const device *d, const dlpack_array *array) {
-    int32_t type = array->device_type;
-    if (d->is_host) return type == DLPACK_CPU || type == DLPACK_PINNED;
-    return (type == DLPACK_CUDA || type == DLPACK_MANAGED) && array->device_id == d->ordinal;
+static bool is_on(const device *d, const DLTensor *array) {
+    DLDeviceType type = array->device.device_type;
+    if (d->is_host) return type == kDLCPU || type == kDLCUDAHost;
+    return (type == kDLCUDA || type == kDLCUDAManaged) && array->device.device_id == d->ordinal;
 }
 
-static reams_status import(const reams_context *ctx, const dlpack_array *array,
-                           const reams_wrap_options *owner, reams_tensor **out) {
+static reams_status import(const reams_context *ctx, const DLTensor *array, const reams_wrap_options *owner,
+                           reams_tensor **out) {
     if (!ctx) return null_handle("from_dlpack");
     REQUIRE("from_dlpack", out);
     if (!is_on(ctx->device, array))
         return refuse("from_dlpack: the memory is on DLPack device (%d, %d), but the context on %s",
-                      array->device_type, array->device_id, ctx->device->name);
+                      array->device.device_type, array->device.device_id, ctx->device->name);
     char *data = array->data ? (char *)array->data + array->byte_offset : NULL;
     for (reams_dtype t = 0; reams_dtype_name(t); t++)
-        if (array->code == type_code(t) && array->bits == 8 * reams_dtype_size(t) && array->lanes == 1)
+        if (array->dtype.code == type_code(t) && array->dtype.bits == 8 * reams_dtype_size(t) &&
+            array->dtype.lanes == 1)
             return reams_wrap(ctx, data, t, array->ndim, array->shape, array->strides, owner, out);
     return refuse("from_dlpack: the type must be float32, float64, complex64, complex128, int32 or int64, "
                   "got DLPack code %d with %d bits and %d lanes",
-                  array->code, array->bits, array->lanes);
+                  array->dtype.code, array->dtype.bits, array->dtype.lanes);
 }
 
-reams_status reams_from_dlpack(const reams_context *ctx, versioned_tensor *managed, reams_tensor **out) {
+reams_status reams_from_dlpack(const reams_context *ctx, DLManagedTensorVersioned *managed,
+                               reams_tensor **out) {
     if (!managed) return null_handle("from_dlpack");
     reams_status status = REAMS_OK;
-    if (managed->major != DLPACK_MAJOR) {
-        status = refuse("from_dlpack: the major version must be %d, got %u", DLPACK_MAJOR, managed->major);
+    if (managed->version.major != DLPACK_MAJOR_VERSION) {
+        status = refuse("from_dlpack: the major version must be %d, got %u", DLPACK_MAJOR_VERSION,
+                        managed->version.major);
     } else {
-        reams_wrap_options owner = {sizeof owner, (managed->flags & DLPACK_READ_ONLY) != 0,
+        reams_wrap_options owner = {sizeof owner, (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0,
                                     end_versioned_import, managed};
-        status = import(ctx, &managed->array, &owner, out);
+        status = import(ctx, &managed->dl_tensor, &owner, out);
     }
     if (status != REAMS_OK) end_versioned_import(managed);
     return status;
 }
 
-reams_status reams_from_dlpack_legacy(const reams_context *ctx, legacy_tensor *managed, reams_tensor **out) {
+reams_status reams_from_dlpack_legacy(const reams_context *ctx, DLManagedTensor *managed,
+                                      reams_tensor **out) {
     if (!managed) return null_handle("from_dlpack");
     reams_wrap_options owner = {sizeof owner, false, end_legacy_import, managed};
-    reams_status status = import(ctx, &managed->array, &owner, out);
+    reams_status status = import(ctx, &managed->dl_tensor, &owner, out);
     if (status != REAMS_OK) end_legacy_import(managed);
     return status;
 }

@@ -18,6 +18,7 @@ int open_draft(const char *path, draft *d) {
         d->file = open(path, O_WRONLY | O_CLOEXEC);
         return d->file < 0 ? errno : 0;
     }
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS)) return errno; /* which renaming would ignore */
     if (strlen(path) >= sizeof d->target) return ENAMETOOLONG;
     if (!exists || !realpath(path, d->target)) /* a link stays a link */
         snprintf(d->target, sizeof d->target, "%s", path);
@@ -50,26 +51,4 @@ int publish_draft(draft *d) {
 void close_draft(draft *d) {
     if (d->file >= 0) close(d->file);
     if (d->name[0]) unlink(d->name);
-}
-
-int replace_file(const char *path, const byte_run *runs, int count) {
-    draft d;
-    int error = open_draft(path, &d);
-    for (int i = 0; i < count && !error; i++) error = write_draft(&d, runs[i].data, runs[i].bytes);
-    if (!error) error = publish_draft(&d);
-    close_draft(&d);
-    return error;
-}
-
-int make_directories(const char *path) {
-    char partial[PATH_MAX];
-    size_t length = strlen(path);
-    if (length >= sizeof partial) return ENAMETOOLONG;
-    for (size_t end = 1; end <= length; end++) {
-        if (path[end] != '/' && path[end]) continue;
-        memcpy(partial, path, end);
-        partial[end] = 0;
-        if (mkdir(partial, 0777) && errno != EEXIST) return errno;
-    }
-    return 0;
 }

@@ -17,14 +17,3 @@ int publish_draft(draft *d);
 
 /* Follows every open_draft, and removes what was not published. */
 void close_draft(draft *d);
-
-typedef struct byte_run {
-    const void *data;
-    size_t bytes;
-} byte_run;
-
-/* All of that at once. */
-int replace_file(const char *path, const byte_run *runs, int count);
-
-/* mkdir -p. */
-int make_directories(const char *path);

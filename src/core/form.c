@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static const struct {
     const char *name;
@@ -34,19 +33,10 @@ reams_status make_form(reams_dtype dtype, int32_t ndim, const int64_t *shape, re
     return REAMS_OK;
 }
 
-int64_t form_size(const reams_form *form) {
-    int64_t size = 1;
-    for (int32_t i = 0; i < form->ndim; i++) size *= form->shape[i];
-    return size;
-}
-
 bool same_shape(const reams_form *a, const reams_form *b) {
-    return a->ndim == b->ndim && !memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape);
-}
-
-void row_major_strides(const reams_form *form, int64_t *strides) {
-    int64_t stride = 1;
-    for (int32_t i = form->ndim - 1; i >= 0; i--) strides[i] = stride, stride *= larger(form->shape[i], 1);
+    bool same = a->ndim == b->ndim;
+    for (int32_t i = 0; same && i < a->ndim; i++) same = a->shape[i] == b->shape[i];
+    return same;
 }
 
 bool broadcast_shape(reams_form *shape, const int64_t *other, int32_t ndim) {

@@ -13,12 +13,28 @@ reams_status check_dtype(reams_dtype dtype);
 
 /* Checks a caller's type and shape, and that the tensor's bytes can be counted in 64 bits. */
 reams_status make_form(reams_dtype dtype, int32_t ndim, const int64_t *shape, reams_form *form);
-int64_t form_size(const reams_form *form);
+
+static inline int64_t form_size(const reams_form *form) {
+    int64_t size = 1;
+    for (int32_t i = 0; i < form->ndim; i++) size *= form->shape[i];
+    return size;
+}
+
+/* An assignment that skips the axes that are not in use, which are most of a form. */
+static inline void copy_form(reams_form *to, const reams_form *from) {
+    to->dtype = from->dtype, to->ndim = from->ndim;
+    for (int32_t i = 0; i < from->ndim; i++) to->shape[i] = from->shape[i];
+}
+
 bool same_shape(const reams_form *a, const reams_form *b);
 static inline bool same_form(const reams_form *a, const reams_form *b) {
     return a->dtype == b->dtype && same_shape(a, b);
 }
-void row_major_strides(const reams_form *form, int64_t *strides);
+
+static inline void row_major_strides(const reams_form *form, int64_t *strides) {
+    int64_t stride = 1;
+    for (int32_t i = form->ndim - 1; i >= 0; i--) strides[i] = stride, stride *= larger(form->shape[i], 1);
+}
 
 /* Widens `shape` to what it and the first `ndim` extents of `other` broadcast to, if they do. */
 bool broadcast_shape(reams_form *shape, const int64_t *other, int32_t ndim);

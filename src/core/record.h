@@ -1,37 +1,36 @@
 /* A record is one checked piece of work, as plain data: an operation, a type, strided stacks of matrices and
  * parameters. It is all that a back end sees, and the one argument of every GPU kernel, so this file is also
- * compiled by NVRTC and includes nothing. */
+ * compiled by NVRTC and includes no system header. */
 #pragma once
+#include "core/parameters.h"
 
-typedef long long index64;
-
-enum { RECORD_BATCH_DIMS = 16, RECORD_OPERANDS = 8, RECORD_PARAMETERS = 4 };
+enum { RECORD_BATCH_DIMS = 16, RECORD_OPERANDS = 8 };
 enum { INFO_OPERAND = RECORD_OPERANDS - 1 }; /* where an operation with a status writes it */
 
-/* What each operation does, as: operands (inputs -> outputs); parameters. */
+/* What each operation does, as: operands (inputs -> outputs). See also parameters.h. */
 typedef enum op_code {
-    OP_MAP,           /* the result first, then what it is made of; map_function, and a scalar */
-    OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member; whether -1 counts */
-    OP_SUM,           /* a -> for each column, the sum of each `whole` rows in turn; reduction, p */
-    OP_MATMUL,        /* a, b -> c = alpha a b + beta c; alpha, beta, and their imaginary parts */
-    OP_EIGH,          /* a -> w, v; upper */
-    OP_LU,            /* a -> factors, pivots; whether they are only a step towards another result */
+    OP_MAP,           /* the result first, then what it is made of */
+    OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member */
+    OP_SUM,           /* a -> for each column, the sum of each `length` rows in turn */
+    OP_MATMUL,        /* a, b -> c = alpha a b + beta c */
+    OP_EIGH,          /* a -> w, v */
+    OP_LU,            /* a -> factors, pivots */
+    OP_REFACTOR,      /* square a; its factors, pivots and status, which are redone if they overflowed */
     OP_CHOLESKY,      /* a's lower triangle -> l */
     OP_QR,            /* a -> q, r; r has as many rows as q has columns */
-    OP_SUBSTITUTE,    /* triangles, b, pivots or none -> x; `whole` is a plan */
+    OP_SUBSTITUTE,    /* triangles, b, pivots or none -> x */
     OP_PIVOT_PRODUCT, /* factors, pivots -> determinant, sign, logarithm */
     OP_SOLVE,         /* a, b -> x. This and the next two are fused, and a back end may lack them */
     OP_INVERSE,       /* a -> x */
     OP_DETERMINANT,   /* a -> determinant, sign, logarithm */
-    OP_SPARSE_GATHER, /* see kernels/sparse.h */
-    OP_SPARSE_GRAM,   /* see kernels/block_jacobi.h */
-    OP_SWEEP,         /* see kernels/solve_state.h */
-    OP_SVD,           /* a with m >= n -> u, s, vh; whether the right vectors set the phases */
-    OP_POLAR,         /* square a, n <= 4 -> u, p; whether u must be a rotation */
-    OP_TALL_SVD,      /* OP_SVD, fused with the QR before it */
-    OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s; rcond */
+    OP_SPARSE_GATHER, /* see kernels/sparse/sparse.h */
+    OP_SPARSE_GRAM,   /* see kernels/sparse/block_jacobi.h */
+    OP_SWEEP,         /* see kernels/sparse/solve_state.h */
+    OP_SVD,           /* a with m >= n -> u, s, vh */
+    OP_POLAR,         /* square a -> u, p */
+    OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s, perhaps narrower */
     OP_EIG,           /* a -> w, v, whose complex type is the record's */
-    OP_SPECTRAL,      /* see kernels/spectral_step.h */
+    OP_SPECTRAL,      /* see kernels/steps/spectral_step.h */
     OP_COUNT
 } op_code;
 
@@ -47,29 +46,62 @@ typedef enum map_function {
     MAP_SCALE, /* the scalar times a */
     MAP_CONJUGATE,
     MAP_WHERE,   /* b where a, of any type, is not zero; c elsewhere */
-    MAP_ARANGE,  /* parameter 1 plus the element's offset times parameter 2 */
-    MAP_UNIFORM, /* random, from the element's offset and the seed in `whole` */
+    MAP_ARANGE,  /* the start plus the element's offset times the step */
+    MAP_UNIFORM, /* random, from the element's offset and the seed */
     MAP_NORMAL,
-} map_function;
 
-/* A plan of substitution solves with the lower triangle of a matrix, and then with the upper. */
-enum {
-    PLAN_LOWER = 1,
-    PLAN_UPPER = 2,
-    PLAN_LOWER_UNIT = 4, /* its diagonal is taken as ones */
-    PLAN_UPPER_UNIT = 8,
-    PLAN_MIRROR = 16,         /* the upper triangle is the adjoint of the lower */
-    PLAN_CONJUGATE = 32,      /* of the whole matrix */
-    PLAN_SWAPS_LAST = 64,     /* the pivots' swaps are undone on x, not made on b */
-    PLAN_REAL_DIAGONAL = 128, /* for reading a Hermitian matrix */
-    PLAN_LU = PLAN_LOWER | PLAN_LOWER_UNIT | PLAN_UPPER
-};
+    /* The rest are those of math/scalar/functions.h. The operands have the record's type, */
+    MAP_NEGATIVE,
+    MAP_SIGN,
+    MAP_FLOOR,
+    MAP_CEIL,
+    MAP_SQRT,
+    MAP_EXP,
+    MAP_EXPM1,
+    MAP_LOG,
+    MAP_LOG1P,
+    MAP_SIN,
+    MAP_COS,
+    MAP_TAN,
+    MAP_ASIN,
+    MAP_ACOS,
+    MAP_ATAN,
+    MAP_SINH,
+    MAP_COSH,
+    MAP_TANH,
+    MAP_ASINH,
+    MAP_ACOSH,
+    MAP_ATANH,
+    MAP_POWER,
+    MAP_ATAN2,
+    MAP_MINIMUM,
+    MAP_MAXIMUM,
+    MAP_CONFINE, /* but here a may be an int32 mask, */
+    MAP_COMPLEX, /* here a and b are real, */
+    MAP_ABS,     /* the result is real from here on, */
+    MAP_REAL,
+    MAP_IMAG,
+    MAP_EQUAL, /* and from here on it is an int32 mask. */
+    MAP_NOT_EQUAL,
+    MAP_LESS,
+    MAP_LESS_EQUAL,
+    MAP_GREATER,
+    MAP_GREATER_EQUAL,
+    MAP_LOGICAL_AND,
+    MAP_LOGICAL_OR,
+    MAP_LOGICAL_XOR,
+    MAP_LOGICAL_NOT,
+    MAP_ISNAN,
+    MAP_ISINF,
+    MAP_ISFINITE,
+} map_function;
 
 /* The two lengths of OP_SUM: what one GPU thread adds, and what a group of 16 does. */
 enum { SUM_SHORT = 16, SUM_LONG = 256 };
 
-/* The status of one matrix, when it is not the step that failed. */
-enum { INFO_FINE = 0, INFO_NOT_FINITE = -1 };
+/* OP_SUBSTITUTE and OP_PIVOT_PRODUCT may have one more input, the status that OP_REFACTOR left. Where that is
+ * INFO_OVERFLOW, the factors are those of the matrix over HEADROOM. */
+enum { FACTOR_STATUS_OPERAND = 5 };
 
 /* Strides count elements. A vector is one column, and a scalar is 1 x 1. */
 typedef struct stack {
@@ -83,10 +115,11 @@ typedef struct record {
     op_code op;
     int dtype;
     int batch_dims; /* at least 1; axes that step as one are merged */
+    int written;    /* a bit for each operand */
     index64 count;  /* members in all */
     index64 batch[RECORD_BATCH_DIMS];
-    double parameter[RECORD_PARAMETERS];
-    index64 whole;       /* an integer parameter, which a double might not hold */
+    op_parameters parameter;
+    launch_parameters launch;
     index64 first_block; /* set at each GPU launch: one grid may not hold all the blocks */
     void *scratch;       /* likewise: stands in for shared memory where the chip has too little */
     stack operand[RECORD_OPERANDS];

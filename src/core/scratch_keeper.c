@@ -20,8 +20,9 @@ reams_status lend_scratch(scratch_keeper *keeper, int64_t bytes, void **data) {
     while (*link && ((*link)->lent || (*link)->storage->bytes < bytes)) link = &(*link)->next;
     if (!*link) {
         kept_scratch *fresh = host_zeros(sizeof *fresh);
-        reams_status status =
-            fresh ? storage_new(keeper->source, bytes, LASTING, &fresh->storage) : REAMS_ERROR_MEMORY;
+        reams_status status = fresh
+                                  ? storage_new(keeper->source, fresh_memory, bytes, LASTING, &fresh->storage)
+                                  : REAMS_ERROR_MEMORY;
         if (status != REAMS_OK) return free(fresh), status;
         end_use(keeper->source, &(storage_use){fresh->storage, true},
                 1); /* allocating is ordered on the stream */

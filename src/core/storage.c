@@ -1,33 +1,18 @@
 #include "core/storage.h"
 
-#include "core/scratch_keeper.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Where memory is that will never be read: an aligned address that is not NULL, which means "not wanted". */
-static _Alignas(256) char nowhere[1];
+_Alignas(256) char nowhere[1];
 
-reams_status memory_allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
-    if (bytes > 0 && ctx->keeper) return lend_scratch(ctx->keeper, bytes, data);
-    if (bytes == 0 || ctx->compile_only) {
-        *data = nowhere;
-        return REAMS_OK;
-    }
+reams_status fresh_memory(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
+    if (bytes == 0) return *data = nowhere, REAMS_OK;
     if (!ctx->allocator.allocate) return backend_of(ctx)->allocate(ctx, bytes, life, data);
     *data = ctx->allocator.allocate(ctx->allocator.user, bytes, ctx->stream);
-    if (!*data) return fail(REAMS_ERROR_MEMORY, "the caller's allocator refused %" PRId64 " bytes", bytes);
+    if (!*data)
+        return fail(REAMS_ERROR_MEMORY, "out of memory on %s: the allocator refused %" PRId64 " bytes",
+                    ctx->device->name, bytes);
     return REAMS_OK;
-}
-
-void scratch_free(const reams_context *ctx, void *data, int64_t bytes) {
-    if (!data || data == nowhere) return;
-    if (ctx->keeper)
-        take_scratch_back(ctx->keeper, data);
-    else if (ctx->allocator.allocate)
-        ctx->allocator.release(ctx->allocator.user, data, bytes, ctx->stream);
-    else
-        backend_of(ctx)->free_scratch(ctx, data, bytes);
 }
 
 static storage *storage_on(device *d, int64_t bytes) {
@@ -36,11 +21,12 @@ static storage *storage_on(device *d, int64_t bytes) {
     return s;
 }
 
-reams_status storage_new(const reams_context *ctx, int64_t bytes, lifetime life, storage **out) {
+reams_status storage_new(const reams_context *ctx, memory_source *source, int64_t bytes, lifetime life,
+                         storage **out) {
     storage *s = storage_on(ctx->device, bytes);
     if (!s) return REAMS_ERROR_MEMORY;
     void *data = NULL;
-    reams_status status = memory_allocate(ctx, bytes, life, &data);
+    reams_status status = source(ctx, bytes, life, &data);
     if (status != REAMS_OK) {
         free(s);
         return status;
@@ -106,7 +92,7 @@ void storage_finish(storage *s) {
 
 reams_status begin_use(const reams_context *ctx, const storage_use *uses, int count) {
     const backend *b = backend_of(ctx);
-    if (!b->own_stream || ctx->compile_only) return REAMS_OK;
+    if (!b->own_stream || ctx->tape) return REAMS_OK;
     stream_set own = b->own_stream(ctx), others = 0;
     for (int i = 0; i < count; i++) {
         const storage *s = uses[i].storage;
@@ -118,7 +104,7 @@ reams_status begin_use(const reams_context *ctx, const storage_use *uses, int co
 }
 
 void end_use(const reams_context *ctx, const storage_use *uses, int count) {
-    if (!backend_of(ctx)->mark || ctx->compile_only) return;
+    if (!backend_of(ctx)->mark || ctx->tape) return;
     bool guards_memory = count == 0;
     for (int i = 0; i < count; i++) guards_memory |= uses[i].storage && needs_retiring(uses[i].storage);
     stream_set own = backend_of(ctx)->mark(ctx, guards_memory);

@@ -23,11 +23,16 @@ struct storage {
     void *retired_at;
 };
 
-/* Memory from the context's allocator, or else from the back end's. */
-reams_status memory_allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data);
-void scratch_free(const reams_context *ctx, void *data, int64_t bytes);
+/* Where memory is that will never be read: an aligned address that is not NULL, which means "not wanted". */
+extern char nowhere[];
 
-reams_status storage_new(const reams_context *ctx, int64_t bytes, lifetime life, storage **out);
+typedef reams_status memory_source(const reams_context *ctx, int64_t bytes, lifetime life, void **data);
+
+/* From the context's allocator, or else from the back end's. */
+memory_source fresh_memory;
+
+reams_status storage_new(const reams_context *ctx, memory_source *source, int64_t bytes, lifetime life,
+                         storage **out);
 reams_status storage_wrap(device *d, void *data, int64_t bytes, const reams_wrap_options *options,
                           storage **out);
 storage *storage_retain(storage *s);

@@ -6,7 +6,7 @@
 reams_status view_new(const reams_context *ctx, const reams_form *form, lifetime life, view *out) {
     storage *s = NULL;
     TRY(make_form(form->dtype, form->ndim, form->shape, &out->form));
-    TRY(storage_new(ctx, view_bytes(out), life, &s));
+    TRY(storage_new(ctx, memory_allocate, view_bytes(out), life, &s));
     row_major_strides(&out->form, out->strides);
     out->storage = s, out->offset = 0;
     return REAMS_OK;
@@ -55,11 +55,9 @@ bool layout_reach(const reams_form *form, const int64_t *strides, int64_t *least
     return *greatest - *least <= limit;
 }
 
-static reams_status new_tensor(const reams_context *ctx, reams_dtype dtype, int32_t ndim,
-                               const int64_t *shape, reams_tensor **out) {
+reams_status tensor_new(const reams_context *ctx, const reams_form *form, reams_tensor **out) {
     view v = {0};
-    TRY(make_form(dtype, ndim, shape, &v.form));
-    TRY(view_new(ctx, &v.form, LASTING, &v));
+    TRY(view_new(ctx, form, LASTING, &v));
     end_use(ctx, &(storage_use){v.storage, true}, 1); /* the allocation itself is ordered on the stream */
     reams_status status = tensor_from_view(&v, out);
     storage_release(v.storage);
@@ -70,7 +68,9 @@ reams_status reams_empty(const reams_context *ctx, reams_dtype dtype, int32_t nd
                          reams_tensor **out) {
     if (!ctx) return null_handle("empty");
     REQUIRE("empty", out);
-    return blame("empty", new_tensor(ctx, dtype, ndim, shape, out));
+    reams_form form;
+    TRY(blame("empty", make_form(dtype, ndim, shape, &form)));
+    return blame("empty", tensor_new(ctx, &form, out));
 }
 
 /* Fills in the strides and offset of a view of the caller's memory, and gives the bytes that it spans. */

@@ -2,12 +2,7 @@
 
 #include <inttypes.h>
 
-view view_swap(view v, int32_t axis1, int32_t axis2) {
-    int64_t extent = v.form.shape[axis1], stride = v.strides[axis1];
-    v.form.shape[axis1] = v.form.shape[axis2], v.strides[axis1] = v.strides[axis2];
-    v.form.shape[axis2] = extent, v.strides[axis2] = stride;
-    return v;
-}
+view view_swap(view v, int32_t axis1, int32_t axis2) { return swap_view_axes(&v, axis1, axis2), v; }
 
 view view_select(view v, int32_t axis, int64_t index) {
     if (form_size(&v.form)) v.offset += index * v.strides[axis];

@@ -1,15 +1,15 @@
 #include "cpu/cpu.h"
 
 #include "core/storage.h"
-#include "cpu/buffers.h"
-#include "cpu/job.h"
-#include "cpu/providers.h"
+#include "cpu/fused/interpreter.h"
+#include "cpu/routes.h"
+#include "cpu/runtime/blas_settings.h"
+#include "cpu/runtime/buffers.h"
+#include "cpu/runtime/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-const char *openblas_get_config(void) __asm__(BLAS_PREFIX "openblas_get_config") __attribute__((weak));
 
 static reams_status allocate(const reams_context *ctx, int64_t bytes, lifetime life, void **data) {
     (void)ctx;
@@ -42,8 +42,7 @@ static void describe_library(const reams_context *ctx, int32_t index, reams_libr
     if (index == 0)
         snprintf(library->detail, sizeof library->detail, "%s, %d threads", best_lanes(), thread_limit(ctx));
     else
-        snprintf(library->detail, sizeof library->detail, "%s",
-                 openblas_get_config ? openblas_get_config() : "linked");
+        snprintf(library->detail, sizeof library->detail, "%s", blas_description());
 }
 
 static const backend cpu_backend = {.allocate = allocate,
@@ -51,7 +50,12 @@ static const backend cpu_backend = {.allocate = allocate,
                                     .retire = retire,
                                     .upload = copy_bytes,
                                     .download = copy_bytes,
-                                    .providers = cpu_providers,
+                                    .routes = cpu_routes,
+                                    .fit = cpu_fit,
+                                    .run = cpu_run,
+                                    .measure_scratch = cpu_measure_scratch,
+                                    .translate = cpu_translate,
+                                    .run_routine = cpu_run_routine,
                                     .check_provider = check_cpu_provider,
                                     .library_count = 2,
                                     .describe_library = describe_library};

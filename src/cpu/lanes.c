@@ -1,6 +1,6 @@
 /* The lane kernels for one type and instruction set. The build defines DTYPE, LANE_BYTES and PLANNER. */
-#include "cpu/job.h"
-#include "kernels/lane_operations.h"
+#include "cpu/runtime/job.h"
+#include "kernels/lane/lane_operations.h"
 
 static lane_shape shape_of(const record *r) {
     lane_shape shape = {(int)r->operand[0].rows, (int)r->operand[0].cols, (int)r->operand[1].cols, 0};
@@ -18,9 +18,9 @@ FN bool run_square(op_code op, const lane_group *g, lane_shape shape, int n, sca
         if (op == OP_MATMUL && shape.sides == n)
             return matmul_lanes(g, (lane_shape){n, n, n, shape.wanted}, work), true;
         if (op == OP_QR && shape.sides == n)
-            return qr_lanes(g, (lane_shape){n, n, n, shape.wanted}, work), true;
+            return store_lane_info(g, qr_lanes(g, (lane_shape){n, n, n, shape.wanted}, work)), true;
         if (op == OP_SOLVE && shape.sides == 1)
-            return solve_lanes(g, (lane_shape){n, n, 1, shape.wanted}, false, work), true;
+            return store_lane_info(g, solve_lanes(g, (lane_shape){n, n, 1, shape.wanted}, work)), true;
         return false;
     }
     if (op == OP_SUBSTITUTE) return false;

@@ -1,9 +1,9 @@
 /* Products in plain loops: short matrix-vector shapes, integers, and strides that BLAS would need expanded.
  * An item is a strip of rows of one member. */
 #pragma once
-#include "core/product.h"
+#include "core/work/product.h"
 #include "cpu/members.h"
-#include "kernels/product.h"
+#include "kernels/products/product.h"
 
 enum { STRIP = 64, PARTIAL_SUMS = 8 };
 

@@ -1,44 +1,41 @@
-/* Pairwise sums and norms on a CPU. An item is a tile of rows and columns, folded in half until one row is
- * left. */
+/* Pairwise sums, norms and extremes on a CPU. An item is a tile of rows and columns, folded in half until one
+ * row is left. */
 #pragma once
-#include "cpu/job.h"
-#include "kernels/convert.h"
-#include "kernels/reduction.h"
+#include "cpu/loop_runs.h"
+#include "cpu/runtime/job.h"
+#include "kernels/addressing.h"
+#include "kernels/elements/reduction.h"
+#include "math/scalar/order.h"
 #if !IS_COMPLEX && !IS_INTEGER
-#include "kernels/norm.h"
+#include "kernels/elements/norm.h"
 #endif
 
 enum { SUM_TILE = 1024, WIDEST_TILE = SUM_TILE / SUM_SHORT };
 
 /* Long sums run along memory and take one column at a time; short ones take many. */
 static int64_t sum_width(const record *r) {
-    return r->whole == SUM_LONG ? 1 : LESSER(r->operand[0].cols, WIDEST_TILE);
+    return r->parameter.sum.length == SUM_LONG ? 1 : LESSER(r->operand[0].cols, WIDEST_TILE);
 }
 
-static void load_run(const stack *s, index64 at, index64 step, int count, scalar *to) {
-    const scalar *same = (const scalar *)s->data;
-    if (s->dtype == DTYPE && step == 1)
-        memcpy(to, same + at, (size_t)count * sizeof *to);
-    else if (s->dtype == DTYPE)
-        EACH(i, count) to[i] = same[at + i * step];
-    else
-        EACH(i, count) to[i] = converted(s->dtype, s->data, at + i * step);
-}
-
-static void fold(scalar *tile, int rows, int cols) {
+static inline __attribute__((always_inline)) void fold(scalar (*join)(scalar, scalar), scalar *tile, int rows,
+                                                       int cols) {
     for (; rows > 1; rows -= rows / 2) {
         const scalar *restrict far = tile + (rows - rows / 2) * cols;
-        EACH(x, rows / 2 * cols) tile[x] = add(tile[x], far[x]);
+        EACH(x, rows / 2 * cols) tile[x] = join(tile[x], far[x]);
     }
 }
 
-static void sum_tile(const record *r, index64 corner, int rows, int cols, scalar *tile) {
+static void fold_tile(const record *r, index64 corner, int rows, int cols, scalar *tile) {
     const stack *from = &r->operand[0];
     if (cols == 1)
         load_run(from, corner, from->row_stride, rows, tile);
     else
         EACH(k, rows) load_run(from, corner + k * from->row_stride, from->col_stride, cols, tile + k * cols);
-    fold(tile, rows, cols);
+    switch ((reduction)r->parameter.sum.kind) {
+    case REDUCE_MAXIMUM: fold(maximum_of, tile, rows, cols); break;
+    case REDUCE_MINIMUM: fold(minimum_of, tile, rows, cols); break;
+    default: fold(add, tile, rows, cols);
+    }
 }
 
 #if !IS_COMPLEX && !IS_INTEGER
@@ -79,15 +76,15 @@ static inline __attribute__((always_inline)) void norms_of_moduli(reduction kind
     else
         EACH(k, rows)
             EACH(x, cols) tile[k * cols + x] = norm_term(kind, p, tile[k * cols + x], units[x]);
-    fold(tile, rows, cols);
+    fold(add, tile, rows, cols);
     EACH(x, cols) tile[x] = finish_norm(kind, p, tile[x], extremes[x]);
 }
 
 static void reduce_tile(const record *r, index64 corner, int rows, int cols, scalar *tile) {
     const stack *from = &r->operand[0];
-    reduction kind = (reduction)r->parameter[0];
-    if (kind == REDUCE_SUM) {
-        sum_tile(r, corner, rows, cols, tile);
+    reduction kind = (reduction)r->parameter.sum.kind;
+    if (kind == REDUCE_SUM || kind >= REDUCE_MAXIMUM) {
+        fold_tile(r, corner, rows, cols, tile);
         return;
     }
     if (cols == 1)
@@ -98,10 +95,10 @@ static void reduce_tile(const record *r, index64 corner, int rows, int cols, sca
     if (kind == REDUCE_SQUARES)
         norms_of_moduli(REDUCE_SQUARES, 2, tile, rows, cols);
     else
-        norms_of_moduli(kind, r->parameter[1], tile, rows, cols);
+        norms_of_moduli(kind, r->parameter.sum.p, tile, rows, cols);
 }
 #else
-#define reduce_tile sum_tile
+#define reduce_tile fold_tile
 #endif
 
 static void sum_tiles(const record *r, int64_t first, int64_t end, void *scratch) {
@@ -112,8 +109,9 @@ static void sum_tiles(const record *r, int64_t first, int64_t end, void *scratch
     for (int64_t item = first; item < end; item++) {
         index64 offsets[2];
         member_offsets(r, member, 2, offsets);
-        int rows = (int)LESSER(r->whole, from->rows - i * r->whole), cols = (int)LESSER(width, to->cols - j);
-        index64 corner = offsets[0] + i * r->whole * from->row_stride + j * from->col_stride;
+        int rows = (int)LESSER(r->parameter.sum.length, from->rows - i * r->parameter.sum.length),
+            cols = (int)LESSER(width, to->cols - j);
+        index64 corner = offsets[0] + i * r->parameter.sum.length * from->row_stride + j * from->col_stride;
         reduce_tile(r, corner, rows, cols, tile);
         EACH(x, cols)
             ((scalar *)to->data)[offsets[1] + i * to->row_stride + (j + x) * to->col_stride] = tile[x];
@@ -126,7 +124,8 @@ static void sum_tiles(const record *r, int64_t first, int64_t end, void *scratch
 
 static job plan_sum(const record *r) {
     const stack *to = &r->operand[1];
-    double cost = 20 + 0.1 * sizeof(scalar) * (double)(LESSER(r->whole, r->operand[0].rows) * sum_width(r));
+    double cost = 20 + 0.1 * sizeof(scalar) *
+                           (double)(LESSER(r->parameter.sum.length, r->operand[0].rows) * sum_width(r));
     return (job){r->count * to->rows * divide_up(to->cols, sum_width(r)), 1, cost, SUM_TILE * sizeof(scalar),
                  sum_tiles};
 }

@@ -1,10 +1,11 @@
 /* Single members of a stack, and scratch, for the code around LAPACK. */
 #pragma once
-#include "cpu/job.h"
+#include "cpu/runtime/job.h"
+#include "kernels/addressing.h"
 #if DTYPE < 4
-#include "kernels/scaling.h"
+#include "math/scalar/scaling.h"
 #else
-#include "kernels/scalar.h"
+#include "math/scalar/scalar.h"
 #endif
 
 #include <limits.h>
@@ -44,8 +45,8 @@ FN void copy_matrix(matrix from, matrix to) {
     for (index64 top = 0; top < to.rows; top += TILE)
         for (index64 left = 0; left < to.cols; left += TILE)
             for (index64 i = top; i < LESSER(top + TILE, to.rows); i++)
-                for (index64 j = left; j < LESSER(left + TILE, to.cols); j++)
-                    *entry(to, i, j) = *entry(from, i, j);
+                UNROLL_BY_4 for (index64 j = left; j < LESSER(left + TILE, to.cols); j++) * entry(to, i, j) =
+                    *entry(from, i, j);
 }
 
 FN void store_real_vector(const record *r, int operand, index64 member, const real *from) {

@@ -2,8 +2,6 @@
 #pragma once
 #include "core/backend.h"
 
-/* Finds the GPU, or says what is missing. Its context starts on first use. The device comes retained. */
+/* Finds the GPU and checks that it can work, or says what to install. Its context starts on first use. The
+ * device comes retained. */
 reams_status gpu_open(int32_t ordinal, device **out);
-
-/* Whether kernels could be compiled for it. */
-bool gpu_has_compiler(device *d);

@@ -1,43 +1,177 @@
 #include "cuda/routes.h"
 
-#include "core/form.h"
-#include "cuda/kernels.h"
+#include "core/work/routes.h"
+#include "cuda/blocked/factors.h"
+#include "cuda/blocked/spectral.h"
+#include "cuda/direct/elements.h"
+#include "cuda/direct/factors.h"
+#include "cuda/direct/products.h"
+#include "cuda/direct/sparse.h"
+#include "cuda/direct/spectral.h"
+#include "cuda/vendor/cublas_matmul.h"
+#include "cuda/vendor/cusolver.h"
+#include "cuda/vendor/cusparse_product.h"
+#include "cuda/vendor/factors.h"
+#include "cuda/vendor/magma.h"
+#include "cuda/vendor/tf32.h"
 
-int sides_of(const record *r) {
-    static const bool has_sides[OP_COUNT] = {
-        [OP_SVD] = true, [OP_MATMUL] = true, [OP_SOLVE] = true, [OP_SUBSTITUTE] = true, [OP_QR] = true};
-    return has_sides[r->op] ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
+#include <string.h>
+
+typedef struct gpu_route {
+    route base;
+    fit_rule *fit;
+    lister *list;
+    int shared_bytes;  /* that the card must give a block */
+    bool may_use_tf32; /* see vendor/tf32.h */
+} gpu_route;
+
+/* ---- The table ---- */
+
+static fitness always(const record *r) { return (void)r, BEST; }
+
+#define ROUTE(...) &(const gpu_route){__VA_ARGS__}.base
+#define BY(provider, ...) ROUTE({provider}, __VA_ARGS__)
+#define FUSED_BY(provider, ...) ROUTE({provider, .is_fused = true}, __VA_ARGS__)
+#define BY_CUSOLVER(...) ROUTE({"cusolver", .waits_for = "cuSOLVER"}, __VA_ARGS__, .may_use_tf32 = true)
+#define BY_MAGMA(...) ROUTE({"magma", .waits_for = "MAGMA"}, __VA_ARGS__, .may_use_tf32 = true)
+
+// clang-format off
+const route_list gpu_routes[OP_COUNT] = {
+    [OP_MAP] =           ROUTES(BY("lane", always, list_map)),
+    [OP_FIRST_FAILURE] = ROUTES(BY("lane", always, list_first_failure)),
+    [OP_SUM] =           ROUTES(BY("lane", always, list_sum)),
+    [OP_MATMUL] =        ROUTES(BY("lane", lane_product_fit, list_lanes),
+                                BY("team", own_product_fit, list_own_product),
+                                BY("cublas", cublas_product_fit, list_cublas_product)),
+
+    [OP_LU] =            ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", factor_fit, list_lu_team),
+                                BY("blocked", panel_fit, list_blocked_lu),
+                                BY("cublas", cublas_lu_fit, list_cublas_lu, .may_use_tf32 = true),
+                                BY_CUSOLVER(always, list_cusolver_lu),
+                                BY_MAGMA(magma_lu_fit, list_magma_lu)),
+    [OP_REFACTOR] =      ROUTES(BY("lane", always, list_mending)),
+    [OP_CHOLESKY] =      ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", factor_fit, list_cholesky_team),
+                                BY("blocked", blocked_cholesky_fit, list_blocked_cholesky),
+                                BY_CUSOLVER(cusolver_factor_fit, list_cusolver_cholesky)),
+    [OP_QR] =            ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", tall_qr_fit, list_tall_qr),
+                                BY("team", factor_fit, list_qr_team),
+                                BY("team", thin_qr_fit, list_thin_qr),
+                                BY("blocked", panel_fit, list_blocked_qr),
+                                BY_CUSOLVER(cusolver_factor_fit, list_cusolver_qr)),
+    [OP_SUBSTITUTE] =    ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", factor_fit, list_substitute_team),
+                                BY("blocked", blocked_substitute_fit, list_blocked_substitute),
+                                BY("cublas", cublas_substitute_fit, list_cublas_substitute, .may_use_tf32 = true)),
+    [OP_PIVOT_PRODUCT] = ROUTES(BY("lane", always, list_pivot_product)),
+    [OP_SOLVE] =         ROUTES(FUSED_BY("lane", lane_fit, list_lanes),
+                                FUSED_BY("team", factor_fit, list_lu_team),
+                                FUSED_BY("team", paged_fit, list_paged_team, .shared_bytes = PAGED_BYTES)),
+    [OP_INVERSE] =       ROUTES(FUSED_BY("lane", lane_fit, list_lanes),
+                                FUSED_BY("team", factor_fit, list_inverse_team),
+                                FUSED_BY("team", paged_fit, list_paged_team, .shared_bytes = PAGED_BYTES)),
+    [OP_DETERMINANT] =   ROUTES(FUSED_BY("lane", lane_fit, list_lanes),
+                                FUSED_BY("team", factor_fit, list_lu_team)),
+
+    [OP_EIGH] =          ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", team_fit, list_eigh_team),
+                                BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
+                                BY_CUSOLVER(always, list_cusolver_eigh),
+                                BY_MAGMA(magma_eigh_fit, list_magma_eigh)),
+    [OP_EIG] =           ROUTES(BY("team", eig_team_fit, list_eig_team),
+                                BY_CUSOLVER(always, list_cusolver_eig)),
+    [OP_SVD] =           ROUTES(BY("lane", svd_lane_fit, list_lanes),
+                                BY("team", svd_team_fit, list_svd_team),
+                                FUSED_BY("team", tall_svd_fit, list_tall_svd),
+                                BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
+                                BY_CUSOLVER(cusolver_svd_fit, list_cusolver_svd)),
+    [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
+    [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq)),
+    [OP_SPECTRAL] =      ROUTES(BY("lane", always, list_spectral_step)),
+
+    [OP_SPARSE_GATHER] = ROUTES(BY("tile", always, list_gather)),
+    [OP_SPARSE_GRAM] =   ROUTES(BY("tile", always, list_gram)),
+    [OP_SWEEP] =         ROUTES(BY("tile", always, list_sweep),
+                                BY("cusparse", cusparse_fit, list_cusparse_product)),
+};
+// clang-format on
+
+fitness gpu_fit(const reams_context *ctx, const route *way, const record *r) {
+    const gpu_route *own = (const gpu_route *)way;
+    return own->shared_bytes <= gpu_of(ctx)->shared_limit ? own->fit(r) : UNFIT;
 }
 
-int64_t side_of(const record *r) {
-    return larger(larger(r->operand[0].rows, r->operand[0].cols), sides_of(r));
+reams_status check_gpu_provider(const reams_context *ctx, const char *name) {
+    for (vendor which = 0; which < VENDOR_COUNT; which++)
+        if (!strcmp(name, vendor_name(which))) return require_vendor(gpu_of(ctx), which);
+    return REAMS_OK;
 }
 
-int bucket(int64_t extent, int least) {
-    int size = least;
-    while (size < extent) size *= 2;
-    return size;
-}
+/* ---- Following a route ---- */
 
-fitness lane_fit(const record *r) {
-    enum { MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
-    int64_t side = side_of(r);
-    if (side > LANE_LARGEST) return UNFIT;
-    int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
-    return side * width * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
-}
-
-reams_status launch_lanes(const reams_context *ctx, const record *r) {
+/* Vendors' routines count in 32 bits. Cholesky and substitution have good routes without them. */
+static reams_status check_size(const record *r) {
+    const bool is_limited =
+        r->op == OP_LU || r->op == OP_QR || r->op == OP_EIGH || r->op == OP_SVD || r->op == OP_EIG;
     const stack *a = &r->operand[0];
-    kernel_choice choice = {"lanes",     r->dtype,           (int)a->rows, (int)a->cols,
-                            sides_of(r), wanted_operands(r), (int)r->op};
-    return launch_kernel(ctx, &choice, r, r->count);
+    if (!is_limited || fits_32_bits(a)) return REAMS_OK;
+    return refuse("a GPU cannot decompose a %lld x %lld matrix: the limit is 2^31 - 1 elements; use the CPU",
+                  a->rows, a->cols);
 }
 
-fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
+/* The caller closes the list, whatever the status. */
+static reams_status list_route(const reams_context *ctx, const route *way, const record *r, launch_list *l) {
+    const gpu_route *own = (const gpu_route *)way;
+    open_list(l, gpu_of(ctx));
+    TRY(check_size(r));
+    if (own->may_use_tf32)
+        list_in_full_precision(l, own->list, r);
+    else
+        own->list(l, r);
+    return l->status;
+}
 
-reams_status launch_team(const reams_context *ctx, const record *r, const char *file, int sides) {
-    int order = bucket(larger(r->operand[0].rows, r->operand[0].cols), TEAM_LEAST);
-    kernel_choice choice = {file, r->dtype, order, order, sides, wanted_operands(r), (int)r->op};
-    return launch_kernel(ctx, &choice, r, r->count);
+reams_status gpu_run(const reams_context *ctx, const route *way, const record *r) {
+    launch_list l;
+    visit v;
+    TRY(gpu_enter(gpu_of(ctx), &v));
+    reams_status status = list_route(ctx, way, r, &l);
+    if (status == REAMS_OK) status = run_list(ctx, &l);
+    close_list(&l);
+    gpu_leave(&v);
+    return status;
+}
+
+static reams_status load_for_records(const reams_context *ctx, const record *records, int64_t count,
+                                     bool for_graph) {
+    kernel_set missing = {ctx};
+    for (const record *r = records; r < records + count; r++) {
+        const route *way = NULL;
+        launch_list l;
+        TRY(require_route(ctx, r, for_graph, &way));
+        reams_status status = list_route(ctx, way, r, &l);
+        if (status == REAMS_OK) status = gather_needs(&l, &missing);
+        close_list(&l);
+        TRY(status);
+    }
+    return load_kernels(&missing);
+}
+
+reams_status gpu_load(const reams_context *ctx, const record *records, int64_t count, bool for_graph) {
+    visit v;
+    TRY(gpu_enter(gpu_of(ctx), &v));
+    reams_status status = load_for_records(ctx, records, count, for_graph);
+    gpu_leave(&v);
+    return status;
+}
+
+reams_status gpu_measure_scratch(const reams_context *ctx, const route *way, const record *r,
+                                 int64_t *bytes) {
+    launch_list l;
+    reams_status status = list_route(ctx, way, r, &l);
+    if (status == REAMS_OK) *bytes = scratch_to_run(&l);
+    close_list(&l);
+    return status;
 }

@@ -1,6 +1,6 @@
 /* A tensor as text. */
 #include "core/views.h"
-#include "ops/elements.h"
+#include "graph/elements.h"
 #include "runtime/context.h"
 
 #include <inttypes.h>

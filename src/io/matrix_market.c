@@ -41,27 +41,27 @@ static reams_status make_sparse(const reams_context *ctx, market_matrix *m, ream
     return status;
 }
 
-static void add_entries(const market_matrix *m, void *dense) {
+static reams_status add_entries(const market_matrix *m, void *dense) {
     int parts = is_complex(m->dtype) ? 2 : 1;
     for (int64_t k = 0; k < m->count; k++) {
-        int64_t at = m->row_of[k] * m->cols + m->col_of[k];
-        if (m->dtype == REAMS_INT64)
-            ((uint64_t *)dense)[at] += ((const uint64_t *)m->values)[k];
-        else
+        int64_t at = m->row_of[k] * m->cols + m->col_of[k], *whole = (int64_t *)dense + at;
+        if (m->dtype != REAMS_INT64)
             for (int part = 0; part < parts; part++)
                 ((double *)dense)[parts * at + part] += ((const double *)m->values)[parts * k + part];
+        else if (__builtin_add_overflow(*whole, ((const int64_t *)m->values)[k], whole))
+            return fail(REAMS_ERROR_FILE, "its duplicate entries add up to more than int64 holds");
     }
+    return REAMS_OK;
 }
 
 static reams_status make_dense(const reams_context *ctx, const market_matrix *m, reams_tensor **out) {
     reams_context host = host_context(ctx);
     reams_tensor *dense = NULL;
     TRY(reams_empty(&host, m->dtype, 2, (int64_t[]){m->rows, m->cols}, &dense));
-    add_entries(m, memset(reams_data(dense), 0, (size_t)view_bytes(&dense->view)));
-    reams_status status = REAMS_OK;
-    if (ctx->device->is_host && !*out)
+    reams_status status = add_entries(m, memset(reams_data(dense), 0, (size_t)view_bytes(&dense->view)));
+    if (status == REAMS_OK && ctx->device->is_host && !*out)
         *out = reams_retain(dense);
-    else
+    else if (status == REAMS_OK)
         status = reams_copy(ctx, dense, out);
     reams_release(dense);
     return status;
@@ -70,17 +70,16 @@ static reams_status make_dense(const reams_context *ctx, const market_matrix *m,
 static reams_status load(const reams_context *ctx, const char *path, reams_sparse **sparse,
                          reams_tensor **dense) {
     double began = seconds_now();
-    FILE *file = fopen(path, "rbe");
-    if (!file) return fail(REAMS_ERROR_FILE, "cannot open it: %s", strerror(errno));
     market_matrix m;
-    reams_status status = parse_matrix_market(file, &m);
-    fclose(file);
+    reams_status status = parse_matrix_market(path, &m);
     if (status == REAMS_OK) {
         log_event(&ctx->device->log, began, "read", "a Matrix Market file");
         bool as_dense = !sparse || (dense && (m.is_array || is_complex(m.dtype)));
         status = as_dense ? make_dense(ctx, &m, dense) : make_sparse(ctx, &m, sparse);
     }
     free_market_matrix(&m);
+    status = blame("load_matrix_market", blame(path, status));
+    if (status == REAMS_ERROR_FILE) errno = m.system_error;
     return status;
 }
 
@@ -89,5 +88,5 @@ reams_status reams_load_matrix_market(const reams_context *ctx, const char *path
     if (!ctx) return null_handle("load_matrix_market");
     REQUIRE("load_matrix_market", path);
     if (!sparse && !dense) return refuse("load_matrix_market: `sparse` and `dense` are both NULL");
-    return blame("load_matrix_market", blame(path, load(ctx, path, sparse, dense)));
+    return load(ctx, path, sparse, dense);
 }

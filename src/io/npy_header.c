@@ -9,15 +9,33 @@
 
 static const char NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
 
-/* Our own types come first, in their order. The narrow ones widen without loss. */
+/* Our own types come first, in their order. The narrow ones widen without loss, and uint64 must fit. */
 static const struct {
     const char *code;
     reams_dtype dtype;
-} stored_types[] = {{"f4", REAMS_FLOAT32},     {"f8", REAMS_FLOAT64}, {"c8", REAMS_COMPLEX64},
-                    {"c16", REAMS_COMPLEX128}, {"i4", REAMS_INT32},   {"i8", REAMS_INT64},
-                    {"f2", REAMS_FLOAT32},     {"b1", REAMS_INT32},   {"i1", REAMS_INT32},
-                    {"u1", REAMS_INT32},       {"i2", REAMS_INT32},   {"u2", REAMS_INT32},
-                    {"u4", REAMS_INT64}};
+    const char *spellings[10]; /* NumPy's others, on 64-bit Linux */
+} stored_types[] = {
+    {"f4", REAMS_FLOAT32, {"f", "float32", "single"}},
+    {"f8", REAMS_FLOAT64, {"d", "float64", "double", "float"}},
+    {"c8", REAMS_COMPLEX64, {"F", "complex64", "csingle"}},
+    {"c16", REAMS_COMPLEX128, {"D", "complex128", "cdouble", "complex"}},
+    {"i4", REAMS_INT32, {"i", "int32", "intc"}},
+    {"i8", REAMS_INT64, {"l", "q", "n", "p", "int64", "long", "longlong", "int", "int_", "intp"}},
+    {"f2", REAMS_FLOAT32, {"e", "float16", "half"}},
+    {"b1", REAMS_INT32, {"?", "bool", "bool_"}},
+    {"i1", REAMS_INT32, {"b", "int8", "byte"}},
+    {"u1", REAMS_INT32, {"B", "uint8", "ubyte"}},
+    {"i2", REAMS_INT32, {"h", "int16", "short"}},
+    {"u2", REAMS_INT32, {"H", "uint16", "ushort"}},
+    {"u4", REAMS_INT64, {"I", "uint32", "uintc"}},
+    {"u8", REAMS_INT64, {"L", "Q", "N", "P", "uint64", "ulong", "ulonglong", "uint", "uintp"}}};
+
+static bool spells(const char *word, int type) {
+    const char *const *spellings = stored_types[type].spellings;
+    for (int i = 0; i < COUNT_OF(stored_types->spellings) && spellings[i]; i++)
+        if (!strcmp(word, spellings[i])) return true;
+    return !strcmp(word, stored_types[type].code);
+}
 
 static bool accept(const char **at, const char *token) {
     *at += strspn(*at, " \t\r\n");
@@ -44,16 +62,17 @@ static reams_status parse_type(const char **at, npy_header *header) {
     char descr[32] = "";
     if (accept(at, "[")) return bad_file("it holds records with named fields, not plain numbers");
     TRY(parse_string(at, descr, sizeof descr));
-    const char *code = descr + strspn(descr, "<>|=");
+    const char *word = descr + strspn(descr, "<>|=");
     for (int i = 0; i < COUNT_OF(stored_types); i++) {
-        if (strcmp(code, stored_types[i].code)) continue;
+        if (!spells(word, i)) continue;
+        const char *code = stored_types[i].code;
         header->form.dtype = stored_types[i].dtype, header->kind = code[0];
         header->stored_bytes = (int)strtol(code + 1, NULL, 10);
         header->swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != NATIVE_ORDER;
         return REAMS_OK;
     }
     return bad_file("its elements, of type '%s', are %s", descr,
-                    code[0] == 'O' ? "pickled Python objects, not plain numbers"
+                    word[0] == 'O' ? "pickled Python objects, not plain numbers"
                                    : "of no type that Reams can hold");
 }
 

@@ -152,12 +152,12 @@ static float from_half(uint16_t bits) {
 static void widen(const npy_header *header, char *data, int64_t count) {
     for (int64_t i = count - 1; i >= 0; i--) {
         union {
+            uint32_t u4;
             int8_t i1;
             uint8_t u1;
             int16_t i2;
             uint16_t u2;
-            uint32_t u4;
-        } from;
+        } from = {0};
         union {
             float f4;
             int32_t i4;
@@ -175,6 +175,15 @@ static void widen(const npy_header *header, char *data, int64_t count) {
         int64_t size = reams_dtype_size(header->form.dtype);
         memcpy(data + i * size, &to, (size_t)size);
     }
+}
+
+static reams_status check_unsigned(const int64_t *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (values[i] < 0)
+            return fail(REAMS_ERROR_FILE,
+                        "it holds %" PRIu64 ", which does not fit int64; save it as float64",
+                        (uint64_t)values[i]);
+    return REAMS_OK;
 }
 
 static reams_status read_run(const reams_context *ctx, reams_reader *r, int64_t from, int64_t bytes,
@@ -236,6 +245,7 @@ static reams_status read_on_host(const reams_context *ctx, reams_reader *r, cons
     if (h->swapped)
         swap_bytes(view_data(v), count * h->stored_bytes, h->stored_bytes / (h->kind == 'c' ? 2 : 1));
     if (h->stored_bytes < reams_dtype_size(h->form.dtype)) widen(h, view_data(v), count);
+    if (h->kind == 'u' && h->stored_bytes == 8) TRY(check_unsigned((const int64_t *)view_data(v), count));
     for (int64_t i = 0, stride = 1; h->fortran_order && i < h->form.ndim; stride *= larger(shape[i++], 1))
         v->strides[i] = stride;
     return REAMS_OK;

@@ -1,8 +1,8 @@
 /* Writing .npy files, whole or in chunks. */
 #include "core/cancel.h"
 #include "core/files.h"
+#include "graph/elements.h"
 #include "io/npy.h"
-#include "ops/elements.h"
 #include "runtime/context.h"
 
 #include <inttypes.h>

@@ -4,7 +4,8 @@
  *   RESIDENT_BLOCKS  how many blocks should fit a multiprocessor at once, which caps registers
  *   block_memory     what a block shares
  *   run_block(record, the block's number, its memory)
- * and may read DTYPE, ROWS, COLS, SIDES, WANTED, VARIANT and SHARED_LIMIT, which precede it. */
+ * and may read DTYPE, ROWS, COLS, SIDES, WANTED, VARIANT and SHARED_LIMIT, which precede it with KERNEL_NAME.
+ */
 #pragma once
 
 /* The host reads this to size the launch. */
@@ -13,8 +14,9 @@ extern "C" __device__ const int launch_shape[3] = {BLOCK, BLOCK_ITEMS, (int)size
 extern __shared__ __align__(16) char on_chip[];
 
 extern "C" __global__ __launch_bounds__(BLOCK,
-                                        RESIDENT_BLOCKS) void kernel(const __grid_constant__ record r) {
+                                        RESIDENT_BLOCKS) void KERNEL_NAME(const __grid_constant__ record r) {
+    /* Shared memory that does not fit the card becomes global scratch. */
     bool fits = sizeof(block_memory) <= SHARED_LIMIT;
-    run_block(&r, r.first_block + blockIdx.x,
-              fits ? (block_memory *)on_chip : (block_memory *)r.scratch + blockIdx.x);
+    block_memory *off_chip = (block_memory *)__builtin_assume_aligned(r.scratch, 16) + blockIdx.x;
+    run_block(&r, r.first_block + blockIdx.x, fits ? (block_memory *)on_chip : off_chip);
 }

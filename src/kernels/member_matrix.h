@@ -1,6 +1,7 @@
 /* One member of a stack, where it lies. */
 #pragma once
-#include "kernels/real.h"
+#include "kernels/addressing.h"
+#include "math/scalar/real.h"
 
 typedef struct strided {
     scalar *data; /* NULL if it is not wanted */

@@ -14,13 +14,21 @@ typedef enum staging_step {
     STAGE_LARGEST,    /* of each column */
     STAGE_ORDER,      /* the row that pivots bring to each place; flags `info` if one is out of range */
     STAGE_SINGULAR,   /* a status, if fine: the first zero on the diagonal */
+    STAGE_DEFINITE,   /* a status, if fine: the first NaN on the diagonal of a Cholesky factor */
     STAGE_STATUS,     /* a status, if fine: the vendor's */
     STAGE_PIVOTS,     /* a vendor's pivots, counted from 0 */
-    STAGE_POINTERS,   /* to each member, whose elements have `whole` bytes */
+    STAGE_POINTERS,   /* to each member, whose elements have `plan` bytes */
     STAGE_DETERMINANT /* OP_PIVOT_PRODUCT, with that record's operands */
 } staging_step;
 
 enum { STAGED_SOURCE = 1, STAGED_ORDER, STAGED_LARGEST };
-/* A tile has 2^12 elements, no side longer than 2^8, and 2^(parameter 0) rows. */
+/* A tile has 2^12 elements, and no side longer than 2^8. */
 enum { STAGED_TILE_BITS = 12, STAGED_MOST_BITS = 8 };
-enum { STAGE_KEEPS_SINGULAR = 1 << 16 }; /* beside the bits of a plan */
+
+/* Beside the bits of a plan. */
+enum {
+    STAGE_KEEPS_SINGULAR = 1 << 16,
+    STAGE_UNSCREENED = 1 << 17, /* for STAGE_IN */
+    STAGE_FLAGS_OVERFLOW =
+        1 << 18, /* for STAGE_OUT, if what it reads is not finite; that is stored as it is */
+};

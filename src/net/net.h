@@ -1,11 +1,12 @@
-/* A net passes through three forms. steps.c turns names into numbered values, once. plan.c gives each value
- * memory and checks the steps into a tape of records. run.c plays the tape, or the graph made from it. */
+/* A net passes through three forms. steps.c checks the names, once. plan.c binds them to a graph, and lowers
+ * that to a tape of records, or has fused_steps.c make a program of it. run.c plays either, or the CUDA graph
+ * made from it. */
 #pragma once
-#include "core/replay.h"
 #include "core/scratch_keeper.h"
-#include "core/tape.h"
+#include "core/work/replay.h"
+#include "core/work/tape.h"
+#include "graph/graph.h"
 #include "net/workspace.h"
-#include "ops/operation.h"
 
 /* A name of the workspace, or what one step wrote to a temporary. */
 typedef struct net_value {
@@ -14,27 +15,28 @@ typedef struct net_value {
     int32_t last_step; /* that uses it, or a transpose of it */
     bool written;
 
-    /* Set by the plan. */
+    value *held;  /* while a temporary is planned, or any name of a fused net */
+    value *given; /* then too: the placeholder for what a name holds before the run */
+
+    /* Set by the plan, for a name of the workspace. */
     reams_tensor *tensor; /* a reference to the workspace's */
-    view view;            /* as planned; for a name of the workspace it holds a reference to the storage */
+    view view;            /* as planned, with a reference to the storage */
     const char *data;     /* where that storage's memory then was */
-    bool owns_scratch;    /* a temporary that is live, and no view of another value */
     bool used;            /* by a step that is planned, so that its shape is settled */
     bool made_by_net;
     enum { STAYING, ADDING, RESIZING } arrival; /* what the workspace has still to be told */
 } net_value;
 
-enum { STEP_INFO = REAMS_MAX_OUTPUTS, STEP_RESULTS };
-
 typedef struct net_step {
     const operation *op;
-    double parameter[MOST_PARAMETERS];
-    char *text;
+    any_options options;
+    char *text; /* that the options point to */
     int32_t input_count;
-    net_value *input[REAMS_MAX_INPUTS], *result[STEP_RESULTS]; /* NULL for a result that is not wanted */
+    net_value *input[REAMS_MAX_INPUTS], *result[RESULTS]; /* NULL for a result that is not wanted */
     bool reports_failure; /* it names no `info`, so the net keeps one to look through */
 
     /* Set by the plan. */
+    const node *last_node; /* while it is planned */
     int64_t tape_end;
     view statuses, fetched_statuses; /* if it reports failure: on the device, and on a GPU's host */
 } net_step;
@@ -45,12 +47,13 @@ struct reams_net {
     net_step *steps;
     net_value *values;
     int32_t step_count, value_count;
-    bool prepared, stale;
+    bool prepared, stale, wants_fusing;
     const char *changed; /* the name that made it stale, if one did */
 
     /* The plan. The tape names the temporaries, whereas providers ask for their
      * scratch as they run, so the two must not share memory. */
     tape tape;
+    struct fused_steps *fused; /* in place of the tape */
     scratch_keeper temporaries, scratch;
     const char *provider;
     replayable playing;
@@ -69,4 +72,4 @@ void publish_outputs(reams_net *net);
 void forget_plan(reams_net *net);
 
 /* The same, without keeping it. */
-void release_plan(reams_net *net);
+void release_net_plan(reams_net *net);

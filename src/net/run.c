@@ -1,12 +1,13 @@
 /* Preparing a net, and running it. */
 #include "core/overlap.h"
-#include "net/net.h"
-#include "ops/elements.h"
-#include "ops/failure.h"
+#include "graph/elements.h"
+#include "net/fused_steps.h"
+#include "ops/calls/failure.h"
 #include "runtime/context.h"
 
 static reams_status play(const reams_context *ctx, void *argument) {
     const reams_net *net = argument;
+    if (net->fused) return run_fused_steps(ctx, net);
     int64_t at = 0;
     for (const net_step *step = net->steps; step < net->steps + net->step_count; step++)
         for (; at < step->tape_end; at++) TRY(blame_step(net, step, run_record(ctx, &net->tape.records[at])));
@@ -27,11 +28,19 @@ static reams_status list_uses(reams_net *net) {
     return REAMS_OK;
 }
 
-/* A rehearsal loads the kernels and sets the providers' scratch aside. */
+static reams_status check_steps_capturable(const reams_context *ctx, const reams_net *net) {
+    int64_t at = 0;
+    for (const net_step *step = net->steps; step < net->steps + net->step_count; step++)
+        for (; at < step->tape_end; at++)
+            TRY(blame_step(net, step, check_capturable(ctx, &net->tape.records[at])));
+    return REAMS_OK;
+}
+
 static reams_status record_steps(const reams_context *ctx, reams_net *net) {
-    reams_context keeping = keeping_scratch(ctx, &net->scratch), rehearsal = keeping;
-    rehearsal.compile_only = true;
-    TRY(play(&rehearsal, net));
+    reams_context keeping = keeping_scratch(ctx, &net->scratch);
+    if (!net->fused) TRY(check_steps_capturable(ctx, net));
+    TRY(net->fused ? prepare_work(&keeping, play, net, true)
+                   : prepare_records(&keeping, net->tape.records, net->tape.count, true));
     net->playing.issue = play, net->playing.argument = net;
     return record_ahead(&keeping, &net->playing);
 }
@@ -53,10 +62,10 @@ static reams_status check_device(const reams_context *ctx, const reams_net *net)
 static reams_status prepare(const reams_context *ctx, reams_net *net) {
     TRY(check_device(ctx, net));
     if (is_capturing(ctx)) return refuse("prepare the net before your capture of a CUDA graph begins");
-    release_plan(net);
+    release_net_plan(net);
     net->changed = NULL;
     reams_status status = get_ready(ctx, net, true);
-    if (status != REAMS_OK) release_plan(net);
+    if (status != REAMS_OK) release_net_plan(net);
     net->stale = net->prepared && status != REAMS_OK;
     net->prepared |= status == REAMS_OK;
     return status;
@@ -66,12 +75,19 @@ reams_status reams_net_prepare(const reams_context *ctx, reams_net *net) {
     return ctx && net ? blame("net_prepare", prepare(ctx, net)) : null_handle("net_prepare");
 }
 
+reams_status reams_net_fuse(reams_net *net) {
+    if (!net) return null_handle("net_fuse");
+    if (net->prepared) return refuse("net_fuse: the net is already prepared");
+    net->wants_fusing = true;
+    return REAMS_OK;
+}
+
 /* ---- Noticing changes ---- */
 
 /* Returns whether any name has other memory than was planned, and notes if the net has gone stale. */
 static bool has_moved(reams_net *net) {
     bool moved = false;
-    pthread_mutex_lock(&net->workspace->lock);
+    lock_workspaces();
     for (const net_value *v = net->values; v < net->values + net->value_count && !net->stale; v++) {
         if (!v->slot) continue;
         const view *now = v->slot->tensor ? &v->slot->tensor->view : NULL;
@@ -81,7 +97,7 @@ static bool has_moved(reams_net *net) {
             moved |=
                 now->storage != v->view.storage || now->storage->data != v->data || !same_view(now, &v->view);
     }
-    pthread_mutex_unlock(&net->workspace->lock);
+    unlock_workspaces();
     return moved;
 }
 
@@ -108,13 +124,10 @@ static reams_status follow_workspace(const reams_context *ctx, reams_net *net) {
 /* ---- Running ---- */
 
 static reams_status report_failure(const reams_context *ctx, const net_step *step) {
-    call c = {step->op, .batch = step->statuses.form, .info = step->statuses};
     reams_context host = host_context(ctx);
-    if (step->fetched_statuses.storage) {
-        c.info = step->fetched_statuses;
-        TRY(copy_view(ctx, &step->statuses, &c.info));
-    }
-    return report_first_failure(&host, &c);
+    if (!step->fetched_statuses.storage) return report_first_failure(&host, step->op, &step->statuses);
+    TRY(copy_view(ctx, &step->statuses, &step->fetched_statuses));
+    return report_first_failure(&host, step->op, &step->fetched_statuses);
 }
 
 static reams_status run_plan(const reams_context *ctx, reams_net *net) {
@@ -144,7 +157,7 @@ static reams_status run(const reams_context *ctx, reams_net *net) {
     if (is_capturing(ctx)) TRY(check_capture(net));
     reams_status status = net->prepared ? follow_workspace(ctx, net) : get_ready(ctx, net, false);
     if (status == REAMS_OK) status = run_plan(ctx, net);
-    if (!net->prepared) release_plan(net);
+    if (!net->prepared) release_net_plan(net);
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* Making and releasing a net: all that can be checked without a tensor. */
+#include "graph/arguments.h"
 #include "net/net.h"
-#include "net/transpose.h"
+#include "ops/calls/call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -43,28 +44,31 @@ static int32_t count_inputs(const reams_net_step *given) {
 }
 
 static reams_status read_parameters(const reams_net_step *given, net_step *step) {
-    call c = {step->op, step->input_count};
     int32_t count = 0;
     while (count < REAMS_MAX_PARAMETERS && given->arguments[count].name) count++;
-    TRY(read_arguments(&c, given->arguments, count));
-    memcpy(step->parameter, c.parameter, sizeof c.parameter);
-    if (!c.text) return REAMS_OK;
-    size_t bytes = strlen(c.text) + 1;
+    TRY(check_input_count(step->op, step->input_count));
+    TRY(read_arguments(step->op, given->arguments, count, &step->options));
+    const char **text = text_in(step->op, &step->options);
+    if (!text) return REAMS_OK;
+    size_t bytes = strlen(*text) + 1;
     step->text = host_zeros((int64_t)bytes);
-    return step->text ? memcpy(step->text, c.text, bytes), REAMS_OK : REAMS_ERROR_MEMORY;
+    if (!step->text) return REAMS_ERROR_MEMORY;
+    *text = memcpy(step->text, *text, bytes);
+    return REAMS_OK;
 }
 
 static reams_status read_results(reams_net *net, const reams_net_step *given, net_step *step) {
     const reams_operation *about = &step->op->about;
-    const char *names[STEP_RESULTS] = {[STEP_INFO] = given->info};
-    memcpy(names, given->outputs, sizeof given->outputs);
+    const char *names[RESULTS] = {[INFO] = given->info};
+    memcpy((void *)names, (const void *)given->outputs, MOST_OUTPUTS * sizeof *names);
     if (given->info && !about->has_info) return refuse("it has no status, so it takes no `info`");
-    int named = 0;
-    for (int k = 0; k < STEP_RESULTS; k++) {
-        if (!names[k]) continue;
-        if (k >= about->output_count && k != STEP_INFO)
+    for (int k = about->output_count; k < REAMS_MAX_OUTPUTS; k++)
+        if (given->outputs[k])
             return refuse("it has %d output%s, got \"%s\" too", about->output_count,
-                          about->output_count == 1 ? "" : "s", names[k]);
+                          about->output_count == 1 ? "" : "s", given->outputs[k]);
+    int named = 0;
+    for (int k = 0; k < RESULTS; k++) {
+        if (!names[k]) continue;
         for (int earlier = 0; earlier < k; earlier++)
             if (names[earlier] && !strcmp(names[earlier], names[k]))
                 return refuse("it writes \"%s\" twice", names[k]);
@@ -77,7 +81,7 @@ static reams_status read_results(reams_net *net, const reams_net_step *given, ne
 
 static reams_status read_step(reams_net *net, const reams_net_step *given, net_step *step) {
     if (!given->operation) return refuse("it names no operation");
-    step->op = strcmp(given->operation, "transpose") ? find_row(given->operation) : &transpose_operation;
+    step->op = (strcmp(given->operation, "transpose") ? find_listed : find_operation)(given->operation);
     if (!step->op) return REAMS_ERROR_ARGUMENT;
     step->input_count = count_inputs(given);
     TRY(read_parameters(given, step));
@@ -89,7 +93,7 @@ static reams_status read_step(reams_net *net, const reams_net_step *given, net_s
 static reams_status read_steps(reams_net *net, int32_t count, const reams_net_step *given) {
     if (count < 0) return refuse("the number of steps cannot be negative, got %d", count);
     int64_t most_values = 0;
-    for (int32_t i = 0; i < count; i++) most_values += count_inputs(&given[i]) + STEP_RESULTS;
+    for (int32_t i = 0; i < count; i++) most_values += count_inputs(&given[i]) + RESULTS;
     net->steps = host_zeros(count * (int64_t)sizeof *net->steps);
     net->values = host_zeros(most_values * (int64_t)sizeof *net->values);
     if (!net->steps || !net->values) return REAMS_ERROR_MEMORY;
@@ -100,7 +104,7 @@ static reams_status read_steps(reams_net *net, int32_t count, const reams_net_st
     /* A transpose may be a view, whose source must then last as long as it does. */
     for (int32_t i = count - 1; i >= 0; i--) {
         net_value *source = net->steps[i].input[0], *result = net->steps[i].result[0];
-        if (net->steps[i].op == &transpose_operation && !result->slot)
+        if (net->steps[i].op->view && !result->slot)
             source->last_step = (int32_t)larger(source->last_step, result->last_step);
     }
     return REAMS_OK;
@@ -125,7 +129,7 @@ reams_status reams_net_new(const reams_context *ctx, reams_workspace *workspace,
 
 void reams_net_release(reams_net *net) {
     if (!net) return;
-    release_plan(net);
+    release_net_plan(net);
     for (int32_t i = 0; i < net->step_count; i++) free(net->steps[i].text);
     reams_workspace_release(net->workspace);
     device_release(net->device);

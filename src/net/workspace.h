@@ -12,9 +12,12 @@ typedef struct slot {
 
 struct reams_workspace {
     atomic_llong references;
-    pthread_mutex_t lock; /* of the list, and of what the slots hold */
     slot *first;
 };
+
+/* Guards every workspace's list, and what its slots hold. It is held only briefly. */
+void lock_workspaces(void);
+void unlock_workspaces(void);
 
 static inline bool is_temporary(const char *name) { return name[0] == '_'; }
 
@@ -22,7 +25,7 @@ static inline bool is_temporary(const char *name) { return name[0] == '_'; }
 reams_status find_workspace_slot(reams_workspace *w, const char *name, slot **out);
 
 /* A new reference to what the slot holds, or NULL. */
-reams_tensor *slot_contents(reams_workspace *w, const slot *s, bool *made_by_net);
+reams_tensor *slot_contents(const slot *s, bool *made_by_net);
 
 /* The slot retains the tensor, which may be NULL. */
-void fill_slot(reams_workspace *w, slot *s, reams_tensor *tensor, bool made_by_net);
+void fill_slot(slot *s, reams_tensor *tensor, bool made_by_net);

@@ -1,269 +1,288 @@
 /* Least squares, the pseudoinverse and the rank: what follows from dropping small singular values. */
 #include "core/views.h"
-#include "ops/elements.h"
-#include "ops/factors.h"
-#include "ops/svd.h"
+#include "graph/run.h"
+#include "graph/shapes.h"
+#include "ops/calls/call.h"
+#include "ops/derivatives/pseudoinverse.h"
+#include "ops/derivatives/rules.h"
+#include "ops/steps.h"
 
 #include <float.h>
+#include <math.h>
 
-static reams_status check_tolerances(const call *c) {
-    for (int i = 0; i < c->op->about.parameter_count; i++)
-        if (isnan(c->parameter[i])) return refuse("%s cannot be NaN", c->op->about.parameters[i].name);
-    return REAMS_OK;
+/* ---- One rule for the rank ---- */
+
+typedef struct rank_options {
+    double atol;
+    union {
+        double rtol, rcond; /* negative for the default */
+    };
+    int hermitian;
+} rank_options;
+
+typedef struct rank_rule {
+    reams_dtype dtype; /* in which to work */
+    rank_parameters parameter;
+} rank_rule;
+
+/* Double precision has NumPy's rule. In single precision that would drop the intercept of a line through the
+ * years 2000 to 2020, and at 100,000 rows whatever is below 1% of the largest; see kernels/steps/rank_rule.h.
+ *
+ * A short column may be all that cancellation has left, as in I - v v^T, and its errors are then more than
+ * its own rounding. Such matrices are square, where fits are tall, so they must clear a wider margin. */
+static rank_rule rule_for(const view *a, const rank_options *o) {
+    enum { SQUARE_MARGIN = 32 };
+    const int64_t m = extent_back(a, 2), n = extent_back(a, 1);
+    const reams_dtype dtype = a->form.dtype;
+    const double atol = o->atol, rtol = o->rtol;
+    if (rtol >= 0 || atol > 0) return (rank_rule){dtype, {atol, fmax(rtol, 0)}};
+    if (real_dtype(dtype) == REAMS_FLOAT64)
+        return (rank_rule){dtype, {0, DBL_EPSILON * (double)larger(m, n)}};
+    const double noise = 4 * sqrt((double)larger(smaller(m, n), 1)) * FLT_EPSILON;
+    return (rank_rule){is_complex(dtype) ? REAMS_COMPLEX128 : REAMS_FLOAT64,
+                       {0, noise, m > n ? noise : SQUARE_MARGIN * noise, n}};
 }
 
-static double relative_tolerance(const view *a, double given) {
-    double eps = real_dtype(a->form.dtype) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
-    return given >= 0 ? given : eps * (double)larger(extent_back(a, 2), extent_back(a, 1));
+static bool tries_unit_columns(const rank_rule *rule) { return rule->parameter.unit_rtol > 0; }
+
+static reams_status check_tolerances(call *c) {
+    const rank_options *o = c->options;
+    const bool has_atol = c->op->about.parameter_count == 3;
+    if (isnan(o->atol) || isnan(o->rtol))
+        return refuse("%s cannot be NaN", isnan(o->atol) ? "atol" : has_atol ? "rtol" : "rcond");
+    if (o->atol < 0) return refuse("atol cannot be negative, got %g", o->atol);
+    return o->hermitian && c->input_rank[0] == 2 ? expect_square(c, 0) : REAMS_OK;
 }
 
-/* In single precision max(m, n) eps would drop well-determined values of a long fit: at 100,000 rows, those
- * below 1% of the largest. Rounding errors grow no faster than its root. */
-static double cut_off(const view *a, double given) {
-    double side = (double)larger(extent_back(a, 2), extent_back(a, 1)), usual = relative_tolerance(a, given);
-    return given < 0 && real_dtype(a->form.dtype) == REAMS_FLOAT32
-               ? fmin(usual, 16 * sqrt(side) * FLT_EPSILON)
-               : usual;
+/* ---- Factors, cut off at the rank ---- */
+
+typedef struct ranked_factors {
+    rank_rule rule;
+    value *a;        /* in the rule's type */
+    const node *qr;  /* of A, if that is of use */
+    const node *svd; /* of R, or else of A */
+    value *unit_values, *divisors;
+} ranked_factors;
+
+/* Only a rule that tries unit columns keeps values that the SVD cannot resolve, and so needs the triangle. A
+ * solution gains by it under any rule. */
+static ranked_factors factor_for_rank(graph *g, value *a, const rank_options *o, bool wants_triangle) {
+    ranked_factors f = {rule_for(&a->view, o)};
+    f.a = cast(g, distinct_members(g, o->hermitian ? mirror_lower(g, a, NULL) : a), f.rule.dtype);
+    if (rows_of(a) >= cols_of(a) && (wants_triangle || tries_unit_columns(&f.rule)))
+        f.qr = qr(g, f.a, REAMS_QR_REDUCED);
+    value *core = f.qr ? f.qr->out[QR_R] : f.a;
+    if (tries_unit_columns(&f.rule)) f.unit_values = thin_svd(g, unit_columns(g, core))->out[SVD_S];
+    f.svd = thin_svd(g, core);
+    return f;
 }
 
-static view as_column(const view *v) { return view_insert(*v, v->form.ndim, 1, 1); }
-
-static reams_status fill_if_present(const reams_context *ctx, const view *v, double value) {
-    return is_present(v) ? fill_view(ctx, v, value) : REAMS_OK;
+/* Its rank and values fail with `info`. */
+static const node *cut_at_rank(graph *g, ranked_factors *f, value *info) {
+    const node *cut = cut_spectrum(g, f->svd->out[SVD_S], f->unit_values, info, &f->rule.parameter);
+    f->divisors = cut->out[CUT_DIVISORS];
+    return cut;
 }
 
-/* ---- lstsq ---- */
-
-enum { X, RESIDUALS, RANK, VALUES };
-
-typedef struct problem {
-    view a, b, x;
-    view q, r;     /* A = Q R, unless it is wide */
-    svd_factors f; /* of R, or else of A */
-    view divisors;
-} problem;
-
-static reams_status infer_lstsq(call *c) {
-    const view *a = c->input[0], *b = c->input[1];
-    bool is_vector = b->form.ndim <= 1;
-    TRY(check_tolerances(c));
-    TRY(expect_stack(c, 0, 2));
-    TRY(expect_stack(c, 1, is_vector ? 1 : 2));
-    if (extent_back(b, is_vector ? 1 : 2) != extent_back(a, 2)) return refuse_rows(c, 1);
-    int64_t sides = is_vector ? 1 : extent_back(b, 1);
-    TRY(declare_result(c, X, c->dtype, is_vector ? 1 : 2, extent_back(a, 1), sides));
-    TRY(declare_result(c, RESIDUALS, real_dtype(c->dtype), 1, sides, 0));
-    TRY(declare_result(c, RANK, REAMS_INT64, 0, 0, 0));
-    return declare_result(c, VALUES, real_dtype(c->dtype), 1, count_of_values(a), 0);
-}
-
-/* Each distinct matrix once: batch axes that only repeat it shrink to one member. */
-static view without_repeats(view a) {
-    for (int32_t axis = 0; axis < a.form.ndim - 2; axis++)
-        if (a.strides[axis] == 0) a.form.shape[axis] = smaller(a.form.shape[axis], 1);
-    return a;
-}
-
-static reams_status factor(composite *k, const call *c, problem *p) {
-    reams_form batch = p->a.form;
-    batch.ndim -= 2;
-    view info = c->info;
-    bool is_shared = !same_shape(&batch, &c->batch), with_vectors = is_present(&p->x);
-    if (is_shared) TRY(new_stack(k, &batch, REAMS_INT32, 0, 0, 0, &info));
-    if (with_vectors && extent_back(&p->a, 2) >= extent_back(&p->a, 1))
-        TRY(reduce_by_qr(k, &p->a, extent_back(&p->a, 1), &info, &p->q, &p->r));
-    TRY(thin_svd(k, is_present(&p->r) ? &p->r : &p->a, with_vectors, &info, &p->f));
-    return is_shared ? copy_view(k->ctx, &info, &c->info) : REAMS_OK;
-}
-
-/* to = (temporary)^H b, as a new temporary. */
-static reams_status project(composite *k, const call *c, view *basis, view b, view *to) {
-    TRY(new_stack(k, &c->batch, c->dtype, 2, extent_back(basis, 1), extent_back(&b, 1), to));
-    TRY(make_adjoint(k->ctx, basis));
-    return matmul_view(k->ctx, basis, &b, to);
+/* basis^H b, where NULL is the identity. */
+static value *project(graph *g, value *basis, value *b) {
+    return b ? matmul(g, adjoint(g, basis), b) : adjoint(g, basis);
 }
 
 /* x = V S^+ U^H Q^H b. At full rank x = R^-1 Q^H b replaces it: that is as accurate for columns of very
  * different sizes as for equal ones, which the SVD is not. The device picks, so that the host need not wait.
  */
-static reams_status solve(composite *k, const call *c, problem *p) {
-    view reduced = p->b, along, substituted = {0}, its_info = {0};
-    if (is_present(&p->q)) {
-        TRY(project(k, c, &p->q, p->b, &reduced));
-        TRY(new_stack(k, &c->batch, c->dtype, 2, extent_back(&p->x, 2), extent_back(&p->x, 1), &substituted));
-        TRY(new_stack(k, &c->batch, REAMS_INT32, 0, 0, 0, &its_info));
-        TRY(run_inner_call(k->ctx,
-                           &(call){&solve_triangular_operation, .input = {&p->r, &reduced},
-                                   .parameter = {REAMS_UPPER}, .output = {substituted}, .info = its_info}));
+static value *solve_at_rank(graph *g, const ranked_factors *f, value *b) {
+    value *reduced = f->qr ? project(g, f->qr->out[QR_Q], b) : b;
+    value *along = divide_rows(g, project(g, f->svd->out[SVD_U], reduced), f->divisors);
+    value *x = project(g, f->svd->out[SVD_VH], along);
+    if (!f->qr) return x;
+    return pick_at_full_rank(g, x, solve_triangular(g, f->qr->out[QR_R], reduced, REAMS_UPPER), f->divisors);
+}
+
+/* ---- For derivatives: the pseudoinverse in the rule's type, with the factors that its own rule needs ----
+ */
+
+static reams_status check_working_type(call *c) {
+    return c->dtype = rule_for(c->input[0], c->options).dtype, REAMS_OK;
+}
+
+static void expand_ranked_inverse(graph *g, const node *y, value **out) {
+    ranked_factors f = factor_for_rank(g, y->in[0], y->options, true);
+    out[RANKED_RANK] = cut_at_rank(g, &f, f.svd->out[INFO])->out[CUT_RANK];
+    out[RANKED_INVERSE] = solve_at_rank(g, &f, NULL);
+    out[RANKED_VALUES] = f.svd->out[SVD_S],
+    out[RANKED_VECTORS] = rows_of(f.a) < cols_of(f.a) ? f.svd->out[SVD_U] : adjoint(g, f.svd->out[SVD_VH]);
+}
+
+OPERATION(ranked_inverse) = {
+    .signature = "a(m,n) -> inverse(n,m), rank:int64(), s:real(k), vectors(k,k)",
+    .options_bytes = sizeof(rank_options),
+    .check = check_working_type,
+    .expand = expand_ranked_inverse,
+    .backward = pseudoinverse_backward,
+};
+
+static node *ranked_inverse(graph *g, value *a, const rank_options *given) {
+    rank_options o = *given;
+    if (o.hermitian) a = mirror_triangle(g, a, REAMS_LOWER), o.hermitian = false;
+    return APPLY(g, ranked_inverse, &o, a);
+}
+
+/* ---- lstsq ---- */
+
+enum { A, B };
+enum { X, RESIDUALS, RANK, VALUES };
+
+/* With no equations or no unknowns, x is zero and b is all residual. */
+static void solve_nothing(graph *g, const node *y, value *b, value **out) {
+    give_zeros(g, y, out);
+    value *zeros = full(g, form_of(b), 0);
+    out[RESIDUALS] = sum_residuals(g, zeros, b, NULL), out[INFO] = screen(g, b, out[INFO]);
+}
+
+static void lstsq_by_svd(graph *g, const node *y, value **out) {
+    const bool is_vector = y->input_rank[B] == 1, solves = y->out[X] || y->out[RESIDUALS];
+    value *b = is_vector ? insert_axis(g, y->in[B], -1) : y->in[B];
+    if (is_empty(y->in[A])) {
+        solve_nothing(g, y, b, out);
+        return;
     }
-    TRY(project(k, c, &p->f.u, reduced, &along));
-    view rows = view_transposed(along);
-    TRY(run_step(k->ctx, c->dtype, &c->info,
-                 &(step){STEP_DIVIDE, {{&rows, 2, true}, {&rows, 2}, {&p->divisors, 1}}}));
-    TRY(make_adjoint(k->ctx, &p->f.vh));
-    TRY(matmul_view(k->ctx, &p->f.vh, &along, &p->x));
-    return run_step(
-        k->ctx, c->dtype, &c->info,
-        &(step){STEP_PICK, {{&p->x, 2, true}, {&substituted, 2}, {&p->divisors, 1}, {&its_info, 0}}});
-}
+    ranked_factors f = factor_for_rank(g, y->in[A], y->options, solves);
+    b = cast(g, distinct_members(g, b), f.rule.dtype);
+    const node *cut = cut_at_rank(g, &f, screen(g, b, f.svd->out[INFO]));
+    out[RANK] = cut->out[CUT_RANK], out[VALUES] = cast(g, cut->out[CUT_VALUES], real_dtype(y->dtype));
+    out[INFO] = cut->out[INFO];
+    if (!solves) return;
 
-static reams_status find_residuals(composite *k, const call *c, const problem *p) {
-    const view *divisors = extent_back(&p->a, 2) <= extent_back(&p->a, 1) ? &p->divisors : NULL;
-    view fit;
-    TRY(new_stack(k, &c->batch, c->dtype, 2, extent_back(&p->b, 2), extent_back(&p->b, 1), &fit));
-    TRY(matmul_view(k->ctx, &p->a, &p->x, &fit));
-    return run_step(
-        k->ctx, c->dtype, &c->info,
-        &(step){STEP_RESIDUALS, {{&fit, 2}, {&p->b, 2}, {&c->output[RESIDUALS], 1, true}, {divisors, 1}}});
-}
-
-static bool is_tall_and_unshared(const call *c, const view *a) {
-    int64_t m = extent_back(a, 2), n = extent_back(a, 1);
-    return m > n && n > 0 && form_size(&a->form) / (m * n) == form_size(&c->batch);
-}
-
-static reams_status compose_lstsq(composite *k, const call *c) {
-    problem p = {without_repeats(*c->input[0]), *c->input[1], c->output[X]};
-    if (p.b.form.ndim == 1) p.b = as_column(&p.b), p.x = as_column(&p.x);
-    work whole = {OP_TALL_LSTSQ,
-                  c->dtype,
-                  &c->batch,
-                  {cut_off(&p.a, c->parameter[0])},
-                  .operand = {{&p.a, 2},
-                              {&p.b, 2},
-                              {&p.x, 2, true},
-                              {&c->output[RESIDUALS], 1, true},
-                              {&c->output[RANK], 0, true},
-                              {&c->output[VALUES], 1, true},
-                              [INFO_OPERAND] = {&c->info, 0, true}}};
-    if (is_tall_and_unshared(c, &p.a) && is_fused(k->ctx, &whole)) return submit(k->ctx, &whole);
-
-    if (!is_present(&p.x) && is_present(&c->output[RESIDUALS]))
-        TRY(new_stack(k, &c->batch, c->dtype, 2, extent_back(&p.a, 1), extent_back(&p.b, 1), &p.x));
-
-    int64_t values = count_of_values(&p.a);
-    TRY(values ? factor(k, c, &p) : fill_view(k->ctx, &c->info, INFO_FINE));
-    TRY(run_step(k->ctx, c->dtype, &c->info, &(step){STEP_SCREEN, {{&p.b, 2}}}));
-    if (values) {
-        TRY(new_stack(k, &c->batch, real_dtype(c->dtype), 1, values, 0, &p.divisors));
-        step cut = {
-            STEP_CUT,
-            {{&p.f.s, 1}, {&p.divisors, 1, true}, {&c->output[RANK], 0, true}, {&c->output[VALUES], 1, true}},
-            {0, cut_off(&p.a, c->parameter[0])}};
-        TRY(run_step(k->ctx, c->dtype, &c->info, &cut));
-        if (is_present(&p.x)) TRY(solve(k, c, &p));
-    } else {
-        TRY(fill_if_present(k->ctx, &p.x, 0));
-        TRY(fill_if_present(k->ctx, &c->output[RANK], 0));
+    value *x = solve_at_rank(g, &f, b), *residuals = NULL;
+    if (y->out[RESIDUALS]) {
+        residuals = sum_residuals(g, matmul(g, f.a, x), b, rows_of(f.a) <= cols_of(f.a) ? f.divisors : NULL);
+        residuals = cast(g, residuals, real_dtype(y->dtype));
     }
-    return is_present(&c->output[RESIDUALS]) ? find_residuals(k, c, &p) : REAMS_OK;
+    const node *settled = settle(g, cast(g, x, y->dtype), residuals, out[INFO]);
+    out[X] = is_vector ? remove_axis(g, settled->out[0], -1) : settled->out[0];
+    out[RESIDUALS] = settled->out[1], out[INFO] = settled->out[INFO];
 }
 
-/* ---- pinv ---- */
-
-static reams_status infer_pinv(call *c) {
-    TRY(check_tolerances(c));
-    TRY(expect_stack(c, 0, 2));
-    return declare_result(c, 0, c->dtype, 2, extent_back(c->input[0], 1), extent_back(c->input[0], 2));
+static reams_status run_lstsq(const reams_context *ctx, const call *c) {
+    const view *a = c->input[A];
+    const int64_t m = extent_back(a, 2), n = extent_back(a, 1);
+    if (m <= n || n == 0 || distinct_count(a) < form_size(&c->batch)) return run_expansion(ctx, c);
+    const rank_rule rule = rule_for(a, c->options);
+    work w = {OP_TALL_LSTSQ};
+    bind_operands(c, &w);
+    w.dtype = rule.dtype, w.parameter.rank = rule.parameter;
+    return submit_or_expand(ctx, c, &w);
 }
 
-/* V S^+ U^H */
-static reams_status compose_pinv(composite *k, const call *c) {
-    const view *a = c->input[0];
-    svd_factors f;
-    view divisors;
-    if (!count_of_values(a)) return fill_view(k->ctx, &c->info, INFO_FINE);
-    TRY(thin_svd(k, a, is_present(&c->output[0]), &c->info, &f));
-    if (!is_present(&c->output[0])) return REAMS_OK;
-    TRY(new_stack(k, &c->batch, real_dtype(c->dtype), 1, count_of_values(a), 0, &divisors));
-    TRY(run_step(k->ctx, c->dtype, &c->info,
-                 &(step){STEP_CUT, {{&f.s, 1}, {&divisors, 1, true}}, {0, cut_off(a, c->parameter[0])}}));
-    TRY(make_adjoint(k->ctx, &f.u));
-    TRY(make_adjoint(k->ctx, &f.vh));
-    TRY(run_step(k->ctx, c->dtype, &c->info,
-                 &(step){STEP_DIVIDE, {{&f.vh, 2, true}, {&f.vh, 2}, {&divisors, 1}}}));
-    return matmul_view(k->ctx, &f.vh, &f.u, &c->output[0]);
+static void restate_lstsq(graph *g, const node *y, value **out) {
+    const bool is_vector = y->input_rank[B] == 1;
+    value *a = y->in[A], *b = is_vector ? per_row(g, y->in[B]) : y->in[B], *misfit = b;
+    if (!is_empty(a)) {
+        const node *inverse = ranked_inverse(g, a, y->options);
+        b = cast(g, b, inverse->dtype);
+        value *x = matmul(g, inverse->out[RANKED_INVERSE], b),
+              *rank = per_matrix(g, inverse->out[RANKED_RANK]);
+        misfit = only_where(g, plus_number(g, rank, (double)-rows_of(a)),
+                            subtract(g, b, matmul(g, cast(g, a, inverse->dtype), x)));
+        out[X] = is_vector ? remove_axis(g, x, -1) : x, out[VALUES] = thin_svd(g, a)->out[SVD_S];
+    }
+    out[RESIDUALS] = sum_along(g, real_of(g, multiply(g, conjugate(g, misfit), misfit)), -2);
 }
+
+#define RELATIVE(field)                                                                                      \
+    NUMBER(rank_options, field,                                                                              \
+           "values up to this times the largest count as zero; by default, or if negative, set by eps", -1)
+
+OPERATION(lstsq) = {
+    .summary = "minimum-norm least-squares solutions",
+    .signature = "a(m,n), b(m,r?) -> x(n,r?), residuals:real(r), rank:int64(), s:real(k), info",
+    .failure = NO_SINGULAR_VALUE,
+    .options_bytes = sizeof(rank_options),
+    .parameters = {RELATIVE(rcond)},
+    .check = check_tolerances,
+    .run = run_lstsq,
+    .expand = lstsq_by_svd,
+    .restate = restate_lstsq,
+    .refuses_non_finite = true,
+};
+
+/* ---- pinv: the solution for the identity ---- */
+
+static void pinv_by_svd(graph *g, const node *y, value **out) {
+    if (is_empty(y->in[A])) {
+        give_zeros(g, y, out);
+        return;
+    }
+    ranked_factors f = factor_for_rank(g, y->in[A], y->options, false);
+    out[INFO] = cut_at_rank(g, &f, f.svd->out[INFO])->out[INFO];
+    if (!y->out[0]) return;
+    const node *settled = settle(g, cast(g, solve_at_rank(g, &f, NULL), y->dtype), NULL, out[INFO]);
+    out[0] = settled->out[0], out[INFO] = settled->out[INFO];
+}
+
+static void restate_pinv(graph *g, const node *y, value **out) {
+    out[0] = ranked_inverse(g, y->in[A], y->options)->out[RANKED_INVERSE];
+}
+
+OPERATION(pinv) = {
+    .summary = "Moore-Penrose inverses",
+    .signature = "a(m,n) -> inverse(n,m), info",
+    .failure = NO_SINGULAR_VALUE,
+    .options_bytes = sizeof(rank_options),
+    .parameters = {RELATIVE(rcond), HERMITIAN(rank_options)},
+    .check = check_tolerances,
+    .expand = pinv_by_svd,
+    .restate = restate_pinv,
+    .refuses_non_finite = true,
+};
 
 /* ---- matrix_rank ---- */
 
-static reams_status infer_matrix_rank(call *c) {
-    TRY(check_tolerances(c));
-    if (c->parameter[0] < 0) return refuse("atol cannot be negative, got %g", c->parameter[0]);
-    TRY(expect_stack(c, 0, (int)smaller(c->input[0]->form.ndim, 2)));
-    return declare_result(c, 0, REAMS_INT64, 0, 0, 0);
-}
-
-static reams_status compose_matrix_rank(composite *k, const call *c) {
-    view a = *c->input[0];
-    svd_factors f;
-    while (a.form.ndim < 2) a = as_column(&a);
-    if (!count_of_values(&a)) {
-        TRY(fill_view(k->ctx, &c->info, INFO_FINE));
-        return fill_if_present(k->ctx, &c->output[0], 0);
+static void rank_by_svd(graph *g, const node *y, value **out) {
+    if (is_empty(y->in[A])) {
+        give_zeros(g, y, out);
+        return;
     }
-    TRY(thin_svd(k, &a, false, &c->info, &f));
-    double atol = c->parameter[0],
-           rtol = atol > 0 ? fmax(c->parameter[1], 0) : relative_tolerance(&a, c->parameter[1]);
-    step cut = {STEP_CUT, {{&f.s, 1}, {NULL}, {&c->output[0], 0, true}}, {atol, rtol}};
-    return run_step(k->ctx, c->dtype, &c->info, &cut);
+    rank_options o = *(const rank_options *)y->options;
+    value *a = y->in[A];
+    for (int8_t rank = y->input_rank[A]; rank < 2; rank++) a = insert_axis(g, a, -1), o.hermitian = false;
+    ranked_factors f = factor_for_rank(g, a, &o, false);
+    const node *cut = cut_at_rank(g, &f, f.svd->out[INFO]);
+    out[0] = cut->out[CUT_RANK], out[INFO] = cut->out[INFO];
 }
 
-/* ---- The rows ---- */
-
-static reams_status run_lstsq(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_lstsq);
-}
-static reams_status run_pinv(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_pinv);
-}
-static reams_status run_matrix_rank(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_matrix_rank);
-}
-
-#define RELATIVE(name)                                                                                       \
-    {                                                                                                        \
-        name, "values up to this times the largest count as zero; by default, or if negative, set by eps",   \
-            REAMS_NUMBER, NULL, -1                                                                           \
-    }
-
-const operation lstsq_operation = {
-    {"lstsq", "minimum-norm least-squares solutions", 2, 4, 1, .has_info = true, .failure = SVD_FAILURE,
-     .inputs = {"a", "b"}, .outputs = {"x", "residuals", "rank", "s"}, .parameters = {RELATIVE("rcond")}},
-    infer_lstsq,
-    run_lstsq,
-    .refuses_non_finite = true};
-
-const operation pinv_operation = {{"pinv", "Moore-Penrose inverses", 1, 1, 1, .has_info = true,
-                                   .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"inverse"},
-                                   .parameters = {RELATIVE("rcond")}},
-                                  infer_pinv,
-                                  run_pinv,
-                                  .refuses_non_finite = true};
-
-const operation matrix_rank_operation = {
-    {"matrix_rank", "how many singular values are not negligible", 1, 1, 2, .has_info = true,
-     .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"rank"},
-     .parameters = {{"atol",
-                     "added to the threshold; by default 0, and if positive it makes rtol's default 0",
-                     REAMS_NUMBER},
-                    RELATIVE("rtol")}},
-    infer_matrix_rank,
-    run_matrix_rank,
-    .refuses_non_finite = true};
+OPERATION(matrix_rank) = {
+    .summary = "how many singular values are not negligible",
+    .signature = "a(m?,n?) -> rank:int64(), info",
+    .failure = NO_SINGULAR_VALUE,
+    .options_bytes = sizeof(rank_options),
+    .parameters = {NUMBER(rank_options, atol,
+                          "added to the threshold; by default 0, and if positive it makes rtol's default 0",
+                          0),
+                   RELATIVE(rtol), HERMITIAN(rank_options)},
+    .check = check_tolerances,
+    .expand = rank_by_svd,
+    .refuses_non_finite = true,
+};
 
 reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b, double rcond,
                          reams_tensor **x, reams_tensor **residuals, reams_tensor **rank, reams_tensor **s,
                          reams_tensor **info) {
-    return run_operation(ctx, &lstsq_operation, &(arguments){{a, b}, {rcond}, {x, residuals, rank, s}, info});
+    return run_operation(
+        ctx, &lstsq_operation,
+        &(arguments){{a, b}, &(rank_options){.rcond = rcond}, {x, residuals, rank, s}, info});
 }
 
 reams_status reams_pinv(const reams_context *ctx, const reams_tensor *a, double rcond, reams_tensor **inverse,
                         reams_tensor **info) {
-    return run_operation(ctx, &pinv_operation, &(arguments){{a}, {rcond}, {inverse}, info});
+    return run_operation(ctx, &pinv_operation,
+                         &(arguments){{a}, &(rank_options){.rcond = rcond}, {inverse}, info});
 }
 
 reams_status reams_matrix_rank(const reams_context *ctx, const reams_tensor *a, double atol, double rtol,
                                reams_tensor **rank, reams_tensor **info) {
-    return run_operation(ctx, &matrix_rank_operation, &(arguments){{a}, {atol, rtol}, {rank}, info});
+    return run_operation(ctx, &matrix_rank_operation,
+                         &(arguments){{a}, &(rank_options){atol, .rtol = rtol}, {rank}, info});
 }

@@ -1,62 +1,61 @@
 /* Functions of Hermitian matrices: f(A) = V diag(f(w)) V^H. */
-#include "ops/composite.h"
-#include "ops/elements.h"
+#include "ops/matrix_function.h"
 
-enum { FUNCTION, EXPONENT, ATOL, RTOL };
+#include "ops/calls/call.h"
+#include "ops/formulas.h"
+#include "ops/steps.h"
 
 _Static_assert((int)REAMS_POWER == FUNCTION_POWER && (int)REAMS_EXP == FUNCTION_EXP, "one order");
 
 static const char *const functions[] = {"power", "sqrt", "log", "exp", NULL};
 
-static reams_status infer_matrix_function(call *c) {
-    double p = c->parameter[EXPONENT];
-    int f = (int)c->parameter[FUNCTION];
-    if (f == REAMS_POWER && !isfinite(p)) return refuse("p must be finite, and given for a power");
-    if (f != REAMS_POWER && !isnan(p))
-        return refuse("p is only for a power, got p = %g for %s", p, functions[f]);
-    for (int i = ATOL; i <= RTOL; i++)
-        if (!isfinite(c->parameter[i]) || c->parameter[i] < 0)
-            return refuse("%s must be finite and not negative, got %g", c->op->about.parameters[i].name,
-                          c->parameter[i]);
-    return infer_like_square(c);
+static reams_status check_floor(const char *name, double given) {
+    return isfinite(given) && given >= 0 ? REAMS_OK
+                                         : refuse("%s must be finite and not negative, got %g", name, given);
 }
 
-static reams_status compose_matrix_function(composite *k, const call *c) {
-    int64_t n = extent_back(c->input[0], 1);
-    view w, v = {0};
-    if (n == 0) return fill_view(k->ctx, &c->info, INFO_FINE);
-    TRY(new_stack(k, &c->batch, real_dtype(c->dtype), 1, n, 0, &w));
-    if (is_present(&c->output[0])) TRY(new_stack(k, &c->batch, c->dtype, 2, n, n, &v));
-    TRY(run_inner_call(k->ctx,
-                       &(call){&eigh_operation, .input = {c->input[0]}, .output = {w, v}, .info = c->info}));
-    note_provider(k);
-    step function = {STEP_FUNCTION, {{&w, 1, true}}};
-    memcpy(function.parameter, c->parameter, sizeof c->parameter);
-    if (c->parameter[FUNCTION] != REAMS_POWER) function.parameter[EXPONENT] = 1;
-    TRY(run_step(k->ctx, c->dtype, &c->info, &function));
-    return is_present(&v) ? assemble_hermitian(k, v, &w, &c->info, &c->output[0]) : REAMS_OK;
+static reams_status check_function(call *c) {
+    const function_options *o = c->options;
+    if (o->f == REAMS_POWER && !isfinite(o->p)) return refuse("p must be finite, and given for a power");
+    if (o->f != REAMS_POWER && !isnan(o->p))
+        return refuse("p is only for a power, got p = %g for %s", o->p, functions[o->f]);
+    TRY(check_floor("atol", o->atol));
+    return check_floor("rtol", o->rtol);
 }
 
-static reams_status run_matrix_function(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_matrix_function);
+static void function_by_eigh(graph *g, const node *y, value **out) {
+    const function_options *o = y->options;
+    if (is_empty(y->in[0])) {
+        give_zeros(g, y, out);
+        return;
+    }
+    const node *pairs = as_leader(g, eigh(g, y->in[0], REAMS_LOWER));
+    const node *function =
+        apply_function(g, pairs->out[EIGH_VALUES], pairs->out[EIGH_VECTORS], pairs->out[INFO],
+                       &(function_parameters){o->f, o->p, o->atol, o->rtol});
+    out[0] = assemble_hermitian(g, function), out[INFO] = function->out[INFO];
 }
 
-const operation matrix_function_operation = {
-    {"matrix_function", "powers, roots, logarithms and exponentials of symmetric or Hermitian matrices", 1, 1,
-     4, .has_info = true,
-     .failure = "is not positive definite, and atol and rtol do not make it so: up to eigenvalue",
-     .inputs = {"a"}, .outputs = {"result"},
-     .parameters = {{"f", "the function", REAMS_CHOICE, functions, .required = true},
-                    {"p", "the exponent of a power", REAMS_NUMBER, NULL, NAN},
-                    {"atol", "eigenvalues are raised to at least atol + rtol x the largest, except for exp",
-                     REAMS_NUMBER},
-                    {"rtol", "see atol", REAMS_NUMBER}}},
-    infer_matrix_function,
-    run_matrix_function};
+OPERATION(matrix_function) = {
+    .summary = "powers, roots, logarithms and exponentials of symmetric or Hermitian matrices",
+    .signature = "a(n,n) -> result(n,n), info",
+    .failure = "is not positive definite, and atol and rtol do not make it so: up to eigenvalue",
+    .options_bytes = sizeof(function_options),
+    .parameters =
+        {CHOICE(function_options, f, "the function", functions, .required = true),
+         NUMBER(function_options, p, "the exponent of a power", NAN),
+         NUMBER(function_options, atol,
+                "eigenvalues are raised to atol + rtol x the largest, if that is positive, except for exp",
+                0),
+         NUMBER(function_options, rtol, "see atol", 0)},
+    .check = check_function,
+    .expand = function_by_eigh,
+    .backward = function_backward,
+};
 
 reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor *a, reams_function f,
                                    double p, double atol, double rtol, reams_tensor **result,
                                    reams_tensor **info) {
-    return run_operation(ctx, &matrix_function_operation,
-                         &(arguments){{a}, {f, f == REAMS_POWER ? p : NAN, atol, rtol}, {result}, info});
+    const function_options o = {f, f == REAMS_POWER ? p : NAN, atol, rtol};
+    return run_operation(ctx, &matrix_function_operation, &(arguments){{a}, &o, {result}, info});
 }

@@ -1,82 +1,101 @@
 /* The polar decomposition A = W S V^H = (W V^H) (V S V^H), and the nearest rotation. */
-#include "ops/elements.h"
-#include "ops/svd.h"
+#include "graph/run.h"
+#include "ops/calls/call.h"
+#include "ops/derivatives/lyapunov.h"
+#include "ops/derivatives/rules.h"
+#include "ops/steps.h"
 
-enum { FUSED_LARGEST = 4 };
+enum { UNITARY, STRETCH };
 
-static bool has_own_kernel(const view *a) {
-    return extent_back(a, 1) == extent_back(a, 2) && extent_back(a, 1) <= FUSED_LARGEST;
-}
-
-static reams_status run_fused(const reams_context *ctx, const call *c, bool rotation) {
-    work w = {OP_POLAR,
-              c->dtype,
-              &c->batch,
-              {rotation},
-              .operand = {{c->input[0], 2}, {&c->output[0], 2, true}, {&c->output[1], 2, true}}};
-    w.operand[INFO_OPERAND] = (operand){&c->info, 0, true};
-    return submit(ctx, &w);
-}
-
-static reams_status infer_polar(call *c) {
-    TRY(expect_stack(c, 0, 2));
-    int64_t m = extent_back(c->input[0], 2), n = extent_back(c->input[0], 1);
-    TRY(declare_result(c, 0, c->dtype, 2, m, n));
-    return declare_result(c, 1, c->dtype, 2, n, n);
-}
-
-static reams_status compose_polar(composite *k, const call *c) {
-    const view *a = c->input[0], *u = &c->output[0], *p = &c->output[1];
-    svd_factors f;
-    if (!count_of_values(a)) {
-        TRY(fill_view(k->ctx, &c->info, INFO_FINE));
-        return is_present(p) ? fill_view(k->ctx, p, 0) : REAMS_OK;
+/* If the values overflow, that is a failure only where P is wanted. */
+static void polar_by_svd(graph *g, const node *y, value **out) {
+    if (is_empty(y->in[0])) {
+        give_zeros(g, y, out);
+        return;
     }
-    if (has_own_kernel(a)) return run_fused(k->ctx, c, false);
-    TRY(thin_svd(k, a, true, &c->info, &f));
-    if (is_present(u)) TRY(matmul_view(k->ctx, &f.u, &f.vh, u));
-    if (!is_present(p)) return REAMS_OK;
-    TRY(make_adjoint(k->ctx, &f.vh));
-    return assemble_hermitian(k, f.vh, &f.s, &c->info, p);
+    const node *f = thin_svd(g, y->in[0]);
+    value *vh = f->out[SVD_VH];
+    out[INFO] = f->out[INFO];
+    if (y->out[STRETCH]) {
+        const function_parameters identity = {FUNCTION_POWER, 1};
+        const node *stretch = apply_function(g, f->out[SVD_S], adjoint(g, vh), out[INFO], &identity);
+        out[STRETCH] = assemble_hermitian(g, stretch), out[INFO] = stretch->out[INFO];
+        vh = adjoint(g, stretch->out[FUNCTION_BASIS]);
+    }
+    out[UNITARY] = matmul(g, f->out[SVD_U], vh);
 }
 
 /* W D V^H, where the diagonal D of phases takes out det(W V^H) at least cost. */
-static reams_status compose_nearest_rotation(composite *k, const call *c) {
-    const view *a = c->input[0], *rotation = &c->output[0];
-    svd_factors f;
-    view sign, its_info;
-    if (!count_of_values(a)) return fill_view(k->ctx, &c->info, INFO_FINE);
-    if (has_own_kernel(a) && !is_complex(c->dtype)) return run_fused(k->ctx, c, true);
-    TRY(thin_svd(k, a, is_present(rotation), &c->info, &f));
-    if (!is_present(rotation)) return REAMS_OK;
-    TRY(new_stack(k, &c->batch, c->dtype, 0, 0, 0, &sign));
-    TRY(new_stack(k, &c->batch, REAMS_INT32, 0, 0, 0, &its_info));
-    TRY(matmul_view(k->ctx, &f.u, &f.vh, rotation));
-    TRY(run_inner_call(k->ctx,
-                       &(call){&slogdet_operation, .input = {rotation}, .output = {sign}, .info = its_info}));
-    TRY(run_step(k->ctx, c->dtype, &c->info, &(step){STEP_TURN, {{&f.s, 1}, {&sign, 0}, {&f.vh, 2, true}}}));
-    return matmul_view(k->ctx, &f.u, &f.vh, rotation);
+static void rotation_by_svd(graph *g, const node *y, value **out) {
+    if (is_empty(y->in[0])) {
+        give_zeros(g, y, out);
+        return;
+    }
+    const node *f = thin_svd(g, y->in[0]);
+    value *w = f->out[SVD_U], *sign = slogdet(g, matmul(g, w, f->out[SVD_VH]))->out[SLOGDET_SIGN];
+    out[0] = matmul(g, w, turn_to_rotation(g, f->out[SVD_S], sign, f->out[SVD_VH])), out[INFO] = f->out[INFO];
 }
 
-static reams_status run_polar(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_polar);
-}
-static reams_status run_nearest_rotation(const reams_context *ctx, call *c) {
-    return run_composite(ctx, c, compose_nearest_rotation);
+static reams_status submit_polar(const reams_context *ctx, const call *c, bool is_rotation) {
+    const int64_t m = extent_back(c->input[0], 2), n = extent_back(c->input[0], 1);
+    if (m != n || n == 0 || (is_rotation && is_complex(c->dtype))) return run_expansion(ctx, c);
+    work w = {OP_POLAR, .parameter.is_rotation = is_rotation};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
 }
 
-const operation polar_operation = {{"polar", "polar decompositions", 1, 2, .has_info = true,
-                                    .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"U", "P"}},
-                                   infer_polar,
-                                   run_polar,
-                                   .refuses_non_finite = true};
+static reams_status run_polar(const reams_context *ctx, const call *c) { return submit_polar(ctx, c, false); }
 
-const operation nearest_rotation_operation = {
-    {"nearest_rotation", "the nearest orthogonal or unitary matrices of determinant +1", 1, 1,
-     .has_info = true, .failure = SVD_FAILURE, .inputs = {"a"}, .outputs = {"rotation"}},
-    infer_like_square,
-    run_nearest_rotation,
-    .refuses_non_finite = true};
+static reams_status run_nearest_rotation(const reams_context *ctx, const call *c) {
+    return submit_polar(ctx, c, true);
+}
+
+/* ---- Derivatives. Only sums of singular values divide, so repeated ones do no harm. ---- */
+
+/* With H = U^H A, U turns within its span by the skew T of H T + T H = U^H dA - dA^H U, and leaves it by
+ * (I - U U^H) dA H^-1. A rotation has U^H A = H + i c I, and its T has no trace. */
+static value *through_unitary(graph *g, value *a, value *u, value *bar, lyapunov_space space) {
+    const lyapunov_operator h = lyapunov_operator_of(g, hermitian_part(g, matmul(g, adjoint(g, u), a)));
+    value *turn = solve_lyapunov(g, &h, scale(g, skew_part(g, matmul(g, adjoint(g, u), bar)), 2), space);
+    if (rows_of(a) == cols_of(a)) return matmul(g, u, turn);
+    value *inverse = solve_lyapunov(g, &h, scale(g, identity_for(g, a), 2), ALL_MATRICES);
+    return add(g, matmul(g, u, turn), matmul(g, outside_span(g, u, bar), inverse));
+}
+
+/* P = U^H A, and the U of a wide matrix is the adjoint of that of its adjoint. */
+static void polar_backward(graph *g, const node *y, value *const *bar, value **out) {
+    value *a = y->in[0], *u = y->out[UNITARY], *bar_p = bar[STRETCH] ? hermitian_part(g, bar[STRETCH]) : NULL;
+    value *bar_u = plus(g, bar[UNITARY], bar_p ? matmul(g, a, bar_p) : NULL);
+    const lyapunov_space space = is_complex(y->dtype) ? ALL_MATRICES : SPECIAL_TURNS;
+    out[0] = rows_of(a) >= cols_of(a)
+                 ? through_unitary(g, a, u, bar_u, space)
+                 : adjoint(g, through_unitary(g, adjoint(g, a), adjoint(g, u), adjoint(g, bar_u), space));
+    if (bar_p) out[0] = add(g, out[0], matmul(g, u, bar_p));
+}
+
+static void rotation_backward(graph *g, const node *y, value *const *bar, value **out) {
+    out[0] = through_unitary(g, y->in[0], y->out[0], bar[0], SPECIAL_TURNS);
+}
+
+OPERATION(polar) = {
+    .summary = "polar decompositions",
+    .signature = "a(m,n) -> U(m,n), P(n,n), info",
+    .failure = NO_SINGULAR_VALUE,
+    .run = run_polar,
+    .expand = polar_by_svd,
+    .backward = polar_backward,
+    .refuses_non_finite = true,
+};
+
+OPERATION(nearest_rotation) = {
+    .summary = "the nearest orthogonal or unitary matrices of determinant +1",
+    .signature = "a(n,n) -> rotation(n,n), info",
+    .failure = NO_SINGULAR_VALUE,
+    .run = run_nearest_rotation,
+    .expand = rotation_by_svd,
+    .backward = rotation_backward,
+    .refuses_non_finite = true,
+};
 
 reams_status reams_polar(const reams_context *ctx, const reams_tensor *a, reams_tensor **u, reams_tensor **p,
                          reams_tensor **info) {

@@ -1,244 +1,256 @@
-/* Linear systems, inverses and determinants. Where a back end has no fused kernel, each is an LU followed by
- * a step that finds the failures again in the factors: NaN and -1, or a zero on the diagonal. */
+/* Linear systems and inverses. */
 #include "core/views.h"
-#include "ops/elements.h"
-#include "ops/factors.h"
-#include "ops/operation.h"
+#include "graph/elements.h"
+#include "graph/run.h"
+#include "ops/calls/call.h"
+#include "ops/derivatives/rules.h"
 
-reams_status substitute_view(const reams_context *ctx, int plan, const view *a, const view *pivots,
-                             const view *b, const view *x, const view *info) {
-    return submit(
-        ctx,
-        &(work){OP_SUBSTITUTE, a->form.dtype, &info->form, .whole = plan,
-                .operand = {{a, 2}, {b, 2}, {pivots, 1}, {x, 2, true}, [INFO_OPERAND] = {info, 0, true}}});
+/* ---- Substitution ---- */
+
+/* Follows a plan (see math/scalar/codes.h) from b, the call's input `sides`, to its output. The last two may
+ * be NULL. */
+static reams_status follow_plan(const reams_context *ctx, const call *c, int plan, const view *a, int sides,
+                                const view *pivots, const view *factor_status) {
+    if (form_size(&c->result[0]) == 0) return report_nothing(ctx, c);
+    return submit(ctx, &(work){OP_SUBSTITUTE, c->dtype, &c->batch, .parameter.plan = plan,
+                               .operand = {{a, 2},
+                                           {c->input[sides], c->input_rank[sides]},
+                                           {pivots, 1},
+                                           {c->output[0], c->input_rank[sides], true},
+                                           [FACTOR_STATUS_OPERAND] = {factor_status, 0},
+                                           [INFO_OPERAND] = {c->output[INFO], 0, true}}});
 }
 
-/* ---- By way of factors in scratch ---- */
-
-typedef struct lu_scratch {
-    view lu, pivots, info, identity;
-    const char *provider;
-} lu_scratch;
-
-/* The same matrices, without their repeats along broadcast axes. */
-static view distinct(view a) {
-    for (int32_t axis = 0; axis < a.form.ndim - 2; axis++)
-        if (a.strides[axis] == 0) a.form.shape[axis] = 1;
-    return a;
+static reams_status run_inner_solve(const reams_context *ctx, const call *c) {
+    enum { FACTORS, PIVOTS, FACTOR_STATUS, SIDES };
+    return follow_plan(ctx, c, PLAN_LU, c->input[FACTORS], SIDES, c->input[PIVOTS], c->input[FACTOR_STATUS]);
 }
 
-static reams_status factor_once(const reams_context *ctx, const view *given, lu_scratch *s) {
-    view a = distinct(*given);
-    reams_form form = a.form;
-    TRY(view_new(ctx, &form, SCRATCH, &s->lu));
-    if (ctx->device->is_host) s->lu = view_transposed(s->lu); /* as LAPACK wants it */
-    form.dtype = REAMS_INT32, form.ndim--;
-    TRY(view_new(ctx, &form, SCRATCH, &s->pivots));
-    form.ndim--;
-    TRY(view_new(ctx, &form, SCRATCH, &s->info));
-    TRY(submit(
-        ctx,
-        &(work){
-            OP_LU,
-            a.form.dtype,
-            &form,
-            {true},
-            .operand = {
-                {&a, 2}, {&s->lu, 2, true}, {&s->pivots, 1, true}, [INFO_OPERAND] = {&s->info, 0, true}}}));
-    s->provider = reams_last_provider();
-    return REAMS_OK;
+OPERATION(inner_solve) = {
+    .signature = "lu(n,n), pivots:index(n), status:any(), b(n,r?) -> x(n,r?), info",
+    .run = run_inner_solve,
+    .needs_outputs = true,
+};
+
+static void solve_with_factors(graph *g, const node *lu, value *b, value **out) {
+    const node *x = APPLY(g, inner_solve, NULL, lu->out[LU_FACTORS], lu->out[LU_PIVOTS], lu->out[INFO], b);
+    out[0] = x->out[0], out[INFO] = x->out[INFO];
 }
 
-static reams_status free_factors(const reams_context *ctx, lu_scratch *s, reams_status status) {
-    view_free_scratch(ctx, &s->lu), view_free_scratch(ctx, &s->pivots);
-    view_free_scratch(ctx, &s->info), view_free_scratch(ctx, &s->identity);
-    if (s->provider) swap_last_provider(s->provider);
-    return status;
+/* ---- Derivatives: op(A) dX = dB - d op(A) X ---- */
+
+enum { A, B };
+
+/* The right-hand sides are the last input. If they are vectors, so is whatever has the form of x. */
+static bool has_vectors(const node *y) { return y->input_rank[y->input_count - 1] == 1; }
+static value *as_columns(graph *g, const node *y, value *x) { return has_vectors(y) ? per_row(g, x) : x; }
+static value *as_given(graph *g, const node *y, value *x) {
+    return has_vectors(y) ? remove_axis(g, x, -1) : x;
 }
 
-/* With no b, the inverse. */
-static reams_status solve_by_factors(const reams_context *ctx, const call *c, const view *b, const view *x,
-                                     lu_scratch *s) {
-    int64_t n = extent_back(c->input[0], 1);
-    if (!b) { /* 2 n - 1 zeros with a one in the middle, read with strides 1 and -1, are the identity */
-        TRY(view_new(ctx, &(reams_form){c->dtype, 1, {2 * n - 1}}, SCRATCH, &s->identity));
-        view middle = view_select(s->identity, 0, n - 1);
-        TRY(fill_view(ctx, &s->identity, 0));
-        TRY(fill_view(ctx, &middle, 1));
-        s->identity = view_insert(view_insert(middle, 0, n, 1), 1, n, -1), b = &s->identity;
-    }
-    TRY(factor_once(ctx, c->input[0], s));
-    return substitute_view(ctx, PLAN_LU, &s->lu, &s->pivots, b, x, &c->info);
+/* From the gradient of B, as columns, gives that of op(A). A column that the loss leaves out may have failed
+ * alone. */
+static value *gradient_of_matrix(graph *g, const node *y, value *const *bar, value *bar_b) {
+    value *x = as_columns(g, y, y->out[0]), *a = y->in[A];
+    if (cols_of(x) > 1 || is_shared(a, x))
+        x = confine(g, x, per_column(g, sum_along(g, as_columns(g, y, reach_of(bar, 0)), -2)));
+    return gradient_of_factor(g, a, x, negative(g, bar_b), 0);
 }
 
-/* ---- Right-hand sides ---- */
+/* ---- solve ---- */
 
-reams_status refuse_rows(const call *c, int k) {
-    const view *a = c->input[0], *b = c->input[k];
-    bool are_vectors = b->form.ndim > 1 && extent_back(b, 1) == extent_back(a, 2);
-    return refuse_shape("b must have as many rows as %s, got shapes %s for %s and %s for b%s",
-                        input_name(c, 0), shape_text(&a->form).text, input_name(c, 0),
-                        shape_text(&b->form).text,
-                        are_vectors ? "; give a stack of vectors a last axis of extent 1" : "");
+/* A matrix that the batch shares is factored once. */
+static void solve_by_lu(graph *g, const node *y, value **out) {
+    solve_with_factors(g, inner_lu(g, distinct_members(g, y->in[A])), y->in[B], out);
 }
 
-/* b is the last input. As in NumPy, it is a vector only if it has one axis. */
-static reams_status infer_system(call *c) {
-    int last = c->input_count - 1;
-    const view *a = c->input[0], *b = c->input[last];
-    int rank = b->form.ndim == 1 ? 1 : 2;
-    TRY(expect_square(c, 0));
-    if (b->form.ndim < rank || extent_back(b, rank) != extent_back(a, 1)) return refuse_rows(c, last);
-    TRY(expect_stack(c, last, rank));
-    return declare_result(c, 0, c->dtype, rank, extent_back(a, 1), extent_back(b, 1));
-}
-
-/* Gives b and x as matrices. Returns false if there is nothing to solve for. */
-static bool sides_as_matrices(const call *c, view *b, view *x) {
-    *b = *c->input[c->input_count - 1], *x = c->output[0];
-    if (c->input_rank[c->input_count - 1] == 1)
-        *b = view_insert(*b, b->form.ndim, 1, 1), *x = view_insert(*x, x->form.ndim, 1, 1);
-    return form_size(&x->form) > 0;
-}
-
-static reams_status run_solve(const reams_context *ctx, call *c) {
+static reams_status run_solve(const reams_context *ctx, const call *c) {
     enum {
         CHEAPER_TO_REPEAT = 4
     }; /* up to this order, factoring again costs less than reading the factors */
-    view b, x, own = distinct(*c->input[0]);
-    if (!sides_as_matrices(c, &b, &x)) return fill_view(ctx, &c->info, INFO_FINE);
-    int64_t n = extent_back(&own, 1);
-    bool is_shared = form_size(&own.form) / (n * n) < form_size(&c->batch) && n > CHEAPER_TO_REPEAT;
-    work fused = {
-        OP_SOLVE, c->dtype, &c->batch,
-        .operand = {{c->input[0], 2}, {&b, 2}, {&x, 2, true}, [INFO_OPERAND] = {&c->info, 0, true}}};
-    if (!is_shared && is_fused(ctx, &fused)) return submit(ctx, &fused);
-    lu_scratch s = {0};
-    return free_factors(ctx, &s, solve_by_factors(ctx, c, &b, &x, &s));
+    if (form_size(&c->result[0]) == 0) return report_nothing(ctx, c);
+    const int64_t n = extent_back(c->input[A], 1);
+    if (n > CHEAPER_TO_REPEAT && distinct_count(c->input[A]) < form_size(&c->batch))
+        return run_expansion(ctx, c);
+    work w = {OP_SOLVE};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
 }
 
-static reams_status run_inv(const reams_context *ctx, call *c) {
-    if (form_size(&c->result[0]) == 0) return fill_view(ctx, &c->info, INFO_FINE);
-    work fused = {
-        OP_INVERSE, c->dtype, &c->batch,
-        .operand = {{c->input[0], 2}, {&c->output[0], 2, true}, [INFO_OPERAND] = {&c->info, 0, true}}};
-    if (is_fused(ctx, &fused)) return submit(ctx, &fused);
-    lu_scratch s = {0};
-    return free_factors(ctx, &s, solve_by_factors(ctx, c, NULL, &c->output[0], &s));
+static void solve_backward(graph *g, const node *y, value *const *bar, value **out) {
+    value *bar_b = solve(g, adjoint(g, y->in[A]), as_columns(g, y, bar[0]));
+    out[A] = gradient_of_matrix(g, y, bar, bar_b), out[B] = as_given(g, y, bar_b);
 }
+
+OPERATION(solve) = {
+    .summary = "solutions of a x = b",
+    .signature = "a(n,n), b(n,r?) -> x(n,r?), info",
+    .failure = SINGULAR,
+    .run = run_solve,
+    .expand = solve_by_lu,
+    .backward = solve_backward,
+    .needs_outputs = true,
+};
+
+value *solve(graph *g, value *a, value *b) { return APPLY(g, solve, NULL, a, b)->out[0]; }
+
+/* ---- inv ---- */
+
+static void invert_by_lu(graph *g, const node *y, value **out) {
+    const int64_t n = cols_of(y->in[A]);
+    value *identity = eye(g, &(reams_form){y->dtype, 2, {n, n}});
+    solve_with_factors(g, inner_lu(g, distinct_members(g, y->in[A])), identity, out);
+}
+
+static reams_status run_inv(const reams_context *ctx, const call *c) {
+    if (form_size(&c->result[0]) == 0) return report_nothing(ctx, c);
+    work w = {OP_INVERSE};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
+static void inv_backward(graph *g, const node *y, value *const *bar, value **out) {
+    value *x_adjoint = adjoint(g, y->out[0]);
+    out[A] = negative(g, matmul3(g, x_adjoint, bar[0], x_adjoint));
+}
+
+OPERATION(inv) = {
+    .summary = "inverses",
+    .signature = "a(n,n) -> inverse(n,n), info",
+    .failure = SINGULAR,
+    .run = run_inv,
+    .expand = invert_by_lu,
+    .backward = inv_backward,
+    .needs_outputs = true,
+};
+
+node *inv(graph *g, value *a) { return APPLY(g, inv, NULL, a); }
 
 /* ---- With given factors ---- */
 
-static reams_status run_plan(const reams_context *ctx, call *c, int plan, bool transposes,
-                             const view *pivots) {
-    view a = transposes ? view_transposed(*c->input[0]) : *c->input[0], b, x;
-    if (!sides_as_matrices(c, &b, &x)) return fill_view(ctx, &c->info, INFO_FINE);
-    return substitute_view(ctx, plan, &a, pivots, &b, &x, &c->info);
-}
+typedef struct substitution_options {
+    int triangle, form, unit_diagonal;
+} substitution_options;
 
-static reams_status infer_lu_solve(call *c) {
-    const view *pivots = c->input[1];
-    TRY(expect_square(c, 0));
-    if (!is_integer(pivots->form.dtype))
-        return refuse("pivots must be int32 or int64, got %s", reams_dtype_name(pivots->form.dtype));
-    if (pivots->form.ndim < 1 || extent_back(pivots, 1) != extent_back(c->input[0], 1))
-        return refuse_shape("there must be a pivot for each row of lu, got shapes %s and %s",
-                            shape_text(&pivots->form).text, shape_text(&c->input[0]->form).text);
-    TRY(expect_stack(c, 1, 1));
-    return infer_system(c);
-}
+static view transposed_if(bool transposes, const view *a) { return transposes ? view_transposed(*a) : *a; }
 
 /* By way of float64, from which a pivot that is too large saturates and so stays invalid. It must not wrap.
  */
-static reams_status narrow_pivots(const reams_context *ctx, const view *pivots, view *narrow) {
-    reams_form form = pivots->form;
-    view real;
-    form.dtype = REAMS_INT32;
-    TRY(view_new(ctx, &form, SCRATCH, narrow));
-    form.dtype = REAMS_FLOAT64;
-    TRY(view_new(ctx, &form, SCRATCH, &real));
-    reams_status status = copy_view(ctx, pivots, &real);
-    if (status == REAMS_OK) status = copy_view(ctx, &real, narrow);
-    view_free_scratch(ctx, &real);
-    return status;
+static void narrow_the_pivots(graph *g, const node *y, value **out) {
+    value *pivots = cast(g, cast(g, y->in[1], REAMS_FLOAT64), REAMS_INT32);
+    const node *x = add_node(g, y->op, y->options, 3, (value *[]){y->in[0], pivots, y->in[2]});
+    out[0] = x->out[0], out[INFO] = x->out[INFO];
 }
 
 /* A^T = U^T L^T P */
-static reams_status run_lu_solve(const reams_context *ctx, call *c) {
-    view narrow = {0};
-    bool is_wide = c->input[1]->form.dtype == REAMS_INT64;
-    int transposed = PLAN_LOWER | PLAN_UPPER | PLAN_UPPER_UNIT | PLAN_SWAPS_LAST |
-                     (c->parameter[0] == REAMS_ADJOINT ? PLAN_CONJUGATE : 0);
-    reams_status status = is_wide ? narrow_pivots(ctx, c->input[1], &narrow) : REAMS_OK;
-    if (status == REAMS_OK)
-        status = run_plan(ctx, c, c->parameter[0] == REAMS_PLAIN ? PLAN_LU : transposed,
-                          c->parameter[0] != REAMS_PLAIN, is_wide ? &narrow : c->input[1]);
-    view_free_scratch(ctx, &narrow);
-    return status;
+static reams_status run_lu_solve(const reams_context *ctx, const call *c) {
+    enum { FACTORS, PIVOTS, SIDES };
+    const substitution_options *o = c->options;
+    if (c->input[PIVOTS]->form.dtype == REAMS_INT64) return run_expansion(ctx, c);
+    const view lu = transposed_if(o->form != REAMS_PLAIN, c->input[FACTORS]);
+    const int transposed = PLAN_LOWER | PLAN_UPPER | PLAN_UPPER_UNIT | PLAN_SWAPS_LAST |
+                           (o->form == REAMS_ADJOINT ? PLAN_CONJUGATE : 0);
+    return follow_plan(ctx, c, o->form == REAMS_PLAIN ? PLAN_LU : transposed, &lu, SIDES, c->input[PIVOTS],
+                       NULL);
 }
 
-static reams_status run_cholesky_solve(const reams_context *ctx, call *c) {
-    bool upper = c->parameter[0] == REAMS_UPPER;
-    return run_plan(ctx, c, PLAN_LOWER | PLAN_UPPER | PLAN_MIRROR | (upper ? PLAN_CONJUGATE : 0), upper,
-                    NULL);
+static reams_status run_cholesky_solve(const reams_context *ctx, const call *c) {
+    const bool upper = ((const substitution_options *)c->options)->triangle == REAMS_UPPER;
+    const view lower = transposed_if(upper, c->input[A]);
+    return follow_plan(ctx, c, PLAN_LOWER | PLAN_UPPER | PLAN_MIRROR | (upper ? PLAN_CONJUGATE : 0), &lower,
+                       B, NULL, NULL);
 }
 
-static reams_status run_solve_triangular(const reams_context *ctx, call *c) {
-    bool transposes = c->parameter[1] != REAMS_PLAIN, upper = (c->parameter[0] == REAMS_UPPER) != transposes,
-         unit = c->parameter[2] != 0;
-    int plan = upper ? PLAN_UPPER | unit * PLAN_UPPER_UNIT : PLAN_LOWER | unit * PLAN_LOWER_UNIT;
-    return run_plan(ctx, c, plan | (c->parameter[1] == REAMS_ADJOINT ? PLAN_CONJUGATE : 0), transposes, NULL);
+static reams_status run_solve_triangular(const reams_context *ctx, const call *c) {
+    const substitution_options *o = c->options;
+    const bool transposes = o->form != REAMS_PLAIN, upper = (o->triangle == REAMS_UPPER) != transposes;
+    const view a = transposed_if(transposes, c->input[A]);
+    const int plan = upper ? PLAN_UPPER | o->unit_diagonal * PLAN_UPPER_UNIT
+                           : PLAN_LOWER | o->unit_diagonal * PLAN_LOWER_UNIT;
+    return follow_plan(ctx, c, plan | (o->form == REAMS_ADJOINT ? PLAN_CONJUGATE : 0), &a, B, NULL, NULL);
+}
+
+static void triangular_backward(graph *g, const node *y, value *const *bar, value **out) {
+    const substitution_options *o = y->options;
+    value *a = o->form == REAMS_TRANSPOSED ? conjugate(g, y->in[A]) : y->in[A];
+    value *bar_b = substitute(g, a, as_columns(g, y, bar[0]), o->triangle,
+                              o->form == REAMS_PLAIN ? REAMS_ADJOINT : REAMS_PLAIN, o->unit_diagonal);
+    value *whole = gradient_of_matrix(g, y, bar, bar_b);
+    if (o->form != REAMS_PLAIN) whole = o->form == REAMS_ADJOINT ? adjoint(g, whole) : transpose(g, whole);
+    out[A] =
+        o->triangle == REAMS_UPPER ? triu(g, whole, o->unit_diagonal) : tril(g, whole, -o->unit_diagonal);
+    out[B] = as_given(g, y, bar_b);
+}
+
+/* A = L L^H = U^H U */
+static void substitute_twice(graph *g, const node *y, value **out) {
+    const reams_triangle triangle = ((const substitution_options *)y->options)->triangle;
+    const bool upper = triangle == REAMS_UPPER;
+    value *x = substitute(g, y->in[A], as_columns(g, y, y->in[B]), triangle,
+                          upper ? REAMS_ADJOINT : REAMS_PLAIN, false);
+    out[0] = as_given(g, y, substitute(g, y->in[A], x, triangle, upper ? REAMS_PLAIN : REAMS_ADJOINT, false));
+}
+
+static void swap_and_substitute(graph *g, const node *y, value **out) {
+    const reams_transposition form = ((const substitution_options *)y->options)->form;
+    value *lu = y->in[0], *pivots = y->in[1], *x = as_columns(g, y, y->in[2]);
+    if (form == REAMS_PLAIN) x = substitute(g, lu, swap_rows(g, pivots, x, false), REAMS_LOWER, form, true);
+    x = substitute(g, lu, x, REAMS_UPPER, form, false);
+    if (form != REAMS_PLAIN) x = swap_rows(g, pivots, substitute(g, lu, x, REAMS_LOWER, form, true), true);
+    out[0] = as_given(g, y, x);
 }
 
 static const char *const forms[] = {"plain", "transposed", "adjoint", NULL};
-#define FORM                                                                                                 \
-    { "form", "solve with A, A^T or A^H", REAMS_CHOICE, forms }
+#define FORM CHOICE(substitution_options, form, "solve with A, A^T or A^H", forms)
 
-const operation solve_operation = {
-    .about = {"solve", "solutions of a x = b", 2, 1, .has_info = true, .failure = SINGULAR,
-              .inputs = {"a", "b"}, .outputs = {"x"}},
-    .infer = infer_system,
-    .run = run_solve,
-    .needs_outputs = true,
-};
-
-const operation inv_operation = {
-    .about = {"inv", "inverses", 1, 1, .has_info = true, .failure = SINGULAR, .inputs = {"a"},
-              .outputs = {"inverse"}},
-    .infer = infer_like_square,
-    .run = run_inv,
-    .needs_outputs = true,
-};
-
-const operation lu_solve_operation = {
-    .about = {"lu_solve", "solutions of a x = b from LU factors", 3, 1, 1, .has_info = true,
-              .failure = SINGULAR, .index_inputs = 2, .inputs = {"lu", "pivots", "b"}, .outputs = {"x"},
-              .parameters = {FORM}},
-    .infer = infer_lu_solve,
+OPERATION(lu_solve) = {
+    .summary = "solutions of a x = b from LU factors",
+    .signature = "lu(n,n), pivots:index(n), b(n,r?) -> x(n,r?), info",
+    .failure = SINGULAR,
+    .options_bytes = sizeof(substitution_options),
+    .parameters = {FORM},
     .run = run_lu_solve,
+    .expand = narrow_the_pivots,
+    .restate = swap_and_substitute,
     .needs_outputs = true,
 };
 
-const operation cholesky_solve_operation = {
-    .about = {"cholesky_solve", "solutions of a x = b from Cholesky factors", 2, 1, 1, .has_info = true,
-              .failure = SINGULAR, .inputs = {"factor", "b"}, .outputs = {"x"},
-              .parameters = {{"triangle", "that of the factor", REAMS_CHOICE, lower_or_upper}}},
-    .infer = infer_system,
+OPERATION(cholesky_solve) = {
+    .summary = "solutions of a x = b from Cholesky factors",
+    .signature = "factor(n,n), b(n,r?) -> x(n,r?), info",
+    .failure = SINGULAR,
+    .options_bytes = sizeof(substitution_options),
+    .parameters = {CHOICE(substitution_options, triangle, "that of the factor", lower_or_upper)},
     .run = run_cholesky_solve,
+    .restate = substitute_twice,
     .needs_outputs = true,
 };
 
-const operation solve_triangular_operation = {
-    .about = {"solve_triangular", "solutions of a x = b for triangular a", 2, 1, 3, .has_info = true,
-              .failure = SINGULAR, .inputs = {"a", "b"}, .outputs = {"x"},
-              .parameters = {{"triangle", "the triangle that is read", REAMS_CHOICE, lower_or_upper,
-                              REAMS_UPPER},
-                             FORM,
-                             {"unit_diagonal", "take the diagonal as ones", REAMS_CHOICE, no_or_yes}}},
-    .infer = infer_system,
+OPERATION(solve_triangular) = {
+    .summary = "solutions of a x = b for triangular a",
+    .signature = "a(n,n), b(n,r?) -> x(n,r?), info",
+    .failure = SINGULAR,
+    .options_bytes = sizeof(substitution_options),
+    .parameters = {CHOICE(substitution_options, triangle, "the triangle that is read", lower_or_upper,
+                          REAMS_UPPER),
+                   FORM, CHOICE(substitution_options, unit_diagonal, "take the diagonal as ones", no_or_yes)},
     .run = run_solve_triangular,
+    .backward = triangular_backward,
     .needs_outputs = true,
 };
+
+node *solve_triangular(graph *g, value *a, value *b, reams_triangle triangle) {
+    return APPLY(g, solve_triangular, &(substitution_options){triangle}, a, b);
+}
+
+value *substitute(graph *g, value *a, value *b, reams_triangle triangle, reams_transposition form,
+                  bool unit_diagonal) {
+    return APPLY(g, solve_triangular, (&(substitution_options){triangle, form, unit_diagonal}), a, b)->out[0];
+}
+
+value *lu_solve(graph *g, value *lu, value *pivots, value *b, reams_transposition form) {
+    return APPLY(g, lu_solve, &(substitution_options){.form = form}, lu, pivots, b)->out[0];
+}
 
 reams_status reams_solve(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                          reams_tensor **x, reams_tensor **info) {
@@ -253,83 +265,20 @@ reams_status reams_inv(const reams_context *ctx, const reams_tensor *a, reams_te
 reams_status reams_lu_solve(const reams_context *ctx, const reams_tensor *lu, const reams_tensor *pivots,
                             const reams_tensor *b, reams_transposition form, reams_tensor **x,
                             reams_tensor **info) {
-    return run_operation(ctx, &lu_solve_operation, &(arguments){{lu, pivots, b}, {form}, {x}, info});
+    return run_operation(ctx, &lu_solve_operation,
+                         &(arguments){{lu, pivots, b}, &(substitution_options){.form = form}, {x}, info});
 }
 
 reams_status reams_cholesky_solve(const reams_context *ctx, const reams_tensor *factor, const reams_tensor *b,
                                   reams_triangle triangle, reams_tensor **x, reams_tensor **info) {
-    return run_operation(ctx, &cholesky_solve_operation, &(arguments){{factor, b}, {triangle}, {x}, info});
+    return run_operation(ctx, &cholesky_solve_operation,
+                         &(arguments){{factor, b}, &(substitution_options){triangle}, {x}, info});
 }
 
 reams_status reams_solve_triangular(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                                     reams_triangle triangle, reams_transposition form, int32_t unit_diagonal,
                                     reams_tensor **x, reams_tensor **info) {
-    return run_operation(ctx, &solve_triangular_operation,
-                         &(arguments){{a, b}, {triangle, form, unit_diagonal != 0}, {x}, info});
-}
-
-/* ---- Determinants ---- */
-
-static reams_status infer_determinant(call *c) {
-    TRY(expect_square(c, 0));
-    TRY(declare_result(c, 0, c->dtype, 0, 0, 0));
-    return declare_result(c, 1, real_dtype(c->dtype), 0, 0, 0);
-}
-
-/* The value, the sign and the logarithm, of which those without storage are not wanted. */
-static reams_status find_determinant(const reams_context *ctx, const call *c, const view *value,
-                                     const view *sign, const view *size) {
-    if (form_size(&c->input[0]->form) == 0) {
-        const view *outputs[] = {value, sign, size, &c->info};
-        for (int k = 0; k < COUNT_OF(outputs); k++)
-            if (outputs[k] && outputs[k]->storage) TRY(fill_view(ctx, outputs[k], k < 2));
-        return REAMS_OK;
-    }
-    work fused = {OP_DETERMINANT, c->dtype, &c->batch,
-                  .operand = {{c->input[0], 2},
-                              {value, 0, true},
-                              {sign, 0, true},
-                              {size, 0, true},
-                              [INFO_OPERAND] = {&c->info, 0, true}}};
-    if (is_fused(ctx, &fused)) return submit(ctx, &fused);
-    lu_scratch s = {0};
-    work product = {OP_PIVOT_PRODUCT, c->dtype, &c->batch,
-                    .operand = {{&s.lu, 2},
-                                {&s.pivots, 1},
-                                {value, 0, true},
-                                {sign, 0, true},
-                                {size, 0, true},
-                                [INFO_OPERAND] = {&c->info, 0, true}}};
-    reams_status status = factor_once(ctx, c->input[0], &s);
-    return free_factors(ctx, &s, status == REAMS_OK ? submit(ctx, &product) : status);
-}
-
-static reams_status run_det(const reams_context *ctx, call *c) {
-    return find_determinant(ctx, c, &c->output[0], NULL, NULL);
-}
-static reams_status run_slogdet(const reams_context *ctx, call *c) {
-    return find_determinant(ctx, c, NULL, &c->output[0], &c->output[1]);
-}
-
-const operation det_operation = {
-    .about = {"det", "determinants", 1, 1, .has_info = true, .inputs = {"a"}, .outputs = {"determinant"}},
-    .infer = infer_determinant,
-    .run = run_det,
-};
-
-const operation slogdet_operation = {
-    .about = {"slogdet", "signs and logarithms of determinants", 1, 2, .has_info = true, .inputs = {"a"},
-              .outputs = {"sign", "logabsdet"}},
-    .infer = infer_determinant,
-    .run = run_slogdet,
-};
-
-reams_status reams_det(const reams_context *ctx, const reams_tensor *a, reams_tensor **determinant,
-                       reams_tensor **info) {
-    return run_operation(ctx, &det_operation, &(arguments){{a}, .output = {determinant}, info});
-}
-
-reams_status reams_slogdet(const reams_context *ctx, const reams_tensor *a, reams_tensor **sign,
-                           reams_tensor **logabsdet, reams_tensor **info) {
-    return run_operation(ctx, &slogdet_operation, &(arguments){{a}, .output = {sign, logabsdet}, info});
+    return run_operation(
+        ctx, &solve_triangular_operation,
+        &(arguments){{a, b}, &(substitution_options){triangle, form, unit_diagonal != 0}, {x}, info});
 }

@@ -1,6 +1,7 @@
 /* Opening a context on a back end. */
 #include "runtime/context.h"
 
+#include "core/work/routes.h"
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
 
@@ -10,10 +11,8 @@
 
 reams_context context_on(const reams_context *ctx, device *d) {
     if (ctx->device == d) return *ctx;
-    return (reams_context){.device = d,
-                           .threads = ctx->threads,
-                           .cancelling = ctx->cancelling,
-                           .compile_only = ctx->compile_only};
+    return (reams_context){
+        .device = d, .threads = ctx->threads, .cancelling = ctx->cancelling, .tape = ctx->tape};
 }
 
 reams_context host_context(const reams_context *ctx) { return context_on(ctx, cpu_device()); }
@@ -34,9 +33,9 @@ static device *best_device(void) {
     char earlier[MESSAGE_BYTES]; /* finding no GPU is no failure, and must not leave a message */
     snprintf(earlier, sizeof earlier, "%s", reams_last_error());
     device *d = NULL;
-    if (gpu_open(0, &d) == REAMS_OK && !gpu_has_compiler(d)) device_release(d), d = NULL;
+    if (gpu_open(0, &d) != REAMS_OK) d = device_retain(cpu_device());
     set_message("%s", earlier);
-    return d ? d : device_retain(cpu_device());
+    return d;
 }
 
 static reams_status open_device(const char *name, device **d) {
@@ -65,22 +64,6 @@ void reams_close(reams_context *ctx) {
     if (!ctx) return;
     device_release(ctx->device);
     free(ctx);
-}
-
-/* Swaps the caller's string for the back end's own, which lasts. */
-static reams_status find_provider(const reams_context *ctx, const char **name) {
-    char known[256] = "";
-    for (const provider *const *p = backend_of(ctx)->providers; *p; p++) {
-        if (!strcmp((*p)->name, *name)) {
-            *name = (*p)->name;
-            return backend_of(ctx)->check_provider(ctx, *name);
-        }
-        size_t used = strlen(known);
-        if (!strstr(known, (*p)->name))
-            snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", (*p)->name);
-    }
-    return fail(REAMS_ERROR_UNAVAILABLE, "%s has no provider \"%s\", only %s", ctx->device->name, *name,
-                known);
 }
 
 static reams_status derive(reams_context value, const reams_context_options *given, reams_context **out) {

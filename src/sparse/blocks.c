@@ -1,7 +1,7 @@
 /* The blocks of block Jacobi. Those of one size lie together, so that they are one batch of matrices. */
 #include "sparse/solver.h"
 
-#include "ops/elements.h"
+#include "graph/elements.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

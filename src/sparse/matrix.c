@@ -1,9 +1,9 @@
 /* Making a sparse matrix, and replacing its values. */
 #include "sparse/matrix.h"
 
-#include "core/submit.h"
-#include "ops/elements.h"
-#include "ops/operation.h"
+#include "core/work/submit.h"
+#include "graph/elements.h"
+#include "graph/shapes.h"
 #include "runtime/context.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 #include "core/memory.h"
-#include "kernels/sparse.h"
+#include "kernels/sparse/sparse.h"
 
 /* An array of int32 or int64. */
 typedef struct index_list {
@@ -34,7 +34,7 @@ typedef struct pattern {
 reams_status analyse_pattern(const given_pattern *given, pattern *p);
 void free_pattern(pattern *p);
 
-/* One side's CSR_TILES (see kernels/sparse.h), which the caller frees. */
+/* One side's CSR_TILES (see kernels/sparse/sparse.h), which the caller frees. */
 typedef struct tiling {
     void *data;
     int64_t bytes, count, pieces;

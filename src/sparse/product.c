@@ -1,14 +1,13 @@
 /* The calls that give tensors from a sparse matrix. They go the way of every operation, for its outputs. */
-#include "kernels/solve_state.h"
-#include "ops/elements.h"
-#include "ops/operation.h"
+#include "graph/elements.h"
+#include "kernels/sparse/solve_state.h"
+#include "ops/calls/call.h"
 #include "sparse/matrix.h"
 
-typedef struct matrix_call {
-    call base;
+typedef struct matrix_options {
     const reams_sparse *a;
     const csr *side;
-} matrix_call;
+} matrix_options;
 
 static stack whole_vector(const view *v) {
     return (stack){view_data(v), v->form.dtype, v->form.shape[0], 1, 1};
@@ -16,7 +15,7 @@ static stack whole_vector(const view *v) {
 
 record product_record(const csr *m, void *input, void *output) {
     reams_dtype dtype = m->values.form.dtype;
-    record r = {OP_SWEEP, dtype, .batch_dims = 1, .count = 1, .batch = {1}, .parameter = {VISIT_STORE}};
+    record r = {OP_SWEEP, dtype, .batch_dims = 1, .count = 1, .batch = {1}, .parameter.sweep = {VISIT_STORE}};
     r.operand[CSR_OFFSETS] = whole_vector(&m->offsets);
     r.operand[CSR_INDICES] = whole_vector(&m->indices);
     r.operand[CSR_VALUES] = whole_vector(&m->values);
@@ -26,14 +25,15 @@ record product_record(const csr *m, void *input, void *output) {
     return r;
 }
 
-static reams_status infer_product(call *c) {
-    const matrix_call *m = (const matrix_call *)c;
+static reams_status check_product(call *c) {
+    const matrix_options *m = c->options;
     c->result[0] = (reams_form){matrix_dtype(m->a), 1, {m->side->rows}};
     return check_vector(m->a, c->input[0], "x", m->side->cols, m->side == m->a->side ? "column" : "row");
 }
 
 /* The kernels take contiguous vectors, so any other goes by way of one. */
-static reams_status multiply(const reams_context *ctx, const matrix_call *m, const view *x, const view *y) {
+static reams_status multiply(const reams_context *ctx, const matrix_options *m, const view *x,
+                             const view *y) {
     if (is_row_major(x) && is_row_major(y)) {
         storage_use uses[2 + MATRIX_STORAGES] = {{x->storage, false}, {y->storage, true}};
         list_matrix_uses(m->a, uses + 2);
@@ -54,41 +54,47 @@ static reams_status multiply(const reams_context *ctx, const matrix_call *m, con
     return status;
 }
 
-static reams_status run_product(const reams_context *ctx, call *c) {
-    return multiply(ctx, (const matrix_call *)c, c->input[0], &c->output[0]);
+static reams_status run_product(const reams_context *ctx, const call *c) {
+    return multiply(ctx, c->options, c->input[0], c->output[0]);
 }
+
+OPERATION(sparse_multiply) = {
+    .signature = "x:any(*) -> y(*)",
+    .check = check_product,
+    .run = run_product,
+};
 
 reams_status reams_sparse_multiply(const reams_context *ctx, const reams_sparse *a, const reams_tensor *x,
                                    int32_t transposed, reams_tensor **y) {
-    static const operation product = {
-        {"sparse_multiply", NULL, 1, 1, .inputs = {"x"}, .outputs = {"y"}}, infer_product, run_product};
-    if (!ctx || !a || !x) return null_handle(product.about.name);
-    matrix_call m = {{&product, 1, {&x->view}}, a, &a->side[transposed != 0]};
-    return run_call(ctx, &m.base, &y, NULL);
+    if (!a) return null_handle("sparse_multiply");
+    const matrix_options m = {a, &a->side[transposed != 0]};
+    return run_operation(ctx, &sparse_multiply_operation, &(arguments){{x}, &m, {y}});
 }
 
-static reams_status infer_arrays(call *c) {
-    const csr *m = ((const matrix_call *)c)->side;
+static reams_status check_arrays(call *c) {
+    const csr *m = ((const matrix_options *)c->options)->side;
     c->result[0] = m->offsets.form, c->result[1] = m->indices.form, c->result[2] = m->values.form;
     return REAMS_OK;
 }
 
-static reams_status copy_arrays(const reams_context *ctx, call *c) {
-    const csr *m = ((const matrix_call *)c)->side;
+static reams_status copy_arrays(const reams_context *ctx, const call *c) {
+    const csr *m = ((const matrix_options *)c->options)->side;
     const view *const arrays[] = {&m->offsets, &m->indices, &m->values};
     for (int k = 0; k < COUNT_OF(arrays); k++)
-        if (c->output[k].storage) TRY(copy_view(ctx, arrays[k], &c->output[k]));
+        if (c->output[k]) TRY(copy_view(ctx, arrays[k], c->output[k]));
     return REAMS_OK;
 }
 
+OPERATION(sparse_to_csr) = {
+    .signature = "-> offsets(*), col_indices(*), values(*)",
+    .check = check_arrays,
+    .run = copy_arrays,
+    .any_device = true,
+};
+
 reams_status reams_sparse_to_csr(const reams_context *ctx, const reams_sparse *a, reams_tensor **offsets,
                                  reams_tensor **col_indices, reams_tensor **values) {
-    static const operation arrays = {
-        {"sparse_to_csr", NULL, 0, 3, .outputs = {"offsets", "col_indices", "values"}},
-        infer_arrays,
-        copy_arrays,
-        .any_device = true};
-    if (!ctx || !a) return null_handle(arrays.about.name);
-    matrix_call m = {{&arrays}, a, a->side};
-    return run_call(ctx, &m.base, (reams_tensor * *const[]){offsets, col_indices, values}, NULL);
+    if (!a) return null_handle("sparse_to_csr");
+    return run_operation(ctx, &sparse_to_csr_operation,
+                         &(arguments){{0}, &(matrix_options){a, a->side}, {offsets, col_indices, values}});
 }

@@ -1,7 +1,7 @@
 /* Making and releasing a solver. */
 #include "sparse/solver.h"
 
-#include "ops/elements.h"
+#include "graph/elements.h"
 
 #include <stdlib.h>
 
@@ -58,7 +58,7 @@ reams_status reams_solver_new(const reams_context *ctx, reams_sparse *a, const r
 
 void reams_solver_release(reams_solver *solver) {
     if (!solver) return;
-    forget_recording(solver->a->device, &solver->steps);
+    for (int k = 0; k < COUNT_OF(solver->steps); k++) forget_recording(solver->a->device, &solver->steps[k]);
     release_kept_scratch(&solver->keeper);
     for (int which = 0; which < SOLVER_ARRAYS; which++) storage_release(solver->array[which].storage);
     reams_sparse_release(solver->a);

@@ -1,8 +1,8 @@
-/* An iterative solver: its memory, and the parts of a solve. kernels/solve_state.h explains sweeps. */
+/* An iterative solver: its memory, and the parts of a solve. kernels/sparse/solve_state.h explains sweeps. */
 #pragma once
-#include "core/replay.h"
 #include "core/scratch_keeper.h"
-#include "kernels/solve_state.h"
+#include "core/work/replay.h"
+#include "kernels/sparse/solve_state.h"
 #include "sparse/matrix.h"
 
 /* The blocks of one size, which are factored as one batch. */
@@ -30,11 +30,12 @@ struct reams_solver {
     block_group *groups;
     int64_t group_count;
     scratch_keeper keeper;
-    replayable steps;
-    int flags; /* for the sweeps that are issued now */
+    replayable steps[2]; /* of each method */
+    int flags;           /* for the sweeps that are issued now */
     const char *product_provider;
 
     solve_report report; /* the host's copy */
+    solve_state solved;  /* as the method left it, while x is being verified */
     reams_summary summary;
     reams_iteration *history;
     reams_event events[SUMMARY_EVENTS];
@@ -53,8 +54,24 @@ reams_status lay_out_blocks(const reams_context *ctx, reams_solver *s);
 /* Turns the blocks into their Cholesky factors. */
 reams_status factor_blocks(const reams_context *ctx, const reams_solver *s);
 
-/* ---- sweeps.c: these only enqueue, unless rows are split over processes ---- */
+/* ---- sweeps.c ---- */
 
+/* Sets the state on the device, and the host's copy. */
+reams_status upload_state(const reams_context *ctx, reams_solver *s, const solve_state *k);
+reams_status download_report(const reams_context *ctx, reams_solver *s);
+
+/* How many steps to issue before the next look at the report. */
+int64_t next_run(const reams_solver *s, int64_t shortest);
+
+/* These only enqueue, unless rows are split over processes. */
 reams_status issue_start(const reams_context *ctx, reams_solver *s);
-reams_status issue_steps(const reams_context *ctx, reams_solver *s, int64_t count);
-reams_status issue_finish(const reams_context *ctx, reams_solver *s);
+reams_status issue_correction_start(const reams_context *ctx, reams_solver *s);
+reams_status issue_steps(const reams_context *ctx, reams_solver *s, reams_method method, int64_t count);
+reams_status issue_last_move(const reams_context *ctx, reams_solver *s);
+reams_status issue_answer(const reams_context *ctx, reams_solver *s);
+
+/* r and s afresh, for the array that the state has as its x. */
+reams_status issue_residuals(const reams_context *ctx, reams_solver *s, solver_array x, conclusion then);
+
+/* One visit of kernels/sparse/refinement.h, whose sums the state then has. */
+reams_status issue_totals(const reams_context *ctx, reams_solver *s, visit_kind kind);

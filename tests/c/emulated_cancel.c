@@ -26,6 +26,8 @@ static int chances_to_stop(const reams_context *plain, const char *operation, in
 
 void run_tests(reams_context *ctx) {
     static const char *const operations[] = {"svd", "eig"};
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2; i++) {
+        chances_to_stop(ctx, operations[i], 2); /* loading kernels gives chances of its own */
         CHECK(chances_to_stop(ctx, operations[i], 4) >= chances_to_stop(ctx, operations[i], 2) + 2);
+    }
 }

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "emulator/emulator.h"
 
-#include <cuda.h>
+#include "cuda/nvidia/driver.h"
 #include <math.h>
 #include <string.h>
 

@@ -55,6 +55,15 @@ reams_status run_sample_call(const reams_context *ctx, const sample_call *call, 
                       with_info && call->op->has_info ? &results[MOST_RESULTS - 1] : NULL);
 }
 
+void make_sample_results(const reams_context *ctx, const sample_call *call, reams_tensor **results) {
+    reams_request request = request_of(call);
+    reams_form forms[MOST_RESULTS];
+    OK(reams_infer(&request, forms, &forms[MOST_RESULTS - 1]));
+    for (int k = 0; k < MOST_RESULTS; k++)
+        if (k < call->op->output_count || (k == MOST_RESULTS - 1 && call->op->has_info))
+            OK(reams_zeros(ctx, forms[k].dtype, forms[k].ndim, forms[k].shape, &results[k]));
+}
+
 static const char *const result_names[MOST_RESULTS] = {"0", "1", "2", "3", "4", "5", "6", "7", "8"};
 
 reams_status make_sample_net(const reams_context *ctx, const sample_call *call, bool with_info,

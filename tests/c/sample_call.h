@@ -19,6 +19,9 @@ void drop_sample_call(sample_call *call);
 reams_status run_sample_call(const reams_context *ctx, const sample_call *call, bool with_info,
                              reams_tensor **results);
 
+/* Gives each result, `info` too, a tensor of zeros. */
+void make_sample_results(const reams_context *ctx, const sample_call *call, reams_tensor **results);
+
 /* A net whose one step is the call. It names its results "0", "1" and so on, in the same order. */
 reams_status make_sample_net(const reams_context *ctx, const sample_call *call, bool with_info,
                              reams_workspace *workspace, reams_net **net);

@@ -204,6 +204,43 @@ static reams_status solve_from_a_file(const reams_context *ctx, const void *path
     return status;
 }
 
+/* ---- Programs ---- */
+
+/* The gradient of x^102, for so many numbers that it needs checkpoints. */
+static reams_status differentiate_a_scan(reams_graph *g, reams_program **program) {
+    reams_value *x = NULL, *carry = NULL, *next = NULL, *last = NULL, *gradient = NULL;
+    reams_status status = reams_graph_input(g, REAMS_FLOAT64, SHAPE(1 << 21), &x);
+    if (status == REAMS_OK) status = reams_graph_input(g, REAMS_FLOAT64, SHAPE(1 << 21), &carry);
+    if (status == REAMS_OK) status = reams_graph_apply(g, &(reams_node){"multiply", {carry, x}}, &next, NULL);
+    if (status == REAMS_OK)
+        status = reams_graph_scan(g, &(reams_scan){{1, &carry, 1, &next}, 1, &x, NULL, 101}, &last);
+    if (status == REAMS_OK) status = reams_graph_vjp(g, &(reams_subgraph){1, &x, 1, &last}, NULL, &gradient);
+    return status == REAMS_OK
+               ? reams_program_new(g, &(reams_subgraph){1, &x, 1, &gradient}, REAMS_FUSED, program)
+               : status;
+}
+
+static reams_status pass_a_program_along(const reams_context *ctx, const void *unused,
+                                         reams_tensor **results) {
+    (void)unused;
+    static char bytes[1 << 16];
+    double numbers[] = {1, -1};
+    int64_t length = 0;
+    reams_graph *g = NULL;
+    reams_program *whole = NULL, *part = NULL, *loaded = NULL;
+    reams_tensor *x = NULL;
+    reams_status status = reams_graph_new(&g);
+    if (status == REAMS_OK) status = differentiate_a_scan(g, &whole);
+    if (status == REAMS_OK) status = reams_program_resize(whole, 0, 0, 2, &part);
+    if (status == REAMS_OK) status = reams_program_save(part, bytes, sizeof bytes, &length);
+    if (status == REAMS_OK) status = reams_program_load(bytes, length, &loaded);
+    if (status == REAMS_OK) status = reams_wrap(ctx, numbers, REAMS_FLOAT64, SHAPE(2), NULL, NULL, &x);
+    if (status == REAMS_OK) status = reams_program_run(ctx, loaded, (const reams_tensor *[]){x}, &results);
+    reams_program_release(whole), reams_program_release(part), reams_program_release(loaded);
+    reams_graph_release(g), drop(&x);
+    return status;
+}
+
 void run_tests(reams_context *ctx) {
     char path[] = "/tmp/reams-test-XXXXXX";
     int file = mkstemp(path);
@@ -213,5 +250,6 @@ void run_tests(reams_context *ctx) {
     fail_each_allocation(ctx, solve_from_a_file, path);
     fail_each_allocation(ctx, pass_a_tensor_along, path);
     unlink(path);
+    if (!strcmp(device_name, "cpu")) fail_each_allocation(ctx, pass_a_program_along, NULL);
     try_operations(ctx);
 }

@@ -1,6 +1,6 @@
 /* Contexts, handles, outputs, errors and DLPack. */
 #include "check.h"
-#include "core/dlpack.h"
+#include "third_party/dlpack/dlpack.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -218,21 +218,22 @@ static void a_full_gpu_names_the_bytes_and_goes_on(const reams_context *ctx) {
     drop(&a), drop(&many), drop(&w);
 }
 
-static void count_deletion(struct DLManagedTensorVersioned *self) { count_call(self->manager); }
+static void count_deletion(struct DLManagedTensorVersioned *self) { count_call(self->manager_ctx); }
 
 static void dlpack_goes_out_and_in(const reams_context *ctx) {
     reams_tensor *a = two_by_two(ctx), *b = NULL, *c = NULL;
     struct DLManagedTensorVersioned *versioned = NULL;
     struct DLManagedTensor *legacy = NULL;
     OK(reams_to_dlpack(ctx, a, &versioned));
-    CHECK(versioned->array.data == reams_data(a) && versioned->array.strides[0] == 2 && !versioned->flags);
+    CHECK(versioned->dl_tensor.data == reams_data(a) && versioned->dl_tensor.strides[0] == 2 &&
+          !versioned->flags);
     drop(&a);
-    versioned->flags = DLPACK_READ_ONLY, versioned->array.strides = NULL;
+    versioned->flags = DLPACK_FLAG_BITMASK_READ_ONLY, versioned->dl_tensor.strides = NULL;
 
     atomic_int deleted = 0;
-    struct DLManagedTensorVersioned newer = {2, 0, &deleted, count_deletion},
-                                    half = {1, 9, &deleted, count_deletion, 0, versioned->array};
-    half.array.bits = 16;
+    struct DLManagedTensorVersioned newer = {{2, 0}, &deleted, count_deletion},
+                                    half = {{1, 9}, &deleted, count_deletion, 0, versioned->dl_tensor};
+    half.dl_tensor.dtype.bits = 16;
     FAILS(reams_from_dlpack(ctx, &newer, &b), "major version");
     FAILS(reams_from_dlpack(ctx, &half, &b), "16 bits");
     CHECK(deleted == 2);
@@ -242,7 +243,7 @@ static void dlpack_goes_out_and_in(const reams_context *ctx) {
     OK(reams_copy(ctx, b, &a));
     FAILS(reams_copy(ctx, a, &b), "read-only");
     OK(reams_to_dlpack_legacy(ctx, a, &legacy));
-    legacy->array.byte_offset = 24, legacy->array.ndim = 0;
+    legacy->dl_tensor.byte_offset = 24, legacy->dl_tensor.ndim = 0;
     OK(reams_from_dlpack_legacy(ctx, legacy, &c));
     drop(&a), drop(&b);
     CHECK(holds(ctx, c, VALUES(3)));

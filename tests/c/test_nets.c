@@ -118,13 +118,13 @@ static void a_temporary_too_large_for_the_gpu_names_its_bytes(const reams_contex
     reams_tensor *a = square(ctx, COUNTING), *many = NULL;
     OK(reams_expand(a, SHAPE(1LL << 35, 2, 2), &many));
     put("a", many);
-    reams_net *net = net_of(ctx, STEPS({"add", {"a", "a"}, {"_t"}}, {"add", {"_t", "a"}, {"b"}}));
+    reams_net *net = net_of(ctx, STEPS({"add", {"a", "a"}, {"_t"}}, {"sum", {"_t"}, {"b"}}));
     FAILS(reams_net_prepare(ctx, net),
           "step 0: add: out of memory on cuda:0, asking for 1099511627776 bytes");
     put("a", a);
     OK(reams_net_prepare(ctx, net));
     OK(reams_net_run(ctx, net));
-    CHECK(holds(ctx, named("b"), VALUES(0, 3, 6, 9)));
+    CHECK(holds(ctx, named("b"), VALUES(12)));
     reams_net_release(net);
 }
 

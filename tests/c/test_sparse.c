@@ -248,7 +248,7 @@ void run_tests(reams_context *ctx) {
                              REAMS_STOP_CALLBACK); /* Jacobi, though each rank's rows are wide */
         ranks_agree_with_one(ctx, options, NAN, 0, REAMS_STOP_NOT_FINITE);
         options.block_sizes = LIST(3, 2), options.block_count = 2;
-        ranks_agree_with_one(ctx, options, 5, 0, REAMS_STOP_TOLERANCE);
+        ranks_agree_with_one(ctx, options, 5, 0, REAMS_STOP_STAGNATION);
     }
     a_failed_hook_ends_the_solve(ctx);
 }

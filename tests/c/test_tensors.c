@@ -1,6 +1,6 @@
 /* Creation, views, sharing and resizing. */
 #include "check.h"
-#include "core/dlpack.h"
+#include "third_party/dlpack/dlpack.h"
 
 #include <math.h>
 #include <stdlib.h>

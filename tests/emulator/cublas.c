@@ -2,7 +2,7 @@
 #include "emulator.h"
 
 #pragma GCC visibility push(default)
-#include <cublas_v2.h>
+#include "cuda/nvidia/cublas.h"
 #pragma GCC visibility pop
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@ typedef void gemm(const char *, const char *, const int *, const int *, const in
 gemm sgemm_, dgemm_, cgemm_, zgemm_;
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
-    *value = type == MAJOR_VERSION ? CUBLAS_VER_MAJOR : 0;
+    *value = type == MAJOR_VERSION ? CUDA_MAJOR : 0;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -40,7 +40,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           cublasGemmAlgo_t algorithm) {
     bool legal = lda >= (a_form ? k : m) && ldb >= (b_form ? n : k) && ldc >= m && a_stride >= 0 &&
                  b_stride >= 0 && c_stride >= 0;
-    if (emulator_call_fails() || !legal) return CUBLAS_STATUS_INVALID_VALUE;
+    bool rounds = compute == CUBLAS_COMPUTE_32F && emulator_forces_tf32();
+    if (emulator_call_fails() || !legal || rounds) return CUBLAS_STATUS_INVALID_VALUE;
     gemm *multiply = type == CUDA_R_32F   ? sgemm_
                      : type == CUDA_R_64F ? dgemm_
                      : type == CUDA_C_32F ? cgemm_

@@ -2,7 +2,7 @@
 #include "emulator.h"
 
 #pragma GCC visibility push(default)
-#include <cusolverDn.h>
+#include "cuda/nvidia/cusolver.h"
 #pragma GCC visibility pop
 
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static size_t workspace_for(int64_t n, int64_t count) {
 static size_t bytes_of(cudaDataType type) { return type == CUDA_R_32F ? 4 : type == CUDA_C_64F ? 16 : 8; }
 
 cusolverStatus_t cusolverGetProperty(libraryPropertyType type, int *value) {
-    *value = type == MAJOR_VERSION ? CUSOLVER_VER_MAJOR : 0;
+    *value = type == MAJOR_VERSION ? CUDA_MAJOR - 1 : 0;
     return CUSOLVER_STATUS_SUCCESS;
 }
 
@@ -57,7 +57,9 @@ cusolverStatus_t cusolverDnXsyevBatched(cusolverDnHandle_t handle, cusolverDnPar
                                         void *w, cudaDataType compute_type, void *workspace,
                                         size_t device_bytes, void *host_workspace, size_t host_bytes,
                                         int *info, int64_t count) {
-    if (emulator_call_fails() || device_bytes < workspace_for(n, count)) return CUSOLVER_STATUS_INVALID_VALUE;
+    if (emulator_call_fails() || (real_type == CUDA_R_32F && emulator_forces_tf32()) ||
+        device_bytes < workspace_for(n, count))
+        return CUSOLVER_STATUS_INVALID_VALUE;
     const char *job = mode == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N",
                *part = triangle == CUBLAS_FILL_MODE_LOWER ? "L" : "U";
     const int order = (int)n, lead = (int)lda, room = 4 * order;

@@ -3,7 +3,7 @@
 #include "emulator.h"
 
 #pragma GCC visibility push(default)
-#include <cusolverDn.h>
+#include "cuda/nvidia/cusolver.h"
 #pragma GCC visibility pop
 
 #include <string.h>
@@ -25,8 +25,11 @@ complex_eig cgeev_, zgeev_;
 
 /* LAPACK's workspace is on the device, and its array of reals on the host. */
 enum { WORK_EACH = 8 };
-static size_t workspace_for(int64_t side) { return (size_t)side * WORK_EACH * sizeof(cuDoubleComplex); }
+static size_t workspace_for(int64_t side) { return (size_t)side * WORK_EACH * 2 * sizeof(double); }
 static bool is_real(cudaDataType type) { return type == CUDA_R_32F || type == CUDA_R_64F; }
+static bool rounds(cudaDataType type) {
+    return (type == CUDA_R_32F || type == CUDA_C_32F) && emulator_forces_tf32();
+}
 
 cusolverStatus_t cusolverDnXgesvd_bufferSize(cusolverDnHandle_t handle, cusolverDnParams_t params,
                                              signed char jobu, signed char jobvt, int64_t m, int64_t n,
@@ -45,7 +48,7 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, cusolverDnParams_t 
                                   int64_t ldu, cudaDataType vt_type, void *vt, int64_t ldvt,
                                   cudaDataType compute_type, void *workspace, size_t device_bytes,
                                   void *host_workspace, size_t host_bytes, int *info) {
-    if (emulator_call_fails() || m < n || device_bytes < workspace_for(m))
+    if (emulator_call_fails() || rounds(type) || m < n || device_bytes < workspace_for(m))
         return CUSOLVER_STATUS_INVALID_VALUE;
     const char left = (char)jobu, right = (char)jobvt;
     const int rows = (int)m, cols = (int)n, room = WORK_EACH * rows, lead[] = {(int)lda, (int)ldu, (int)ldvt};
@@ -76,7 +79,8 @@ cusolverStatus_t cusolverDnXgeev(cusolverDnHandle_t handle, cusolverDnParams_t p
                                  cudaDataType vl_type, void *vl, int64_t ldvl, cudaDataType vr_type, void *vr,
                                  int64_t ldvr, cudaDataType compute_type, void *workspace,
                                  size_t device_bytes, void *host_workspace, size_t host_bytes, int *info) {
-    if (emulator_call_fails() || device_bytes < workspace_for(n)) return CUSOLVER_STATUS_INVALID_VALUE;
+    if (emulator_call_fails() || rounds(type) || device_bytes < workspace_for(n))
+        return CUSOLVER_STATUS_INVALID_VALUE;
     const char *right = right_mode == CUSOLVER_EIG_MODE_VECTOR ? "V" : "N";
     const int order = (int)n, room = WORK_EACH * order, lead[] = {(int)lda, (int)ldvl, (int)ldvr};
     if (!is_real(type)) {

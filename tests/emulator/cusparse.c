@@ -3,7 +3,7 @@
 #include "graphs.h"
 
 #pragma GCC visibility push(default)
-#include <cusparse.h>
+#include "cuda/nvidia/cusparse.h"
 #pragma GCC visibility pop
 
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static cusparseStatus_t attempt(void) {
 }
 
 cusparseStatus_t cusparseGetProperty(libraryPropertyType type, int *value) {
-    return *value = type == MAJOR_VERSION ? CUSPARSE_VER_MAJOR : 0, CUSPARSE_STATUS_SUCCESS;
+    return *value = type == MAJOR_VERSION ? 12 : 0, CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t cusparseCreate(cusparseHandle_t *handle) {

@@ -3,11 +3,13 @@
 #include "emulator.h"
 #include "fibers.h"
 #include "graphs.h"
+#include "image.h"
+#include "kernels/fused/words.h"
 
-#include "../../src/core/record.h"
+#include "core/record.h"
 
 #pragma GCC visibility push(default)
-#include <cuda.h>
+#include "cuda/nvidia/driver.h"
 #pragma GCC visibility pop
 
 #include <dlfcn.h>
@@ -25,12 +27,13 @@ struct CUevent_st {
     atomic_llong follows;    /* this many launches */
 };
 
-static atomic_int live_objects, calls_to_failure;
-static atomic_llong synchronisations, launches, awaited;
+static atomic_int live_objects, calls_to_failure, launches_off_chip;
+static atomic_llong synchronisations, launches, awaited, finished;
 static _Thread_local int context_depth;
 
 int emulator_fail_call(int count) { return atomic_exchange(&calls_to_failure, count); }
 int emulator_launches_not_awaited(void) { return (int)(launches - awaited); }
+int emulator_launches_off_chip(void) { return launches_off_chip; }
 int emulator_live_objects(void) { return live_objects; }
 bool emulator_call_fails(void) { return calls_to_failure > 0 && --calls_to_failure == 0; }
 void emulator_count_objects(int change) { live_objects += change; }
@@ -39,6 +42,11 @@ static int setting(const char *name, int otherwise) {
     const char *text = getenv(name);
     return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
+
+bool emulator_forces_tf32(void) { return setting("NVIDIA_TF32_OVERRIDE", 0); }
+static int architecture(void) { return setting("EMULATOR_ARCHITECTURE", 90); }
+static int shared_limit(void) { return setting("EMULATOR_SHARED_LIMIT", 227 << 10); }
+static bool has_pools(void) { return setting("EMULATOR_POOLS", 1); }
 
 static CUresult attempt(void) { return emulator_call_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS; }
 static CUresult attempt_in_context(void) { return context_depth ? attempt() : CUDA_ERROR_INVALID_CONTEXT; }
@@ -60,7 +68,9 @@ static CUresult destroy(void *handle) {
 CUresult cuInit(unsigned flags) {
     return flags || setting("EMULATOR_GPUS", 2) == 0 ? CUDA_ERROR_NO_DEVICE : attempt();
 }
-CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int *version) {
+    return *version = setting("EMULATOR_DRIVER", 13000), CUDA_SUCCESS;
+}
 CUresult cuDeviceGetCount(int *count) { return *count = setting("EMULATOR_GPUS", 2), attempt(); }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return *device = ordinal, attempt(); }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) { return *bytes = MEMORY_BYTES, attempt(); }
@@ -75,14 +85,18 @@ CUresult cuGetErrorString(CUresult error, const char **words) {
     return CUDA_SUCCESS;
 }
 
+/* The real NVRTC calls this in whichever driver is loaded, and tests/install runs it with ours. */
+__attribute__((visibility("default"))) CUresult cuGetExportTable(const void **table, const void *id) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     switch (attribute) {
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = architecture() / 10; break;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = architecture() % 10; break;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 1; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        *value = setting("EMULATOR_SHARED_LIMIT", 227 << 10);
-        break;
-    default: *value = 0;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = shared_limit(); break;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: *value = has_pools(); break;
     }
     return attempt();
 }
@@ -101,6 +115,7 @@ CUresult cuCtxPopCurrent(CUcontext *context) { return context_depth--, CUDA_SUCC
 
 static CUresult synchronise(void) {
     synchronisations++;
+    finished = launches;
     return CUDA_SUCCESS;
 }
 
@@ -136,24 +151,37 @@ CUresult cuEventSynchronize(CUevent event) { return synchronise(); }
 
 /* ---- Memory ---- */
 
-CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) { return create(pool, 1); }
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
+    return has_pools() ? create(pool, 1) : CUDA_ERROR_NOT_SUPPORTED;
+}
 CUresult cuMemPoolDestroy(CUmemoryPool pool) { return destroy(pool); }
 CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value) {
     return attempt();
 }
 
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) {
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
     void *data = NULL;
     if (!context_depth) return CUDA_ERROR_INVALID_CONTEXT;
     if (emulator_call_fails() || bytes > MEMORY_BYTES || posix_memalign(&data, 256, bytes))
         return CUDA_ERROR_OUT_OF_MEMORY;
     *address = (CUdeviceptr)memset(data, 0xFF, bytes);
     emulator_count_objects(1);
-    if (capture_of(stream)) give_to_graph(stream, data, bytes);
     return CUDA_SUCCESS;
 }
 
+/* A kernel that nobody has waited for may still use the memory, which then counts as not released. */
+CUresult cuMemFree(CUdeviceptr address) {
+    return finished == launches ? destroy((void *)address) : CUDA_ERROR_ILLEGAL_STATE;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream) {
+    CUresult result = pool ? cuMemAlloc(address, bytes) : CUDA_ERROR_INVALID_VALUE;
+    if (result == CUDA_SUCCESS && capture_of(stream)) give_to_graph(stream, (void *)*address, bytes);
+    return result;
+}
+
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+    if (!has_pools()) return CUDA_ERROR_NOT_SUPPORTED;
     return capture_of(stream) ? free_in_graph(stream, (void *)address) : destroy((void *)address);
 }
 
@@ -171,16 +199,17 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
     return copy(to, (const void *)from, bytes, stream);
 }
 
-/* ---- Kernels: a binary is its length and then a shared object ---- */
+/* ---- Kernels ---- */
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     CUresult result = attempt_in_context();
     if (result != CUDA_SUCCESS) return result;
-    size_t bytes = 0;
-    memcpy(&bytes, image, sizeof bytes);
+    const image_header *header = image;
+    if (header->is_ptx ? header->architecture > architecture() : header->architecture != architecture())
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
     char path[] = "/tmp/reams-module-XXXXXX";
     int file = mkstemp(path);
-    bool written = write(file, (const char *)image + sizeof bytes, bytes) == (ssize_t)bytes;
+    bool written = write(file, header + 1, header->bytes) == (ssize_t)header->bytes;
     close(file);
     *module = written ? dlopen(path, RTLD_NOW) : NULL;
     unlink(path);
@@ -190,10 +219,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleUnload(CUmodule module) { return dlclose(module), emulator_count_objects(-1), CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-    return *function = dlsym(module, name), attempt();
+    *function = dlsym(module, name);
+    return *function ? attempt() : CUDA_ERROR_NOT_FOUND;
 }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
-    return attempt();
+    return value <= shared_limit() ? attempt() : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
@@ -201,9 +231,12 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module,
 }
 
 typedef struct launch {
-    void (*kernel)(const record *r, unsigned block, void *on_chip);
-    record argument;
+    void (*kernel)(const void *argument, unsigned block, void *on_chip);
     unsigned blocks, threads, shared_bytes;
+    union {
+        record record;
+        index64 words[MOST_WORDS];
+    } argument;
 } launch;
 
 typedef struct block {
@@ -238,8 +271,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
                         CUstream stream, void **parameters, void **extra) {
     CUresult result = blocks ? attempt_in_context() : CUDA_ERROR_INVALID_VALUE;
     if (result != CUDA_SUCCESS) return result;
-    launch l = {(void (*)(const record *, unsigned, void *))function, *(const record *)parameters[0], blocks,
-                threads, shared_bytes};
+    launch l = {(void (*)(const void *, unsigned, void *))function, blocks, threads, shared_bytes};
+    Dl_info symbol;
+    const bool is_fused = dladdr(function, &symbol) && strstr(symbol.dli_sname, "_fused_");
+    memcpy(&l.argument, parameters[0], is_fused ? sizeof l.argument.words : sizeof l.argument.record);
     launches++;
+    launches_off_chip += !shared_bytes;
     return emulator_enqueue(stream, run_launch, &l, sizeof l) ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 #pragma GCC visibility push(default)
-#include <cuda.h>
+#include "cuda/nvidia/driver.h"
 #include <stdbool.h>
 
 /* For the stand-ins: runs the work, or records it with a copy of its argument. False if it ran and failed. */

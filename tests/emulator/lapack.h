@@ -15,5 +15,6 @@ enum { SUCCESS = 0, INVALID = 7, GRID_LIMIT = 65535 };
 /* Defines an exported function that passes its arguments on, after the LAPACK routine of its type. */
 #define EXPORT(name, shared, lapack, parameters, ...)                                                        \
     __attribute__((visibility("default"))) int name parameters {                                             \
-        return emulator_call_fails() ? INVALID : shared(lapack, __VA_ARGS__);                                \
+        bool rounds = (#lapack[0] == 's' || #lapack[0] == 'c') && emulator_forces_tf32();                    \
+        return emulator_call_fails() || rounds ? INVALID : shared(lapack, __VA_ARGS__);                      \
     }

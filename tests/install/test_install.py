@@ -1,10 +1,13 @@
-"""Each way to install Reams, tried outside the checkout. Each builds the whole library."""
+"""Each way to install Reams, tried in a new environment outside the checkout. `make wheel` comes first."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,10 +23,16 @@ def output_of(*words, folder, **environment):
     return done.stdout
 
 
-def environment_with(requirement, folder):
-    output_of(sys.executable, "-m", "venv", ".", folder=folder)
-    output_of("bin/pip", "install", requirement, folder=folder)
-    return folder
+@pytest.fixture
+def venv(tmp_path):
+    """Some grow to gigabytes, and so none is kept."""
+    output_of(sys.executable, "-m", "venv", ".", folder=tmp_path)
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+def install(venv, *requirements):
+    output_of("bin/pip", "install", "--no-compile", *requirements, folder=venv)
 
 
 def check_eigh(venv):
@@ -41,25 +50,69 @@ for n in 3, 200:
     assert float(output_of("bin/python", "-c", code, folder=venv)) == pytest.approx(201)
 
 
+def check_readme(venv):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert examples
+    output_of("bin/python", "-c", "\n".join(examples), folder=venv)
+
+
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    output_of(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT, folder=folder)
-    (built,) = folder.glob("reams-*-abi3-*.whl")
+def wheel():
+    (built,) = ROOT.glob("dist/reams-*-abi3-manylinux_2_28_x86_64.whl")
     return built
 
 
-def test_the_wheel(wheel, tmp_path):
-    check_eigh(environment_with(wheel, tmp_path))
+def test_the_wheel(wheel, venv):
+    install(venv, wheel)
+    check_eigh(venv)
+    check_readme(venv)
+    loaded = output_of("bin/python", "-c", f"import reams; {LOADED_FILES}", folder=venv)
+    assert "libreams.so" in loaded and "omp." not in loaded
 
 
-def test_the_cuda_extra_needs_no_toolkit(wheel, tmp_path):
+def test_the_wheel_on_glibc_2_28(wheel, venv):
+    """By the toolchain's own loader and libraries. The wheel binds every symbol as it loads."""
+    install(venv, wheel)
+    toolchain = ROOT / "build/manylinux"
+    (glibc,) = toolchain.glob("*/sysroot/lib64")
+    loader = [glibc / "ld-2.28.so", "--library-path", f"{glibc}:{toolchain}/lib"]
+    (packages,) = venv.glob("lib/python*/site-packages")
+    code = """
+import platform, reams
+print(platform.libc_ver()[1], round(float(reams.inv([[4.0]])[0, 0]), 2), reams.eigvals([[3.0]])[0].real)
+"""
+    output_of(toolchain / "bin/python", "-m", "pip", "install", "--target", "old", wheel, folder=venv)
+    printed = output_of(*loader, toolchain / "bin/python", "-c", code, folder=venv, PYTHONPATH="old")
+    assert printed == "2.28 0.25 3.0\n"
+    assert "OpenBLAS" in output_of(*loader, packages / "reams/reams", "info", folder=venv)
+
+
+def test_a_c_program_links_the_wheels_library(wheel, venv):
+    install(venv, wheel)
+    code = "import reams; print(reams.get_include(), reams.get_library_dir())"
+    include, libraries = output_of("bin/python", "-c", code, folder=venv).split()
+    flags = [f"-I{include}", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lreams"]
+    output_of("cc", ROOT / "examples/eigenvalues.c", *flags, "-o", "program", folder=venv)
+    assert f"{libraries}/libreams.so" in output_of("ldd", "program", folder=venv)
+    np.save(venv / "a.npy", np.ones((200, 200)) + np.eye(200))
+    output_of("./program", "a.npy", "w.npy", folder=venv)
+    assert np.allclose(np.load(venv / "w.npy"), [1] * 199 + [201])
+
+
+def test_the_wheel_has_the_device_header(wheel, venv):
+    install(venv, wheel)
+    include = output_of("bin/python", "-c", "import reams; print(reams.get_include())", folder=venv).strip()
+    (venv / "program.cpp").write_text("""#include <reams/device.cuh>
+        int main() { float a[] = {2, 0, 0, 4}, value; return reams::det<2>(a, &value) || value != 8; }""")
+    output_of("c++", "-std=c++17", f"-I{include}", "program.cpp", "-o", "program", folder=venv)
+    output_of("./program", folder=venv)
+
+
+@pytest.mark.parametrize(("extra", "major"), [("cuda", 13), ("cuda12", 12)])
+def test_the_extras_need_no_toolkit(wheel, venv, extra, major):
     """With the emulator's driver, which cannot load what the real NVRTC has compiled."""
-    driver = ROOT / "build/release/emulator/libcuda.so.1"
-    if not driver.exists():
-        pytest.skip("the wheel has a GPU back end only where the CUDA toolkit's headers are")
-    venv = environment_with(f"{wheel}[cuda]", tmp_path)
-    (venv / driver.name).symlink_to(driver)
+    install(venv, f"{wheel}[{extra}]")
+    (venv / "libcuda.so.1").symlink_to(ROOT / "build/release/emulator/libcuda.so.1")
     code = f"""
 import reams
 reams.libraries("cuda")
@@ -68,30 +121,29 @@ try:
 except RuntimeError as error:
     assert "cannot load a kernel" in str(error), error
 {LOADED_FILES}"""
-    loaded = output_of(
-        "bin/python", "-c", code, folder=venv, LD_LIBRARY_PATH=venv, REAMS_CACHE_DIR=venv
-    ).split()
-    for name in ["nvrtc", "nvrtc-builtins", "cublas", "cusolver", "cusparse"]:
-        (file,) = (file for file in loaded if f"/lib{name}.so" in file)
+    loaded = output_of("bin/python", "-c", code, folder=venv, LD_LIBRARY_PATH=venv, REAMS_CACHE_DIR=venv)
+    for name in [f"nvrtc.so.{major}", "nvrtc-builtins.so", "cublas.so", "cusolver.so", "cusparse.so"]:
+        (file,) = (file for file in loaded.split() if f"/lib{name}" in file)
         assert file.startswith(str(venv))
 
 
-def test_installing_from_git(tmp_path):
+@pytest.mark.parametrize(
+    ("requirements", "tests"),
+    [
+        (["torch==2.1.*", "numpy==1.26.*"], ["arrays", "tracers", "torch_nets", "torch_versions"]),
+        (["torch==2.5.*"], ["arrays", "tracers", "torch_nets", "torch_versions", "torch"]),
+    ],
+    ids=["for_tensors", "for_gradients"],
+)
+def test_the_oldest_pytorch(wheel, venv, requirements, tests):
+    install(venv, wheel, *requirements, "pytest", "scipy", "setuptools")
+    files = [ROOT / f"tests/python/frameworks/test_{name}.py" for name in tests]
+    output_of("bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, folder=venv)
+
+
+def test_installing_from_git(venv):
     """This is the last commit, not the working tree."""
     commit = output_of("git", "rev-parse", "HEAD", folder=ROOT).strip()
-    check_eigh(environment_with(f"git+{ROOT.as_uri()}@{commit}", tmp_path))
-
-
-def test_a_build_without_cuda_passes_its_tests(tmp_path):
-    options = [
-        "-DREAMS_CUDA=OFF",
-        "-DREAMS_TESTS=ON",
-        "-DREAMS_PYTHON=ON",
-        f"-DPython_EXECUTABLE={sys.executable}",
-    ]
-    output_of("cmake", ROOT, *options, folder=tmp_path)
-    output_of("cmake", "--build", ".", "-j", os.cpu_count(), folder=tmp_path)
-    assert "built without the CUDA toolkit" in output_of("./reams", "info", folder=tmp_path)
-    output_of("ctest", "--output-on-failure", folder=tmp_path)
-    pytest_words = [sys.executable, "-m", "pytest", "-q", "-n", "auto"]
-    output_of("scripts/with-gpu.sh", tmp_path, *pytest_words, folder=ROOT)
+    install(venv, f"git+{ROOT.as_uri()}@{commit}")
+    check_eigh(venv)
+    check_readme(venv)

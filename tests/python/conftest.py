@@ -1,4 +1,6 @@
+import collections
 import importlib.util
+import itertools
 import os
 from pathlib import Path
 
@@ -9,12 +11,41 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OPENBLAS_THREAD_TIMEOUT="4", OMP_WAI
 import numpy as np
 import pytest
 
-from support import DEVICES, PRODUCT_PROVIDERS, PROVIDERS, Target
+from support import DEVICES, PRODUCT_PROVIDERS, PROVIDERS, Target, is_emulated
 
 # PyTorch carries as much of MAGMA as Reams uses.
 if (torch := importlib.util.find_spec("torch")) and "emulator" not in os.environ.get("LD_LIBRARY_PATH", ""):
     for library in Path(torch.origin).parent.glob("lib/libtorch_cuda_linalg.so"):
         os.environ.setdefault("REAMS_MAGMA", str(library))
+
+
+def parameters_of(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def needs_gpu(item):
+    targets = [x for x in parameters_of(item).values() if isinstance(x, Target)]
+    return any(x.device == "cuda" for x in targets) or "gpu" in item.fixturenames
+
+
+def pytest_collection_modifyitems(items):
+    """The emulator is slow. Of a test in all four types, it runs the two that differ in both ways. With
+    EMULATE_EVERY=n it runs every test, but only each nth of its cases."""
+    names = {item.nodeid for item in items}
+    every, cases_seen = int(os.environ.get("EMULATE_EVERY", "1")), collections.defaultdict(itertools.count)
+
+    def has_twins(item):
+        dtype = parameters_of(item).get("dtype")
+        if not isinstance(dtype, str) or dtype not in ("float64", "complex64"):
+            return False
+        return names.issuperset(item.nodeid.replace(dtype, other) for other in ("float32", "complex128"))
+
+    def is_spare(item):
+        if not needs_gpu(item) or not is_emulated():
+            return False
+        return has_twins(item) or next(cases_seen[item.nodeid.partition("[")[0]]) % every > 0
+
+    items[:] = [item for item in items if not is_spare(item)]
 
 
 def activate(target):

@@ -16,6 +16,12 @@ def product_and_addend(rng, batch, n, dtype):
     return [*system(rng, batch, n, dtype), random(rng, (*batch, n, 2), dtype)]
 
 
+def fractions(rng, batch, n, dtype):
+    """With denominators far from zero."""
+    a, b = matrices(2)(rng, batch, n, dtype)
+    return [a, b + b / abs(b)]
+
+
 def choices(rng, batch, n, dtype):
     return [rng.integers(2, size=(*batch, n, n)).astype(dtype), *matrices(2)(rng, batch, n, dtype)]
 
@@ -34,9 +40,9 @@ WITHOUT_STATUS = {
     "add": Operation(reams.add, matrices(2), (3,)),
     "subtract": Operation(reams.subtract, matrices(2), (3,)),
     "multiply": Operation(reams.multiply, matrices(2), (3,)),
-    "divide": Operation(reams.divide, matrices(2), (3,)),
+    "divide": Operation(reams.divide, fractions, (3,)),
     "conjugate": Operation(reams.conjugate, matrices(1), (3,)),
-    "where": Operation(reams.where, choices, (3,)),
+    "where": Operation(reams.where, choices, (3,), steps_in=(0,)),
     "vector_norm": Operation(by_name("vector_norm", axes="-1"), matrices(1), (3,)),
     "matrix_norm": Operation(by_name("matrix_norm"), matrices(1), (3,)),
     "scale": Operation(by_name("scale", factor=2.5), matrices(1), (3,)),

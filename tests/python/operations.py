@@ -31,6 +31,7 @@ class Operation:
     function: Callable
     inputs: Callable = one_definite  # (rng, batch shape, n, dtype) -> arrays
     sizes: tuple = (3, 16, 130)  # one for each kind of kernel
+    steps_in: tuple = ()  # floating inputs in which it is not continuous
 
 
 OPERATIONS = {

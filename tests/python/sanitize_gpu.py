@@ -16,6 +16,7 @@ import scipy.sparse
 
 import reams
 from every_operation import EVERY_OPERATION, results_of
+from fused_programs import kalman, kalman_inputs
 from sparse_support import scattered, solve
 from support import ROOT, Target, random
 
@@ -23,7 +24,7 @@ GPU = Target("cuda")
 TOOLS = {
     "memcheck": [],
     "initcheck": [],
-    "racecheck": ["--kernel-name", "kne=kernel"],  # ours alone; the other tools must see the vendors' writes
+    "racecheck": ["--kernel-name", "kns=reams_"],  # ours alone; the other tools must see the vendors' writes
 }
 REPORTED = 99  # the sanitizer's exit status when the program succeeds, but with reports
 # These of cuSOLVER's read workspace that it has not written. test_eig.py shows that it does no harm.
@@ -66,7 +67,14 @@ def sparse(method, **options):
     solve(GPU, method, a, np.ones(301), maxiter=3, **options)
 
 
+def fused(n):
+    """A scan, its gradient and their sums over the batch."""
+    model, *rest = kalman_inputs(rng(), "float32", 37, 3, n, n // 2)
+    GPU.run(reams.fuse(reams.grad(lambda f, *rest: kalman((f, *model[1:]), *rest)[2].sum())), model[0], *rest)
+
+
 def calls():
+    yield from (functools.partial(fused, n) for n in (3, 13))
     for name, operation in EVERY_OPERATION.items():
         for n in {*operation.sizes, *([7, 13, 27, 50, 100] if name in EVERY_LAYOUT else [])}:
             yield functools.partial(from_the_table, name, n, "float32")
@@ -87,10 +95,10 @@ def families_run_by(call):
 
 
 def families_left_out():
-    files = (ROOT / "src/kernels/gpu").glob("*.h")
+    files = (ROOT / "src/kernels").glob("*/*.h")
     with ThreadPoolExecutor() as pool:
         ran = set().union(*pool.map(families_run_by, calls()))
-    return {file.stem for file in files if "run_block" in file.read_text()} - ran
+    return {file.stem for file in files if "void run_block" in file.read_text()} - ran
 
 
 def reports_by_function(log):

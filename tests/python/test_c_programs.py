@@ -1,10 +1,8 @@
 """Programs that use the library from outside."""
 
-import importlib.util
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,49 +76,3 @@ def test_exactly_the_header_is_exported(library):
     header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/reams.h").read_text(), flags=re.S)
     listed = output_of("nm", "--defined-only", "-D" if library.endswith("so") else "-g", BUILD / library)
     assert set(re.findall(r" [A-Z] (\w+)", listed)) == set(re.findall(r"\b(reams_\w+)\(", header))
-
-
-def published_dlpack_header():
-    for package, place in [("tvm_ffi", "include/dlpack/dlpack.h"), ("torch", "include/ATen/dlpack.h")]:
-        if spec := importlib.util.find_spec(package):
-            return Path(spec.origin).parent / place
-    pytest.skip("needs the published dlpack.h, from apache-tvm-ffi or PyTorch")
-
-
-def test_our_dlpack_structs_match_the_published_header(tmp_path):
-    array = {
-        "data": "data",
-        "device_type": "device.device_type",
-        "device_id": "device.device_id",
-        "ndim": "ndim",
-    }
-    array |= {name: f"dtype.{name}" for name in ["code", "bits", "lanes"]}
-    array |= {name: name for name in ["shape", "strides", "byte_offset"]}
-    legacy = {"manager": "manager_ctx", "deleter": "deleter"} | {
-        f"array.{k}": f"dl_tensor.{v}" for k, v in array.items()
-    }
-    versioned = legacy | {"major": "version.major", "minor": "version.minor", "flags": "flags"}
-    same = {
-        "DLPACK_MAJOR": "DLPACK_MAJOR_VERSION",
-        "DLPACK_READ_ONLY": "DLPACK_FLAG_BITMASK_READ_ONLY",
-        "DLPACK_PINNED": "kDLCUDAHost",
-        "DLPACK_MANAGED": "kDLCUDAManaged",
-    } | {f"DLPACK_{name.upper()}": f"kDL{name}" for name in ["CPU", "CUDA", "Int", "Float", "Complex"]}
-    for struct, fields in [
-        ("struct DLManagedTensor", legacy),
-        ("struct DLManagedTensorVersioned", versioned),
-    ]:
-        same[f"sizeof({struct})"] = f"sizeof({struct})"
-        for ours, theirs in fields.items():
-            same[f"offsetof({struct}, {ours})"] = f"offsetof({struct}, {theirs})"
-            same[f"sizeof((({struct} *)0)->{ours})"] = f"sizeof((({struct} *)0)->{theirs})"
-
-    def values(header, expressions):
-        prints = "".join(f'printf("%d\\n", (int)({expression}));' for expression in expressions)
-        source = (
-            f'#include <stddef.h>\n#include <stdio.h>\n#include "{header}"\nint main(void) {{ {prints} }}'
-        )
-        output_of("cc", "-xc", "-", "-o", tmp_path / "layout", input=source)
-        return output_of(tmp_path / "layout").split()
-
-    assert values(ROOT / "src/core/dlpack.h", same) == values(published_dlpack_header(), same.values())

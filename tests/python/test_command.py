@@ -248,7 +248,7 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_an_error(matrices):
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "LD_LIBRARY_PATH": ""}
     assert "eigh on cpu" in command("eigh", matrices, env=hidden).stdout
     done = command("eigh", matrices, "--device", "cuda", env=hidden)
-    assert done.returncode == 1 and ("NVIDIA driver" in done.stderr or "CUDA toolkit" in done.stderr)
+    assert done.returncode == 1 and "NVIDIA driver" in done.stderr
 
 
 def test_warming_leaves_nothing_to_compile(gpu, matrices, tmp_path):

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-import scipy.linalg
 
 import reams
 from general_matrices import assert_leaders_positive, hard_matrices, phase_of_leaders
-from support import FLOATING, assert_within, bound, exact, largest, norm, random, run_python, unitary
+from support import DEVICES, FLOATING, assert_within, bound, exact, largest, norm, random, run_python, unitary
 
 
 def residual(a, w, v):
@@ -16,11 +15,7 @@ def check_eig(target, a, values_too=False):
     (w, v), info = target.run(reams.eig, a, return_info=True)
     assert not info.any()
     assert w.dtype == v.dtype == np.result_type(a, np.complex64)
-    limit = bound(a) * norm(exact(a) / largest(a))
-    if reams.last_provider() != "team":  # LAPACK's balancing can spoil the vectors of graded matrices
-        members = (a / largest(a)).astype(a.dtype).reshape(-1, *a.shape[-2:])
-        limit = np.maximum(limit, [10 * residual(member, *scipy.linalg.eig(member)) for member in members])
-    assert_within(residual(a, w, v), limit)
+    assert_within(residual(a, w, v), bound(a) * norm(exact(a) / largest(a)))
     assert_within(np.abs(np.linalg.norm(exact(v), axis=-2) - 1), bound(a))
     assert_leaders_positive(v)
     assert np.array_equal(w, np.sort(w))
@@ -113,6 +108,22 @@ def test_balancing_undoes_a_change_of_units(device, dtype, reach, n, rng):
     units = 2.0 ** np.round(np.log2(np.geomspace(1, reach, n)))
     w, _ = check_eig(device, (a * units[:, None] / units).astype(dtype))
     assert_within(np.abs(w - np.sort(np.linalg.eigvals(exact(a)).astype(complex))), 10 * bound(a))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_balancing_does_not_spoil_the_vectors(target, dtype, rng):
+    small = np.array([[2, 3, 2, 2], [1, 3, 3, 3], [1, 3, 2, 1], [3, 1, 2, 1]])
+    check_eig(target, (small * [1, 1e-5, 1e-10, 1e-15]).astype(dtype))
+    for n in (12, 70) if target in DEVICES else (12,):
+        graded = (random(rng, (3, n, n), dtype) * np.geomspace(1, 1e-15, n)).astype(dtype)
+        check_eig(target, np.concatenate([graded, graded.swapaxes(1, 2)]))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("n", [33, 47])
+def test_subnormal_noise(device, dtype, n, rng):
+    sizes = np.finfo(dtype).tiny * np.geomspace(1, 1e-6, 12)[:, None, None]
+    check_eig(device, (np.eye(n) + sizes * random(rng, (12, n, n), dtype)).astype(dtype), values_too=True)
 
 
 @pytest.mark.parametrize("n", [4, 12])

@@ -40,6 +40,15 @@ def test_complex_division_at_the_ends_of_the_range(device):
     assert_within(np.abs(device.run(reams.divide, a, a * 1j) + 1j), 1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_division_above_half_the_largest_number(device, dtype):
+    most = np.finfo(dtype).max
+    a, b = np.array(
+        [[most, most + most * 1j, most + most * 1j], [most + most * 1j, most - most * 1j, 2 + 2j]], dtype
+    )
+    assert device.run(reams.divide, a, b).tolist() == [0.5 - 0.5j, 1j, most / 2]
+
+
 def test_numbers_take_the_precision_of_arrays(device):
     assert_same_bits(device.run(reams.multiply, np.ones(2, "f4"), 2.5), np.full(2, 2.5, "f4"))
     assert device.run(reams.where, np.array([0.5, 0]), 1, np.full(2, 7)).tolist() == [1, 7]

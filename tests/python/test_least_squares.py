@@ -143,20 +143,20 @@ def test_a_shared_matrix_broadcasts_and_fails_for_all_its_members(device, rng):
     for design in (a, np.broadcast_to(a, (2, 5, 13, 9))):
         (x, residuals, rank, s), info = device.run(reams.lstsq, design, b, return_info=True)
         assert info.tolist() == [[0, 0, 0, -1, 0], [-1] * 5] and np.array_equal(rank, np.where(info, -1, 9))
-        assert all(np.isnan(result[info != 0]).all() for result in (x, residuals, s))
+        assert np.isnan(s[info != 0]).all() and np.isnan(x[1]).all() and np.isnan(residuals[1]).all()
+        assert np.isnan(x[0, 3]).all(0).tolist() == np.isnan(residuals[0, 3]).tolist() == [False, False, True]
         assert_within(norm(x[0, :3] - true_pinv(a[0]) @ b[:3]), 10 * bound(a) * norm(x[0, :3]))
 
 
 def test_a_shared_matrix_is_factored_once(gpu, rng):
     reams.set_provider("cusolver", "cuda")
-    a = np.broadcast_to(random(rng, (3, 60), "float32"), (40_000, 3, 60))  # more than one chunk of cuSOLVER's
-    gpu.run(reams.lstsq, a[:1], np.ones(3, "float32"))
-    gpu.run(reams.lstsq, a, np.ones((3, 0), "float32"))
+    a = np.broadcast_to(random(rng, (3, 60), "float64"), (40_000, 3, 60))  # more than one chunk of cuSOLVER's
+    for matrices, sides in [(a[:1], np.ones(3))] * 2 + [(a, np.ones((3, 0)))]:
+        gpu.run(reams.lstsq, matrices, sides)
     names = [event.name for event in reams.events("cuda")]
-    calls = [k for k, name in enumerate(names) if name == "enqueue lstsq"]
-    assert names[calls[-2] : calls[-1]].count("solve by cuSOLVER") == names[: calls[-2]][-12:].count(
-        "solve by cuSOLVER"
-    )
+    ends = [k for k, name in enumerate(names) if name == "enqueue lstsq"]
+    alone, shared = names[ends[-3] : ends[-2]], names[ends[-2] : ends[-1]]
+    assert shared.count("solve by cuSOLVER") == alone.count("solve by cuSOLVER")
 
 
 def test_many_right_hand_sides(device, rng):
@@ -175,9 +175,10 @@ def test_scale_does_not_matter(device, dtype, reach, rng):
 
 
 def test_an_overflowing_singular_value_is_reported(device):
-    a = np.array([np.full((3, 3), 3e38), np.eye(3)], "float32")
+    a = np.array([np.full((3, 3), 1e308), np.eye(3)])
     for function in (reams.matrix_rank, reams.pinv, reams.cond):
         assert device.run(function, a, return_info=True)[1].tolist() == [-1, 0]
+    assert device.run(reams.matrix_rank, np.full((3, 3), 3e38, "float32")) == 1
 
 
 @pytest.mark.parametrize(("m", "n", "sides"), [(0, 3, 2), (3, 0, 2), (4, 3, 0)])
@@ -211,6 +212,13 @@ def test_a_singular_matrix_is_no_failure_for_cond(device):
         value, info = device.run(reams.cond, a, p, return_info=True)
         assert np.array_equal(value, [np.inf, 0 if p == -2 else np.inf, np.nan], equal_nan=True)
         assert info.tolist() == [0, 0, -1]
+
+
+@pytest.mark.parametrize("p", ["fro", "nuc"])
+def test_cond_past_the_reach_of_singular_values(device, p):
+    assert device.run(reams.cond, np.ones((2, 2)), p) == np.inf
+    graded = np.array([[1, 1e-30, 2], [3, 2e-30, 1], [1, 1e-30, 1]])
+    assert_within(np.abs(device.run(reams.cond, graded, p) / np.linalg.cond(graded, p) - 1), 1e-13)
 
 
 @pytest.mark.parametrize(
@@ -247,6 +255,9 @@ def test_tall_views_and_bad_members(device, dtype, rng):
             spoiled[k][1, -1, 2], spoiled[k][4, 0, 0] = np.nan, np.inf
             results, info = device.run(function, *spoiled, return_info=True)
             assert info.tolist() == [0, -1, 0, 0, -1]
-            for got, wanted in zip(results, clean, strict=True):
+            for place, (got, wanted) in enumerate(zip(results, clean, strict=True)):
                 assert_same_bits(got[info == 0], wanted[info == 0])
+                if k == 1 and place < 2:  # x and the residuals lose only those columns
+                    assert np.isnan(got[1, ..., 2]).all() and np.isnan(got[4, ..., 0]).all()
+                    continue
                 assert np.all(got[info != 0] == -1 if got.dtype.kind == "i" else np.isnan(got[info != 0]))

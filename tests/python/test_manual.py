@@ -1,7 +1,9 @@
 """The manual's C programs and its uses of the command, run as they are written."""
 
+import gzip
 import os
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from support import BUILD, ROOT, positive_definite, random
 from test_c_programs import output_of
 from test_command import command
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # These build, install, test or measure Reams, and have tests of their own.
 TOOLS = ("make", "cmake", "cc", "pip", "python", "git", "mpirun")
@@ -35,6 +37,7 @@ def folder(tmp_path, rng):
         "%%MatrixMarket matrix coordinate real general\n3 2 3\n1 1 2\n2 2 4\n3 1 1\n"
     )
     (tmp_path / "b.mtx").write_text("%%MatrixMarket matrix array real general\n3 1\n2\n4\n1\n")
+    (tmp_path / "d.mtx.gz").write_bytes(gzip.compress(b"%%MatrixMarket matrix array real general\n1 1\n2\n"))
     return tmp_path
 
 
@@ -44,6 +47,24 @@ def test_c(folder, code, printed):
     flags = ["-std=c11", "-pedantic", "-Wall", "-Werror", f"-I{ROOT}/include", f"-Wl,-rpath,{BUILD}"]
     output_of("cc", *flags, "program.c", BUILD / "libreams.so.0", "-o", "program", cwd=folder)
     assert output_of(folder / "program", cwd=folder) == printed
+
+
+def test_every_example_checks_every_call(tmp_path):
+    """Against a copy of the header in which no status may be ignored."""
+    header = (ROOT / "include/reams.h").read_text()
+    strict, count = re.subn(
+        r"^reams_status ", r"__attribute__((warn_unused_result)) \g<0>", header, flags=re.M
+    )
+    assert count > 50
+    (tmp_path / "reams.h").write_text(strict)
+    sources = [case.values[0] for case in snippets("c")]
+    sources += [path.read_text() for path in ROOT.glob("examples/**/*.c")]
+    for source in sources:
+        compiler = "mpicc" if "<mpi.h>" in source else "cc"
+        if shutil.which(compiler):
+            (tmp_path / "program.c").write_text(source)
+            flags = ["-S", "-D_GNU_SOURCE", "-Werror=unused-result", "-I."]
+            output_of(compiler, *flags, "program.c", cwd=tmp_path)
 
 
 def uses(code):

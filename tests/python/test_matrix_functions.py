@@ -130,6 +130,32 @@ def test_a_pole_at_zero_is_a_failure(device, name, p):
         device.run(reams.matrix_function, a, name, p)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_whole_powers_of_an_indefinite_matrix(device, dtype, rng):
+    assert_within(
+        np.abs(device.run(reams.matrix_function, np.diag([4, -9]), "power", 2) - np.diag([16, 81])), 0
+    )
+    a = with_spectrum(rng, [np.linspace(-2, 3, 4), -np.linspace(1, 2, 4)], dtype)
+    for p in (0, 1, 2, 3, -1, -2):
+        expected = np.linalg.matrix_power(exact(a), p)
+        assert_within(
+            norm(device.run(reams.matrix_function, a, "power", p) - expected), 10 * bound(a) * norm(expected)
+        )
+
+
+@pytest.mark.parametrize(("name", "p"), [("sqrt", None), ("power", 0.5), ("power", 1.5)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_only_noise_is_clamped(device, name, p, dtype):
+    noise = np.sqrt(np.finfo(dtype).eps)
+    a = np.array([np.diag(w) for w in [(4, -9), (-4, -9), (1, -2 * noise), (1, -noise / 2)]], dtype)
+    result, info = device.run(reams.matrix_function, a, name, p, return_info=True)
+    assert info.tolist() == [1, 2, 1, 0] and np.isnan(result[:3]).all()
+    assert_within(np.abs(result[3] - np.diag([1, 0])), 0)
+    with pytest.raises(np.linalg.LinAlgError, match="is not positive"):
+        device.run(reams.matrix_function, a, name, p)
+    assert_within(np.abs(device.run(reams.matrix_function, a[1], name, p, atol=1) - np.eye(2)), 0)
+
+
 def test_the_root_of_a_semidefinite_matrix(device):
     assert_within(
         np.abs(device.run(reams.matrix_function, np.diag([4, -1e-17, 0]), "sqrt") - np.diag([2, 0, 0])), 0

@@ -1,5 +1,7 @@
 """Reading Matrix Market files."""
 
+import errno
+import gzip
 import locale
 import os
 import shutil
@@ -16,6 +18,7 @@ from support import shared_data
 
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 SYMMETRIC = BANNER.replace("general", "symmetric")
+INTEGERS = "%%MatrixMarket matrix array integer general\n"
 CLEAN = BANNER + "% a comment\n2 3 3\n1 1 1.5e+00\n2 3 -2.5e-01\n1 3 4\n"
 VALUES = [[1.5, 0, 4], [0, 0, -0.25]]
 
@@ -92,11 +95,32 @@ def test_what_scipy_writes(tmp_path, rng, symmetry, dtype, is_sparse):
         CLEAN.rstrip(),
         CLEAN.replace("1 3 4", "% the last\n+1 03 +4. % and a remark"),
         CLEAN.replace("1.5e+00", "1.5" + "0" * 5000 + "1"),
+        CLEAN[1:],
+        CLEAN.replace("2 3 3", "2. 3.0 3e0").replace("1 3 4", "1.000e+00 0.3D1 4"),
+        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN[:60].encode()) + gzip.compress(CLEAN[60:].encode()),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_files_as_people_save_them(file, text):
     assert densely(file(text)).tolist() == VALUES
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_unsigned_integers(tmp_path, dtype, is_sparse):
+    a = np.array([[2**32 - 1, 0], [3, 4]], dtype)
+    scipy.io.mmwrite(tmp_path / "a.mtx", scipy.sparse.coo_array(a) if is_sparse else a)
+    assert densely(tmp_path / "a.mtx").tolist() == a.tolist()
+
+
+def test_integers_written_as_reals(file):
+    text = f"{INTEGERS}5 1\n3.0e+00\n-1.2E2\n7.\n0.5d1\n{2**53 + 1}.00\n"
+    assert densely(file(text)).ravel().tolist() == [3, -120, 7, 5, 2**53 + 1]
+
+
+def test_a_gzipped_file_that_holds_more_entries_than_bytes(file):
+    assert densely(file(gzip.compress(f"{INTEGERS}300 300\n".encode() + b"1\n" * 90000))).sum() == 90000
 
 
 @pytest.mark.parametrize("place", ["2 1", "1 2"])
@@ -124,9 +148,10 @@ def test_a_locale_with_a_decimal_comma(file, tmp_path, monkeypatch):
         locale.setlocale(locale.LC_NUMERIC, kept)
 
 
-def test_a_pipe():
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pipe(pack):
     reading, writing = os.pipe()
-    os.write(writing, CLEAN.encode())
+    os.write(writing, pack(CLEAN.encode()))
     os.close(writing)
     assert densely(f"/dev/fd/{reading}").tolist() == VALUES
     os.close(reading)
@@ -140,7 +165,7 @@ def test_a_pipe():
         (CLEAN.replace("a comment", "a" * 2**16), "line 2: it is longer than the limit of 65536 bytes"),
         (SYMMETRIC + "2 2 2\n2 1 5\n1 2 5\n", "line 4: this entry and that of line 3 lie on opposite sides"),
         (CLEAN.encode("utf-16"), "line 1: it holds a zero byte"),
-        (CLEAN.replace("real", "quaternion"), "line 1: the field must be real, double, complex, integer or"),
+        (CLEAN.replace("real", "quaternion"), "line 1: the field must be real, double, complex, integer, "),
         (CLEAN.replace(" general", ""), "line 1: the symmetry is missing"),
         (CLEAN.replace("general", "symmetric"), "line 3: .* must be square, got 2 x 3"),
         (BANNER + "%\n", "line 2: it ends before the line of sizes"),
@@ -162,9 +187,33 @@ def test_a_pipe():
         (CLEAN.replace("1 3 4", "1 3 4D"), 'line 6: the value must be a number, got "4D"'),
         (CLEAN.replace("1 3 4", "1 3 4 5"), 'line 6: unexpected "5" after the entry'),
         (CLEAN.replace("real", "integer"), "line 4: the value must be a whole number"),
+        (INTEGERS + "1 1\nnan\n", "line 3: the value must be a whole number"),
+        (INTEGERS + "1 1\n1e19\n", "line 3: the value must be from"),
+        (INTEGERS.replace("integer", "unsigned-integer") + f"1 1\n{2**63}\n", "line 3: .* from 0 to"),
+        (gzip.compress(CLEAN.encode())[:-4], "its gzip data is cut short"),
+        (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "its gzip data is damaged"),
+        (gzip.compress(CLEAN.replace("2 3 3", "2 3 99999999").encode()), "line 3: it declares 99999999"),
     ],
-    ids=range(24),
+    ids=range(30),
 )
 def test_bad_files_name_their_line(file, text, cause):
-    with pytest.raises(OSError, match=cause):
+    with pytest.raises(OSError, match=cause) as caught:
         reams.sparse.mmread(file(text))
+    assert caught.value.errno is None
+
+
+def test_the_systems_errors_are_pythons(file, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    cases = [
+        (tmp_path / "missing\udcff.mtx", FileNotFoundError, errno.ENOENT),
+        (tmp_path, IsADirectoryError, errno.EISDIR),
+        (file(CLEAN) / "a.mtx", NotADirectoryError, errno.ENOTDIR),
+        (tmp_path / "loop", OSError, errno.ELOOP),
+    ]
+    file(CLEAN).chmod(0)
+    if not os.access(tmp_path / "a.mtx", os.R_OK):  # root reads anything
+        cases.append((tmp_path / "a.mtx", PermissionError, errno.EACCES))
+    for path, kind, number in cases:
+        with pytest.raises(kind) as caught:
+            reams.sparse.mmread(path)
+        assert (caught.value.errno, caught.value.filename) == (number, str(path))

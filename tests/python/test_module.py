@@ -1,5 +1,7 @@
 """The Python surface: arguments, errors and arrays of other libraries."""
 
+import ctypes
+import functools
 import gc
 import pickle
 import weakref
@@ -106,6 +108,62 @@ def test_dlpack_shares_memory_and_frees_it_once():
     assert alive() is None
 
 
+def flags_of(capsule):
+    """Of a DLManagedTensorVersioned."""
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(address + 24).value
+
+
+def test_dlpack_says_when_it_copies_and_refuses_other_devices(device):
+    t, is_copied = reams.Tensor([1.0], device.device), 2
+    export = functools.partial(t.__dlpack__, max_version=(1, 0))
+    assert [flags_of(export(copy=copy)) for copy in (None, False, True)] == [0, 0, is_copied]
+    assert flags_of(export(dl_device=(1, 0))) == is_copied * (device.device != "cpu")
+    for place in [(10, 0), (13, 0), (1, 1), (2, 99), (2, -1)]:
+        with pytest.raises(BufferError):
+            export(dl_device=place)
+    with pytest.raises(BufferError, match=r"DLPack's device \(10, 0\)"):
+        reams.inv(Producer(np.eye(2), (10, 0)))
+
+
+class Producer:
+    """An array of a library that Reams does not know, which passes only these keywords on."""
+
+    def __init__(self, array, place=(1, 0), **keywords):
+        self.array, self.place, self.keywords = array, place, keywords
+
+    def __dlpack_device__(self):
+        return self.place
+
+    def __dlpack__(self, **_):
+        return self.array.__dlpack__(**self.keywords)
+
+
+def test_an_unknown_array_is_written_only_if_it_says_that_it_can_be():
+    a, one = np.zeros(1), reams.Tensor([1.0], "cpu")
+    for doubtful in [Producer(a), Producer(a, max_version=(1, 0), copy=True)]:
+        with pytest.raises(ValueError, match="read-only"):
+            reams.add(one, one, out=reams.Tensor.from_dlpack(doubtful))
+        assert reams.add(doubtful, 1) == 1
+    sure = Producer(a, max_version=(1, 0))
+    assert reams.add(sure, 1, out=sure) is sure and a == 1
+
+
+def test_a_consumer_that_might_write_to_a_read_only_tensor_gets_a_copy():
+    a = np.broadcast_to(np.arange(2.0), (2,))
+    shared = reams.Tensor.from_dlpack(a)
+    got = np.from_dlpack(Producer(shared))
+    assert np.array_equal(got, a) and not np.shares_memory(got, a)
+    with pytest.raises(BufferError, match="read-only"):
+        shared.__dlpack__(copy=False)
+
+
+def test_numpy_gets_no_copy_that_it_forbade():
+    with pytest.raises(ValueError, match="without a copy"):
+        reams.Tensor([1.0], "cpu").__array__("float32", copy=False)
+
+
 def test_resize_keeps_elements_and_spares_shared_memory(device):
     t = reams.Tensor([[1, 2], [3, 4]], device.device)
     t.resize([3, 2])
@@ -199,6 +257,14 @@ def test_masked_arrays_are_refused():
 def test_map_needs_a_result_for_each_item():
     with pytest.raises(ValueError, match=r"its 2 items on their first axis; got shape \(\)"):
         reams.map(reams.linalg.norm, [np.eye(3), 2 * np.eye(3)])
+
+
+def test_maps_keywords_mean_what_they_would_for_one_item(rng):
+    items = list(rng.integers(9, size=(3, 3, 3)))
+    for axis in [0, 1, -2, (0, 1)]:
+        assert np.array_equal(reams.map(reams.sum, items, axis=axis), [x.sum(axis) for x in items])
+    with pytest.raises(TypeError, match="no `out`"):
+        reams.map(reams.conjugate, items, out=np.zeros((3, 3, 3), int))
 
 
 def test_an_absurd_thread_count_changes_nothing():

@@ -141,6 +141,62 @@ def test_the_device_is_chosen_at_the_first_run(device):
     assert net.device.startswith(device.device) and workspace["b"].numpy().tolist() == [2, 2]
 
 
+FILTER = [
+    Step("transpose", "f", "_ft"),
+    Step("matmul", ["f", "p"], "_fp"),
+    Step("matmul", ["_fp", "_ft"], "p"),
+    Step("add", ["p", "q"], "p"),
+    Step("cholesky", "p", "factor", info="definite"),
+    Step("solve", ["p", "x"], "x", info="regular"),
+    Step("transpose", "x", "row"),
+]
+
+
+def test_a_fused_net_keeps_its_names_and_statuses(device, rng):
+    f, x = rng.normal(size=(3, 3)), rng.normal(size=(5, 3, 1))
+    p, q = positive_definite(rng, (2, 5, 3, 3), "float64")
+    p[1], q[1], q[3] = 0, 0, -99 * np.eye(3)
+
+    def run(fuse):
+        workspace = Workspace(
+            {name: device.put(a.copy()) for name, a in zip("fpqx", (f, p, q, x), strict=True)}
+        )
+        net = Net(workspace, FILTER, fuse=fuse)
+        net.run()
+        net.prepare()
+        net.run()
+        workspace["f"] = device.put(f.T.copy())
+        net.run()
+        return {name: tensor.numpy() for name, tensor in workspace.items()}
+
+    fused, plain = run(True), run(False)
+    assert list(fused) == list(plain) and np.flatnonzero(fused["definite"]).tolist() == [1, 3]
+    for name, wanted in plain.items():
+        np.testing.assert_allclose(fused[name], wanted, rtol=1e-9, strict=True)
+
+
+def test_a_fused_net_runs_as_a_fused_function_does():
+    workspace = Workspace(a=np.ones((100, 2, 2)))
+    reams.fuse(lambda a: a @ a + a)(workspace["a"])
+    provider = reams.last_provider()
+    for fuse in False, True:
+        Net(workspace, [("matmul", ["a", "a"], "_b"), ("add", ["_b", "a"], "c")], fuse=fuse).run()
+        assert (reams.last_provider() == provider) == fuse and (workspace["c"] == 3).all()
+
+
+def test_a_fused_net_names_the_step_that_failed():
+    steps = [("inv", "a", "_x"), ("cholesky", "_x", "factor")]
+    with pytest.raises(reams.LinAlgError, match=r"step 1: cholesky: .*batch index \(1"):
+        Net(Workspace(a=np.stack([np.eye(2), -np.eye(2)])), steps, fuse=True).run()
+
+
+def test_a_fused_net_sees_writes_through_another_name():
+    a = np.arange(4.0)
+    workspace = Workspace(a=a, backwards=a[::-1])
+    Net(workspace, [("add", ["a", "a"], "a"), ("copy", "backwards", "b")], fuse=True).run()
+    assert workspace["b"].numpy().tolist() == [6, 4, 2, 0]
+
+
 def test_only_arrays_go_in():
     with pytest.raises(TypeError, match="got list for 'a'"):
         Workspace(a=[1.0])

@@ -185,7 +185,7 @@ def test_errors_quote_the_shapes():
     for a, b, quoted in [
         ((2, 3), (4, 5), r"\(2, 3\) and \(4, 5\)"),
         ((2, 3, 3), (4, 3, 3), r"a is \(2, 3, 3\), b is \(4, 3, 3\)"),
-        ((), (2,), r"\(\) and \(2,\)"),
+        ((), (2,), r"a must have at least 1 axis, got shape \(\)"),
     ]:
         with pytest.raises(ValueError, match=quoted):
             reams.matmul(np.ones(a), np.ones(b))

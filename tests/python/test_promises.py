@@ -1,4 +1,4 @@
-"""What holds for every operation: any view in and out, and one bad matrix is one bad matrix."""
+"""What holds for every operation: any view in and out, right derivatives, and a bad matrix stands alone."""
 
 import weakref
 
@@ -15,6 +15,7 @@ from support import (
     assert_same_bits,
     assert_within,
     is_emulated,
+    random,
     to_numpy,
 )
 
@@ -125,8 +126,11 @@ def test_one_bad_matrix_is_one_bad_matrix(device, operation, n, dtype, rng):
         spoiled[poisoned].reshape(len(bad), -1)[bad, -1] = [np.nan, np.inf][: bad.sum()]
         *results, info = run(device, operation, spoiled)
         assert np.array_equal(info, np.where(bad, -1, 0))
-        for got, wanted in zip(results, clean, strict=False):
+        for place, (got, wanted) in enumerate(zip(results, clean, strict=False)):
             assert_same_bits(got[~bad], wanted[~bad])
+            if poisoned > 0 and place < 2:  # a right-hand side loses only its own solution and residual
+                assert_same_bits(got[..., 0], wanted[..., 0])
+                got = got[..., -1]
             assert np.all(got[bad] == -1 if got.dtype.kind == "i" else np.isnan(got[bad]))
 
 
@@ -212,6 +216,44 @@ def test_results_do_not_depend_on_earlier_calls(device, operation, n, dtype, rng
     run(device, operation, [a if a.dtype.kind == "i" else a * factors for a in inputs])
     for got, wanted in zip(run(device, operation, inputs), first, strict=True):
         assert_same_bits(got, wanted)
+
+
+# ---- Derivatives ----
+
+
+def inner(a, b):
+    return sum(np.vdot(x, y).real for x, y in zip(a, b, strict=True))
+
+
+@each_operation
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_derivatives_agree_with_finite_differences(device, operation, dtype, rng):
+    """Forward along a random direction, in every entry of every result; and reverse against that."""
+    inputs = operation.inputs(rng, (2,), 3, dtype)
+    moving = [k for k, a in enumerate(inputs) if a.dtype.kind != "i" and k not in operation.steps_in]
+    primals = [inputs[k] for k in moving]
+    tangents = [random(rng, a.shape, dtype) for a in primals]
+
+    def function(*arrays):
+        given = dict(enumerate(inputs)) | dict(zip(moving, arrays, strict=True))
+        return [x for x in as_list(operation.function(*given.values())) if x.dtype.kind != "i"]
+
+    def on_device(arrays):
+        return [device.put(a) for a in arrays]
+
+    h = 1e-6
+    ahead, behind = (function(*(a + s * t for a, t in zip(primals, tangents, strict=True))) for s in (h, -h))
+    results, changes = reams.jvp(function, on_device(primals), on_device(tangents))
+    assert_close([np.asarray(x) for x in results], function(*primals), 3)
+    changes = [np.asarray(x) for x in changes]
+    for change, x, y in zip(changes, ahead, behind, strict=True):
+        assert_within(np.abs(change - (x - y) / (2 * h)), 1e-7 * (1 + np.abs(change).max()))
+
+    cotangents = [random(rng, x.shape, x.dtype) for x in changes]
+    gradients = [np.asarray(x) for x in reams.vjp(function, *on_device(primals))[1](cotangents)]
+    assert [(x.shape, x.dtype) for x in gradients] == [(x.shape, x.dtype) for x in primals]
+    scale = np.sqrt(inner(gradients, gradients) * inner(tangents, tangents))
+    assert_within(abs(inner(gradients, tangents) - inner(cotangents, changes)), 1e-12 * scale)
 
 
 # ---- Hard matrices, in place of the first input ----

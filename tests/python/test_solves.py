@@ -360,7 +360,8 @@ def test_the_largest_complex_systems_of_one_kernel(team, n, sides, rng):
     a[4, 7] = 0
     a[5, -1, -1], b[6, -1, -1] = np.inf, np.nan
     x, info = team.run(reams.solve, a, b, return_info=True)
-    assert info.tolist() == [0, 0, n, 41, n, -1, -1] and np.isnan(x[2:]).all()
+    assert info.tolist() == [0, 0, n, 41, n, -1, -1] and np.isnan(x[2:6]).all()
+    assert np.array_equal(np.isnan(x[6]), np.broadcast_to(np.arange(sides) == sides - 1, x[6].shape))
     assert_solves(plain, x[:2] * columns.mT, b[:2])
     x, info = team.run(reams.inv, a, return_info=True)
     assert info.tolist() == [0, 0, n, 41, n, -1, 0] and np.isnan(x[2:6]).all()

@@ -37,7 +37,7 @@ def problem(tmp_path, monkeypatch, rng):
 @pytest.mark.parametrize("side", ["b.mtx", "b.npy"])
 def test_from_files_to_the_answer(device, problem, side):
     done = lstsq("--device", device.device, "a.mtx", side, "-o", "out", "--damp", 0.5)
-    assert (done.returncode, done.stderr) == (0, "") and "stopped by tolerance" in done.stdout
+    assert (done.returncode, done.stderr) == (0, "") and "stopped by stagnation" in done.stdout
     assert_near(np.load("out/x.npy"), dense_solution(*problem, 0.5), 1e-10)
 
 

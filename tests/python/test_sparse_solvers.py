@@ -45,7 +45,7 @@ def test_known_answers(place, method):  # noqa: F811
     a = [[1, 0, 2, 0, 0], [3, 0, 0, 4, 0], [0, 5, 0, 0, 6], [0, 7, 8, 0, 0], [0, 9, 1, 0, 0], [0, 0, 1, 1, 1]]
     result = solve(place, method, np.array(a), np.arange(6))
     assert_within(abs(result.x - [-2.306138436, 0.317221009, 0.210247849, 2.136740722, 0.138821112]), 1e-9)
-    assert result.converged and result.reason == "tolerance" and result.iterations <= 6
+    assert result.converged and result.iterations <= 6
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -86,23 +86,23 @@ def published(name):
     return a, b, dense_solution(a.toarray(), b)
 
 
-@pytest.mark.parametrize("tol", [None, 0])
+@pytest.mark.parametrize("tol", [None, 1e-12])
 @pytest.mark.parametrize("name", ["illc1033", "well1850", "ash219", "abb313", "lp_e226", "Franz6_id1959_aug"])
 def test_published_problems(device, method, name, tol):
     if name != "ash219":
         skip_if_emulated(device)
     a, b, x = published(name)
     result = solve(device, method, a, b, tol=tol)
-    assert result.converged and (tol is None or result.reason == "stagnation")
+    assert result.converged and result.reason == ("tolerance" if tol else "stagnation")
     assert_within(abs(norm(a @ result.x - b) - norm(a @ x - b)), 1e-8 * norm(b))
-    assert_within(norm(result.x), 1.001 * norm(x))
+    assert_near(result.x, x, 1e-6 if tol else 1e-11)
 
 
 @pytest.mark.parametrize("shape", [(6, 15), (15, 6)])
 def test_minimum_norm(device, method, rng, shape):
     a = rng.standard_normal((shape[0], 4)) @ rng.standard_normal((4, shape[1])) * np.logspace(0, 1, shape[1])
     b = rng.standard_normal(shape[0])
-    result = solve(device, method, a, b, tol=0, preconditioner="auto" if shape[0] < shape[1] else "none")
+    result = solve(device, method, a, b, preconditioner="none")
     assert_near(result.x, np.linalg.pinv(a) @ b, 1e-10)
 
 
@@ -256,9 +256,14 @@ def test_breakdown(device, method, problem):
         assert (result.reason, result.converged) == ("breakdown", False)
 
 
-def test_a_wild_guess_is_not_taken_for_convergence(method, problem):
-    result = solve(CPU, method, *problem, x0=[1e20] * 12)
-    assert (result.reason, result.converged) == ("stagnation", False) and result.normal_residual > 1
+def test_a_wild_guess_is_overcome_or_not_taken_for_convergence(method, problem):
+    a, b = problem
+    result = solve(CPU, method, a, b, x0=[1e20] * 12)
+    assert result.converged
+    assert_near(result.x, dense_solution(a, b), 1e-13)
+    a[:, 1] = a[:, 0]
+    result = solve(CPU, method, a, b, x0=[1e20, -1e20] * 6, preconditioner="jacobi")
+    assert (result.reason, result.converged) == ("stagnation", False)
 
 
 def test_b_at_right_angles_to_the_columns(device, method, problem):
@@ -272,7 +277,7 @@ def test_empty_rows_and_columns(device, method, problem):
     a[[0, 7, 39]], a[:, [0, 11]] = 0, 0
     for options in [{}, {"blocks": 5}]:
         result = solve(device, method, a, b, **options)
-        assert result.reason == "tolerance" and result.x[0] == result.x[11] == 0
+        assert result.converged and result.x[0] == result.x[11] == 0
         assert_near(result.x, dense_solution(a, b), 1e-10)
     assert_within(norm(solve(device, method, a, 0 * b, x0=np.ones(12)).x[1:11]), 1e-10)
 

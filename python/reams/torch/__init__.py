@@ -5,17 +5,16 @@ rounded back except under autocast. `return_info=True` returns `(result, status)
 failure nor waits for the GPU, and a failed matrix gets a gradient of zero.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .._eigen import EighResult, function_arguments, triangle_of
 from .._solves import QRResult, SlogdetResult
-from .._svd import PolarResult, SVDResult
-from . import _operators  # noqa: F401 (it fills the registry)
-from ._operator import LinAlgError
-from ._registry import CHECKED, QUIET
+from .._svd import SVDResult
+from ._forward import LinAlgError
+from ._operators import CHECKED, QUIET
 
 __all__ = [
     "LinAlgError",
@@ -36,6 +35,21 @@ __all__ = [
 
 _HALF = (torch.float16, torch.bfloat16)
 _TYPES = (torch.float32, torch.float64, torch.complex64, torch.complex128, *_HALF)
+
+
+class PolarResult(NamedTuple):
+    U: Tensor
+    P: Tensor
+
+    @property
+    def H(self) -> Tensor:
+        """torch.linalg's name for P."""
+        return self.P
+
+
+def _check_driver(name: str, driver: str | None) -> None:
+    if driver not in (None, "gesvd", "gesvdj", "gesvda"):
+        raise ValueError(f"{name}: driver must be None, 'gesvd', 'gesvdj' or 'gesvda', got {driver!r}")
 
 
 def _check(name: str, x: Tensor, least_axes: int = 2) -> None:
@@ -112,12 +126,14 @@ def svd(
     out: Any = None,
     return_info: bool = False,
 ) -> Any:
-    """A = U diag(S) Vh, with S descending. `driver` changes nothing."""
+    """A = U diag(S) Vh, with S descending. Every `driver` gives the same, fully accurate result."""
+    _check_driver("svd", driver)
     return _call("svd", A, ("full" if full_matrices else "thin",), SVDResult, out, return_info)
 
 
 def svdvals(A: Tensor, *, driver: str | None = None, out: Any = None, return_info: bool = False) -> Any:
-    """The singular values that `svd` gives. `driver` changes nothing."""
+    """The singular values that `svd` gives."""
+    _check_driver("svdvals", driver)
     return _call("svdvals", A, (), None, out, return_info)
 
 

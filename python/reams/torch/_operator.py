@@ -1,6 +1,5 @@
-"""What makes an operation a custom operator: its kernel, its shapes, its gradient and its rule for vmap."""
+"""What makes a custom operator: its kernel, its shapes, its gradient and its rule for vmap."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,61 +8,61 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from .. import _core
-from .._dispatch import call
-from .._types import ResultType
+from .._torch_arrays import require_torch
+from .._types import Arguments, ResultType
+
+require_torch("2.5", "reams.torch")
 
 # The extents that follow the batch's in one result, and whether it is real even for complex input.
 Member = tuple[Sequence[int], bool]
 
 
-class LinAlgError(_core.LinAlgError, torch.linalg.LinAlgError):
-    """Caught as Reams's, NumPy's or PyTorch's."""
-
-    __module__ = "reams.torch"
-
-
 @dataclass(frozen=True)
 class Definition:
-    """Every tensor that an operation takes is a stack of matrices, and its parameters follow them.
-
-    A tensor whose name in `gradient` starts with an underscore is not saved, so the user may overwrite it.
-    """
+    """An operation of the table. Every tensor that it takes is a stack of matrices."""
 
     name: str
-    signature: str
+    inputs: tuple[str, ...]
+    parameters: tuple[str, ...]  # as in a schema, such as "str triangle"
     result_type: ResultType
     members: Callable[..., Sequence[Member]]  # (rows, the last input's columns, *parameters)
-    gradient: Callable[..., Any]  # (*inputs, *parameters, *results, *their gradients or None)
+
+    # The backward pass has the first inputs and results, and works out any others that it needs. The user may
+    # overwrite those. An input that is not saved has the shape of the result.
+    saved_inputs: int
+    saved_results: int
+
+    is_hermitian: bool = False  # it reads one triangle, but PyTorch's gradient is spread over both
     can_fail: bool = True  # on finite input, so that a call without a status must wait to find out
-    kernel: Callable[..., Tensor] | None = None  # for one that is not in the table of operations
+
+    @property
+    def output_count(self) -> int:
+        return len(getattr(self.result_type, "_fields", [None]))
+
+    def arguments(self, values: Sequence[Any]) -> Arguments:
+        named = zip(self.parameters, values, strict=True)
+        return {field.partition(" ")[2]: value for field, value in named if value is not None}
+
+
+def as_result(tensors: Sequence[Any]) -> Any:
+    """What a schema with that many results returns."""
+    return tuple(tensors) if len(tensors) > 1 else tensors[0]
 
 
 class Operator:
-    """torch.ops.reams.NAME, which gives the results; or NAME_ex, which adds the status and never raises."""
+    """torch.ops.reams.NAME. It takes `count` tensors, and then the definition's parameters."""
 
-    def __init__(self, definition: Definition, with_info: bool = False) -> None:
-        self.definition, self.with_info = definition, with_info
-        fields = [field.split() for field in definition.signature.split(",")]
-        self.parameters = [name for kind, name in fields if kind != "Tensor"]
-        self.inputs = len(fields) - len(self.parameters)
-        self.outputs = len(getattr(definition.result_type, "_fields", [None]))
-        is_read = [name[0] != "_" for name in inspect.signature(definition.gradient).parameters]
-        self.is_saved = [
-            *is_read[: self.inputs],
-            *is_read[len(fields) :][: self.outputs],
-            *[True] * with_info,
-        ]
-        self.waits = definition.can_fail and not with_info
-        self.asks_status = not self.waits and definition.name != "matmul"
-
-        name = definition.name + "_ex" * with_info
-        results = ", ".join(["Tensor"] * (self.outputs + with_info))
+    def __init__(
+        self, definition: Definition, name: str, tensors: Sequence[str], results: int, waits: bool = False
+    ) -> None:
+        self.definition, self.name, self.count = definition, name, len(tensors)
+        schema = f"({', '.join([*tensors, *definition.parameters])}) -> ({', '.join(['Tensor'] * results)})"
         tags = [torch.Tag.pt2_compliant_tag, torch.Tag.flexible_layout]
-        tags += [torch.Tag.cudagraph_unsafe] * self.waits
-        torch.library.define(f"reams::{name}", f"({definition.signature}) -> ({results})", tags=tags)
+        if waits and hasattr(torch.Tag, "cudagraph_unsafe"):  # from PyTorch 2.8
+            tags.append(torch.Tag.cudagraph_unsafe)
+        torch.library.define(f"reams::{name}", schema, tags=tags)
         self.op = op = getattr(torch.ops.reams, name).default
-        torch.library.impl(f"reams::{name}", ("cpu", "cuda"), definition.kernel or self.run)
+        torch.library.impl(f"reams::{name}", ("cpu", "cuda"), self.run)
         torch.library.register_fake(op, self.imagine)
         torch.library.register_autograd(op, self.backward, setup_context=self.save)
         torch.library.register_vmap(op, self.run_batched)
@@ -86,56 +85,34 @@ class Operator:
         return self.op(*arguments)
 
     def run(self, *arguments: Any) -> Any:
-        d, named = self.definition, zip(self.parameters, arguments[self.inputs :], strict=True)
-        parameters = {name: value for name, value in named if value is not None}
-        try:
-            result = call(d.name, arguments[: self.inputs], parameters, d.result_type, None, self.asks_status)
-        except _core.LinAlgError as error:
-            raise LinAlgError(*error.args) from None
-        result, info = result if self.asks_status else (result, None)
-        if self.with_info:
-            return (*result, info) if d.result_type else (result, info)
-        return result
+        raise NotImplementedError
 
     def imagine(self, *arguments: Any) -> Any:
         """Results with no values, for tracing. The kernel checks the shapes."""
-        a, last = arguments[0], arguments[self.inputs - 1]
-        batch = torch.broadcast_shapes(a.shape[:-2], last.shape[:-2])
-        members = self.definition.members(a.shape[-2], last.shape[-1], *arguments[self.inputs :])
-        real = a.dtype.to_real()
-        results = [
-            a.new_empty((*batch, *shape), dtype=real if is_real else a.dtype) for shape, is_real in members
-        ]
-        if self.with_info:
-            results.append(a.new_empty(batch, dtype=torch.int32))
-        return tuple(results) if len(results) > 1 else results[0]
+        raise NotImplementedError
+
+    def run_batched(self, info: Any, axes: Sequence[int | None], *arguments: Any) -> tuple[Any, Any]:
+        """The mapped axis becomes the first of the batch."""
+        raise NotImplementedError
 
     def save(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         ctx.set_materialize_grads(False)
-        ctx.parameters = inputs[self.inputs :]
-        tensors = [*inputs[: self.inputs], *(output if isinstance(output, tuple) else [output])]
+        ctx.parameters = inputs[self.count :]
         ctx.save_for_backward(
-            *(x if saved else None for x, saved in zip(tensors, self.is_saved, strict=True))
+            *self.to_save(inputs[: self.count], output if isinstance(output, tuple) else [output])
         )
 
-    def backward(self, ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        saved, given = ctx.saved_tensors, gradients[: self.outputs]
-        if all(gradient is None for gradient in given):
-            return (None,) * (self.inputs + len(self.parameters))
-        results = saved[self.inputs : self.inputs + self.outputs]
-        found = self.definition.gradient(*saved[: self.inputs], *ctx.parameters, *results, *given)
-        found = found if self.inputs > 1 else [found]
-        if self.with_info:  # NaN would reach whatever the failed matrix shares with the others
-            found = [torch.where(saved[-1][..., None, None] == 0, gradient, 0) for gradient in found]
-        return (*found, *[None] * len(self.parameters))
+    def to_save(self, tensors: Sequence[Any], results: Sequence[Tensor]) -> Sequence[Tensor | None]:
+        raise NotImplementedError
 
-    def run_batched(self, _: Any, axes: Sequence[int | None], *arguments: Any) -> tuple[Any, Any]:
-        """The mapped axis becomes the first of the batch."""
-        tensors = list(zip(arguments[: self.inputs], axes, strict=False))
-        rank = max(x.ndim - (axis is not None) for x, axis in tensors)
-        stacks = [
-            x if axis is None else x.movedim(axis, 0)[(slice(None), *[None] * (rank + 1 - x.ndim))]
-            for x, axis in tensors
-        ]
-        result = self.op(*stacks, *arguments[self.inputs :])
-        return result, (0,) * len(result) if isinstance(result, tuple) else 0
+    def backward(self, ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        if all(gradient is None for gradient in gradients):
+            return (None,) * (self.count + len(ctx.parameters))
+        found = self.pull_back(ctx.saved_tensors, gradients, ctx.parameters)
+        return (*found, *[None] * len(ctx.parameters))
+
+    def pull_back(
+        self, saved: Sequence[Any], gradients: Sequence[Any], parameters: Sequence[Any]
+    ) -> Sequence[Any]:
+        """The gradient of each of its tensors."""
+        raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The custom operators. Gradients are made of these too, so they can be differentiated again."""
+"""The custom operators by name."""
 
 from typing import Any
 
@@ -7,10 +7,9 @@ import torch
 from .._eigen import EighResult
 from .._solves import QRResult, SlogdetResult
 from .._svd import PolarResult, SVDResult
-from . import _factor_gradients as factors
-from . import _spectral_gradients as spectral
-from ._operator import Definition, Member, Operator
-from ._registry import CHECKED, QUIET
+from ._backward import Backward
+from ._forward import Forward
+from ._operator import Definition, Member
 
 REAL, LIKE_INPUT = True, False
 
@@ -21,6 +20,10 @@ def _matrix(m: int, n: int, *_: Any) -> list[Member]:
 
 def _eigenvalues(n: int, *_: Any) -> list[Member]:
     return [((n,), REAL)]
+
+
+def _eigh(n: int, *_: Any) -> list[Member]:
+    return _eigenvalues(n) + _matrix(n, n)
 
 
 def _singular_values(m: int, n: int) -> list[Member]:
@@ -37,53 +40,38 @@ def _qr(m: int, n: int, mode: str) -> list[Member]:
     return _matrix(m, 0 if mode == "r" else k) + _matrix(k, n)
 
 
-for _d in [
-    Definition(
-        "eigh",
-        "Tensor a, str triangle",
-        EighResult,
-        lambda n, *_: _eigenvalues(n) + _matrix(n, n),
-        spectral.eigh,
-    ),
-    Definition("eigvalsh", "Tensor a, str triangle", None, _eigenvalues, spectral.eigvalsh),
-    Definition("svd", "Tensor a, str mode", SVDResult, _svd, spectral.svd),
-    Definition("svdvals", "Tensor a", None, _singular_values, spectral.svdvals),
-    Definition("polar", "Tensor a", PolarResult, lambda m, n: _matrix(m, n) + _matrix(n, n), spectral.polar),
-    Definition("nearest_rotation", "Tensor a", None, _matrix, spectral.nearest_rotation),
-    Definition(
-        "matrix_function",
-        "Tensor a, str f, float? p, float atol, float rtol",
-        None,
-        _matrix,
-        spectral.matrix_function,
-    ),
-    Definition("qr", "Tensor a, str mode", QRResult, _qr, factors.qr, can_fail=False),
-    Definition("cholesky", "Tensor a, str triangle", None, _matrix, factors.cholesky),
-    Definition("solve", "Tensor a, Tensor b", None, _matrix, factors.solve),
-    Definition("inv", "Tensor a", None, _matrix, factors.inv),
-    Definition("det", "Tensor a", None, lambda *_: [((), LIKE_INPUT)], factors.det, can_fail=False),
-    Definition(
-        "slogdet",
-        "Tensor a",
-        SlogdetResult,
-        lambda *_: [((), LIKE_INPUT), ((), REAL)],
-        factors.slogdet,
-        can_fail=False,
-    ),
-]:
-    CHECKED[_d.name], QUIET[_d.name] = Operator(_d), Operator(_d, with_info=True)
+def _polar(m: int, n: int) -> list[Member]:
+    return _matrix(m, n) + _matrix(n, n)
 
-# For gradients alone. PyTorch's own product may round to TF32, and is slow on small matrices.
+
+def _det(*_: Any) -> list[Member]:
+    return [((), LIKE_INPUT)]
+
+
+def _slogdet(*_: Any) -> list[Member]:
+    return [((), LIKE_INPUT), ((), REAL)]
+
+
+CHECKED: dict[str, Forward] = {}
+QUIET: dict[str, Forward] = {}  # those that add a status to their results
+
+_A, _TRIANGLE, _MODE = ("a",), ("str triangle",), ("str mode",)
+_FUNCTION = ("str f", "float? p", "float atol", "float rtol")
+
 for _d in [
-    Definition("matmul", "Tensor a, Tensor b", None, _matrix, factors.matmul, can_fail=False),
-    Definition(
-        "solve_triangular",
-        "Tensor a, Tensor b, str triangle",
-        None,
-        _matrix,
-        factors.solve_triangular,
-        can_fail=False,
-    ),
-    Definition("cofactors", "Tensor a", None, _matrix, factors.cofactors, False, factors.find_cofactors),
+    Definition("eigh", _A, _TRIANGLE, EighResult, _eigh, 1, 2, is_hermitian=True),
+    Definition("eigvalsh", _A, _TRIANGLE, None, _eigenvalues, 1, 0, is_hermitian=True),
+    Definition("svd", _A, _MODE, SVDResult, _svd, 1, 3),
+    Definition("svdvals", _A, (), None, _singular_values, 1, 0),
+    Definition("polar", _A, (), PolarResult, _polar, 1, 1),
+    Definition("nearest_rotation", _A, (), None, _matrix, 1, 1),
+    Definition("matrix_function", _A, _FUNCTION, None, _matrix, 1, 0, is_hermitian=True),
+    Definition("qr", _A, _MODE, QRResult, _qr, 1, 2, can_fail=False),
+    Definition("cholesky", _A, _TRIANGLE, None, _matrix, 0, 1, is_hermitian=True),
+    Definition("solve", ("a", "b"), (), None, _matrix, 1, 1),
+    Definition("inv", _A, (), None, _matrix, 0, 1),
+    Definition("det", _A, (), None, _det, 1, 0, can_fail=False),
+    Definition("slogdet", _A, (), SlogdetResult, _slogdet, 1, 1, can_fail=False),
 ]:
-    CHECKED[_d.name] = Operator(_d)
+    _derivative = Backward(_d)
+    CHECKED[_d.name], QUIET[_d.name] = Forward(_derivative, False), Forward(_derivative, True)

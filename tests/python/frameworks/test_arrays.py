@@ -71,6 +71,7 @@ def test_other_types_and_lists_are_converted(put):
         reams.solve(x, np.ones(2))
 
 
+@pytest.mark.parametrize("put", ["torch", "cupy"], indirect=True)
 def test_memory_is_shared_both_ways(put, device):
     theirs = put(np.zeros(16, "i8"))
     ours = reams.Tensor.from_dlpack(theirs)
@@ -92,6 +93,45 @@ def test_jax_has_no_out_and_cannot_trace():
         reams.inv(a, out=a)
     with pytest.raises(TypeError, match="pure_callback"):
         jax.grad(reams.det)(a)
+
+
+def test_jaxs_arrays_are_never_written(device):
+    jax = pytest.importorskip("jax")
+    x = jax.device_put(np.float32([1, 2]), jax.devices(device.device)[0])
+    shared, workspace = reams.Tensor.from_dlpack(x), reams.Workspace(x=x)
+    for view in [shared, shared.as_strided([2], [1]), reams.Tensor.from_dlpack(shared), workspace["x"]]:
+        with pytest.raises(ValueError, match="read-only"):
+            reams.add(view, view, out=view)
+        assert device.device == "cuda" or not view.numpy().flags.writeable
+    net = reams.Net(workspace, [("add", ["x", "x"], "x")])
+    for use in [net.run, net.prepare]:
+        with pytest.raises(ValueError, match="read-only"):
+            use()
+    assert x.tolist() == jax.numpy.from_dlpack(shared).tolist() == [1, 2]
+
+
+def test_numbers_and_booleans_follow_numpy(put):
+    one, narrow = put(np.float64([1])), put(np.float32([[1]]))
+    assert_same_bits(get(reams.einsum("i,ii,->i", one, narrow, 0.1)), np.float64([0.1]))
+    assert_same_bits(get(reams.addmm(one, narrow, 0.1, alpha=0)), np.float64([0.1]))
+    full = put(np.ones((2, 2), bool))
+    for product in [reams.linalg.matrix_power(full, 33), reams.linalg.multi_dot([full] * 34)]:
+        assert (type(product), product.dtype) == (type(full), full.dtype) and product.all()
+
+
+def test_a_long_product_of_booleans_in_jaxs_narrow_types():
+    jax = pytest.importorskip("jax")
+    blocks = np.kron(np.eye(2), np.ones((32, 32))) > 0
+    with jax.enable_x64(False):
+        assert np.array_equal(reams.linalg.multi_dot([jax.numpy.asarray(blocks)] * 32), blocks)
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensors is in prototype")
+def test_pytorchs_masks_are_refused():
+    masked = torch.masked.masked_tensor(torch.eye(2), torch.eye(2) > 0)
+    for use in [reams.sum, reams.Tensor, lambda a: reams.sum([a])]:
+        with pytest.raises(TypeError, match="lose its mask"):
+            use(masked)
 
 
 def test_conjugated_and_negated_views(device, rng):

@@ -91,3 +91,12 @@ def test_a_local_cluster(rng):
 
 def test_the_default_norm_spans_chunks():
     assert reams.linalg.norm(da.ones((4, 2, 2), chunks=(1, 2, 2))).compute() == 4
+
+
+def test_booleans_stay_boolean_and_masks_are_refused():
+    full = da.ones((4, 2, 2), dtype=bool, chunks=(2, 2, 2))
+    power = reams.linalg.matrix_power(full, 33)
+    assert power.dtype == bool and power.compute(scheduler="synchronous").all()
+    for use in [reams.inv, reams.sum]:
+        with pytest.raises(TypeError, match="lose its mask"):
+            use(da.ma.masked_equal(full.astype(float), 1)).compute(scheduler="synchronous")

@@ -5,6 +5,8 @@ import pytest
 
 from test_linalg import CALLS, check_against_numpy
 
+pytest.importorskip("numpy", "2.0", "numpy.linalg is the reference, with the functions that it has from 2.0")
+
 # JAX and Dask take long over each call, and these use every kind of view.
 FEW = [
     next(call for call in CALLS if call[0] == name)

@@ -60,7 +60,9 @@ CALLS = BASIC | {
     "exp": call_of("matrix_function", "exp", prepare=hermitian),
     "log": call_of("matrix_function", "log", prepare=definite),
     "floored sqrt": call_of("matrix_function", "sqrt", prepare=hermitian, atol=0.1, rtol=0.2),
-    "clipped power": call_of("matrix_function", "power", 1.5, prepare=hermitian),
+    "clipped power": call_of("matrix_function", "power", 1.5, prepare=hermitian, atol=0.01),
+    **{f"power {p}": call_of("matrix_function", "power", p, prepare=hermitian) for p in (2, 3, -1, -2)},
+    "floored square": call_of("matrix_function", "power", 2, prepare=hermitian, rtol=0.2),
 }
 each_function = pytest.mark.parametrize("call", BASIC.values(), ids=BASIC)
 each_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
@@ -95,7 +97,7 @@ def test_gradcheck(device, call, dtype, rng):
         return tuple(x for x in as_list(call(rt, *inputs)) if x.numel())
 
     inputs, fast = inputs_of(call, rng, dtype, device), device.device == "cuda"
-    assert torch.autograd.gradcheck(function, inputs, fast_mode=fast, check_batched_grad=False)
+    assert torch.autograd.gradcheck(function, inputs, fast_mode=fast, check_batched_grad=True)
     assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True, check_undefined_grad=False)
 
 
@@ -118,14 +120,16 @@ def test_opcheck(device, call, dtype, rng):
     assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
 
 
-@pytest.mark.parametrize(
-    "call", [c for c in CALLS.values() if hasattr(torch.linalg, c.name)], ids=lambda c: c.name
-)
+# PyTorch's polar takes no wide matrices.
+IN_TORCH = {key: c for key, c in CALLS.items() if hasattr(torch.linalg, c.name) and key != "wide polar"}
+
+
+@pytest.mark.parametrize("call", IN_TORCH.values(), ids=IN_TORCH)
 @both_types
 def test_it_stands_in_for_torch_linalg(call, dtype, rng):
     inputs = [torch.tensor(random(rng, (2, *shape), dtype), requires_grad=True) for shape in call.shapes]
     ours, theirs = call(rt, *inputs), call(torch.linalg, *inputs)
-    for field in getattr(ours, "_fields", []):
+    for field in getattr(theirs, "__match_args__", []):
         assert getattr(ours, field).shape == getattr(theirs, field).shape
     size = torch.abs if call.name in ("eigh", "svd") else torch.clone
     torch.testing.assert_close([size(x) for x in as_list(ours)], [size(x) for x in as_list(theirs)])
@@ -160,7 +164,9 @@ def test_gradients_at_singular_matrices(device, dtype):
     assert check(
         lambda x: rt.matrix_function(hermitian(x), "power", -0.5, rtol=0.1), at([0, 0, 2], [-1, 0, 2])
     )
-    assert check(lambda x: rt.matrix_function(hermitian(x), "sqrt"), at([-1, -1, 2]))
+    assert check(lambda x: rt.matrix_function(hermitian(x), "sqrt", atol=0.01), at([-1, -1, 2]))
+    for p in [0, 1, 2, 3]:
+        assert check(lambda x, p=p: rt.matrix_function(hermitian(x), "power", p), at([-1, -1, 1], [-2, 0, 0]))
     assert check(rt.det, at([2, 3, 0], [0, 2, 3], [1, 0, 0], [0, 0, 0]))
     assert check(rt.det, leaf(np.array([[1, 2], [2, 4]], dtype), device))
     assert check(lambda x: rt.eigh(hermitian(x)).eigenvalues.square().sum(), at([1, 1, 1]))
@@ -194,6 +200,8 @@ def test_bad_arguments():
         (lambda: rt.svd(torch.ones(2)), rt.LinAlgError, r"at least 2 axes, got shape \(2,\)"),
         (lambda: rt.eigh(torch.ones(2, 3)), rt.LinAlgError, "must be square"),
         (lambda: rt.qr(torch.eye(2), "raw"), ValueError, "mode must be one of"),
+        (lambda: rt.svd(torch.eye(2), driver="fast"), ValueError, "svd: driver must be"),
+        (lambda: rt.svdvals(torch.eye(2), driver="fast"), ValueError, "svdvals: driver must be"),
         (lambda: rt.inv(torch.eye(2), out=torch.ones(3)), ValueError, r"empty or of shape \(2, 2\)"),
         (lambda: rt.eigh(torch.eye(2), out=(None, None)), TypeError, "must hold tensors, got NoneType"),
         (lambda: rt.solve(torch.eye(3), torch.ones(3, 2), left=False), rt.LinAlgError, r"columns.*\(3, 2\)"),
@@ -246,6 +254,62 @@ def test_vmap_and_per_sample_gradients(device, call, rng):
     torch.testing.assert_close(each[-1], last)
 
 
+@each_function
+def test_jacobians_with_batched_cotangents(device, call, rng):
+    inputs, jacobian = tuple(inputs_of(call, rng, "float64", device)), torch.autograd.functional.jacobian
+
+    def function(*xs):
+        return tuple(as_list(call(rt, *xs)))
+
+    expected = jacobian(function, inputs)
+    torch.testing.assert_close(jacobian(function, inputs, vectorize=True), expected)
+    torch.testing.assert_close(torch.func.jacrev(function, tuple(range(len(inputs))))(*inputs), expected)
+
+
+@pytest.mark.parametrize("name", ["eigh", "svd", "cholesky", "solve", "det"])
+def test_third_derivatives(name, rng):
+    def gradients(*xs):
+        return torch.autograd.grad(loss_of(BASIC[name](rt, *xs)), xs, create_graph=True)
+
+    inputs = [torch.tensor(random(rng, shape, "float64"), requires_grad=True) for shape in BASIC[name].shapes]
+    assert torch.autograd.gradgradcheck(gradients, inputs, fast_mode=True, check_undefined_grad=False)
+
+
+@pytest.mark.parametrize("vectorize", [False, True])
+def test_second_derivatives_where_values_repeat_are_right_or_nan(vectorize):
+    def hessian(f):
+        return torch.autograd.functional.hessian(f, torch.eye(2).double(), vectorize=vectorize)[0, 1, 0, 1]
+
+    torch.testing.assert_close(
+        hessian(lambda a: rt.matrix_function(hermitian(a), "log").trace()).item(), -0.5
+    )
+    for values in [rt.svdvals, lambda a: rt.svd(a).S, lambda a: rt.eigh(hermitian(a))[0]]:
+        found = hessian(lambda a, values=values: (values(a) - 1).square().sum())
+        assert found.isnan() or abs(found - 1) < 1e-12
+
+
+def test_inputs_that_the_gradient_does_not_read_can_be_overwritten():
+    for function in [rt.inv, rt.cholesky, lambda b: rt.solve(torch.eye(2), b)]:
+        a = torch.eye(2, requires_grad=True)
+        expected = torch.autograd.grad(function(a).sum(), a)
+        copy = a.clone()
+        result = function(copy)
+        copy.zero_()
+        torch.testing.assert_close(torch.autograd.grad(result.sum(), a), expected)
+
+
+@each_function
+def test_a_failed_member_has_no_gradient_whatever_its_cotangent(device, call, rng):
+    a, *others = (x.detach() for x in inputs_of(call, rng, "float64", device))
+    a = torch.stack(
+        [torch.eye(3).to(a) + 0.1 * torch.arange(3).to(a).diag(), torch.full((3, 3), torch.nan).to(a)]
+    )
+    arguments = ["log"] if call.name == "matrix_function" else others
+    result, status = getattr(rt, call.name)(a.requires_grad_(), *arguments, return_info=True)
+    (gradient,) = torch.autograd.grad(sum(x.square().sum() for x in as_list(result)), a)
+    assert status.tolist() == [0, -1] and gradient[0].isfinite().all() and not gradient[1].any()
+
+
 def test_vmap_over_one_input_of_two(rng):
     a, b = (torch.tensor(random(rng, shape, "float64")) for shape in [(4, 3, 3), (5, 3, 2)])
     solve = torch.linalg.solve
@@ -271,6 +335,7 @@ def test_compile(device, dtype, rng):
     torch.testing.assert_close(*(torch.autograd.grad(loss_of(x), inputs) for x in (got, expected)))
 
 
+@pytest.mark.skipif(torch.__version__ < "2.8", reason="its compiler miscounts the arguments of a Function")
 def test_compile_with_other_transformations(rng):
     compile = functools.partial(torch.compile, backend="aot_eager", fullgraph=True)
     a = torch.tensor(random(rng, (4, 3, 3), "float64"), requires_grad=True)

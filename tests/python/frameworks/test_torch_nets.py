@@ -77,3 +77,19 @@ def test_autograd_notices_what_a_net_writes():
     sound.backward()
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         spoilt.backward()
+
+
+@on_each_device
+@pytest.mark.parametrize("prepared", [False, True])
+def test_a_net_follows_a_tensor_that_pytorch_has_moved(place, prepared):
+    a, x = torch.ones(4, device=place), torch.zeros(4, device=place)
+    workspace = Workspace(a=a, x=x)
+    net = Net(workspace, [("add", ["a", "a"], "x")])
+    if prepared:
+        net.prepare()
+    a.data = torch.full((4,), 3.0, device=place)
+    x.resize_(2**20).resize_(4)
+    net.run()
+    assert x.tolist() == [6] * 4
+    a.resize_(2**20)
+    assert workspace["a"].shape == (2**20,) and net.is_stale == prepared

@@ -1,0 +1,4 @@
+#pragma once
+#include "extension.h"
+
+extern PyMethodDef common_call_functions[];

@@ -1,0 +1,4 @@
+#pragma once
+#include "extension.h"
+
+extern PyType_Spec context_spec;

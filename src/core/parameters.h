@@ -1,0 +1,84 @@
+/* What a record says beside its operands. Like record.h, this is also compiled by NVRTC. An `int` whose
+ * comment names an enum holds one that the kernels define. */
+#pragma once
+#include "math/scalar/codes.h"
+
+typedef struct map_parameters {
+    int function;  /* a map_function */
+    double re, im; /* its scalar; for MAP_ARANGE, the start and the step */
+    index64 whole; /* the scalar of an integer type, which a double might not hold; or the seed */
+} map_parameters;
+
+typedef struct product_factor {
+    double re, im;
+} product_factor;
+
+/* A singular value counts if it is above atol + rtol x the largest; or, with unit columns, above unit_rtol x
+ * the largest, where that is not 0. See kernels/steps/rank_rule.h. */
+typedef struct rank_parameters {
+    double atol, rtol, unit_rtol;
+    index64 columns;
+} rank_parameters;
+
+typedef struct function_parameters {
+    int f; /* a spectral_function */
+    double p, atol, rtol;
+} function_parameters;
+
+typedef struct step_parameters {
+    int step; /* a spectral_step */
+    union {
+        rank_parameters rank;         /* STEP_CUT */
+        function_parameters function; /* STEP_FUNCTION */
+        int least_first;              /* STEP_RATIO */
+    };
+} step_parameters;
+
+/* The operation's own, by its op_code. The first is the largest, so that {0} clears them all. */
+typedef union op_parameters {
+    step_parameters spectral;
+    map_parameters map;
+    int counts_non_finite; /* OP_FIRST_FAILURE: whether a status of -1 is one */
+    struct {
+        int kind;   /* a reduction */
+        int length; /* SUM_SHORT or SUM_LONG */
+        double p;
+    } sum;
+    struct {
+        product_factor alpha, beta;
+    } product;
+    int is_upper;         /* OP_EIGH: the triangle that is read */
+    int is_inner;         /* OP_LU: the factors are only a step towards another result */
+    int plan;             /* OP_SUBSTITUTE */
+    int right_leads;      /* OP_SVD: the right vectors set the phases */
+    int is_rotation;      /* OP_POLAR: u, which is real, must be one */
+    rank_parameters rank; /* OP_TALL_LSTSQ */
+    struct {
+        int visit, conclusion, flags; /* see kernels/sparse/solve_state.h */
+    } sweep;
+} op_parameters;
+
+/* What a GPU route tells one of its kernels, by that kernel's file. */
+typedef union launch_parameters {
+    struct {
+        index64 first; /* column */
+        int width;
+    } panel;
+    struct {
+        /* The warps that share the same lines, and the blocks of a member. As ints, these make the compiler
+         * spill twice as many registers, and a large eigh up to 6% slower. */
+        double sharing, blocks;
+        index64 step;
+    } condense;
+    struct {
+        int first_turn, last_turn;
+    } divide;
+    struct {
+        int step, plan; /* see kernels/variants.h */
+        int row_bits;   /* a tile has 2^row_bits rows */
+    } staging;
+    index64 first_row;    /* of a triangle, in its matrix */
+    index64 first_member; /* of a chunk, in the batch */
+    index64 reflectors;   /* panel_weights: in one matrix */
+    index64 parts;        /* that a sweep is shared out in */
+} launch_parameters;

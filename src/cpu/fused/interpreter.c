@@ -1,0 +1,102 @@
+#include "cpu/fused/interpreter.h"
+
+#include "cpu/fused/assemble.h"
+#include "cpu/routes.h"
+#include "routine/unroll.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPERANDS = 1 << 20 };
+
+typedef struct interpreted {
+    translation base;
+    const routine *routine;
+    assembly code;
+} interpreted;
+
+/* ---- Translating ---- */
+
+extern const instruction_set packs_baseline_0, packs_baseline_1, packs_avx2_0, packs_avx2_1, packs_avx512_0,
+    packs_avx512_1;
+
+static const struct vectors {
+    const char *provider;
+    const instruction_set *sets[2];
+} every_width[] = {
+#ifdef __x86_64__
+    {"avx512", {&packs_avx512_0, &packs_avx512_1}},
+    {"avx2", {&packs_avx2_0, &packs_avx2_1}},
+#endif
+    {"baseline", {&packs_baseline_0, &packs_baseline_1}}};
+
+static const struct vectors *vectors_named(const char *name) {
+    for (const struct vectors *v = every_width; name && v < every_width + COUNT_OF(every_width); v++)
+        if (!strcmp(v->provider, name)) return v;
+    return vectors_named(best_lanes());
+}
+
+static void release(translation *t) { release_assembly(&((interpreted *)t)->code), free(t); }
+
+reams_status cpu_translate(const reams_context *ctx, const routine *r, translation **out) {
+    const struct vectors *v = vectors_named(ctx->provider);
+    interpreted *own = host_zeros(sizeof *own);
+    if (!own) return REAMS_ERROR_MEMORY;
+    *own = (interpreted){{v->provider, "", PACK_GRAIN, true, release}, r};
+    cells c;
+    reams_status status = unroll_routine(r, MOST_OPERANDS, &c);
+    if (status == REAMS_OK) status = assemble(ctx, r, &c, v->sets, &own->code);
+    release_cells(&c);
+    if (status != REAMS_OK) return release(&own->base), status;
+    snprintf(own->base.manner, sizeof own->base.manner, "interpreted for %d members at a time",
+             own->code.pack_width);
+    *out = &own->base;
+    return REAMS_OK;
+}
+
+/* ---- Running ---- */
+
+/* A job is given a record, so this begins with one. */
+typedef struct invocation {
+    record unused;
+    const interpreted *own;
+    const index64 *words;
+} invocation;
+
+static void interpret(const instruction *i, const instruction *end, pack *p) {
+    for (; i < end; i++) {
+        if (i->run) {
+            i->run(i, p);
+            continue;
+        }
+        for (p->turn = 0; p->turn < p->words[i->a]; p->turn++) interpret(i + 1, i + 1 + i->count, p);
+        p->turn = 0, i += i->count;
+    }
+}
+
+static void run_packs(const record *r, int64_t first, int64_t end, void *frame) {
+    const invocation *call = (const invocation *)r;
+    const assembly *code = &call->own->code;
+    const instruction *varying = code->instructions + code->uniform_count;
+    for (pack p = {frame, .first = first, .routine = call->own->routine, call->words}; p.first < end;
+         p.first += p.count) {
+        p.count = (int)smaller(end - p.first, code->pack_width), p.width = (int)round_up(p.count, PACK_GRAIN);
+        interpret(p.first == first ? code->instructions : varying, code->instructions + code->count, &p);
+    }
+}
+
+reams_status cpu_run_routine(const reams_context *ctx, const translation *t, index64 *words) {
+    const invocation call = {.own = (const interpreted *)t, words};
+    const routine *r = call.own->routine;
+    const assembly *code = &call.own->code;
+    if (ctx->tape) return REAMS_OK;
+    int64_t turns = 0;
+    for (const routine_step *step = r->steps; step < r->steps + r->step_count; step++)
+        if (step->kind == LOOP_STEP) turns = larger(turns, words[step->word]);
+    /* A few members with long loops gain more by threads than by width. */
+    const int64_t share = round_up(divide_up(words[COUNT_WORD], thread_limit(ctx)), PACK_GRAIN);
+    const job j = {words[COUNT_WORD], smaller(share, code->pack_width),
+                   code->cost + (double)turns * code->turn_cost, code->frame_bytes, run_packs};
+    return run_job(ctx, &call.unused, &j, false);
+}

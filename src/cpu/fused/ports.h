@@ -1,0 +1,119 @@
+/* The instructions that move a pack's members between a port and rows of `number`s, or of integers as wide.
+ */
+#pragma once
+#include "cpu/fused/arithmetic.h"
+#include "kernels/lane/transpose.h"
+
+/* A port, as one pack sees it. A complex element is two numbers. */
+typedef struct packed_port {
+    number *member[WIDEST_PACK]; /* NULL for one that is not to be written */
+    const index64 *stride;       /* of the member's axes */
+    bool is_dense;               /* every member is there, and is row-major */
+    index64 step;                /* from each member to the next, if that is 0 or 1; see find_lines() */
+} packed_port;
+
+/* Members go in lines along the last batch axis; those of a run are one line. Gives whether the first member
+ * says all, since the rest lie beside it or are the same. */
+FN bool find_lines(const port *own, const pack *p, bool storing, packed_port *seen) {
+    const index64 *words = p->words + own->word;
+    const int axes = p->routine->batch_axes, parts = parts_in(own->dtype), last = GREATER(axes - 1, 0);
+    number *start = (number *)words[DATA_WORD] + p->turn * words[STEP_STRIDE_WORD] * parts;
+    const index64 step = parts * (words[IS_RUN_WORD] ? own->size : axes ? words[STRIDE_WORDS + last] : 0);
+    seen->step = -1;
+    for (int m = 0, count = 0; m < p->count; m += count) {
+        const batch_index at = index_of_member(p->words, axes, p->first + m);
+        number *first = start + offset_in_port(words, axes, at) * parts;
+        count =
+            (int)LESSER(p->count - m,
+                        words[IS_RUN_WORD] || !axes ? p->count : p->words[EXTENT_WORDS + last] - at.on[last]);
+        const int written = !storing ? count : !is_writer(own->batch_axes, axes, at) ? 0 : step ? count : 1;
+        if (written == p->width && (step == 0 || step == 1)) {
+            seen->member[0] = first, seen->step = step;
+            return true;
+        }
+        EACH(k, count) seen->member[m + k] = k < written ? first + k * step : NULL;
+    }
+    SPAN(m, p->count, p->width) seen->member[m] = seen->member[p->count - 1];
+    return false;
+}
+
+FN void find_members(const port *own, const pack *p, bool storing, packed_port *seen) {
+    const int axes = p->routine->batch_axes;
+    seen->stride = p->words + own->word + STRIDE_WORDS + axes;
+    seen->is_dense = !find_lines(own, p, storing, seen) &&
+                     (!storing || (p->count == p->width && own->batch_axes == (1U << axes) - 1));
+    for (int k = own->rank - 1, run = 1; k >= 0; run *= own->extent[k--])
+        seen->is_dense &= seen->stride[k] == run;
+}
+
+FN index64 offset_of_number(const port *own, const packed_port *seen, int x) {
+    const int parts = parts_in(own->dtype);
+    index64 offset = 0;
+    for (int k = own->rank - 1, rest = x / parts; k >= 0; rest /= own->extent[k--])
+        offset += rest % own->extent[k] * seen->stride[k];
+    return offset * parts + x % parts;
+}
+
+/* A square at a time; the last overlaps its neighbour. */
+FN void move_squares(const instruction *i, const pack *p, const packed_port *seen, bool storing) {
+    for (int m = 0; m < p->width; m += LANES)
+        for (int next = 0; next < i->count; next += LANES) {
+            const int at = LESSER(next, i->count - LANES);
+            real square[LANES];
+            IN_REGISTERS for (int k = 0; k < LANES; k++) {
+                __builtin_prefetch(seen->member[m + k] + at + (index64)p->width * i->count);
+                memcpy(&square[k], storing ? ROW(number, i->rows[at + k]) + m : seen->member[m + k] + at,
+                       sizeof(real));
+            }
+            transpose_square(square);
+            IN_REGISTERS for (int k = 0; k < LANES; k++)
+                memcpy(storing ? seen->member[m + k] + at : ROW(number, i->rows[at + k]) + m, &square[k],
+                       sizeof(real));
+        }
+}
+
+FN void move_rows(const instruction *i, const pack *p, bool storing) {
+    packed_port seen;
+    find_members(i->port, p, storing, &seen);
+    if (seen.is_dense && i->count >= LANES) {
+        move_squares(i, p, &seen, storing);
+        return;
+    }
+    for (int x = 0; x < i->count; x++) {
+        const index64 at = seen.is_dense ? x : offset_of_number(i->port, &seen, x);
+        number *row = ROW(number, i->rows[x]);
+        if (seen.step == 1)
+            for (int m = 0; m < p->width; m += PACK_GRAIN)
+                memcpy(storing ? seen.member[0] + at + m : row + m,
+                       storing ? row + m : seen.member[0] + at + m, PACK_GRAIN * sizeof *row);
+        else if (seen.step == 0)
+            for (int m = 0; m < p->width; m++) memcpy(row + m, seen.member[0] + at, sizeof *row);
+        else if (!storing)
+            for (int m = 0; m < p->width; m++) memcpy(row + m, seen.member[m] + at, sizeof *row);
+        else
+            for (int m = 0; m < p->count; m++)
+                if (seen.member[m]) memcpy(seen.member[m] + at, row + m, sizeof *row);
+    }
+}
+
+static void load_rows(const instruction *i, const pack *p) { move_rows(i, p, false); }
+static void store_rows(const instruction *i, const pack *p) { move_rows(i, p, true); }
+
+/* Each grain is one part of the batch, so the sums do not depend on the threads. */
+#define TOTAL(name, type)                                                                                    \
+    static void name(const instruction *i, const pack *p) {                                                  \
+        type *sums = (type *)p->words[i->port->word];                                                        \
+        for (int grain = 0; grain < p->count; grain += PACK_GRAIN)                                           \
+            EACH(x, i->count) {                                                                              \
+                type terms[PACK_GRAIN];                                                                      \
+                memcpy(terms, ROW(type, i->rows[x]) + grain, sizeof terms);                                  \
+                SPAN(m, p->count - grain, PACK_GRAIN) terms[m] = 0;                                          \
+                IN_REGISTERS for (int half = PACK_GRAIN / 2; half > 0; half /= 2) EACH(m, half) terms[m] +=  \
+                    terms[m + half];                                                                         \
+                sums[place_in_total(x, parts_in(i->port->dtype), p->words[COUNT_WORD], PACK_GRAIN,           \
+                                    p->first + grain)] = terms[0];                                           \
+            }                                                                                                \
+    }
+
+TOTAL(total_reals, number)
+TOTAL(total_wholes, wrapping)

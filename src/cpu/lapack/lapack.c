@@ -1,0 +1,18 @@
+/* The operations that LAPACK and BLAS run, for one type. The build defines DTYPE and PLANNER. */
+#include "cpu/lapack/eig.h"
+#include "cpu/lapack/eigh.h"
+#include "cpu/lapack/matmul.h"
+#include "cpu/lapack/substitute.h"
+#include "cpu/lapack/svd.h"
+#include "cpu/spectral.h"
+
+/* Exports plan_lu as lapack_0_lu, and so on, for the table of routes. */
+#define EXPORT(name) EXPORT_FOR(PLANNER, name)
+#define EXPORT_FOR(type, name) EXPORT_AS(type, name)
+#define EXPORT_AS(type, name)                                                                                \
+    job type##_##name(const record *r) { return plan_##name(r); }
+
+// clang-format off
+EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
+EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral)
+    // clang-format on

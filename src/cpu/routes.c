@@ -1,0 +1,193 @@
+#include "cpu/routes.h"
+
+#include "core/form.h"
+#include "core/work/product.h"
+#include "cpu/runtime/job.h"
+#include "cpu/sparse/sparse.h"
+
+#include <string.h>
+
+typedef struct cpu_route {
+    route base;
+    fitness (*fit)(const reams_context *ctx, const struct cpu_route *way,
+                   const record *r);    /* NULL: always best */
+    job_planner *plan[REAMS_INT64 + 1]; /* by type; NULL for one that it lacks */
+    bool calls_blas;
+    /* For lanes: the order up to which they beat LAPACK, with 16 lanes filled and with only one. */
+    int lane_bytes, full, alone;
+    sparse_runner *sweep[REAMS_FLOAT64 + 1]; /* in place of a planner */
+} cpu_route;
+
+/* ---- Instruction sets ---- */
+
+enum { BASELINE_BYTES = 16, AVX2_BYTES = 32, AVX512_BYTES = 64 };
+
+static bool is_supported(int lane_bytes) {
+#ifdef __x86_64__
+    if (lane_bytes == AVX512_BYTES)
+        return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512bw");
+    if (lane_bytes == AVX2_BYTES) return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+    return lane_bytes == BASELINE_BYTES;
+}
+
+const char *best_lanes(void) {
+    return is_supported(AVX512_BYTES) ? "avx512" : is_supported(AVX2_BYTES) ? "avx2" : "baseline";
+}
+
+reams_status check_cpu_provider(const reams_context *ctx, const char *name) {
+    (void)ctx;
+    if (is_supported(!strcmp(name, "avx512") ? AVX512_BYTES
+                     : !strcmp(name, "avx2") ? AVX2_BYTES
+                                             : BASELINE_BYTES))
+        return REAMS_OK;
+    return fail(REAMS_ERROR_UNAVAILABLE, "provider %s needs instructions that this CPU lacks", name);
+}
+
+/* ---- Fits ---- */
+
+enum { LANES_LARGEST = 128 };
+
+/* A QR first leaves the SVD less to do, or brings it within reach of the lanes. */
+static bool is_tall_svd(const record *r) {
+    enum { FEW_ROWS = 8 };
+    const int64_t m = r->operand[0].rows, n = r->operand[0].cols;
+    return r->op == OP_SVD && ((m > FEW_ROWS && m >= 2 * n) || (m > LANES_LARGEST && n <= LANES_LARGEST));
+}
+
+static int64_t lane_count(int lane_bytes, const record *r) { return lane_bytes >> (r->dtype % 2 ? 3 : 2); }
+
+/* Between `alone` and `full`, the order grows as the square root of the lanes added. */
+static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    (void)ctx;
+    int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
+    if (side > LANES_LARGEST || !way->plan[r->dtype] || !is_supported(way->lane_bytes) || is_tall_svd(r))
+        return UNFIT;
+    if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
+    int64_t filled = smaller(r->count, lane_count(way->lane_bytes, r));
+    int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
+    if (15 * past * past > (filled - 1) * reach * reach) return ABLE;
+    /* A few matrices go to AVX2, whose roots and divisions are quicker, and whose workspace is half the size.
+     */
+    if (way->lane_bytes == AVX512_BYTES && r->count <= lane_count(AVX2_BYTES, r)) return ABLE;
+    /* These have too little work to repay the transposing. */
+    return r->op == OP_MATMUL && (is_dot_product(r) || is_tiny_product(r)) ? ABLE : BEST;
+}
+
+static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    (void)ctx;
+    return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
+}
+
+/* A call of BLAS for each would cost more than the product. */
+static bool is_short_matrix_vector(const record *r) {
+    const stack *a = &r->operand[0], *b = &r->operand[1];
+    return (a->rows == 1 || b->cols == 1) && a->rows * a->cols * b->cols <= 1024;
+}
+
+/* So would claiming the BLAS, for so little work in all. */
+static bool is_slight(const record *r) {
+    const stack *a = &r->operand[0], *b = &r->operand[1];
+    return r->count <= 4 && larger(larger(a->rows, a->cols), b->cols) <= 4;
+}
+
+/* Unless a provider is preferred, such small products are spared even the planning. */
+static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    if (!is_slight(r) && !is_short_matrix_vector(r) && !is_tiny_product(r)) return lapack_fit(ctx, way, r);
+    return ctx->provider && lapack_fit(ctx, way, r) ? ABLE : UNFIT;
+}
+
+/* ---- The table ---- */
+
+/* The build compiles each kind of code once for each type, in the order of reams_dtype. */
+#define FLOATING(name) name##_0, name##_1, name##_2, name##_3
+#define IN_LAPACK(name) lapack_0_##name, lapack_1_##name, lapack_2_##name, lapack_3_##name
+
+job_planner FLOATING(elements), elements_4, elements_5, FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
+job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
+    IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
+    IN_LAPACK(svd), IN_LAPACK(spectral);
+sparse_runner sweeps_0, sweeps_1;
+
+#define ROUTE(...) &(const cpu_route){__VA_ARGS__}.base
+#define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), elements_4, elements_5})
+#define SWEEPS ROUTE({"baseline"}, .sweep = {sweeps_0, sweeps_1})
+#define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
+#define BESIDE_LAPACK(name)                                                                                  \
+    ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, which call no BLAS                          \
+                                                  */
+
+#define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
+    ROUTE({#set, is_fused}, lanes_fit, {FLOATING(set)}, .lane_bytes = bytes, full, alone)
+#ifdef __x86_64__
+#define EVERY_WIDTH(...)                                                                                     \
+    LANES_OF(avx512, AVX512_BYTES, __VA_ARGS__), LANES_OF(avx2, AVX2_BYTES, __VA_ARGS__),                    \
+        LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
+#else
+#define EVERY_WIDTH(...) LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
+#endif
+#define LANES(full, alone) EVERY_WIDTH(false, full, alone)
+#define FUSED_LANES(full, alone) EVERY_WIDTH(true, full, alone)
+
+const route_list cpu_routes[OP_COUNT] = {
+    [OP_MAP] = ROUTES(LOOPS),
+    [OP_FIRST_FAILURE] = NO_ROUTES,
+    [OP_SUM] = ROUTES(LOOPS),
+    [OP_MATMUL] = ROUTES(LANES(8, 0), LAPACK(gemm, gemm_fit), LOOPS),
+
+    [OP_LU] = ROUTES(LANES(64, 6), LAPACK(lu, lapack_fit)),
+    [OP_REFACTOR] = ROUTES(BESIDE_LAPACK(refactor)),
+    [OP_CHOLESKY] = ROUTES(LANES(64, 6), LAPACK(cholesky, lapack_fit)),
+    [OP_QR] = ROUTES(LANES(64, 12), LAPACK(qr, lapack_fit)),
+    [OP_SUBSTITUTE] = ROUTES(LANES(64, 6), LAPACK(substitute, lapack_fit)),
+    [OP_PIVOT_PRODUCT] = ROUTES(BESIDE_LAPACK(pivot_product)),
+    [OP_SOLVE] = ROUTES(FUSED_LANES(64, 8)),
+    [OP_INVERSE] = ROUTES(FUSED_LANES(64, 12)),
+    [OP_DETERMINANT] = ROUTES(FUSED_LANES(64, 8)),
+
+    [OP_EIGH] = ROUTES(LANES(96, 24), LAPACK(eigh, lapack_fit)),
+    [OP_EIG] = ROUTES(LAPACK(eig, lapack_fit)),
+    [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
+    [OP_POLAR] = ROUTES(LANES(4, 4)),
+    [OP_TALL_LSTSQ] = NO_ROUTES,
+    [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
+
+    [OP_SPARSE_GATHER] = ROUTES(SWEEPS),
+    [OP_SPARSE_GRAM] = ROUTES(SWEEPS),
+    [OP_SWEEP] = ROUTES(SWEEPS),
+};
+
+/* ---- Following a route ---- */
+
+fitness cpu_fit(const reams_context *ctx, const route *way, const record *r) {
+    const cpu_route *own = (const cpu_route *)way;
+    return own->fit ? own->fit(ctx, own, r) : BEST;
+}
+
+job_planner *planner_for_packs(const reams_context *ctx, const record *r) {
+    const cpu_route *chosen = NULL;
+    for (route_list way = cpu_routes[r->op]; *way; way++) {
+        const cpu_route *own = (const cpu_route *)*way;
+        const bool is_preferred =
+            own->lane_bytes && ctx->provider && !strcmp(ctx->provider, (*way)->provider);
+        if (is_preferred || (!chosen && (!own->lane_bytes || is_supported(own->lane_bytes)))) chosen = own;
+    }
+    return chosen ? chosen->plan[r->dtype] : NULL;
+}
+
+reams_status cpu_run(const reams_context *ctx, const route *way, const record *r) {
+    const cpu_route *own = (const cpu_route *)way;
+    if (is_sparse(r->op)) return own->sweep[r->dtype](r, thread_limit(ctx)), REAMS_OK;
+    const job j = own->plan[r->dtype](r);
+    return run_job(ctx, r, &j, own->calls_blas);
+}
+
+reams_status cpu_measure_scratch(const reams_context *ctx, const route *way, const record *r,
+                                 int64_t *bytes) {
+    const cpu_route *own = (const cpu_route *)way;
+    if (is_sparse(r->op)) return *bytes = 0, REAMS_OK;
+    const job j = own->plan[r->dtype](r);
+    *bytes = job_scratch(ctx, r, &j, own->calls_blas);
+    return REAMS_OK;
+}

@@ -1,0 +1,212 @@
+#include "cuda/blocked/spectral.h"
+
+#include "core/form.h"
+#include "core/work/product.h"
+#include "cuda/staging/chunks.h"
+#include "cuda/vendor/cublas_matmul.h"
+#include "kernels/blocked/condensed.h"
+
+/* ---- A chunk's memory ---- */
+
+/* The left or right of an svd. eigh has only the first. */
+typedef struct side {
+    int64_t steps;                       /* how many reflectors it has */
+    stack reflectors, conjugates, notes; /* the conjugates become panel_weights.h's W^T */
+    stack vectors;                       /* the result; conjugated on the right */
+} side;
+
+typedef struct layout {
+    launch_list *list;
+    const record *c; /* the chunk */
+    int64_t n;
+    int sides;
+    bool with_vectors;
+    int64_t bytes; /* of workspace */
+    side side[2];
+    stack matrix, diagonals, state, bases, gram, weighted;
+} layout;
+
+static stack column_major(void *data, reams_dtype dtype, int64_t rows, int64_t cols) {
+    return (stack){data, dtype, rows, cols, 1, rows, {rows * cols}};
+}
+
+static stack reserve(layout *l, reams_dtype dtype, int64_t rows, int64_t cols, int64_t each_member) {
+    char *workspace = l->c->operand[CHUNK_WORKSPACE].data;
+    stack s = column_major(workspace ? workspace + l->bytes : NULL, dtype, rows, cols);
+    l->bytes += round_up(l->c->count * each_member * rows * cols * reams_dtype_size(dtype), 256);
+    return s;
+}
+
+static layout layout_of(launch_list *list, const record *c) {
+    const reams_dtype dtype = c->dtype, real = real_dtype(dtype);
+    const bool is_svd = c->op == OP_SVD;
+    const stack *a = &c->operand[CHUNK_MATRICES], *vectors = &c->operand[CHUNK_VECTORS];
+    const int64_t m = a->rows, n = a->cols, width = vectors->cols;
+    layout l = {list, c, n, 1 + is_svd, width > 0, .matrix = *a};
+    l.diagonals = reserve(&l, real, n, 2, 1);
+    l.state = reserve(&l, real, LINE_NUMBERS, round_up(n, DIVIDE_LINES), 1);
+    EACH(k, l.sides) {
+        side *s = &l.side[k];
+        s->steps = is_svd && k == 0 ? n : n - 1;
+        s->reflectors = reserve(&l, dtype, k ? n : m, round_up(s->steps, PANEL), 1);
+        s->notes = reserve(&l, dtype, m, NOTE_COUNT, 1);
+        if (width) s->conjugates = reserve(&l, dtype, s->reflectors.rows, s->reflectors.cols, 1);
+    }
+    if (!width) return l;
+    l.bases = reserve(&l, real, n, BASIS_COUNT * n, l.sides);
+    l.gram = reserve(&l, dtype, PANEL, PANEL, divide_up(n, PANEL));
+    l.weighted = reserve(&l, dtype, PANEL, width, 1);
+    l.side[0].vectors = column_major(is_svd ? vectors->data : a->data, dtype, m, width);
+    if (!is_svd || !vectors->data) return l;
+    l.side[1].vectors =
+        column_major((char *)vectors->data + m * width * reams_dtype_size(dtype), dtype, n, n);
+    EACH(k, 2) l.side[k].vectors.batch_stride[0] = m * width + n * n;
+    return l;
+}
+
+static int64_t workspace_bytes(const record *c) { return layout_of(NULL, c).bytes; }
+
+static record record_on(const layout *l, int64_t count) {
+    return (record){.dtype = l->c->dtype, .batch_dims = 1, .count = count, .batch = {count}};
+}
+
+/* c = a b, or c -= a b. */
+static void multiply(const layout *l, int64_t count, stack a, stack b, stack c, bool subtracts) {
+    record r = record_on(l, count);
+    r.op = OP_MATMUL, r.dtype = c.dtype;
+    r.parameter.product.alpha.re = subtracts ? -1 : 1, r.parameter.product.beta.re = subtracts;
+    r.operand[0] = a, r.operand[1] = b, r.operand[2] = c;
+    list_cublas_product(l->list, &r);
+}
+
+/* ---- The three phases ---- */
+
+/* Warps share lines until there are enough to fill the chip, or each has only a few positions left. */
+static int64_t aim_pass(const gpu *g, record *r, pass_kind kind, int64_t step) {
+    enum { BUSY_WARPS = 24, LEAST_ENTRIES = 512 };
+    const stack *m = &r->operand[PASS_MATRIX];
+    int64_t lines = m->cols - PASS_FIRST_LINE(kind, step);
+    int64_t groups = larger(1, divide_up(lines, PASS_WARP_LINES(kind))), sharing = 1;
+    while (sharing < PASS_WARPS && (m->rows - step) * PASS_WARP_LINES(kind) > sharing * LEAST_ENTRIES &&
+           r->count * groups * sharing < (int64_t)BUSY_WARPS * g->multiprocessors)
+        sharing *= 2;
+    int64_t blocks = divide_up(groups * sharing, PASS_WARPS);
+    r->launch = (launch_parameters){.condense = {(double)sharing, (double)blocks, step}};
+    return r->count * blocks;
+}
+
+static int64_t aim_hermitian(const gpu *g, record *r, int64_t step) {
+    return aim_pass(g, r, PASS_HERMITIAN, step);
+}
+static int64_t aim_left(const gpu *g, record *r, int64_t step) { return aim_pass(g, r, PASS_LEFT, step); }
+
+/* The right side has one reflector fewer. */
+static int64_t aim_right(const gpu *g, record *r, int64_t step) {
+    return step < r->operand[PASS_MATRIX].rows - 1 ? aim_pass(g, r, PASS_RIGHT, step) : 0;
+}
+
+static void add_pass(const layout *l, pass_kind kind, turn_rule *aim) {
+    const bool is_right = kind == PASS_RIGHT;
+    const side *own = &l->side[is_right], *other = &l->side[kind == PASS_LEFT];
+    record r = record_on(l, l->c->count);
+    r.operand[PASS_MATRIX] = is_right ? transposed_stack(l->matrix) : l->matrix;
+    r.operand[PASS_DIAGONALS] = l->diagonals;
+    r.operand[PASS_REFLECTORS] = own->reflectors, r.operand[PASS_OTHER_REFLECTORS] = other->reflectors;
+    r.operand[PASS_NOTES] = own->notes, r.operand[PASS_OTHER_NOTES] = other->notes;
+    r.operand[PASS_CONJUGATES] = own->conjugates;
+    add_looped_kernel(l->list, &(kernel_choice){"condense", r.dtype, .variant = kind}, &r, aim);
+}
+
+static void condense(const layout *l) {
+    const int64_t first = l->list->count;
+    if (l->sides == 1) add_pass(l, PASS_HERMITIAN, aim_hermitian);
+    if (l->sides == 2) add_pass(l, PASS_LEFT, aim_left);
+    if (l->side[1].steps) add_pass(l, PASS_RIGHT, aim_right);
+    end_loop(l->list, first, l->n);
+}
+
+static void add_turns(const layout *l, int first, int last) {
+    const record *c = l->c;
+    record r = record_on(l, c->count);
+    r.launch = (launch_parameters){.divide = {first, last}};
+    r.operand[DIVIDE_DIAGONALS] = l->diagonals, r.operand[DIVIDE_STATE] = l->state;
+    r.operand[DIVIDE_BASES] = l->bases;
+    r.operand[DIVIDE_VALUES] = c->operand[CHUNK_VALUES];
+    r.operand[DIVIDE_LEFT] = l->side[0].vectors, r.operand[DIVIDE_RIGHT] = l->side[1].vectors;
+    r.operand[DIVIDE_INFO].data = c->operand[CHUNK_INFO].data;
+    add_kernel(l->list, &(kernel_choice){"divide", r.dtype, .variant = l->sides}, &r,
+               r.count * divide_up(l->n, DIVIDE_LINES));
+}
+
+/* Each old block's vectors times its rows of the mix are those rows of the merged block's vectors. */
+static void multiply_mixes(const layout *l, int level) {
+    const int64_t n = l->n, half = (int64_t)1 << level;
+    for (int64_t top = 0; top < n; top += half) {
+        int64_t left = top & -(2 * half), rows = smaller(half, n - top), cols = smaller(2 * half, n - left);
+        multiply(l, l->c->count * l->sides, part(l->bases, top, level % 2 * n + top, rows, rows),
+                 part(l->bases, top, BASIS_MIX * n + left, rows, cols),
+                 part(l->bases, top, (level + 1) % 2 * n + left, rows, cols), false);
+    }
+}
+
+static void divide_and_conquer(const layout *l) {
+    int level = 0;
+    while (1 << level < smaller(l->n, DIVIDE_LINES)) level++;
+    add_turns(l, TURN_START, level * MERGE_TURNS - 1);
+    for (; 1 << level < l->n; level++) {
+        SPAN(turn, level * MERGE_TURNS, (level + 1) * MERGE_TURNS) add_turns(l, turn, turn);
+        if (l->with_vectors && 1 << level > OWN_PRODUCT_HALF) multiply_mixes(l, level);
+    }
+    add_turns(l, level * MERGE_TURNS, level * MERGE_TURNS);
+}
+
+/* The panels of all members, as one batch. */
+static stack panels_of(stack s) { return column_major(s.data, s.dtype, s.rows, PANEL); }
+
+static void reflect_back(const layout *l, const side *s) {
+    const int64_t count = l->c->count, panels = s->reflectors.cols / PANEL, length = s->reflectors.rows;
+    if (!panels) return;
+    const record members = record_on(l, count);
+    const int64_t spare = panels * PANEL - s->steps; /* columns that the last panel's product reads */
+    clear_stack(l->list, &members, part(s->reflectors, 0, s->steps, length, spare));
+    clear_stack(l->list, &members, part(s->conjugates, 0, s->steps, length, spare));
+    record r = record_on(l, count * panels);
+    r.launch.reflectors = s->steps;
+    r.operand[PANEL_CONJUGATES] = s->conjugates, r.operand[PANEL_GRAM] = l->gram;
+    r.operand[PANEL_NOTES] = s->notes;
+    multiply(l, r.count, transposed_stack(panels_of(s->conjugates)), panels_of(s->reflectors), l->gram,
+             false);
+    add_kernel(l->list, &(kernel_choice){"panel_weights", r.dtype}, &r, r.count * length);
+
+    for (int64_t first = (panels - 1) * PANEL; first >= 0; first -= PANEL) {
+        int64_t rows = length - first, width = smaller(PANEL, s->steps - first);
+        stack rest = part(s->vectors, first, 0, rows, s->vectors.cols);
+        stack weighted = part(l->weighted, 0, 0, width, rest.cols);
+        multiply(l, count, transposed_stack(part(s->conjugates, first, first, rows, width)), rest, weighted,
+                 false);
+        multiply(l, count, part(s->reflectors, first, first, rows, width), weighted, rest, true);
+    }
+}
+
+static void solve(launch_list *list, const record *c) {
+    layout l = layout_of(list, c);
+    condense(&l);
+    divide_and_conquer(&l);
+    EACH(k, l.with_vectors ? l.sides : 0) reflect_back(&l, &l.side[k]);
+}
+
+/* ---- The route ---- */
+
+void list_blocked_spectrum(launch_list *l, const record *r) {
+    chunk_method method = r->op == OP_SVD ? svd_chunks(r) : eigh_chunks(r);
+    method.solve = solve, method.workspace_bytes = workspace_bytes, method.title = "divide and conquer";
+    list_in_chunks(l, r, &method);
+}
+
+/* cuSOLVER's eigh moves less memory, which pays for one matrix that is far larger than the cache. */
+fitness blocked_spectrum_fit(const record *r) {
+    enum { LARGEST_SINGLE_EIGH = 3072 };
+    if (side_of(r) > CONDENSED_LARGEST || is_tall(r)) return UNFIT;
+    if (r->op == OP_EIGH && r->count == 1 && side_of(r) > LARGEST_SINGLE_EIGH) return BEST_IN_GRAPH;
+    return side_of(r) > TEAM_LARGEST ? BEST : ABLE;
+}

@@ -1,0 +1,19 @@
+#include "cuda/blocked/submatrices.h"
+
+#include "core/work/submit.h"
+#include "cuda/vendor/cublas_matmul.h"
+
+#include <string.h>
+
+void stage_product(stage *s, double alpha, stack a, stack b, double beta, stack c) {
+    if (a.cols == 0 || c.rows == 0 || c.cols == 0) return;
+    record r = {OP_MATMUL,
+                c.dtype,
+                .batch_dims = s->r->batch_dims,
+                .count = s->r->count,
+                .parameter.product = {{alpha}, {beta}},
+                .operand = {a, b, c}};
+    memcpy(r.batch, s->r->batch, sizeof r.batch);
+    merge_batch_axes(&r);
+    list_cublas_product(s->list, &r);
+}

@@ -1,0 +1,10 @@
+/* What blocked algorithms are written in: parts of each member of a stack, and their products. */
+#pragma once
+#include "cuda/staging/staging.h"
+
+static inline stack rest(stack a, int64_t top, int64_t left) {
+    return part(a, top, left, a.rows - top, a.cols - left);
+}
+
+/* c <- alpha a b + beta c, by cuBLAS. It does nothing if any extent is 0. */
+void stage_product(stage *s, double alpha, stack a, stack b, double beta, stack c);

@@ -1,0 +1,58 @@
+/* Substitution by halves: our kernel solves with the triangles on the diagonal, and cuBLAS multiplies the
+ * rest. */
+#include "core/form.h"
+#include "core/work/product.h"
+#include "cuda/blocked/factors.h"
+#include "cuda/blocked/submatrices.h"
+#include "math/scalar/portable.h"
+
+static int largest_triangle(const record *r) { return reams_dtype_size(r->dtype) > 4 ? 64 : 128; }
+
+static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
+    enum { COLUMNS = 128 }; /* of one block */
+    record r = *s->r;
+    r.operand[0] = a, r.operand[1] = x;
+    r.parameter.plan = plan, r.launch.first_row = first;
+    kernel_choice choice = {x.cols > 1 ? "triangle_columns" : "triangle_panel", r.dtype, largest_triangle(&r),
+                            COLUMNS, 1};
+    add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, COLUMNS));
+}
+
+/* x <- T^-1 x, for the one triangle in the plan, whose first row is row `first` of its matrix. */
+static void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
+    if (a.rows <= largest_triangle(s->r)) {
+        solve_triangle(s, plan, first, a, x);
+        return;
+    }
+    const int64_t half = round_up(a.rows / 2, largest_triangle(s->r)), start[] = {0, half},
+                  size[] = {half, a.rows - half};
+    const int early = (plan & PLAN_UPPER) != 0, late = !early;
+    stack solved = part(x, start[early], 0, size[early], x.cols),
+          open = part(x, start[late], 0, size[late], x.cols);
+    solve_by_halves(s, plan, first + start[early],
+                    part(a, start[early], start[early], size[early], size[early]), solved);
+    stage_product(s, -1, part(a, start[late], start[early], size[late], size[early]), solved, 1, open);
+    solve_by_halves(s, plan, first + start[late], part(a, start[late], start[late], size[late], size[late]),
+                    open);
+}
+
+/* L^H x = y is solved as L^T conj(x) = conj(y). */
+void list_blocked_substitute(launch_list *l, const record *r) {
+    const stack *a = &r->operand[0];
+    int plan = r->parameter.plan;
+    stage s = stage_open(l, r);
+    stack order, x = stage_sides(&s, true, &order);
+    if (plan & PLAN_LOWER) solve_by_halves(&s, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), 0, *a, x);
+    if (plan & PLAN_MIRROR && is_complex(r->dtype)) {
+        stage_step(&s, STAGE_IN, &(staged){&x, &x, .plan = PLAN_LU | PLAN_CONJUGATE | STAGE_UNSCREENED});
+        plan ^= PLAN_CONJUGATE;
+    }
+    if (plan & PLAN_UPPER)
+        solve_by_halves(&s, plan & (PLAN_UPPER | PLAN_UPPER_UNIT), 0,
+                        plan & PLAN_MIRROR ? transposed_stack(*a) : *a, x);
+    stage_solutions(&s, &x, &order, plan);
+}
+
+fitness blocked_substitute_fit(const record *r) {
+    return larger(r->operand[0].rows, r->operand[1].cols) <= INT32_MAX / 16 ? BEST : UNFIT;
+}

@@ -1,0 +1,39 @@
+#include "cuda/direct/factors.h"
+
+/* The largest complex128 matrices would fill all of a multiprocessor's registers. */
+static bool outgrows_registers(const record *r) {
+    return r->dtype == REAMS_COMPLEX128 && larger(r->operand[0].rows, r->operand[0].cols) > TEAM_LARGEST / 2;
+}
+
+fitness factor_fit(const record *r) { return outgrows_registers(r) ? UNFIT : team_fit(r); }
+
+/* It substitutes for this many sides at once. For more, products are faster. */
+fitness paged_fit(const record *r) {
+    enum { PAGE = 32 };
+    return !outgrows_registers(r) || !team_fit(r) ? UNFIT : sides_of(r) <= PAGE ? BEST : ABLE;
+}
+
+static int sides_at_once(const record *r) { return sides_of(r) > 1 ? 8 : 1; }
+
+void list_lu_team(launch_list *l, const record *r) { list_team(l, r, "lu_team", sides_at_once(r)); }
+void list_inverse_team(launch_list *l, const record *r) { list_team(l, r, "inverse_team", 1); }
+void list_paged_team(launch_list *l, const record *r) { list_team(l, r, "paged_team", sides_at_once(r)); }
+void list_cholesky_team(launch_list *l, const record *r) { list_team(l, r, "cholesky_team", 1); }
+void list_substitute_team(launch_list *l, const record *r) {
+    list_team(l, r, "substitute_team", sides_at_once(r));
+}
+
+void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 1); }
+
+fitness tall_qr_fit(const record *r) {
+    enum { FEW_ROWS = 32, MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
+    const stack *a = &r->operand[0];
+    if (a->rows <= FEW_ROWS || a->rows > MOST_BYTES || a->cols < 1 || a->cols > MOST_COLS) return UNFIT;
+    return bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) <= MOST_BYTES ? BEST : UNFIT;
+}
+
+void list_tall_qr(launch_list *l, const record *r) {
+    const stack *a = &r->operand[0];
+    add_kernel(l, &(kernel_choice){"qr_tall", r->dtype, bucket(a->rows, 64), bucket(a->cols, 4)}, r,
+               r->count);
+}

@@ -1,0 +1,107 @@
+#include "cuda/direct/products.h"
+
+#include "core/form.h"
+#include "core/work/product.h"
+#include "kernels/variants.h"
+
+#include <stdlib.h>
+
+enum { LEFT, RIGHT, PRODUCT, COLUMN };
+
+static int within_warp(int64_t extent, int least) { return bucket(smaller(extent, 32), least); }
+
+/* ---- A few small matrices times very many columns ---- */
+
+enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_STEPS = 32, APPLY_RUN = 256 };
+
+static bool is_application(const record *r) {
+    const stack *c = &r->operand[PRODUCT];
+    return r->operand[LEFT].cols <= APPLY_DEPTH && smaller(c->rows, c->cols) <= APPLY_ROWS &&
+           larger(c->rows, c->cols) >= APPLY_LEAST_COLUMNS && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+}
+
+typedef struct axis {
+    int64_t extent, stride[4];
+} axis;
+
+static int by_falling_stride(const void *x, const void *y) {
+    int64_t first = llabs(((const axis *)x)->stride[PRODUCT]),
+            second = llabs(((const axis *)y)->stride[PRODUCT]);
+    return (first < second) - (first > second);
+}
+
+/* The threads cover `apart` columns in the result's own order, and step through a stretch of APPLY_STEPS
+ * times as many. Stretches come last, so that all matrices take a stretch of columns while it is in the
+ * cache. */
+static void apply(launch_list *l, const record *given) {
+    const stack *result = &given->operand[PRODUCT];
+    record r = result->rows > result->cols ? transposed_product(given) : *given;
+    stack *a = &r.operand[LEFT], *b = &r.operand[RIGHT], *c = &r.operand[PRODUCT];
+    axis axes[RECORD_BATCH_DIMS] = {[1] = {c->rows, {a->row_stride, 0, c->row_stride}}};
+    int count = 2;
+    for (int i = 0; i < r.batch_dims; i++)
+        axes[count++] = (axis){r.batch[i], {a->batch_stride[i], b->batch_stride[i], c->batch_stride[i]}};
+    int64_t per_column = 1;
+    for (int i = 1; i < count; i++)
+        per_column *= llabs(axes[i].stride[PRODUCT]) < llabs(c->col_stride) ? axes[i].extent : 1;
+    int64_t apart = round_up(divide_up(APPLY_RUN, per_column), 32), stretch = apart * APPLY_STEPS;
+    axes[0] =
+        (axis){divide_up(c->cols, stretch), {0, stretch * b->col_stride, stretch * c->col_stride, stretch}};
+    axes[count++] = (axis){apart, {0, b->col_stride, c->col_stride, 1}};
+    qsort(axes + 1, (size_t)count - 1, sizeof *axes, by_falling_stride);
+
+    r.batch_dims = 0, r.count = 1;
+    for (int i = 0; i < count; i++) {
+        if (axes[i].extent == 1) continue;
+        for (int k = 0; k <= COLUMN; k++) r.operand[k].batch_stride[r.batch_dims] = axes[i].stride[k];
+        r.count *= r.batch[r.batch_dims++] = axes[i].extent;
+    }
+    b->col_stride *= apart, c->col_stride *= apart, r.operand[COLUMN].col_stride = apart;
+    add_kernel(l, &(kernel_choice){"matmul_apply", r.dtype, APPLY_STEPS, (int)a->cols}, &r, r.count);
+}
+
+/* ---- Matrices times vectors, and the rest ---- */
+
+static bool has_vector(const record *r) {
+    return r->operand[PRODUCT].rows == 1 || r->operand[PRODUCT].cols == 1;
+}
+
+static void multiply_rows(launch_list *l, const record *given) {
+    record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
+    const stack *a = &r.operand[LEFT];
+    bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
+    int sharing = along_rows ? within_warp(a->cols / 8, 1) : 1;
+    add_kernel(l, &(kernel_choice){"matmul_rows", r.dtype, 1, sharing}, &r, r.count * a->rows);
+}
+
+static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
+
+static void multiply_tiles(launch_list *l, const record *given) {
+    const record oriented = runs_down(&given->operand[PRODUCT]) ? transposed_product(given) : *given,
+                 *r = &oriented;
+    const stack *c = &r->operand[PRODUCT];
+    int rows = within_warp(c->rows, 4), cols = within_warp(c->cols, 4);
+    int depth = (int)smaller(within_warp(r->operand[LEFT].cols, 4), smaller(rows, cols));
+    int variant = runs_down(&r->operand[LEFT]) * TILES_LEFT_DOWN +
+                  runs_down(&r->operand[RIGHT]) * TILES_RIGHT_DOWN +
+                  (r->operand[LEFT].cols > depth) * TILES_DEEP;
+    add_kernel(l, &(kernel_choice){"matmul_tiles", r->dtype, rows, depth, cols, 0, variant}, r,
+               r->count * divide_up(c->rows, rows) * divide_up(c->cols, cols));
+}
+
+void list_own_product(launch_list *l, const record *r) {
+    (is_application(r) ? apply : has_vector(r) ? multiply_rows : multiply_tiles)(l, r);
+}
+
+fitness lane_product_fit(const record *r) { return side_of(r) <= 4 && !is_integer(r->dtype) ? BEST : UNFIT; }
+
+fitness own_product_fit(const record *r) {
+    const stack *c = &r->operand[PRODUCT];
+    int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
+    if (is_application(r)) return BEST;
+    /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
+    if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
+    /* A few long sums would leave the chip idle, since our kernels do not split them. */
+    if (depth > 256 && results < 16 * depth && results < 32768) return ABLE;
+    return has_vector(r) || smaller(c->rows, c->cols) <= 16 ? BEST : ABLE;
+}

@@ -1,0 +1,58 @@
+#include "cuda/direct/spectral.h"
+
+#include "core/form.h"
+#include "kernels/steps/spectral_step.h"
+
+fitness svd_lane_fit(const record *r) {
+    enum { MATRIX_BYTES = 400 }; /* with more, U and V spill so far that a team is as fast */
+    enum { COMPLEX_SIDE = 6 };   /* the next takes over 3 s to compile */
+    int64_t side = side_of(r);
+    if (side > LANE_LARGEST) return UNFIT;
+    if (is_complex(r->dtype) && side > COMPLEX_SIDE) return ABLE;
+    return side * side * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
+}
+
+fitness svd_team_fit(const record *r) { return is_tall(r) ? UNFIT : team_fit(r); }
+
+void list_eigh_team(launch_list *l, const record *r) { list_team(l, r, "eigh_team", 1); }
+void list_svd_team(launch_list *l, const record *r) { list_team(l, r, "svd_team", 1); }
+
+/* With few rows most of a warp idles, which is worth the launches that it saves only in a small batch. */
+static fitness tall_fit(const record *r) {
+    enum { MOST_ROWS = 256, MOST_COLS = 8, FEW_ROWS = 32, SMALL_BATCH = 8192 };
+    const stack *a = &r->operand[0];
+    if (a->rows > MOST_ROWS || a->cols > MOST_COLS || a->cols * a->cols * reams_dtype_size(r->dtype) > 512)
+        return UNFIT;
+    return a->rows > FEW_ROWS || r->count <= SMALL_BATCH ? BEST : UNFIT;
+}
+
+fitness tall_svd_fit(const record *r) { return is_tall(r) ? tall_fit(r) : UNFIT; }
+
+fitness tall_lstsq_fit(const record *r) {
+    enum { MOST_SIDES = 16 };
+    return r->operand[1].cols <= MOST_SIDES ? tall_fit(r) : UNFIT;
+}
+
+static void list_tall(launch_list *l, const record *r, const char *file, int wanted) {
+    const stack *a = &r->operand[0];
+    kernel_choice choice = {file, r->dtype, bucket(a->rows, 64), (int)a->cols,
+                            0,    wanted,   a->dtype != r->dtype};
+    add_kernel(l, &choice, r, r->count);
+}
+
+void list_tall_svd(launch_list *l, const record *r) { list_tall(l, r, "svd_tall", wanted_operands(r)); }
+void list_tall_lstsq(launch_list *l, const record *r) { list_tall(l, r, "lstsq_tall", 0); }
+
+fitness eig_team_fit(const record *r) { return side_of(r) <= 32 ? BEST : UNFIT; }
+
+void list_eig_team(launch_list *l, const record *r) {
+    int order = bucket(r->operand[0].rows, 4);
+    kernel_choice choice = {
+        "eig_crew", r->dtype, order, order, 0, wanted_operands(r), r->operand[0].dtype != r->dtype};
+    add_kernel(l, &choice, r, r->count);
+}
+
+void list_spectral_step(launch_list *l, const record *r) {
+    kernel_choice choice = {.file = "spectral", .dtype = r->dtype, .variant = is_long_task(r)};
+    add_kernel(l, &choice, r, r->count * task_rows(r) * task_cols(r));
+}

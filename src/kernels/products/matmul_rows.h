@@ -1,0 +1,33 @@
+/* Matrices times vectors: COLS neighbouring threads share a row. The items are rows. */
+#pragma once
+#include "kernels/products/product.h"
+#include "math/warp/group_sum.h"
+
+enum { BLOCK = 256, BLOCK_ITEMS = BLOCK / COLS, RESIDENT_BLOCKS = 1, IN_FLIGHT = 4 };
+
+typedef struct block_memory {
+    char unused;
+} block_memory;
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    (void)memory;
+    const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT], *c = &r->operand[PRODUCT];
+    index64 item = block * BLOCK_ITEMS + thread_index() / COLS, last = r->count * a->rows - 1;
+    index64 member = LESSER(item, last) / a->rows, i = LESSER(item, last) - member * a->rows, offsets[3];
+    member_offsets(r, member, 3, offsets);
+    const scalar *row = (const scalar *)a->data + offsets[LEFT] + i * a->row_stride;
+    const scalar *vector = (const scalar *)b->data + offsets[RIGHT];
+
+    scalar sum[IN_FLIGHT];
+    EACH(t, IN_FLIGHT) sum[t] = constant(0);
+    for (index64 first = thread_index() % COLS; first < a->cols; first += IN_FLIGHT * COLS)
+        EACH(t, IN_FLIGHT) {
+            index64 k = first + t * COLS;
+            scalar x = k < a->cols ? row[k * a->col_stride] : constant(0),
+                   y = k < a->cols ? vector[k * b->row_stride] : constant(0);
+            sum[t] = add_product(sum[t], x, y);
+        }
+    scalar total = group_sum(add(add(sum[0], sum[1]), add(sum[2], sum[3])), COLS);
+    if (item <= last && thread_index() % COLS == 0)
+        store_product(weights_of(r), total, (scalar *)c->data + offsets[PRODUCT] + i * c->row_stride);
+}

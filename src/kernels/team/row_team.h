@@ -1,0 +1,15 @@
+/* The teams that the operation VARIANT takes for the layout of math/team/rows.h. */
+#pragma once
+#include "kernels/addressing.h"
+#include "math/team/rows.h"
+
+/* Measured: one warp is best while it can hold the matrix, and then 256 bytes a thread. The smallest vector
+ * solves are mostly pivoting, which two rows a thread share. */
+enum { ORDER = ROWS, ROW_BYTES = ORDER * (int)sizeof(scalar) };
+enum { LINES = GREATER(ORDER / WARP, VARIANT == OP_SOLVE && SIDES == 1 && ROW_BYTES <= 64 ? 2 : 1) };
+enum { PARTS = LINES * ROW_BYTES <= 512 ? 1 : LESSER(LINES * ROW_BYTES / 256, 8) };
+
+#include "kernels/team/team_block.h"
+
+enum { SPARE_REGISTERS = VARIANT == OP_INVERSE && sizeof(scalar) == 16 ? 64 : 44 };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINES * ROW_BYTES / PARTS / 4 + SPARE_REGISTERS)) };

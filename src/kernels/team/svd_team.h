@@ -1,0 +1,68 @@
+/* OP_SVD, a team a matrix, which passes straight through its registers. */
+#pragma once
+#include "math/team/svd.h"
+
+enum { A, LEFT, VALUES, RIGHT };
+enum { ORDER = ROWS, LINES = 1, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT) & 1 };
+/* A thread has at most 32 entries. With 64, float64 at order 128 runs a fifth faster, but takes twice as long
+ * to compile. */
+enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = GREATER(ORDER / 32, LINE_BYTES <= 256 ? 1 : 2) };
+
+#include "kernels/team/team_block.h"
+
+enum { OWN = ORDER / PARTS, SPARE_REGISTERS = NUMBER_BYTES == 4 ? 64 : LINE_BYTES == 64 ? 80 : 128 };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINE_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
+
+typedef struct ALIGNED(16) block_memory {
+    char team[BLOCK_ITEMS][SVD_WORK_BYTES(ORDER, PARTS, WITH_VECTORS)];
+} block_memory;
+
+FN void load_row(team t, const record *r, index64 member, int first, int end, scalar *row) {
+    const stack *s = &r->operand[A];
+    int i = own_line(t) - first;
+    const scalar *a = (const scalar *)s->data + member_offset(r, s, member) + GREATER(i, 0) * s->row_stride;
+    EACH(e, OWN) {
+        bool inside = i >= 0 && position(t, e) >= first && position(t, e) < end;
+        row[e] = inside ? a[(position(t, e) - first) * s->col_stride] : constant(0);
+    }
+}
+
+/* Into column `place` of U, or conjugated into that row of V^H. */
+FN void store_vector(team t, const record *r, index64 member, int side, int place, int first,
+                     const scalar *line) {
+    bool is_left = side == LEFT_SIDE;
+    const stack *s = &r->operand[is_left ? LEFT : RIGHT];
+    if (!s->data || place >= (is_left ? s->cols : s->rows)) return;
+    index64 along = is_left ? s->row_stride : s->col_stride, across = is_left ? s->col_stride : s->row_stride;
+    scalar *to = (scalar *)s->data + member_offset(r, s, member) + place * across;
+    int end = first + (int)s->rows;
+    EACH(e, OWN)
+        if (position(t, e) >= first && position(t, e) < end)
+            to[(position(t, e) - first) * along] = is_left ? line[e] : conjugate(line[e]);
+}
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    const team t = own_team();
+    char *work = memory->team[team_number()];
+    const svd_memory m = take_svd_memory(t, WITH_VECTORS, &work);
+    bool is_spare = false;
+    index64 member = team_member(r, block, &is_spare);
+    const int first = ORDER - (int)r->operand[A].rows, end = first + (int)r->operand[A].cols;
+    const stack *values = &r->operand[VALUES];
+
+    scalar line[OWN];
+    triplet own;
+    load_row(t, r, member, first, end, line);
+    const line_value s = find_singular_value(t, first, end, line, &own, &m);
+    const bool stores = !is_spare && own_line(t) >= first;
+    if (stores && own_line(t) < end && own_part(t) == 0 && values->data)
+        ((real *)values->data)[member_offset(r, values, member) + s.place * values->row_stride] = s.value;
+    if (!is_spare && team_rank(t) == 0) store_info(r, member, s.info);
+    if (!WITH_VECTORS) return;
+
+    ROLLED for (int turn = 0; turn < 2; turn++) {
+        const int side = (r->parameter.right_leads != 0) == (turn == 0) ? RIGHT_SIDE : LEFT_SIDE;
+        find_singular_vector(t, first, end, side, turn == 0, s.info != 0, line, &own, &m);
+        if (stores) store_vector(t, r, member, side, s.place, first, line);
+    }
+}

@@ -1,0 +1,49 @@
+/* What one line knows during a merge of merge.h. */
+#pragma once
+#include "math/scalar/plane_rotation.h"
+#include "math/team/secular.h"
+
+typedef struct solution {
+    real value, first, last; /* the first and last entries of its vector (the right one) within its block */
+} solution;
+
+/* Where a line stands. */
+typedef struct merge_site {
+    int line, own;   /* in the matrix, and in the merged block */
+    int hinge, last; /* the last lines of the two blocks */
+    bool has_null;   /* whether more lines follow */
+} merge_site;
+
+/* The hinge's row of the matrix, the `last` of its solution, and the `first` of the last line's. */
+typedef struct joint {
+    real d, e, upper, lower;
+} joint;
+
+/* What a line finds on the way. One that is not `live` has a negligible z, and no root. */
+typedef struct merge {
+    bool live;
+    real z;
+    secular_root x;
+    /* The rest is for a bidiagonal matrix. */
+    real d;
+    rotation turn;
+    real factor[2];  /* multiplies u or v, so that its squares stay in range */
+    real own, cross; /* if not live: the shares of its own old right vector, and of the other null one */
+} merge;
+
+/* Another line, as a term in this one's new vector. */
+typedef struct old_line {
+    int line;
+    real step; /* how far its pole's step lies above that of the root */
+    bool is_own, ends_block, is_upper;
+} old_line;
+
+/* The entry of a line's old vector in the merged block's first or last row. */
+FN real outer_entry(merge_site at, const solution *found) {
+    return at.line <= at.hinge ? found->first : found->last;
+}
+
+/* And that next to the joint. */
+FN real inner_entry(merge_site at, const solution *found) {
+    return at.line <= at.hinge ? found->last : found->first;
+}

@@ -1,0 +1,2 @@
+/* libnvrtc-builtins, which only has to be there. */
+const char emulated_builtins = 0;
