@@ -3,7 +3,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/reams)
 
 install(TARGETS reams reams_static device EXPORT reams)
 install(TARGETS reams_command)
-install(FILES include/reams.h TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES ${device_header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/reams)
 install(EXPORT reams NAMESPACE reams:: FILE reams-targets.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(reams-config-version.cmake COMPATIBILITY AnyNewerVersion)

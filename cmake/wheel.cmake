@@ -1,7 +1,7 @@
 # What a wheel holds beside the Python files. The module, the command and users' C programs share one library.
 #
 #   reams/_core.abi3.so  reams/reams  reams/lib/libreams.so  reams/lib/libscipy_openblas.so
-#   reams/include/reams.h  reams/include/reams/device.cuh
+#   reams/include/reams.h  reams/include/reams/...
 
 # A wheel has no symbolic links, so the library's one name is the one that a linker looks for.
 set_property(TARGET reams PROPERTY VERSION)
@@ -18,6 +18,6 @@ target_link_options(reams_command PRIVATE LINKER:--allow-shlib-undefined) # Open
 install(TARGETS reams_python reams_command DESTINATION reams)
 install(TARGETS reams DESTINATION reams/lib)
 install(FILES ${openblas_files} DESTINATION reams/lib)
-install(FILES include/reams.h DESTINATION reams/include)
+install(DIRECTORY include/ DESTINATION reams/include)
 install(FILES ${device_header} DESTINATION reams/include/reams)
 install(PROGRAMS python/command.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME reams)
