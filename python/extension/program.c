@@ -86,6 +86,21 @@ static PyObject *program_resize(PyObject *module, PyObject *args) {
     return program_object(status, resized);
 }
 
+/* Takes a program, a list with a truth value for each input, and the extent. */
+static PyObject *program_batch(PyObject *module, PyObject *args) {
+    (void)module;
+    reams_program *program = NULL, *batched = NULL;
+    PyObject *chosen = NULL;
+    long long extent = 0;
+    if (!PyArg_ParseTuple(args, "O&O!L", to_program, &program, &PyList_Type, &chosen, &extent)) return NULL;
+    int32_t *is_batched = PyMem_Calloc((size_t)PyList_Size(chosen), sizeof *is_batched);
+    if (!is_batched) return PyErr_NoMemory();
+    for (Py_ssize_t k = 0; k < PyList_Size(chosen); k++) is_batched[k] = PyList_GetItem(chosen, k) == Py_True;
+    const reams_status status = reams_program_batch(program, is_batched, extent, &batched);
+    PyMem_Free(is_batched);
+    return program_object(status, batched);
+}
+
 static PyObject *program_save(PyObject *module, PyObject *capsule) {
     (void)module;
     reams_program *program = NULL;
@@ -268,6 +283,7 @@ PyMethodDef program_functions[] = {{"program_new", program_new, METH_VARARGS, NU
                                    {"program_inputs", program_inputs, METH_O, NULL},
                                    {"program_outputs", program_outputs, METH_O, NULL},
                                    {"program_resize", program_resize, METH_VARARGS, NULL},
+                                   {"program_batch", program_batch, METH_VARARGS, NULL},
                                    {"program_save", program_save, METH_O, NULL},
                                    {"program_load", program_load, METH_O, NULL},
                                    {"program_prepare", program_prepare, METH_VARARGS, NULL},

@@ -85,8 +85,15 @@ class Program:
 
     def resized(self, k: int, axis: int, extent: int) -> "Program":
         """For that extent on an axis of input k, and on all that go with it."""
+        return self._copy(_core.program_resize(self.handle, k, axis, extent))
+
+    def batched(self, are_batched: Sequence[bool], extent: int) -> "Program":
+        """With one more axis in front of those inputs, and of every output."""
+        return self._copy(_core.program_batch(self.handle, list(are_batched), extent))
+
+    def _copy(self, handle: object) -> "Program":
         other = object.__new__(Program)
-        other.handle, other.is_fused = _core.program_resize(self.handle, k, axis, extent), self.is_fused
+        other.handle, other.is_fused = handle, self.is_fused
         return other
 
     # ---- Running ----

@@ -1,6 +1,7 @@
 /* A program for another batch, or for another process. */
 #include "fusion/rewrite.h"
 #include "graph/archive.h"
+#include "net/batch.h"
 #include "net/program.h"
 #include "net/resize.h"
 
@@ -36,6 +37,25 @@ reams_status reams_program_resize(const reams_program *program, int32_t input, i
     const reams_status status = resize(&g, program, input, axis, extent, out);
     release_graph(&g);
     return blame("program_resize", status);
+}
+
+static reams_status batch(graph *g, const reams_program *program, const int32_t *is_batched, int64_t extent,
+                          reams_program **out) {
+    const procedure *source = program->has_info ? with_plain_info(g, &program->source) : &program->source;
+    TRY(g->status);
+    const function f = copy_batched(g, source, is_batched, extent);
+    return new_program(g, &f, program->is_fused ? REAMS_FUSED : 0, out);
+}
+
+reams_status reams_program_batch(const reams_program *program, const int32_t *is_batched, int64_t extent,
+                                 reams_program **out) {
+    if (!program) return null_handle("program_batch");
+    REQUIRE("program_batch", is_batched);
+    REQUIRE("program_batch", out);
+    graph g = {0};
+    const reams_status status = batch(&g, program, is_batched, extent, out);
+    release_graph(&g);
+    return blame("program_batch", status);
 }
 
 reams_status reams_program_save(const reams_program *program, void *bytes, int64_t capacity,
