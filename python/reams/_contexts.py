@@ -4,7 +4,7 @@ import functools
 import operator
 from typing import NamedTuple
 
-from ._core import Context, find_contexts_with
+from ._core import Context, find_contexts_with, xla_set_threads
 
 _MOST_THREADS = 4096  # as in reams_context_options
 _threads = 0
@@ -46,6 +46,7 @@ def set_num_threads(threads: int | None) -> None:
             f"set_num_threads: the count must be at least 1 and at most {_MOST_THREADS}, got {threads}"
         )
     _threads = threads or 0
+    xla_set_threads(_threads)
     _forget_contexts()
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._core import with_common_call
-from ._frameworks import NUMPY, Framework, framework_of
+from ._frameworks import ANY_DEVICE, NUMPY, Framework, framework_of
 from ._types import Arguments, Array, DType, ResultType, floating_type, plain_array, product_type
 
 Promotion = Callable[[Iterable[DType]], DType]
@@ -74,7 +74,7 @@ def _taken_by_one(inputs: Sequence[Any]) -> list[Any] | None:
 
 
 def check_company(name: str, framework: Framework, device: str, kind: Framework, array: Array) -> None:
-    if kind.device(array) != device:
+    if kind.device(array) != device and ANY_DEVICE not in (device, kind.device(array)):
         raise ValueError(f"{name}: mixed devices: got arrays on {device} and on {kind.device(array)}")
     if kind is not framework:
         raise TypeError(f"{name}: the arrays must be of one kind, got {framework.name}'s and {kind.name}'s")

@@ -13,6 +13,8 @@ from ._graph import Program
 from ._tensor import Tensor, dlpack_device_name, import_dlpack
 from ._types import Arguments, Array, DType, refuse_masks
 
+ANY_DEVICE = "any device"  # of an array that a framework is tracing, and will place itself
+
 
 class Framework:
     """The defaults suit any array that speaks DLPack. Its results are Tensors."""

@@ -86,13 +86,11 @@ def test_map_stacks_in_the_framework(put, device, rng):
         assert type(got) is type(put(a)) and np.allclose(get(got), np.linalg.eigvalsh(a), atol=1e-5)
 
 
-def test_jax_has_no_out_and_cannot_trace():
+def test_jax_has_no_out():
     jax = pytest.importorskip("jax")
     a = jax.numpy.eye(2)
     with pytest.raises(TypeError, match="can be written"):
         reams.inv(a, out=a)
-    with pytest.raises(TypeError, match="pure_callback"):
-        jax.grad(reams.det)(a)
 
 
 def test_jaxs_arrays_are_never_written(device):

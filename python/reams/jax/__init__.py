@@ -1,0 +1,87 @@
+"""jax.numpy.linalg's functions, the solves of jax.scipy.linalg, and Reams's own, under every transformation.
+
+Each runs inside XLA's computation, on the CPU or a CUDA GPU. A matrix that fails gives NaN.
+"""
+
+# XLA fuses these with the work around them, which a call of Reams would prevent.
+from jax.numpy.linalg import (
+    cross,
+    diagonal,
+    matmul,
+    matrix_transpose,
+    multi_dot,
+    outer,
+    tensordot,
+    trace,
+    vecdot,
+    vector_norm,
+)
+
+from ._linalg import (
+    cholesky,
+    cond,
+    det,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    inv,
+    lstsq,
+    matrix_norm,
+    matrix_power,
+    matrix_rank,
+    norm,
+    pinv,
+    qr,
+    slogdet,
+    solve,
+    svd,
+    svdvals,
+    tensorinv,
+    tensorsolve,
+)
+from ._own import cholesky_solve, matrix_function, nearest_rotation, polar
+from ._scipy import cho_factor, cho_solve, lu_factor, lu_solve, solve_triangular
+
+__all__ = [
+    "cho_factor",
+    "cho_solve",
+    "cholesky",
+    "cholesky_solve",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "matmul",
+    "matrix_function",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "matrix_transpose",
+    "multi_dot",
+    "nearest_rotation",
+    "norm",
+    "outer",
+    "pinv",
+    "polar",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+    "tensordot",
+    "tensorinv",
+    "tensorsolve",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
