@@ -898,6 +898,11 @@ const reams_form *reams_program_output(const reams_program *program, int32_t ind
 reams_status reams_program_resize(const reams_program *program, int32_t input, int32_t axis, int64_t extent,
                                   reams_program **out);
 
+/* The program for a batch of calls, as JAX's vmap makes one. Every output has one more axis in front, and so
+ * has each input for which `is_batched` is not zero. The batch shares the other inputs. */
+reams_status reams_program_batch(const reams_program *program, const int32_t *is_batched, int64_t extent,
+                                 reams_program **out);
+
 /* A program as bytes, for the same version of Reams. Saving writes nothing past `capacity`, and gives the
  * full length. Loading notices damage but not malice, so load only what you trust. */
 reams_status reams_program_save(const reams_program *program, void *bytes, int64_t capacity, int64_t *length);

@@ -11,6 +11,7 @@
 #include "symbol.h"
 #include "torch.h"
 #include "trees.h"
+#include "xla.h"
 
 #include <string.h>
 
@@ -65,17 +66,10 @@ static bool create_types(void) {
 }
 
 static bool add_members(PyObject *module) {
-    PyMethodDef *const groups[] = {common_call_functions,
-                                   numpy_functions,
-                                   torch_functions,
-                                   latest_context_functions,
-                                   sparse_functions,
-                                   net_functions,
-                                   graph_functions,
-                                   symbol_functions,
-                                   program_functions,
-                                   tree_functions,
-                                   NULL};
+    PyMethodDef *const groups[] = {common_call_functions,    numpy_functions,  torch_functions,
+                                   latest_context_functions, sparse_functions, net_functions,
+                                   graph_functions,          symbol_functions, program_functions,
+                                   tree_functions,           xla_functions,    NULL};
     for (PyMethodDef *const *group = groups; *group; group++)
         if (PyModule_AddFunctions(module, *group)) return false;
     return !PyModule_AddType(module, context_type) && !PyModule_AddType(module, handle_type) &&

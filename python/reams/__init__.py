@@ -6,7 +6,7 @@ back the same kind on the same device. `out=` takes the arrays to write into. `r
 
 `fuse` and `scan` make one kernel of a function that is written with these and NumPy's, and `grad`,
 `value_and_grad`, `jvp` and `vjp` differentiate it.
-reams.torch has the functions for PyTorch's autograd. It is imported, and PyTorch with it, on first use.
+reams.torch and reams.jax have the functions with those frameworks' signatures, and import them on first use.
 """
 
 import importlib as _importlib
@@ -129,6 +129,6 @@ _installation.announce_nvidia_packages()
 
 
 def __getattr__(name: str) -> object:
-    if name == "torch":
-        return _importlib.import_module("reams.torch")
+    if name in ("torch", "jax"):
+        return _importlib.import_module(f"reams.{name}")
     raise AttributeError(f"module 'reams' has no attribute {name!r}")
