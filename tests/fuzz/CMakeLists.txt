@@ -1,7 +1,7 @@
 # A short run of each libFuzzer target, from its seeds. For a long one, run the program by hand in the same way.
 target_compile_options(reams_objects PRIVATE -fsanitize=fuzzer-no-link)
 
-foreach(name npy matrix_market einsum)
+foreach(name npy matrix_market problem_files einsum)
   add_executable(fuzz_${name} ${name}.c fuzz.c)
   target_link_libraries(fuzz_${name} PRIVATE reams_static)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer LINKER:--wrap=posix_memalign,--wrap=calloc)
