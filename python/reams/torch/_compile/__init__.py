@@ -1,0 +1,64 @@
+"""torch.compile(backend="reams"): small matrices as fused programs, and the rest as Inductor compiles it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch._functorch.config
+from torch.fx import GraphModule
+
+from ..._torch_arrays import require_torch
+
+require_torch("2.11", 'backend="reams"')
+
+from .rewrite import fuse_graph  # noqa: E402 (it names operators that older releases lack)
+
+
+def _with_inductor(module: GraphModule, inputs: Sequence[Any], config: dict[str, Any]) -> Any:
+    from torch._inductor.compile_fx import compile_fx, compile_fx_inner
+
+    def compile_graph(graph: GraphModule, *arguments: Any, **keywords: Any) -> Any:
+        return compile_fx_inner(fuse_graph(graph), *arguments, **keywords)
+
+    return compile_fx(module, inputs, inner_compile=compile_graph, config_patches=config)
+
+
+def _with_eager(module: GraphModule, inputs: Sequence[Any], config: dict[str, Any]) -> Any:
+    """With Inductor's decompositions and its choice of what to save, so that the same work is fused."""
+    from functorch.compile import make_boxed_func, min_cut_rematerialization_partition
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._inductor.decomposition import select_decomp_table
+
+    if config:
+        raise ValueError(f"the eager fallback takes no mode and none of Inductor's options, got {config}")
+    return aot_autograd(
+        fw_compiler=lambda graph, _: make_boxed_func(fuse_graph(graph)),
+        decompositions=select_decomp_table(),
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
+    )(module, inputs)
+
+
+_FALLBACKS = {"inductor": _with_inductor, "eager": _with_eager}
+
+
+def backend(
+    module: GraphModule,
+    inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """The option "fallback" says what runs the rest. The mode and the other options are Inductor's."""
+    config = {key.replace("-", "_"): value for key, value in (options or {}).items()}
+    if (fallback := config.pop("fallback", "inductor")) not in _FALLBACKS:
+        raise ValueError(f'backend="reams": the fallback must be "inductor" or "eager", got {fallback!r}')
+    if mode:
+        from torch._inductor import list_mode_options
+
+        config |= list_mode_options(mode)
+
+    # That cache knows nothing of this backend, and would swap its results with Inductor's own.
+    with torch._functorch.config.patch(enable_autograd_cache=False, enable_remote_autograd_cache=False):
+        return _FALLBACKS[fallback](module, inputs, config)  # type: ignore[no-any-return]
