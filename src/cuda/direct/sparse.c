@@ -1,6 +1,7 @@
 #include "cuda/direct/sparse.h"
 
 #include "core/form.h"
+#include "kernels/block_sparse/block_work.h"
 #include "kernels/sparse/solve_state.h"
 
 /* As in kernels/sparse/sweep.h. With no more blocks than can run at once, each sums many tiles into one part.
@@ -40,4 +41,18 @@ void list_gather(launch_list *l, const record *r) {
 
 void list_gram(launch_list *l, const record *r) {
     add_kernel(l, &(kernel_choice){"sparse_gram", r->dtype}, r, r->operand[CSR_OUTPUT].rows);
+}
+
+void list_blocks(launch_list *l, const record *r) {
+    const int visit = r->parameter.blocks.visit;
+    const block_shape s = visit >= BLOCK_MULTIPLY ? r->parameter.blocks.shape : (block_shape){0};
+    if (visit >= SWEEP_PRODUCT) {
+        record sweep = *r;
+        sweep.launch.parts = larger(1, smaller(divide_up(r->count, 4 * SWEEP_THREADS), MOST_SWEEP_PARTS));
+        add_kernel(l, &(kernel_choice){"block_sweep", r->dtype}, &sweep, sweep.launch.parts);
+        return;
+    }
+    kernel_choice choice = {
+        "block_items", r->dtype, s.rows, s.cols, s.right_cols, s.right_rows << 8 | s.inner, visit};
+    add_kernel(l, &choice, r, r->count * (visit == BLOCK_PAIRS ? pair_tiles(s.cols, s.right_cols) : 1));
 }

@@ -2,4 +2,4 @@
 #pragma once
 #include "cuda/runtime/launches.h"
 
-lister list_sweep, list_gather, list_gram;
+lister list_sweep, list_gather, list_gram, list_blocks;
