@@ -63,7 +63,7 @@ def test_every_example_checks_every_call(tmp_path):
         compiler = "mpicc" if "<mpi.h>" in source else "cc"
         if shutil.which(compiler):
             (tmp_path / "program.c").write_text(source)
-            flags = ["-S", "-D_GNU_SOURCE", "-Werror=unused-result", "-I."]
+            flags = ["-S", "-D_GNU_SOURCE", "-Werror=unused-result", "-I.", f"-I{ROOT}/include"]
             output_of(compiler, *flags, "program.c", cwd=tmp_path)
 
 

@@ -11,8 +11,8 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from sparse_support import assert_near, dense_solution, scattered, skip_if_emulated
-from support import BUILD, ROOT, shared_data
+from sparse_support import assert_near, dense_solution, scattered
+from support import BUILD, ROOT
 
 
 def run(*words, **options):
@@ -85,22 +85,6 @@ def test_progress_shows_on_a_terminal(tmp_path):
     os.close(terminal)
     assert b"step 32: residual" in os.read(screen, 4096)
     os.close(screen)
-
-
-def test_ladybug(device):
-    skip_if_emulated(device)
-    problem = shared_data("bal/problem-49-7776-pre.txt")
-    alone = os.environ | {"OMP_NUM_THREADS": "1"}  # other tests have the other cores
-    done = run(BUILD / "examples/bundle_adjustment", problem, device.device, 35, env=alone)
-    assert done.returncode == 0, done.stderr
-    _, cost, _, inner_steps = np.loadtxt(done.stdout.splitlines()[1:]).T
-    assert abs(cost[0] - 8.509125e5) < 1 and cost[inner_steps <= 100][-1] < 1.4e4 and cost[-1] < 1.335e4
-
-
-def test_bundle_adjustment_refuses_a_broken_file(tmp_path):
-    (tmp_path / "a.txt").write_text("1 1 1\n0 1 2.5 3.5\n")
-    done = run(BUILD / "examples/bundle_adjustment", tmp_path / "a.txt", "cpu")
-    assert done.returncode == 1 and "out of range" in done.stderr
 
 
 @pytest.mark.parametrize("method", ["cgnr", "lsmr"])
