@@ -6,7 +6,7 @@ target_compile_definitions(reams_settings INTERFACE BLAS_PREFIX="${REAMS_BLAS_PR
 target_compile_options(reams_settings INTERFACE -fopenmp-simd) # its pragmas for vectors, and no run time
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|sparse/sweeps)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|sparse/sweeps|sparse/blocks)\\.c$")
 list(FILTER sources EXCLUDE REGEX "/src/sparse/cholesky/numbers\\.c$")
 add_library(reams_objects OBJECT ${sources})
 target_link_libraries(reams_objects PRIVATE reams_settings)
@@ -41,6 +41,7 @@ macro(compile_for_vectors name)
   compile_for_types(${name} lanes.c 3 ${unroll} ${ARGN})
   compile_for_types(packs_${name} fused/instructions.c 1 ${vectorize} -fno-strict-aliasing ${ARGN})
   compile_for_types(panels_${name} ../sparse/cholesky/numbers.c 1 -fno-strict-aliasing ${ARGN})
+  compile_for_types(blocks_${name} sparse/blocks.c 1 ${unroll} ${ARGN})
 endmacro()
 
 compile_for_vectors(baseline -DLANE_BYTES=16)

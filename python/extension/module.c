@@ -6,6 +6,7 @@
 #include "latest_context.h"
 #include "net.h"
 #include "numpy.h"
+#include "problem.h"
 #include "program.h"
 #include "sparse.h"
 #include "symbol.h"
@@ -66,10 +67,19 @@ static bool create_types(void) {
 }
 
 static bool add_members(PyObject *module) {
-    PyMethodDef *const groups[] = {common_call_functions,    numpy_functions,  torch_functions,
-                                   latest_context_functions, sparse_functions, net_functions,
-                                   graph_functions,          symbol_functions, program_functions,
-                                   tree_functions,           xla_functions,    NULL};
+    PyMethodDef *const groups[] = {common_call_functions,
+                                   numpy_functions,
+                                   torch_functions,
+                                   latest_context_functions,
+                                   sparse_functions,
+                                   problem_functions,
+                                   net_functions,
+                                   graph_functions,
+                                   symbol_functions,
+                                   program_functions,
+                                   tree_functions,
+                                   xla_functions,
+                                   NULL};
     for (PyMethodDef *const *group = groups; *group; group++)
         if (PyModule_AddFunctions(module, *group)) return false;
     return !PyModule_AddType(module, context_type) && !PyModule_AddType(module, handle_type) &&

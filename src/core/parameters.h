@@ -34,6 +34,18 @@ typedef struct step_parameters {
     };
 } step_parameters;
 
+/* The blocks on the left and on the right of a product, and the columns of what stands between them. */
+typedef struct block_shape {
+    int rows, cols, right_rows, right_cols, inner;
+} block_shape;
+
+typedef struct block_parameters {
+    int visit; /* a block_visit */
+    block_shape shape;
+    double factor;
+    int total; /* where a sweep leaves its sum */
+} block_parameters;
+
 /* The operation's own, by its op_code. The first is the largest, so that {0} clears them all. */
 typedef union op_parameters {
     step_parameters spectral;
@@ -56,6 +68,7 @@ typedef union op_parameters {
     struct {
         int visit, conclusion, flags; /* see kernels/sparse/solve_state.h */
     } sweep;
+    block_parameters blocks;
 } op_parameters;
 
 /* What a GPU route tells one of its kernels, by that kernel's file. */

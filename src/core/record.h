@@ -31,6 +31,7 @@ typedef enum op_code {
     OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s, perhaps narrower */
     OP_EIG,           /* a -> w, v, whose complex type is the record's */
     OP_SPECTRAL,      /* see kernels/steps/spectral_step.h */
+    OP_BLOCKS,        /* see kernels/block_sparse/block_work.h */
     OP_COUNT
 } op_code;
 

@@ -75,6 +75,10 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     return r->op == OP_MATMUL && (is_dot_product(r) || is_tiny_product(r)) ? ABLE : BEST;
 }
 
+static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return (void)ctx, (void)r, is_supported(way->lane_bytes) ? BEST : UNFIT;
+}
+
 static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
@@ -109,6 +113,8 @@ job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral);
 sparse_runner sweeps_0, sweeps_1;
+job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
+    blocks_avx512_1;
 
 #define ROUTE(...) &(const cpu_route){__VA_ARGS__}.base
 #define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), elements_4, elements_5})
@@ -120,11 +126,16 @@ sparse_runner sweeps_0, sweeps_1;
 
 #define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
     ROUTE({#set, is_fused}, lanes_fit, {FLOATING(set)}, .lane_bytes = bytes, full, alone)
+#define BLOCKS_OF(set, bytes)                                                                                \
+    ROUTE({#set}, vectors_fit, {blocks_##set##_0, blocks_##set##_1}, .lane_bytes = bytes)
 #ifdef __x86_64__
+#define BLOCKS                                                                                               \
+    BLOCKS_OF(avx512, AVX512_BYTES), BLOCKS_OF(avx2, AVX2_BYTES), BLOCKS_OF(baseline, BASELINE_BYTES)
 #define EVERY_WIDTH(...)                                                                                     \
     LANES_OF(avx512, AVX512_BYTES, __VA_ARGS__), LANES_OF(avx2, AVX2_BYTES, __VA_ARGS__),                    \
         LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
 #else
+#define BLOCKS BLOCKS_OF(baseline, BASELINE_BYTES)
 #define EVERY_WIDTH(...) LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
 #endif
 #define LANES(full, alone) EVERY_WIDTH(false, full, alone)
@@ -156,6 +167,7 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SPARSE_GATHER] = ROUTES(SWEEPS),
     [OP_SPARSE_GRAM] = ROUTES(SWEEPS),
     [OP_SWEEP] = ROUTES(SWEEPS),
+    [OP_BLOCKS] = ROUTES(BLOCKS),
 };
 
 /* ---- Following a route ---- */

@@ -95,6 +95,7 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_SPARSE_GRAM] =   ROUTES(BY("tile", always, list_gram)),
     [OP_SWEEP] =         ROUTES(BY("tile", always, list_sweep),
                                 BY("cusparse", cusparse_fit, list_cusparse_product)),
+    [OP_BLOCKS] =        ROUTES(BY("tile", always, list_blocks)),
 };
 // clang-format on
 
