@@ -149,10 +149,12 @@ static value *leaving_span(graph *g, vectors u, vectors rest, value *s) {
     value *divisors = per_column(g, if_resolved(g, s, resolution_of(g, s)));
     value *own = confine(g, over(g, outside_span(g, u.columns, u.bar), divisors), per_column(g, u.in_reach));
     if (!rest.bar || is_empty(rest.bar)) return own;
-    if (cols_of(rest.bar) > 1)
+    if (cols_of(rest.bar) > 1) { /* their term is then zero or NaN, and so are its own derivatives */
         rest.bar = confine(g, undetermined(g, rest.bar), per_column(g, rest.in_reach));
-    else if (is_complex(dtype_of(rest.bar)))
+        rest.columns = stop_gradient(g, rest.columns);
+    } else if (is_complex(dtype_of(rest.bar))) {
         rest.bar = with_fixed_phase(g, rest.columns, rest.bar, turning(g, rest.columns, rest.bar));
+    }
     value *followed = over(g, matmul(g, rest.columns, matmul(g, adjoint(g, rest.bar), u.columns)), divisors);
     return subtract(g, own, confine(g, followed, per_matrix(g, sum_along(g, rest.in_reach, -1))));
 }
