@@ -7,7 +7,7 @@
 
 /* Methods of a tensor, which are looked up once; and the names of other attributes. */
 enum { IS_CONJ, IS_NEG, NUMEL, STORAGE, RECORD_STREAM, METHOD_COUNT };
-enum { REQUIRES_GRAD, DUAL_LEVEL, DATA_PTR, RESIZABLE, NEW_EMPTY, NAME_COUNT };
+enum { REQUIRES_GRAD, DUAL_LEVEL, DATA_PTR, RESIZABLE, NEW_EMPTY, NEW_EMPTY_STRIDED, NAME_COUNT };
 
 /* What _torch_arrays.py provides. */
 static struct {
@@ -25,8 +25,8 @@ static struct {
 static PyObject *meet_torch(PyObject *module, PyObject *args) {
     (void)module;
     static const char *const methods[] = {"is_conj", "is_neg", "numel", "untyped_storage", "record_stream"};
-    static const char *const names[] = {"requires_grad", "_current_level", "data_ptr", "resizable",
-                                        "new_empty"};
+    static const char *const names[] = {"requires_grad", "_current_level", "data_ptr",
+                                        "resizable",     "new_empty",      "new_empty_strided"};
     if (!PyArg_ParseTuple(args, "OOOOOOOOOOO", &torch.capsule, &torch.tensor_type, &torch.parameter_type,
                           &torch.is_grad_enabled, &torch.forward_ad, &torch.dispatch_modes,
                           &torch.function_modes, &torch.is_tracing, &torch.records_streams, &torch.stream,
@@ -79,11 +79,14 @@ static bool is_forward_mode(void) {
     return is_active;
 }
 
+static bool has_modes(void) {
+    return is_true(PyObject_CallNoArgs(torch.dispatch_modes)) ||
+           is_true(PyObject_CallNoArgs(torch.function_modes));
+}
+
 /* The cheapest sign of torch.jit.trace is that sizes become tensors. */
 static bool is_tracing(PyObject *x) {
-    if (is_true(PyObject_CallNoArgs(torch.dispatch_modes)) ||
-        is_true(PyObject_CallNoArgs(torch.function_modes)))
-        return PyErr_Occurred() || is_true(PyObject_CallNoArgs(torch.is_tracing));
+    if (has_modes()) return PyErr_Occurred() || is_true(PyObject_CallNoArgs(torch.is_tracing));
     PyObject *size = ask(x, NUMEL);
     bool is_plain = size && PyLong_CheckExact(size);
     Py_XDECREF(size);
@@ -111,19 +114,21 @@ bool read_torch_form(PyObject *x, reams_form *form) {
     return form->dtype >= 0;
 }
 
+static bool describe(PyObject *x, DLTensor *t) {
+    return is_torch_tensor(x) && !torch.api->dltensor_from_py_object_no_sync(x, t) &&
+           (t->device.device_type == kDLCPU || t->device.device_type == kDLCUDA) && has_memory(x, t);
+}
+
 /* Whether the tensor is just the values in its memory. DLPack has no word for the ways that it may not be. */
 static bool describe_plain(PyObject *x, DLTensor *t) {
-    if (!is_torch_tensor(x) || torch.api->dltensor_from_py_object_no_sync(x, t) ||
-        (t->device.device_type != kDLCPU && t->device.device_type != kDLCUDA))
-        return false;
-    return has_memory(x, t) && !needs_gradient(x) && !is_true(ask(x, IS_NEG)) &&
+    return describe(x, t) && !is_true(ask(x, IS_NEG)) &&
            !(t->dtype.code == kDLComplex && is_true(ask(x, IS_CONJ)));
 }
 
 static bool find_place(PyObject *x, DLDevice device, torch_place *place) {
     int32_t index = device.device_type == kDLCUDA ? device.device_id : ON_CPU;
     if (place->ctx) return place->index == index;
-    if (is_forward_mode() || is_tracing(x)) return false;
+    if (!place->is_in_kernel && (is_forward_mode() || is_tracing(x))) return false;
     if (index != ON_CPU && torch.api->current_work_stream(kDLCUDA, index, &place->stream)) return false;
     place->index = index, place->ctx = find_context(index, place->stream, torch.capsule);
     return place->ctx;
@@ -150,8 +155,10 @@ static reams_tensor *hold_torch(PyObject *x, const torch_place *place) {
 
 reams_tensor *borrow_torch(PyObject *x, torch_place *place) {
     DLTensor t;
-    if (!describe_plain(x, &t) || !find_place(x, t.device, place)) return NULL;
-    if (place->index != ON_CPU && !can_be_recorded(x)) return hold_torch(x, place);
+    if (!describe_plain(x, &t) || (!place->is_in_kernel && needs_gradient(x)) ||
+        !find_place(x, t.device, place))
+        return NULL;
+    if (place->index != ON_CPU && !place->is_in_kernel && !can_be_recorded(x)) return hold_torch(x, place);
     reams_tensor *view = NULL;
     reams_wrap(context_of(place->ctx), (char *)t.data + t.byte_offset, type_of(&t), t.ndim, t.shape,
                t.strides, NULL, &view);
@@ -198,27 +205,58 @@ static PyObject *borrow(PyObject *module, PyObject *x) {
     Py_RETURN_NONE;
 }
 
-/* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. */
-PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
-                           reams_tensor **view) {
-    /* PyTorch reads extents as separate arguments much faster than as one tuple. */
-    PyObject *extents = form->ndim ? tuple_of(form->ndim, form->shape) : Py_BuildValue("(())");
-    PyObject *method = extents ? PyObject_GetAttr(like, torch.names[NEW_EMPTY]) : NULL;
+/* Takes a tuple of tensors. Gives whether they have memory, and no mode or tracer would see an operator. */
+static PyObject *is_eager(PyObject *module, PyObject *tensors) {
+    (void)module;
+    const Py_ssize_t count = PyTuple_Size(tensors);
+    if (count < 0) return NULL;
+    bool is_so = count > 0;
+    DLTensor t;
+    for (Py_ssize_t k = 0; is_so && k < count; k++) is_so = describe(PyTuple_GetItem(tensors, k), &t);
+    is_so = is_so && !has_modes() && !is_forward_mode() && !is_tracing(PyTuple_GetItem(tensors, 0));
+    PyErr_Clear();
+    return PyBool_FromLong(is_so);
+}
+
+/* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. This
+ * takes over the arguments. */
+static PyObject *allocate(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
+                          int name, PyObject *arguments, reams_tensor **view) {
+    PyObject *method = arguments ? PyObject_GetAttr(like, torch.names[name]) : NULL;
     PyObject *keywords = form->dtype == like_type ? NULL : PyTuple_GetItem(torch.keywords, form->dtype);
-    PyObject *result = method ? PyObject_Call(method, extents, keywords) : NULL;
+    PyObject *result = method ? PyObject_Call(method, arguments, keywords) : NULL;
     DLTensor t;
     reams_status status = REAMS_OK;
     if (result && !torch.api->dltensor_from_py_object_no_sync(result, &t))
         status = reams_wrap(context_of(ctx), (char *)t.data + t.byte_offset, form->dtype, form->ndim,
-                            form->shape, NULL, NULL, view);
+                            form->shape, name == NEW_EMPTY ? NULL : t.strides, NULL, view);
     if (status != REAMS_OK) raise_status(status);
     if (!*view) Py_CLEAR(result);
-    Py_XDECREF(extents);
+    Py_XDECREF(arguments);
     Py_XDECREF(method);
     return result;
+}
+
+PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
+                           reams_tensor **view) {
+    /* PyTorch reads extents as separate arguments much faster than as one tuple. */
+    PyObject *extents = form->ndim ? tuple_of(form->ndim, form->shape) : Py_BuildValue("(())");
+    return allocate(ctx, like, like_type, form, NEW_EMPTY, extents, view);
+}
+
+PyObject *new_torch_columns(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
+                            reams_tensor **view) {
+    const int32_t n = form->ndim;
+    if (n < 2) return new_torch_result(ctx, like, like_type, form, view);
+    int64_t strides[REAMS_MAX_DIMS], step = 1;
+    for (int32_t i = n - 1; i >= 0; i--) strides[i] = step, step *= form->shape[i];
+    strides[n - 2] = 1, strides[n - 1] = form->shape[n - 2];
+    PyObject *layout = Py_BuildValue("NN", tuple_of(n, form->shape), tuple_of(n, strides));
+    return allocate(ctx, like, like_type, form, NEW_EMPTY_STRIDED, layout, view);
 }
 
 PyMethodDef torch_functions[] = {{"meet_torch", meet_torch, METH_VARARGS, NULL},
                                  {"borrow_torch", borrow, METH_O, NULL},
                                  {"torch_stream", current_stream, METH_O, NULL},
+                                 {"is_eager_torch", is_eager, METH_O, NULL},
                                  {0}};

@@ -11,6 +11,10 @@ typedef struct torch_place {
     PyObject *ctx; /* a reference that its maker releases */
     int32_t index;
     void *stream;
+
+    /* The caller stands in for a kernel of PyTorch's. So autograd and the tracers have seen the call, and it
+     * is the program's task to keep the inputs for their stream. */
+    bool is_in_kernel;
 } torch_place;
 
 /* A view of an ordinary tensor for a call on PyTorch's current stream. The first sets the place. NULL,
@@ -25,5 +29,9 @@ bool keep_for_stream(PyObject *tensors, const torch_place *place);
 /* A new row-major tensor of PyTorch's on the device of `like`, and a view of it. */
 PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
                            reams_tensor **view);
+
+/* The same, with each matrix column-major. The form is not empty. */
+PyObject *new_torch_columns(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
+                            reams_tensor **view);
 
 extern PyMethodDef torch_functions[];

@@ -131,7 +131,10 @@ except RuntimeError as error:
     ("requirements", "tests"),
     [
         (["torch==2.1.*", "numpy==1.26.*"], ["arrays", "tracers", "torch_nets", "torch_versions"]),
-        (["torch==2.5.*"], ["arrays", "tracers", "torch_nets", "torch_versions", "torch"]),
+        (
+            ["torch==2.5.*"],
+            ["arrays", "tracers", "torch_nets", "torch_versions", "torch", "torch_transforms"],
+        ),
     ],
     ids=["for_tensors", "for_gradients"],
 )

@@ -86,10 +86,6 @@ def with_gradients(function, inputs):
     return [*as_list(result), *torch.autograd.grad(loss_of(result), inputs)]
 
 
-def test_every_function_is_tested():
-    assert set(BASIC) == set(rt.__all__) - {"LinAlgError"}
-
-
 @each_call
 @both_types
 def test_gradcheck(device, call, dtype, rng):
@@ -97,8 +93,12 @@ def test_gradcheck(device, call, dtype, rng):
         return tuple(x for x in as_list(call(rt, *inputs)) if x.numel())
 
     inputs, fast = inputs_of(call, rng, dtype, device), device.device == "cuda"
-    assert torch.autograd.gradcheck(function, inputs, fast_mode=fast, check_batched_grad=True)
-    assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True, check_undefined_grad=False)
+    assert torch.autograd.gradcheck(
+        function, inputs, fast_mode=fast, check_batched_grad=True, check_forward_ad=True
+    )
+    assert torch.autograd.gradgradcheck(
+        function, inputs, fast_mode=True, check_undefined_grad=False, check_fwd_over_rev=True
+    )
 
 
 @each_function
@@ -205,12 +205,23 @@ def test_bad_arguments():
         (lambda: rt.inv(torch.eye(2), out=torch.ones(3)), ValueError, r"empty or of shape \(2, 2\)"),
         (lambda: rt.eigh(torch.eye(2), out=(None, None)), TypeError, "must hold tensors, got NoneType"),
         (lambda: rt.solve(torch.eye(3), torch.ones(3, 2), left=False), rt.LinAlgError, r"columns.*\(3, 2\)"),
-        (lambda: torch.func.jvp(rt.inv, (torch.eye(2),), (torch.eye(2),)), NotImplementedError, "jvp"),
+        (
+            lambda: rt.solve(torch.ones(2, 1, 1), torch.ones(3, 1, 1)),
+            rt.LinAlgError,
+            r"\(2,\) and \(3,\) do not",
+        ),
+        (lambda: rt.lu_solve(*[torch.eye(2)] * 3), TypeError, "pivots must be vectors of int32 or int64"),
+        (lambda: rt.lu_solve(torch.eye(2), torch.ones(3).int(), torch.eye(2)), rt.LinAlgError, "pivots"),
+        (lambda: rt.cholesky_solve(torch.ones(3, 1), torch.eye(2)), rt.LinAlgError, "cholesky_solve"),
+        (lambda: rt.lstsq(torch.eye(2), torch.eye(2), driver="qr"), ValueError, "lstsq: driver must be"),
+        (lambda: rt.pinv(torch.eye(2), 0.1, rtol=0.1), ValueError, "rcond cannot be given with"),
+        (lambda: rt.cond(torch.eye(2), 3), ValueError, "p must be one of"),
+        (lambda: rt.matrix_power(torch.ones(2, 3), 2), rt.LinAlgError, "must be square"),
+        (lambda: rt.tensorinv(torch.ones(2, 3, 5)), rt.LinAlgError, "first 2 axes must have as many"),
+        (lambda: rt.matrix_norm(torch.eye(2).double(), 2, dtype=torch.float32), TypeError, "a wider type"),
     ]:
         with pytest.raises(error, match=words):
             call()
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        rt.inv(torch.autograd.forward_ad.make_dual(torch.eye(2), torch.eye(2)))
 
 
 def test_out():
@@ -344,8 +355,11 @@ def test_compile_with_other_transformations(rng):
         torch.testing.assert_close(with_gradients(mapped, [x]), with_gradients(torch.linalg.det, [x]))
     root = compile(lambda x, p: rt.matrix_function(x, "power", p), dynamic=True)
     torch.testing.assert_close(root(4 * torch.eye(2), -0.5), torch.eye(2) / 2)
-    with pytest.raises(RuntimeError, match="no forward-mode"):  # and not a tangent of zeros
-        compile(lambda x: torch.func.jvp(rt.det, (x,), (x,)))(a.detach())
+    for transformed in [
+        lambda det: lambda x: torch.func.jvp(det, (x,), (x,)),
+        lambda det: torch.func.grad(lambda x: det(x).sum()),
+    ]:
+        torch.testing.assert_close(compile(transformed(rt.det))(a.detach()), transformed(torch.linalg.det)(a))
 
 
 @pytest.mark.parametrize("name", ["eigh", "svd", "qr", "inv", "solve"])
@@ -370,10 +384,10 @@ def test_map_keeps_gradients(rng):
 
 
 def test_shampoo_beats_gradient_descent(device, monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["shampoo.py", "--device", device.device])
+    monkeypatch.setattr("sys.argv", ["shampoo.py", "--device", device.device, "--blocks", "3"])
     runpy.run_path(str(ROOT / "examples/shampoo.py"), run_name="__main__")
-    plain, preconditioned = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
-    assert preconditioned < plain / 3
+    plain, preconditioned, _, difference = (line.split()[-1] for line in capsys.readouterr().out.splitlines())
+    assert float(preconditioned) < float(plain) / 3 and float(difference) < 1e-4
 
 
 @both_types

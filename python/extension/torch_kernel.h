@@ -1,0 +1,4 @@
+#pragma once
+#include "extension.h"
+
+extern PyMethodDef torch_kernel_functions[];
