@@ -11,6 +11,7 @@
 #include "sparse.h"
 #include "symbol.h"
 #include "torch.h"
+#include "torch_kernel.h"
 #include "trees.h"
 #include "xla.h"
 
@@ -73,6 +74,7 @@ static bool add_members(PyObject *module) {
                                    latest_context_functions,
                                    sparse_functions,
                                    problem_functions,
+                                   torch_kernel_functions,
                                    net_functions,
                                    graph_functions,
                                    symbol_functions,
