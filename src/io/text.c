@@ -88,9 +88,8 @@ reams_status next_word(text_reader *t, const char *what, char **word) {
 }
 
 reams_status end_line(text_reader *t, const char *after) {
-    const char *word = strtok_r(t->rest, SPACES, &t->rest);
-    return !word || strchr(t->comment_marks, *word) ? REAMS_OK
-                                                    : malformed("unexpected \"%.40s\" after %s", word, after);
+    if (!has_word(t)) return REAMS_OK;
+    return malformed("unexpected \"%.40s\" after %s", strtok_r(t->rest, SPACES, &t->rest), after);
 }
 
 reams_status next_choice(text_reader *t, const char *what, const char *const *choices, int *choice) {

@@ -26,7 +26,8 @@ static bool file_says(const char *text) {
 
 static void bundles(const reams_context *ctx) {
     reams_problem_file *f = NULL;
-    OK(load(ctx, "1 2 2\r\n0 1 3.5 -4\r\n0 0 5 6\r\n1 2 3 4 5 6 7 8 9 # it\r\n0.0\r\n7 2e0\r\n3 4 1", &f));
+    OK(load(ctx, "1 2 2\r\n0 1 3.5 -4\r\n0 0 5 6 # 7\r\n1 2 3 4 5 6 7 8 9 # it\r\n0.0\r\n7 2e0\r\n3 4 1",
+            &f));
     CHECK(f->format == REAMS_BAL && !f->poses && has_shape(f->cameras, SHAPE(1, 9)));
     CHECK(holds(cpu, f->point_of, VALUES(1, 0)) && holds(cpu, f->pixels, VALUES(3.5, -4, 5, 6)));
     CHECK(has_shape(f->points, SHAPE(2, 3)) && holds(cpu, f->points, VALUES(0, 7, 2, 3, 4, 1)));
@@ -40,7 +41,7 @@ static void bundles(const reams_context *ctx) {
           "cameras must have shape (1, 9), got (2, 3)");
     FAILS(reams_save_problem_file(ctx, f, (const reams_tensor *[]){f->cameras, points}, "/dev/full"),
           "cannot write it");
-    CHECK(file_says("1 2 2\r\n0 1 3.5 -4\r\n0 0 5 6\r\n1 2 3 4 5 6 7 8 9 # it\r\n0.0\r\n1 2e0\r\n3 4 5"));
+    CHECK(file_says("1 2 2\r\n0 1 3.5 -4\r\n0 0 5 6 # 7\r\n1 2 3 4 5 6 7 8 9 # it\r\n0.0\r\n1 2e0\r\n3 4 5"));
 
     reams_tensor *kept = reams_retain(f->camera_of);
     reams_problem_file_release(f);
