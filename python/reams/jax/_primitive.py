@@ -41,7 +41,7 @@ def run(program: Program, arrays: Sequence[Array], keeps_results: bool = False) 
         in_type(graph, x, DTYPES[form[0]]) for x, form in zip(inputs, program.input_forms, strict=True)
     ]
     outputs = [in_type(graph, x, narrow(DTYPES[x[1]])) for x in graph.call(program, widened)]
-    return _bind(call_of(graph, inputs, outputs, keeps_results), *_varying_alike(arrays))
+    return _bind(call_of(graph, inputs, outputs, keeps_results=keeps_results), *_varying_alike(arrays))
 
 
 def _bind(call: Call, *arrays: Array) -> list[Array]:
@@ -97,7 +97,8 @@ def _are_given(seeds: Sequence[Any]) -> tuple[bool, ...]:
 
 
 def _differentiate(arrays: Sequence[Array], tangents: Sequence[Any], *, call: Call) -> tuple[Any, Any]:
-    results, given = _bind(call, *arrays), _are_given(tangents)
+    results = _bind(call, *arrays)
+    given = tuple(each and k not in call.kept for k, each in enumerate(_are_given(tangents)))
     changes = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in results]
     if any(given) and any(call.floating_results):
         found = iter(

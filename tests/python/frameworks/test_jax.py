@@ -167,13 +167,10 @@ def test_third_derivatives():
 def test_derivatives_where_values_repeat_are_right_or_nan():
     eye = np.eye(2)
     assert jax.grad(lambda a: ours.nearest_rotation(a)[0, 1])(eye).tolist() == [[0, 0.5], [-0.5, 0]]
-    losses = [
-        lambda a: ((ours.eigh(a).eigenvalues - 1) ** 2).sum(),
-        lambda a: ((ours.svd(a).S - 1) ** 2).sum(),
-    ]
-    for loss in losses:
-        curvature = jax.jit(jax.hessian(loss))(eye)[0, 1, 0, 1]
-        assert curvature == pytest.approx(1) or np.isnan(curvature)
+    curvature = jax.jit(jax.hessian(lambda a: ((ours.svd(a).S - 1) ** 2).sum()))(eye)[0, 1, 0, 1]
+    assert curvature == pytest.approx(1) or np.isnan(curvature)
+    of_the_simple_one = jax.jit(jax.hessian(reams.fuse(lambda a: reams.eigvalsh(a)[2])))(np.diag([1.0, 1, 4]))
+    assert of_the_simple_one[2, 0, 2, 0] == pytest.approx(2 / 3) and np.isfinite(of_the_simple_one).all()
 
 
 def test_a_failed_matrix_is_nan_and_spoils_no_other():
