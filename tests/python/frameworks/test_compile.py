@@ -10,6 +10,7 @@ import pytest
 from support import ROOT
 
 torch = pytest.importorskip("torch", "2.11")
+import reams.torch  # noqa: E402
 from reams.torch._compile import backend  # noqa: E402
 
 la, F = torch.linalg, torch.nn.functional
@@ -117,10 +118,12 @@ CASES = {
     "qr": lambda a, b: la.qr(a @ b),
     "assignment": by_assignment,
     "vectors": by_vectors,
+    "own": lambda a, b: (reams.torch.nearest_rotation(a) @ b - a, reams.torch.solve(a, b.tanh()) + 1),
+    "own values": lambda a, b: reams.torch.eigh(a + b, return_info=True)[0].eigenvalues.exp(),
 }
 
 
-@pytest.mark.parametrize("name", CASES if SWEEP else ["solves", "assignment"])
+@pytest.mark.parametrize("name", CASES if SWEEP else ["solves", "own"])
 def test_results_strides_and_gradients(name, log):
     check(CASES[name], regular(5), regular(5))
     assert log.total("groups") == 2 and not log.reruns

@@ -10,11 +10,16 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .element_rules import COMPARISONS, NOT_FOR_INTEGERS
 from .matrix_rules import FACTORISATIONS
 from .nodes import TYPES, aten, checked_status, hint, is_item, is_view, prims, shape_of, size_of, value_of
+from .own_rules import DERIVATIVE, OWN
 from .values import RULES
 
 _LARGEST_ORDER, _MOST_ELEMENTS = 32, 2048  # of a member that the library fuses
 _MOST_MULTIPLICATIONS = 8192  # in a product that is worth a group by itself
 _LONGEST_INDEX = 64
+
+
+def _is_matrix_work(node: Node) -> bool:
+    return node.target in FACTORISATIONS or node.target in OWN
 
 
 def _is_plain(node: Node, device: torch.device) -> bool:
@@ -64,6 +69,13 @@ def operands_of(node: Node) -> list[Node]:
     if status := checked_status(node):
         return [status]
     return [node.args[0]] if node.target is aten.index.Tensor else list(node.all_input_nodes)
+
+
+def _takes_a_step(node: Node) -> bool:
+    """Entries of a given sequence are inputs by themselves, so that a loop's steps can share a kernel."""
+    if node.target not in (aten.select.int, aten.unbind.int) or node.args[0].op != "placeholder":
+        return False
+    return len(shape_of(node.args[0])) > 2 and node.args[1:2] in ((), (0,))
 
 
 class Choice:
@@ -126,9 +138,9 @@ class Choice:
         if is_item(node):
             for kind in self.free, self._constant, self._able:
                 kind.update([node] * (node.args[0] in kind))
-        elif self._has_rule(node):
+        elif self._has_rule(node) and not _takes_a_step(node):
             tensors = [x for x in operands_of(node) if isinstance(value_of(x), torch.Tensor)]
-            is_constant = self._constant.issuperset(tensors) and node.target not in FACTORISATIONS
+            is_constant = self._constant.issuperset(tensors) and not _is_matrix_work(node)
             self._constant.update([node] * is_constant)
             (self.free if is_constant or is_view(node) else self._able).add(node)
 
@@ -159,9 +171,9 @@ def _count_small_matrices(node: Node) -> int:
     if node.target is aten.bmm.default:
         count = shape_of(node)[0]
         return count if count > 1 and _multiplications(node) <= _MOST_MULTIPLICATIONS else 0
-    if node.target not in FACTORISATIONS:
+    if not _is_matrix_work(node):
         return 0
-    shapes = list(_matrices(node))
+    shapes = [shape_of(node.args[0][0])] if node.target is DERIVATIVE else list(_matrices(node))
     if node.target is aten._linalg_solve_ex.default and shapes[-1] == shapes[0][:-1]:  # those are vectors
         shapes = shapes[:1]
     is_small = all(min(s[-2:]) <= _LARGEST_ORDER and math.prod(s[-2:]) <= _MOST_ELEMENTS for s in shapes)
@@ -169,7 +181,7 @@ def _count_small_matrices(node: Node) -> int:
 
 
 def _is_small(node: Node, most_elements: int) -> bool:
-    if node.target in FACTORISATIONS:
+    if _is_matrix_work(node):
         return bool(_count_small_matrices(node))
     if node.target in (aten.mm.default, aten.addmm.default) and max(shape_of(node.args[-1])) > _LARGEST_ORDER:
         return False

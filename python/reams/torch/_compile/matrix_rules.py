@@ -1,6 +1,5 @@
 """Products, factorisations and solves. They hold where no matrix fails, so every `info` is zero."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 
 from ... import _eigen, _solves, _svd
 from ..._tracing.traced import Traced
+from .._kernels import _factors_the_transpose
 from .layout_rules import identity
 from .nodes import aten
 from .values import Step, Value, base_of, forced, reshaped, rule
@@ -61,14 +61,6 @@ def _products(_: Step, a: Value, b: Value) -> Value:
 GIVE_AN_LU = aten._linalg_solve_ex.default, aten._linalg_det.default, aten._linalg_slogdet.default
 
 
-@functools.cache
-def _factors_the_transpose(operator: Any) -> bool:
-    """Whether this release does so for a row-major matrix."""
-    a = torch.tensor([[1, 2], [3, 5]], dtype=torch.float64, device="cpu")
-    names = [x.name for x in operator._schema.returns]
-    return bool(operator(*[a] * (1 + ("info" in names)))[names.index("LU")][0, 0] == 2)
-
-
 def with_layout(
     operator_index: int, is_row_major: bool, a: torch.Tensor, *others: Any, **keywords: Any
 ) -> Any:
@@ -98,7 +90,7 @@ def _with_lu(
     place = 2 if operator is aten._linalg_slogdet.default else 1
     lu, pivots, is_transposed = None, None, False
     if step.wanted & {place, place + 1}:
-        is_transposed = is_row_major and _factors_the_transpose(operator)
+        is_transposed = is_row_major and _factors_the_transpose(operator.overloadpacket.__name__)
         lu, pivots = _solves.lu_factor(a.mT if is_transposed else a)
     factors = lu, None if pivots is None else pivots + 1
     if b is None:

@@ -15,6 +15,7 @@ from .group import FUSED_OPERATOR, GROUPS, Group, logger
 from .layout_rules import take
 from .matrix_rules import FACTORISATIONS, GIVE_AN_LU, with_layout
 from .nodes import TYPES, aten, checked_status, hint, is_item, is_row_major, is_view, shape_of, value_of
+from .own_rules import OWN
 
 # ---- Order ----
 
@@ -125,11 +126,15 @@ def _tally(nodes: list[Node]) -> str:
     return ", ".join(f"{name} x{count}" if count > 1 else name for name, count in names.most_common())
 
 
+def _may_fail(node: Node) -> bool:
+    return node.target in FACTORISATIONS or OWN.get(node.target, False)
+
+
 class _Replacement:
     def __init__(self, members: list[Node], outputs: list[Node], choice: Choice) -> None:
         self.members, self.outputs = members, outputs
         module, self.tensors, self.sizes = _extract(members, outputs, choice)
-        self.group = Group(module, self.tensors, outputs, any(x.target in FACTORISATIONS for x in members))
+        self.group = Group(module, self.tensors, outputs, any(map(_may_fail, members)))
         sizes = tuple(hint(value_of(x)) for x in self.sizes)
         with torch.utils._python_dispatch._disable_current_modes():
             self.plan = self.group.plan(tuple(map(shape_of, self.tensors)), sizes) if self.tensors else None
