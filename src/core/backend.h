@@ -8,6 +8,7 @@
 
 typedef struct device device;
 typedef struct storage storage;
+typedef struct tape tape;
 
 /* A set of a device's streams, one bit each. */
 typedef uint64_t stream_set;
@@ -76,15 +77,15 @@ typedef struct backend {
     const route_list *routes; /* by op_code */
     fitness (*fit)(const reams_context *ctx, const route *way, const record *r);
     reams_status (*run)(const reams_context *ctx, const route *way, const record *r);
-    /* For prepare_records. The first is NULL where there is nothing to load; the second comes after it. */
-    reams_status (*load)(const reams_context *ctx, const record *records, int64_t count, bool for_graph);
+    /* For prepare_tape. The first is NULL where there is nothing to load; the second comes after it. */
+    reams_status (*load)(const reams_context *ctx, const tape *t, bool for_graph);
     reams_status (*measure_scratch)(const reams_context *ctx, const route *way, const record *r,
                                     int64_t *bytes);
 
     /* REAMS_ERROR_UNAVAILABLE, with the reason, for a routine that the device cannot take whole. A
      * translation lasts as long as its routine, and serves every context with that ordinal and provider. */
     reams_status (*translate)(const reams_context *ctx, const routine *r, translation **out);
-    /* The words are those of kernels/fused/words.h, and may be changed. With a tape, it only loads code. */
+    /* The words are those of kernels/fused/words.h, and may be changed. With a tape, nothing runs. */
     reams_status (*run_routine)(const reams_context *ctx, const translation *t, index64 *words);
 
     reams_status (*check_provider)(const reams_context *ctx, const char *name); /* is it here to use? */
@@ -117,7 +118,7 @@ struct reams_context {
     int32_t threads;
     cancelling cancelling;
     struct scratch_keeper *keeper; /* where scratch comes from, if it is to be kept */
-    struct tape *tape;             /* where records go instead of running; see core/work/tape.h */
+    tape *tape;                    /* where records go instead of running; see core/work/tape.h */
 };
 
 /* Gives up a reference. A sole owner has nobody to race with, and so spares the locked instruction. */

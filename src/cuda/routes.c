@@ -1,6 +1,7 @@
 #include "cuda/routes.h"
 
 #include "core/work/routes.h"
+#include "core/work/tape.h"
 #include "cuda/blocked/factors.h"
 #include "cuda/blocked/spectral.h"
 #include "cuda/direct/elements.h"
@@ -8,6 +9,7 @@
 #include "cuda/direct/products.h"
 #include "cuda/direct/sparse.h"
 #include "cuda/direct/spectral.h"
+#include "cuda/fused/routines.h"
 #include "cuda/vendor/cublas_matmul.h"
 #include "cuda/vendor/cusolver.h"
 #include "cuda/vendor/cusparse_product.h"
@@ -145,10 +147,11 @@ reams_status gpu_run(const reams_context *ctx, const route *way, const record *r
     return status;
 }
 
-static reams_status load_for_records(const reams_context *ctx, const record *records, int64_t count,
-                                     bool for_graph) {
+static reams_status load_for_tape(const reams_context *ctx, const tape *t, bool for_graph) {
     kernel_set missing = {ctx};
-    for (const record *r = records; r < records + count; r++) {
+    for (int64_t i = 0; i < t->routine_count; i++) TRY(want_routine(&missing, t->routines[i]));
+    for (int64_t i = 0; i < t->count; i++) {
+        const record *r = &t->records[i];
         const route *way = NULL;
         launch_list l;
         TRY(require_route(ctx, r, for_graph, &way));
@@ -160,10 +163,10 @@ static reams_status load_for_records(const reams_context *ctx, const record *rec
     return load_kernels(&missing);
 }
 
-reams_status gpu_load(const reams_context *ctx, const record *records, int64_t count, bool for_graph) {
+reams_status gpu_load(const reams_context *ctx, const tape *t, bool for_graph) {
     visit v;
     TRY(gpu_enter(gpu_of(ctx), &v));
-    reams_status status = load_for_records(ctx, records, count, for_graph);
+    reams_status status = load_for_tape(ctx, t, for_graph);
     gpu_leave(&v);
     return status;
 }

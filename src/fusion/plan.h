@@ -37,6 +37,7 @@ typedef struct slot_plan {
 
 struct plan {
     atomic_llong references;
+    atomic_uint has_run_on;        /* a bit for each GPU; only a hint */
     procedure whole;               /* see rewrite.h */
     int input_count, output_count; /* the caller's, without numbers or failures */
     const check *checks;

@@ -207,6 +207,6 @@ void forget_plan(reams_net *net) {
 void release_net_plan(reams_net *net) {
     forget_plan(net);
     release_kept_scratch(&net->temporaries), release_kept_scratch(&net->scratch);
-    free(net->tape.records);
+    release_tape(&net->tape);
     net->tape = (tape){0};
 }

@@ -101,6 +101,13 @@ static reams_status run_once(const reams_context *ctx, void *argument) {
     return status;
 }
 
+/* Then its kernels are compiled side by side, and not each as it is reached. */
+static bool is_first_run(const reams_context *ctx, plan *p) {
+    const unsigned bit = 1U << (unsigned)ctx->device->ordinal % 32;
+    if (!backend_of(ctx)->load || ctx->tape || p->has_run_on & bit) return false;
+    return atomic_fetch_or(&p->has_run_on, bit), true;
+}
+
 reams_status reams_program_run(const reams_context *ctx, const reams_program *program,
                                const reams_tensor *const *inputs, reams_tensor **const *outputs) {
     if (!ctx || !program) return null_handle("program_run");
@@ -110,7 +117,9 @@ reams_status reams_program_run(const reams_context *ctx, const reams_program *pr
     if (outputs_of_program(program) > 0) REQUIRE("program_run", outputs);
 
     program_run whole = {program, inputs, outputs ? outputs : (reams_tensor * *const[]){NULL}};
-    if (is_capturing(ctx)) TRY(prepare_work(ctx, run_once, &whole, true));
+    const bool is_captured = is_capturing(ctx);
+    if (is_captured || is_first_run(ctx, program->plan))
+        TRY(prepare_work(ctx, run_once, &whole, is_captured));
     return run_once(ctx, &whole);
 }
 
@@ -144,7 +153,7 @@ static reams_status count_launches(const reams_context *ctx, const reams_program
     taping.tape = &t, *launches = 0;
     const reams_status status = read_once(&taping, &(program_run){program, .launches = launches});
     *launches += t.count;
-    free(t.records);
+    release_tape(&t);
     return status;
 }
 

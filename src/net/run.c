@@ -39,8 +39,7 @@ static reams_status check_steps_capturable(const reams_context *ctx, const reams
 static reams_status record_steps(const reams_context *ctx, reams_net *net) {
     reams_context keeping = keeping_scratch(ctx, &net->scratch);
     if (!net->fused) TRY(check_steps_capturable(ctx, net));
-    TRY(net->fused ? prepare_work(&keeping, play, net, true)
-                   : prepare_records(&keeping, net->tape.records, net->tape.count, true));
+    TRY(net->fused ? prepare_work(&keeping, play, net, true) : prepare_tape(&keeping, &net->tape, true));
     net->playing.issue = play, net->playing.argument = net;
     return record_ahead(&keeping, &net->playing);
 }

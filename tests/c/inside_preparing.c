@@ -51,10 +51,10 @@ static bool running_takes_nothing_more(const reams_context *plain, const char *p
     tape t = tape_of(ctx, &call, &temporaries, results);
 
     allocations = 0;
-    OK(prepare_records(ctx, t.records, t.count, true));
+    OK(prepare_tape(ctx, &t, true));
     CHECK(allocations == 0);
     const reams_context keeping = keeping_scratch(ctx, &scratch);
-    OK(prepare_records(&keeping, t.records, t.count, true));
+    OK(prepare_tape(&keeping, &t, true));
     const int set_aside = allocations, objects = emulator_live_objects();
     for (const record *r = t.records; r < t.records + t.count; r++) {
         OK(check_capturable(ctx, r));
@@ -64,7 +64,7 @@ static bool running_takes_nothing_more(const reams_context *plain, const char *p
 
     OK(run_sample_call(ctx, &call, true, expected));
     CHECK(same_results(ctx, results, expected));
-    drop_sample_call(&call), drop_results(results), drop_results(expected), free(t.records);
+    drop_sample_call(&call), drop_results(results), drop_results(expected), release_tape(&t);
     release_kept_scratch(&temporaries), release_kept_scratch(&scratch);
     OK(reams_synchronize(ctx));
     reams_close(ctx);

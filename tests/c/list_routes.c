@@ -55,7 +55,7 @@ static answer ask(const question *q, int64_t n) {
                : reams_empty(&taping, q->dtype, SHAPE(q->count, n, n), &call.inputs[k]));
     const answer a =
         run_sample_call(&taping, &call, true, results) ? (answer){"none"} : read_tape(q->ctx, &t);
-    drop_sample_call(&call), drop_results(results), free(t.records);
+    drop_sample_call(&call), drop_results(results), release_tape(&t);
     return a;
 }
 

@@ -88,10 +88,10 @@ reams_status check_capturable(const reams_context *ctx, const record *r) {
 }
 
 /* A record takes its scratch in one piece and gives it back, so the largest serves them all. */
-static reams_status set_scratch_aside(const reams_context *ctx, const record *records, int64_t count,
-                                      bool for_graph) {
+static reams_status set_scratch_aside(const reams_context *ctx, const tape *t, bool for_graph) {
     int64_t most = 0;
-    for (const record *r = records; r < records + count; r++) {
+    for (int64_t i = 0; i < t->count; i++) {
+        const record *r = &t->records[i];
         const route *way = NULL;
         int64_t bytes = 0;
         TRY(require_route(ctx, r, for_graph, &way));
@@ -104,10 +104,9 @@ static reams_status set_scratch_aside(const reams_context *ctx, const record *re
     return REAMS_OK;
 }
 
-reams_status prepare_records(const reams_context *ctx, const record *records, int64_t count, bool for_graph) {
-    if (count == 0) return REAMS_OK;
-    if (backend_of(ctx)->load) TRY(backend_of(ctx)->load(ctx, records, count, for_graph));
-    return ctx->keeper ? set_scratch_aside(ctx, records, count, for_graph) : REAMS_OK;
+reams_status prepare_tape(const reams_context *ctx, const tape *t, bool for_graph) {
+    if (backend_of(ctx)->load) TRY(backend_of(ctx)->load(ctx, t, for_graph));
+    return ctx->keeper && t->count ? set_scratch_aside(ctx, t, for_graph) : REAMS_OK;
 }
 
 reams_status prepare_work(const reams_context *ctx, work_issuer *issue, void *argument, bool for_graph) {
@@ -115,7 +114,7 @@ reams_status prepare_work(const reams_context *ctx, work_issuer *issue, void *ar
     reams_context taping = *ctx;
     taping.tape = &t;
     reams_status status = issue(&taping, argument);
-    if (status == REAMS_OK) status = prepare_records(ctx, t.records, t.count, for_graph);
-    free(t.records);
+    if (status == REAMS_OK) status = prepare_tape(ctx, &t, for_graph);
+    release_tape(&t);
     return status;
 }

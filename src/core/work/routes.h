@@ -16,11 +16,11 @@ reams_status run_record(const reams_context *ctx, const record *r);
 /* Refuses a record that a CUDA graph cannot hold. */
 reams_status check_capturable(const reams_context *ctx, const record *r);
 
-/* Loads the records' kernels and libraries, and has the context's keeper, if any, set their scratch aside.
+/* Loads the tape's kernels and libraries, and has the context's keeper, if any, set their scratch aside.
  * Running them with that keeper then compiles nothing, and allocates nothing if they are capturable. */
-reams_status prepare_records(const reams_context *ctx, const record *records, int64_t count, bool for_graph);
+reams_status prepare_tape(const reams_context *ctx, const tape *t, bool for_graph);
 
-/* The same for the records that the work would run. It meets every error but those of the device, so it comes
+/* The same for what the work would run. It meets every error but those of the device, so it comes
  * before work on a stream that is being captured: an error half-way would ruin the caller's graph. */
 reams_status prepare_work(const reams_context *ctx, work_issuer *issue, void *argument, bool for_graph);
 

@@ -1,6 +1,7 @@
 /* The instructions that work a row out from others, for `number` and `number_bits`. */
 #pragma once
 #include "cpu/fused/instruction.h"
+#include "kernels/fused/cell_functions.h"
 #include "math/scalar/real.h"
 
 #if NUMBER_BYTES == 4
@@ -25,22 +26,11 @@ typedef unsigned long long wrapping;
             }                                                                                                \
     }
 
-FN number power_at_most(number x) {
-    number_bits bits = 0;
-    memcpy(&bits, &x, sizeof bits), bits &= EXPONENT_BITS, memcpy(&x, &bits, sizeof bits);
-    return x < LEAST_NORMAL ? LEAST_NORMAL : x > 1 / LEAST_NORMAL ? 1 / LEAST_NORMAL : x;
-}
-
-FN number_bits saturated(double x) {
-    const double limit = NUMBER_BYTES == 4 ? 0x1p31 : 0x1p63;
-    return x != x ? 0 : x >= limit ? MAGNITUDE_BITS : x <= -limit ? -MAGNITUDE_BITS - 1 : (number_bits)x;
-}
-
 // clang-format off
 FORMULA(negate_reals, number, number, -a)
 FORMULA(real_sizes, number, number, IN_PRECISION(fabs)(a))
 FORMULA(roots, number, number, IN_PRECISION(sqrt)(a))
-FORMULA(powers_below, number, number, power_at_most(a))
+FORMULA(powers_below, number, number, NUMBER_BYTES == 4 ? single_power_below(a) : double_power_below(a))
 FORMULA(add_reals, number, number, a + b)
 FORMULA(subtract_reals, number, number, a - b)
 FORMULA(multiply_reals, number, number, a * b)
@@ -70,8 +60,8 @@ FORMULA(reals_from_singles, number, float, a)
 FORMULA(reals_from_doubles, number, double, a)
 FORMULA(reals_from_ints, number, int, a)
 FORMULA(reals_from_longs, number, long long, a)
-FORMULA(wholes_from_singles, number_bits, float, saturated(a))
-FORMULA(wholes_from_doubles, number_bits, double, saturated(a))
+FORMULA(wholes_from_singles, number_bits, float, saturated(a, MAGNITUDE_BITS))
+FORMULA(wholes_from_doubles, number_bits, double, saturated(a, MAGNITUDE_BITS))
 FORMULA(wholes_from_ints, number_bits, int, a)
 FORMULA(wholes_from_longs, number_bits, long long, a)
 // clang-format on

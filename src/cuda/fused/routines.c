@@ -1,9 +1,9 @@
 #include "cuda/fused/routines.h"
 
+#include "core/work/tape.h"
 #include "cuda/fused/lanes.h"
 #include "cuda/fused/teams.h"
 #include "cuda/libraries/cache.h"
-#include "cuda/runtime/kernels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,16 +83,36 @@ reams_status gpu_translate(const reams_context *ctx, const routine *r, translati
 
 /* ---- Running ---- */
 
-static reams_status load_and_launch(const reams_context *ctx, const kernel_text *text, index64 *words) {
-    const kernel *k = NULL;
-    TRY(load_written_kernel(gpu_of(ctx), text->hash, text->name, text->source, &k));
-    return ctx->tape ? REAMS_OK : launch_with(ctx, k, words, &words[FIRST_BLOCK_WORD], words[COUNT_WORD]);
+static kernel *kernel_of(const reams_context *ctx, const translation *t) {
+    const uint64_t hash = ((const kernel_text *)t)->hash;
+    return find_kernel(gpu_of(ctx), &(kernel_choice){"fused", .rows = (int)(hash >> 48),
+                                                     (int)(hash >> 24 & 0xffffff), (int)(hash & 0xffffff)});
+}
+
+reams_status want_routine(kernel_set *set, const translation *t) {
+    const kernel_text *text = (const kernel_text *)t;
+    kernel *k = kernel_of(set->ctx, t);
+    return k ? want_kernel(set, (kernel_need){k, text->name, text->source}) : REAMS_ERROR_MEMORY;
+}
+
+static reams_status load_routine(const reams_context *ctx, const translation *t) {
+    kernel_set missing = {ctx};
+    TRY(want_routine(&missing, t));
+    return load_kernels(&missing);
+}
+
+static reams_status load_and_launch(const reams_context *ctx, const translation *t, index64 *words) {
+    const kernel *k = kernel_of(ctx, t);
+    if (!k) return REAMS_ERROR_MEMORY;
+    if (!k->ready) TRY(load_routine(ctx, t));
+    return launch_with(ctx, k, words, &words[FIRST_BLOCK_WORD], words[COUNT_WORD]);
 }
 
 reams_status gpu_run_routine(const reams_context *ctx, const translation *t, index64 *words) {
+    if (ctx->tape) return tape_append_routine(ctx->tape, t);
     visit v;
     TRY(gpu_enter(gpu_of(ctx), &v));
-    const reams_status status = load_and_launch(ctx, (const kernel_text *)t, words);
+    const reams_status status = load_and_launch(ctx, t, words);
     gpu_leave(&v);
     return status;
 }

@@ -100,23 +100,13 @@ kernel *find_kernel(gpu *g, const kernel_choice *c) {
     return k;
 }
 
-static reams_status make_ready(gpu *g, kernel *k) {
+static reams_status make_ready(gpu *g, const kernel_need *need) {
+    kernel *k = need->kernel;
     if (k->ready) return REAMS_OK;
     pthread_mutex_lock(&k->loading);
-    reams_status status = k->ready ? REAMS_OK : load(g, k);
-    k->ready = status == REAMS_OK;
-    pthread_mutex_unlock(&k->loading);
-    return status;
-}
-
-reams_status load_written_kernel(gpu *g, uint64_t hash, const char *name, const char *source,
-                                 const kernel **out) {
-    kernel *k = find_kernel(g, &(kernel_choice){"fused", .rows = (int)(hash >> 48),
-                                                (int)(hash >> 24 & 0xffffff), (int)(hash & 0xffffff)});
-    if (!(*out = k)) return REAMS_ERROR_MEMORY;
-    if (k->ready) return REAMS_OK;
-    pthread_mutex_lock(&k->loading);
-    reams_status status = k->ready ? REAMS_OK : load_source(g, k, name, name, source);
+    const reams_status status = k->ready       ? REAMS_OK
+                                : need->source ? load_source(g, k, need->name, need->name, need->source)
+                                               : load(g, k);
     k->ready = status == REAMS_OK;
     pthread_mutex_unlock(&k->loading);
     return status;
@@ -126,9 +116,9 @@ reams_status load_written_kernel(gpu *g, uint64_t hash, const char *name, const 
 
 enum { MOST_LOADERS = 8 };
 
-static kernel *take_next(kernel_set *set) {
+static const kernel_need *take_next(kernel_set *set) {
     int next = atomic_fetch_add(&set->next, 1);
-    return next < set->count ? set->each[next] : NULL;
+    return next < set->count ? &set->each[next] : NULL;
 }
 
 /* A failure is left for the caller's thread to meet again, and report. */
@@ -136,13 +126,14 @@ static void *help_to_load(void *shared) {
     kernel_set *set = shared;
     visit v;
     if (gpu_enter(gpu_of(set->ctx), &v) != REAMS_OK) return NULL;
-    for (kernel *k = take_next(set); k && make_ready(gpu_of(set->ctx), k) == REAMS_OK;) k = take_next(set);
+    for (const kernel_need *k = take_next(set); k && make_ready(gpu_of(set->ctx), k) == REAMS_OK;)
+        k = take_next(set);
     gpu_leave(&v);
     return NULL;
 }
 
 static reams_status load_own_share(kernel_set *set) {
-    for (kernel *k = take_next(set); k; k = take_next(set)) {
+    for (const kernel_need *k = take_next(set); k; k = take_next(set)) {
         TRY(check_cancelled(set->ctx));
         TRY(make_ready(gpu_of(set->ctx), k));
     }
@@ -161,16 +152,16 @@ reams_status load_kernels(kernel_set *set) {
     set->next = set->count;
     while (hired) pthread_join(helpers[--hired], NULL);
     for (int i = 0; i < set->count && status == REAMS_OK; i++)
-        status = make_ready(gpu_of(set->ctx), set->each[i]);
+        status = make_ready(gpu_of(set->ctx), &set->each[i]);
     set->count = 0;
     return status;
 }
 
-reams_status want_kernel(kernel_set *set, kernel *k) {
-    if (k->ready) return REAMS_OK;
+reams_status want_kernel(kernel_set *set, kernel_need need) {
+    if (need.kernel->ready) return REAMS_OK;
     for (int i = 0; i < set->count; i++)
-        if (set->each[i] == k) return REAMS_OK;
-    set->each[set->count++] = k;
+        if (set->each[i].kernel == need.kernel) return REAMS_OK;
+    set->each[set->count++] = need;
     return set->count == COUNT_OF(set->each) ? load_kernels(set) : REAMS_OK;
 }
 

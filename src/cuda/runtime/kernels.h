@@ -20,20 +20,22 @@ kernel *find_kernel(gpu *g, const kernel_choice *c);
 
 /* The rest need the GPU entered. */
 
+/* The text is given if it was written at run time, and must last until the kernel is loaded. */
+typedef struct kernel_need {
+    kernel *kernel;
+    const char *name, *source;
+} kernel_need;
+
 /* Kernels are gathered, and then loaded side by side, since each may take seconds to compile. */
 typedef struct kernel_set {
     const reams_context *ctx;
     int count;
     atomic_int next;
-    kernel *each[32];
+    kernel_need each[32];
 } kernel_set;
 
-reams_status want_kernel(kernel_set *set, kernel *k); /* loads the set once it is full */
+reams_status want_kernel(kernel_set *set, kernel_need need); /* loads the set once it is full */
 reams_status load_kernels(kernel_set *set);
-
-/* A kernel whose text was written at run time, and which is known by the hash of that. */
-reams_status load_written_kernel(gpu *g, uint64_t hash, const char *name, const char *source,
-                                 const kernel **out);
 
 static inline bool fits_on_chip(const gpu *g, const kernel *k) { return k->shape.memory <= g->shared_limit; }
 

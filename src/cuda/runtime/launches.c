@@ -87,7 +87,7 @@ reams_status gather_needs(const launch_list *l, kernel_set *set) {
         end_lease(slot);
     }
     for (const launch *each = l->launches; each < l->launches + l->count; each++)
-        if (each->kernel) TRY(want_kernel(set, each->kernel));
+        if (each->kernel) TRY(want_kernel(set, (kernel_need){each->kernel}));
     return REAMS_OK;
 }
 

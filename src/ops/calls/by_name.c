@@ -28,12 +28,19 @@ static reams_status read_request(const reams_request *request, any_options *opti
     return REAMS_OK;
 }
 
+/* For its forms alone: the call is left without options. */
+static reams_status check_request(const reams_request *request, call *c) {
+    any_options options;
+    reams_status status = read_request(request, &options, c);
+    if (status == REAMS_OK) status = blame(c->op->about.name, check_call(c));
+    c->options = NULL;
+    return status;
+}
+
 reams_status reams_infer(const reams_request *request, reams_form *outputs, reams_form *info) {
     call c = {0};
-    any_options options;
-    TRY(read_request(request, &options, &c));
+    TRY(check_request(request, &c));
     REQUIRE("infer", outputs);
-    TRY(blame(c.op->about.name, check_call(&c)));
     memcpy(outputs, c.result, (size_t)c.op->about.output_count * sizeof *outputs);
     if (info) *info = c.batch;
     return REAMS_OK;
@@ -41,11 +48,9 @@ reams_status reams_infer(const reams_request *request, reams_form *outputs, ream
 
 reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes, int32_t *output_axes) {
     call c = {0};
-    any_options options;
-    TRY(read_request(request, &options, &c));
+    TRY(check_request(request, &c));
     REQUIRE("infer_batch", input_axes);
     REQUIRE("infer_batch", output_axes);
-    TRY(blame(c.op->about.name, check_call(&c)));
     *output_axes = c.batch.ndim;
     for (int k = 0; k < c.input_count; k++)
         input_axes[k] = (int32_t)smaller(larger(c.input[k]->form.ndim - c.input_rank[k], 0), c.batch.ndim);
