@@ -29,7 +29,7 @@ static void print_general_help(void) {
            "       reams --version\n\n"
            "Inputs are .npy or Matrix Market files; matrices are their last two axes.\n\noperations:\n");
     for (int32_t i = 0; reams_operation_at(i); i++)
-        printf("  %-18s %s\n", reams_operation_at(i)->name, reams_operation_at(i)->summary);
+        printf("  %-21s %s\n", reams_operation_at(i)->name, reams_operation_at(i)->summary);
     printf("\noptions:\n%s%s%s", FILE_OPTIONS, CHUNK_OPTION, DEVICE_OPTIONS);
 }
 

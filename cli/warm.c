@@ -82,8 +82,11 @@ static int read_choices(warming *w) {
 static reams_form square_input(const warming *w, const reams_operation *op, int k, int64_t number) {
     int64_t n = w->orders[number % w->order_count], variant = number / w->order_count,
             batch = batches[variant % BATCHES];
-    if (op->index_inputs >> k & 1) return (reams_form){.ndim = 2, .shape = {batch, n}};
-    bool is_column = variant >= BATCHES && !strcmp(op->inputs[k], "b");
+    const bool is_band = n > 0 && (!strcmp(op->inputs[k], "below") || !strcmp(op->inputs[k], "above"));
+    if ((op->index_inputs | op->vector_inputs) >> k & 1)
+        return (reams_form){.ndim = 2, .shape = {batch, n - is_band}};
+    bool is_column =
+        variant >= BATCHES && !strcmp(op->inputs[k], "b") && strcmp(op->outputs[0], "eigenvalues");
     return (reams_form){.ndim = 3, .shape = {batch, n, is_column ? 1 : n}};
 }
 

@@ -452,12 +452,51 @@ reams_status reams_lu_solve(const reams_context *ctx, const reams_tensor *lu, co
                             const reams_tensor *b, reams_transposition form, reams_tensor **x,
                             reams_tensor **info);
 
+/* A = P L U, as three matrices. A singular matrix is no failure.
+ *   a (..., m, n)  ->  p;  l (..., m, k), with a unit diagonal;  u (..., k, n);  k = min(m, n) */
+typedef int32_t reams_permutation;
+enum {
+    REAMS_AS_MATRIX = 0,   /* p is (..., m, m) */
+    REAMS_AS_INDICES = 1,  /* p is (..., m), int32: row i of A is row p[i] of L U */
+    REAMS_APPLIED_TO_L = 2 /* p has no columns, and l is P L */
+};
+reams_status reams_lu(const reams_context *ctx, const reams_tensor *a, reams_permutation permutation,
+                      reams_tensor **p, reams_tensor **l, reams_tensor **u, reams_tensor **info);
+
 /* A = L L^H or U^H U. Only that triangle of A is read, and of its diagonal only the real part. The factor's
  * other triangle is zero. info: k > 0 if the leading minor of order k is not positive definite. */
 reams_status reams_cholesky(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                             reams_tensor **factor, reams_tensor **info);
 reams_status reams_cholesky_solve(const reams_context *ctx, const reams_tensor *factor, const reams_tensor *b,
                                   reams_triangle triangle, reams_tensor **x, reams_tensor **info);
+
+/* The inverse of A from its factor, exactly Hermitian. */
+reams_status reams_cholesky_inverse(const reams_context *ctx, const reams_tensor *factor,
+                                    reams_triangle triangle, reams_tensor **inverse, reams_tensor **info);
+
+/* A[order][:, order] = L L^H for positive semidefinite A, of which the lower triangle is read.
+ *   a (..., n, n)  ->  l (..., n, min(n, max_rank));  order (..., n), int32;  rank (...), int64
+ * It stops when no pivot is above atol + rtol x the first, and L's columns from the rank on are zero. A
+ * negative argument takes its default: n for max_rank, 0 for atol, and for rtol n eps, or 0 if atol is
+ * positive. info: k > 0 if what remains after k - 1 steps shows that A is not semidefinite. */
+reams_status reams_pivoted_cholesky(const reams_context *ctx, const reams_tensor *a, int64_t max_rank,
+                                    double atol, double rtol, reams_tensor **l, reams_tensor **order,
+                                    reams_tensor **rank, reams_tensor **info);
+
+/* Bunch and Kaufman's factors of a Hermitian matrix, or else of a symmetric one, from its lower triangle.
+ *   a (..., n, n)  ->  ld (..., n, n), as LAPACK's hetrf and sytrf leave it;  pivots (..., n), int32
+ * The pivots are LAPACK's, less 1 where they are positive. A matrix that is singular, or whose factors
+ * overflow, has its status but keeps its factors. The solve must be given the same `hermitian`; pivots that
+ * cannot be these count as non-finite input. */
+reams_status reams_ldl_factor(const reams_context *ctx, const reams_tensor *a, int32_t hermitian,
+                              reams_tensor **ld, reams_tensor **pivots, reams_tensor **info);
+reams_status reams_ldl_solve(const reams_context *ctx, const reams_tensor *ld, const reams_tensor *pivots,
+                             const reams_tensor *b, int32_t hermitian, reams_tensor **x, reams_tensor **info);
+
+/* A x = b for tridiagonal A, with partial pivoting.  diagonal (..., n);  below and above (..., n - 1) */
+reams_status reams_solve_tridiagonal(const reams_context *ctx, const reams_tensor *below,
+                                     const reams_tensor *diagonal, const reams_tensor *above,
+                                     const reams_tensor *b, reams_tensor **x, reams_tensor **info);
 
 /* A x = b, reading only one triangle of A, and with `unit_diagonal` not its diagonal. */
 reams_status reams_solve_triangular(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
@@ -472,6 +511,12 @@ enum { REAMS_QR_REDUCED = 0, REAMS_QR_COMPLETE = 1, REAMS_QR_R_ONLY = 2 };
 reams_status reams_qr(const reams_context *ctx, const reams_tensor *a, reams_qr_mode mode, reams_tensor **q,
                       reams_tensor **r, reams_tensor **info);
 
+/* The first n columns of the product of I - tau[j] v v^H over j < k, as LAPACK's orgqr gives them. Each v is
+ * column j of A below the diagonal, under a 1.  a (..., m, n), tau (..., k)  ->  q (..., m, n), for m >= n >=
+ * k */
+reams_status reams_householder_product(const reams_context *ctx, const reams_tensor *a,
+                                       const reams_tensor *tau, reams_tensor **q, reams_tensor **info);
+
 /* ---- Hermitian eigenproblems -------------------------------------------------------------------------- */
 
 /* A = V diag(w) V^H for real symmetric or complex Hermitian A, of which only `triangle` is read (and of its
@@ -483,6 +528,15 @@ reams_status reams_eigh(const reams_context *ctx, const reams_tensor *a, reams_t
                         reams_tensor **w, reams_tensor **v, reams_tensor **info);
 reams_status reams_eigvalsh(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                             reams_tensor **w, reams_tensor **info);
+
+/* A v = w B v with V^H B V = I, for Hermitian A and positive definite B. With B = L L^H, the phases are those
+ * that reams_eigh gives L^H V. info: k > 0 if B's leading minor of order k is not positive definite. */
+reams_status reams_generalized_eigh(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
+                                    reams_triangle triangle, reams_tensor **w, reams_tensor **v,
+                                    reams_tensor **info);
+reams_status reams_generalized_eigvalsh(const reams_context *ctx, const reams_tensor *a,
+                                        const reams_tensor *b, reams_triangle triangle, reams_tensor **w,
+                                        reams_tensor **info);
 
 typedef int32_t reams_function;
 enum { REAMS_POWER = 0, REAMS_SQRT = 1, REAMS_LOG = 2, REAMS_EXP = 3 };
@@ -497,6 +551,10 @@ enum { REAMS_POWER = 0, REAMS_SQRT = 1, REAMS_LOG = 2, REAMS_EXP = 3 };
 reams_status reams_matrix_function(const reams_context *ctx, const reams_tensor *a, reams_function f,
                                    double p, double atol, double rtol, reams_tensor **result,
                                    reams_tensor **info);
+
+/* The exponential of any square matrix. Without `info`, non-finite input gives NaN and no error. */
+reams_status reams_expm(const reams_context *ctx, const reams_tensor *a, reams_tensor **exponential,
+                        reams_tensor **info);
 
 /* ---- General eigenproblems ---------------------------------------------------------------------------- */
 
@@ -726,7 +784,8 @@ typedef struct reams_operation {
     reams_parameter parameters[REAMS_MAX_PARAMETERS];
     const char
         *failure; /* what a status k > 0 means, as in "the matrix <failure> k"; NULL if there is none */
-    int32_t derivatives; /* reams_graph_vjp and reams_graph_jvp can go through it */
+    int32_t derivatives;    /* reams_graph_vjp and reams_graph_jvp can go through it */
+    uint32_t vector_inputs; /* a bit for each input whose members have one axis */
 } reams_operation;
 
 /* The operations in turn, then NULL; or the one with this name, or NULL. */

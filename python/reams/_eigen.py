@@ -1,4 +1,4 @@
-"""Eigenproblems, and functions of Hermitian matrices."""
+"""Eigenproblems, and functions of matrices."""
 
 from typing import Any, NamedTuple
 
@@ -46,6 +46,22 @@ def eigvalsh(a: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = 
     return call("eigvalsh", (a,), {"triangle": triangle_of("eigvalsh", UPLO)}, None, out, return_info)
 
 
+def generalized_eigh(
+    a: Array, b: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False
+) -> Any:
+    """Ascending w and columns v with a v = w b v and V^H b V = I, for Hermitian a and positive definite b."""
+    arguments = {"triangle": triangle_of("generalized_eigh", UPLO)}
+    return call("generalized_eigh", (a, b), arguments, EighResult, out, return_info)
+
+
+def generalized_eigvalsh(
+    a: Array, b: Array, UPLO: str = "L", *, out: Any = None, return_info: bool = False
+) -> Any:
+    """The eigenvalues that `generalized_eigh` gives, without the cost of the vectors."""
+    arguments = {"triangle": triangle_of("generalized_eigvalsh", UPLO)}
+    return call("generalized_eigvalsh", (a, b), arguments, None, out, return_info)
+
+
 def eig(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
     """Eigenvalues (by real, then imaginary part) and unit eigenvectors (columns) of matrices (..., n, n).
 
@@ -58,6 +74,11 @@ def eig(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
 def eigvals(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
     """The eigenvalues that `eig` gives, without the cost of the vectors."""
     return call("eigvals", (a,), None, None, out, return_info)
+
+
+def expm(a: Array, *, out: Any = None, return_info: bool = False) -> Any:
+    """Exponentials of general matrices (..., n, n), each scaled and squared as it needs."""
+    return call("expm", (a,), None, None, out, return_info)
 
 
 def matrix_function(

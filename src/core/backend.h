@@ -29,7 +29,7 @@ typedef enum fitness {
 typedef struct route {
     const char *provider;
     bool is_fused; /* it stands for several records, which run instead unless it is best or preferred */
-    const char *waits_for; /* the library that keeps it out of a CUDA graph, or NULL */
+    const char *waits_for; /* what keeps it out of a CUDA graph, or NULL */
 } route;
 
 /* One operation's routes, in order of preference. A back end that leaves it to ops/ says so by NO_ROUTES. */

@@ -46,6 +46,12 @@ typedef struct block_parameters {
     int total; /* where a sweep leaves its sum */
 } block_parameters;
 
+/* One struct serves all that crews run, so that generated kernels need not tell them apart. */
+typedef struct crew_parameters {
+    int choice;        /* OP_LDL: it is Hermitian. OP_UNPACK_LDL: a plan. OP_SWAP_ROWS: it undoes them. */
+    double atol, rtol; /* OP_SEMIDEFINITE */
+} crew_parameters;
+
 /* The operation's own, by its op_code. The first is the largest, so that {0} clears them all. */
 typedef union op_parameters {
     step_parameters spectral;
@@ -65,6 +71,7 @@ typedef union op_parameters {
     int right_leads;      /* OP_SVD: the right vectors set the phases */
     int is_rotation;      /* OP_POLAR: u, which is real, must be one */
     rank_parameters rank; /* OP_TALL_LSTSQ */
+    crew_parameters crew;
     struct {
         int visit, conclusion, flags; /* see kernels/sparse/solve_state.h */
     } sweep;
@@ -90,6 +97,9 @@ typedef union launch_parameters {
         int step, plan; /* see kernels/variants.h */
         int row_bits;   /* a tile has 2^row_bits rows */
     } staging;
+    struct {
+        int step, block; /* see kernels/blocked/exponential_steps.h */
+    } exponential;
     index64 first_row;    /* of a triangle, in its matrix */
     index64 first_member; /* of a chunk, in the batch */
     index64 reflectors;   /* panel_weights: in one matrix */

@@ -32,10 +32,18 @@ typedef enum op_code {
     OP_EIG,           /* a -> w, v, whose complex type is the record's */
     OP_SPECTRAL,      /* see kernels/steps/spectral_step.h */
     OP_BLOCKS,        /* see kernels/block_sparse/block_work.h */
+    OP_EXPM,          /* a -> x */
+    OP_LDL,           /* a's lower triangle -> factors, pivots. From here on, crews run them. */
+    OP_UNPACK_LDL,    /* factors, pivots -> unpacked factors, swaps; no status */
+    OP_UNPACK_LU,     /* factors, their status -> l, u */
+    OP_SWAP_ROWS,     /* b, pivots -> swapped; no status */
+    OP_SEMIDEFINITE,  /* a's lower triangle -> l, order, rank: Cholesky's method with pivots */
+    OP_TRIDIAGONAL,   /* b, diagonal, below, above -> x */
     OP_COUNT
 } op_code;
 
 #define is_sparse(op) ((op) >= OP_SPARSE_GATHER && (op) <= OP_SWEEP)
+#define is_for_crews(op) ((op) >= OP_LDL && (op) <= OP_TRIDIAGONAL)
 
 typedef enum map_function {
     MAP_COPY, /* a, converted from its own type */

@@ -111,7 +111,7 @@ static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const re
 job_planner FLOATING(elements), elements_4, elements_5, FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
-    IN_LAPACK(svd), IN_LAPACK(spectral);
+    IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
     blocks_avx512_1;
@@ -119,6 +119,7 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define ROUTE(...) &(const cpu_route){__VA_ARGS__}.base
 #define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), elements_4, elements_5})
 #define SWEEPS ROUTE({"baseline"}, .sweep = {sweeps_0, sweeps_1})
+#define CREWS ROUTE({"baseline"}, .plan = {IN_LAPACK(crews)})
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define BESIDE_LAPACK(name)                                                                                  \
     ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, which call no BLAS                          \
@@ -163,6 +164,14 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
+    [OP_EXPM] = ROUTES(LANES(16, 3), LAPACK(expm, lapack_fit)),
+
+    [OP_LDL] = ROUTES(CREWS),
+    [OP_UNPACK_LDL] = ROUTES(CREWS),
+    [OP_UNPACK_LU] = ROUTES(CREWS),
+    [OP_SWAP_ROWS] = ROUTES(CREWS),
+    [OP_SEMIDEFINITE] = ROUTES(CREWS),
+    [OP_TRIDIAGONAL] = ROUTES(CREWS),
 
     [OP_SPARSE_GATHER] = ROUTES(SWEEPS),
     [OP_SPARSE_GRAM] = ROUTES(SWEEPS),

@@ -2,8 +2,10 @@
 
 #include "core/work/routes.h"
 #include "core/work/tape.h"
+#include "cuda/blocked/exponential.h"
 #include "cuda/blocked/factors.h"
 #include "cuda/blocked/spectral.h"
+#include "cuda/direct/crews.h"
 #include "cuda/direct/elements.h"
 #include "cuda/direct/factors.h"
 #include "cuda/direct/products.h"
@@ -92,6 +94,16 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
     [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq)),
     [OP_SPECTRAL] =      ROUTES(BY("lane", always, list_spectral_step)),
+    [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", expm_team_fit, list_expm_team),
+                                ROUTE({"blocked", .waits_for = "a loop on the host"}, blocked_expm_fit, list_blocked_expm)),
+
+    [OP_LDL] =           ROUTES(BY("team", always, list_crews)),
+    [OP_UNPACK_LDL] =    ROUTES(BY("team", always, list_crews)),
+    [OP_UNPACK_LU] =     ROUTES(BY("team", always, list_crews)),
+    [OP_SWAP_ROWS] =     ROUTES(BY("team", always, list_crews)),
+    [OP_SEMIDEFINITE] =  ROUTES(BY("team", always, list_crews)),
+    [OP_TRIDIAGONAL] =   ROUTES(BY("team", always, list_crews)),
 
     [OP_SPARSE_GATHER] = ROUTES(BY("tile", always, list_gather)),
     [OP_SPARSE_GRAM] =   ROUTES(BY("tile", always, list_gram)),

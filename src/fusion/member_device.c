@@ -41,8 +41,8 @@ static reams_status check_record(const record *r) {
     if (r->op == OP_MAP && r->parameter.map.function == MAP_POWER && is_integer(r->dtype))
         return refuse("no fused kernel has powers of integers");
     if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_MATMUL || r->op == OP_SPECTRAL) return REAMS_OK;
-    const bool is_thin =
-        r->op == OP_QR && rows <= THIN_ROWS && cols <= THIN_COLS && r->operand[1].cols <= cols;
+    const bool is_thin = (r->op == OP_QR || r->op == OP_TRIDIAGONAL) && rows <= THIN_ROWS &&
+                         cols <= THIN_COLS && r->operand[1].cols <= cols;
     if (larger(rows, cols) > MOST_ORDER && !is_thin)
         return refuse("its matrices are %lld x %lld, and fused ones go up to order %d", (long long)rows,
                       (long long)cols, MOST_ORDER);
@@ -108,11 +108,13 @@ static const route as_step = {"fused"};
 static const route *const steps[] = {&as_step, NULL}, *const none[] = {NULL};
 
 static const route_list routes[OP_COUNT] = {
-    [OP_MAP] = steps,      [OP_SUM] = steps,           [OP_MATMUL] = steps,   [OP_EIGH] = steps,
-    [OP_LU] = steps,       [OP_REFACTOR] = steps,      [OP_CHOLESKY] = steps, [OP_QR] = steps,
-    [OP_SOLVE] = steps,    [OP_SUBSTITUTE] = steps,    [OP_INVERSE] = steps,  [OP_DETERMINANT] = steps,
-    [OP_SVD] = steps,      [OP_PIVOT_PRODUCT] = steps, [OP_POLAR] = steps,    [OP_EIG] = steps,
-    [OP_SPECTRAL] = steps, [OP_TALL_LSTSQ] = none};
+    [OP_MAP] = steps,        [OP_SUM] = steps,           [OP_MATMUL] = steps,    [OP_EIGH] = steps,
+    [OP_LU] = steps,         [OP_REFACTOR] = steps,      [OP_CHOLESKY] = steps,  [OP_QR] = steps,
+    [OP_SOLVE] = steps,      [OP_SUBSTITUTE] = steps,    [OP_INVERSE] = steps,   [OP_DETERMINANT] = steps,
+    [OP_SVD] = steps,        [OP_PIVOT_PRODUCT] = steps, [OP_POLAR] = steps,     [OP_EIG] = steps,
+    [OP_SPECTRAL] = steps,   [OP_TALL_LSTSQ] = none,     [OP_EXPM] = steps,      [OP_LDL] = steps,
+    [OP_UNPACK_LDL] = steps, [OP_UNPACK_LU] = steps,     [OP_SWAP_ROWS] = steps, [OP_SEMIDEFINITE] = steps,
+    [OP_TRIDIAGONAL] = steps};
 
 static const backend member_backend = {.allocate = allocate,
                                        .free_scratch = keep_scratch,

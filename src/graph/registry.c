@@ -57,6 +57,7 @@ static void read_signature(operation *op) {
         const int k = about->input_count++;
         op->input[k] = read_operand(&text), about->inputs[k] = op->input[k].name;
         about->index_inputs |= (unsigned)(op->input[k].type >= INDEX_TYPE) << k;
+        about->vector_inputs |= (unsigned)(op->input[k].rank == 1) << k;
     }
     while (*text) {
         operand_rule rule = read_operand(&text);

@@ -2,11 +2,7 @@
 #pragma once
 #include "kernels/addressing.h"
 #include "math/scalar/real.h"
-
-typedef struct strided {
-    scalar *data; /* NULL if it is not wanted */
-    index64 rows, cols, row_stride, col_stride;
-} strided;
+#include "math/scalar/strided.h"
 
 FN strided strided_member(const record *r, int operand, index64 member) {
     const stack *s = &r->operand[operand];
@@ -14,13 +10,6 @@ FN strided strided_member(const record *r, int operand, index64 member) {
                  s->row_stride, s->col_stride};
     return a;
 }
-
-FN strided flipped(strided a) {
-    strided b = {a.data, a.cols, a.rows, a.col_stride, a.row_stride};
-    return b;
-}
-
-FN scalar *element(strided a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
 FN scalar *entry_of(const record *r, int operand, index64 member, index64 i, index64 j) {
     const stack *s = &r->operand[operand];

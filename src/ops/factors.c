@@ -13,33 +13,6 @@ static value *over_adjoint(graph *g, value *a, value *r) {
 
 /* ---- LU ---- */
 
-/* A solve with L = U = I. The rows beyond the last pivot are their own. */
-static void swap_by_solving(graph *g, const node *y, value **out) {
-    value *pivots = y->in[0], *b = y->in[1];
-    const int64_t k = cols_of(pivots), m = rows_of(b);
-    if (k < m) {
-        value *beyond = slice(g, arange(g, dtype_of(pivots), m), 0, k, m - k);
-        pivots = add(g, pad(g, pivots, -1, 0, 1, m), pad(g, beyond, 0, k, 1, m));
-    }
-    value *identity = eye(g, &(reams_form){y->dtype, 2, {m, m}});
-    out[0] = lu_solve(g, identity, pivots, b, *(const bool *)y->options ? REAMS_TRANSPOSED : REAMS_PLAIN);
-}
-
-static void swap_backward(graph *g, const node *y, value *const *bar, value **out) {
-    out[1] = swap_rows(g, y->in[0], bar[0], !*(const bool *)y->options);
-}
-
-OPERATION(swap_rows) = {
-    .signature = "pivots:index(k), b(m,r) -> swapped(m,r)",
-    .options_bytes = sizeof(bool),
-    .expand = swap_by_solving,
-    .backward = swap_backward,
-};
-
-value *swap_rows(graph *g, value *pivots, value *b, bool undoes) {
-    return APPLY(g, swap_rows, &undoes, pivots, b)->out[0];
-}
-
 static reams_status run_lu(const reams_context *ctx, const call *c) {
     return submit_call(ctx, c, &(work){OP_LU});
 }
@@ -122,13 +95,16 @@ static reams_status run_cholesky(const reams_context *ctx, const call *c) {
 }
 
 /* L^-1 dL is the lower triangle of L^-1 dA L^-H, with half its diagonal. */
+value *through_cholesky(graph *g, value *u, value *bar_l) {
+    value *inner = scale(g, mirror_triangle(g, matmul(g, u, tril(g, bar_l, 0)), REAMS_LOWER), 0.5);
+    return over_adjoint(g, substitute(g, u, inner, REAMS_UPPER, REAMS_PLAIN, false), u);
+}
+
 static void cholesky_backward(graph *g, const node *y, value *const *bar, value **out) {
     const reams_triangle triangle = ((const cholesky_options *)y->options)->triangle;
     const bool upper = triangle == REAMS_UPPER;
     value *u = upper ? y->out[0] : adjoint(g, y->out[0]), *bar_l = upper ? adjoint(g, bar[0]) : bar[0];
-    value *inner = scale(g, mirror_triangle(g, matmul(g, u, tril(g, bar_l, 0)), REAMS_LOWER), 0.5);
-    out[0] = fold_into_triangle(
-        g, over_adjoint(g, substitute(g, u, inner, REAMS_UPPER, REAMS_PLAIN, false), u), triangle);
+    out[0] = fold_into_triangle(g, through_cholesky(g, u, bar_l), triangle);
 }
 
 OPERATION(cholesky) = {
@@ -142,6 +118,8 @@ OPERATION(cholesky) = {
     .backward = cholesky_backward,
     .needs_outputs = true,
 };
+
+node *cholesky(graph *g, value *a) { return APPLY(g, cholesky, &(cholesky_options){REAMS_LOWER}, a); }
 
 reams_status reams_cholesky(const reams_context *ctx, const reams_tensor *a, reams_triangle triangle,
                             reams_tensor **factor, reams_tensor **info) {

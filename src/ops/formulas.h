@@ -167,6 +167,9 @@ node *inner_lu(graph *g, value *a);
 /* The same as a user gets them. */
 node *lu_factor(graph *g, value *a);
 
+/* The lower factor. */
+node *cholesky(graph *g, value *a);
+
 enum { QR_Q, QR_R };
 node *qr(graph *g, value *a, reams_qr_mode mode);
 
@@ -179,13 +182,29 @@ value *det(graph *g, value *a);
 
 /* Their one output is the solution. */
 node *inv(graph *g, value *a);
-node *solve_triangular(graph *g, value *a, value *b, reams_triangle triangle);
+node *solve_by_cholesky(graph *g, value *factor, value *b, reams_triangle triangle);
+node *solve_tridiagonal(graph *g, value *below, value *diagonal, value *above, value *b);
+node *substitution(graph *g, value *a, value *b, reams_triangle triangle, reams_transposition form,
+                   bool unit_diagonal);
+
+static inline node *solve_triangular(graph *g, value *a, value *b, reams_triangle triangle) {
+    return substitution(g, a, b, triangle, REAMS_PLAIN, false);
+}
 
 /* These give it alone. */
 value *solve(graph *g, value *a, value *b);
 value *lu_solve(graph *g, value *lu, value *pivots, value *b, reams_transposition form);
-value *substitute(graph *g, value *a, value *b, reams_triangle triangle, reams_transposition form,
-                  bool unit_diagonal);
+
+static inline value *substitute(graph *g, value *a, value *b, reams_triangle triangle,
+                                reams_transposition form, bool unit_diagonal) {
+    return substitution(g, a, b, triangle, form, unit_diagonal)->out[0];
+}
+
+/* P b, or else P^T b, where P A = L U has these pivots. */
+value *swap_rows(graph *g, value *pivots, value *b, bool undoes);
+
+/* As int32. One that is too large stays invalid. */
+value *narrow_pivots(graph *g, value *pivots);
 
 /* ---- For expansions ---- */
 
@@ -193,6 +212,11 @@ value *substitute(graph *g, value *a, value *b, reams_triangle triangle, reams_t
 static inline void give_zeros(graph *g, const node *y, value **out) {
     for (int k = 0; k < RESULTS; k++)
         if (y->out[k]) out[k] = full(g, form_of(y->out[k]), 0);
+}
+
+/* Of two steps in turn: the status of the first that has failed. */
+static inline value *first_status(graph *g, value *earlier, value *later) {
+    return where(g, earlier, earlier, later);
 }
 
 /* The `link` of an operation that mixes only the first axis after its batch. */

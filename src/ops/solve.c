@@ -41,19 +41,15 @@ static void solve_with_factors(graph *g, const node *lu, value *b, value **out) 
 
 enum { A, B };
 
-/* The right-hand sides are the last input. If they are vectors, so is whatever has the form of x. */
-static bool has_vectors(const node *y) { return y->input_rank[y->input_count - 1] == 1; }
-static value *as_columns(graph *g, const node *y, value *x) { return has_vectors(y) ? per_row(g, x) : x; }
-static value *as_given(graph *g, const node *y, value *x) {
-    return has_vectors(y) ? remove_axis(g, x, -1) : x;
+value *solutions_in_reach(graph *g, const node *y, value *const *bar) {
+    value *x = as_columns(g, y, y->out[0]);
+    return confine(g, x, per_column(g, sum_along(g, as_columns(g, y, reach_of(bar, 0)), -2)));
 }
 
-/* From the gradient of B, as columns, gives that of op(A). A column that the loss leaves out may have failed
- * alone. */
+/* From the gradient of B, as columns, gives that of op(A). */
 static value *gradient_of_matrix(graph *g, const node *y, value *const *bar, value *bar_b) {
     value *x = as_columns(g, y, y->out[0]), *a = y->in[A];
-    if (cols_of(x) > 1 || is_shared(a, x))
-        x = confine(g, x, per_column(g, sum_along(g, as_columns(g, y, reach_of(bar, 0)), -2)));
+    if (cols_of(x) > 1 || is_shared(a, x)) x = solutions_in_reach(g, y, bar);
     return gradient_of_factor(g, a, x, negative(g, bar_b), 0);
 }
 
@@ -134,10 +130,8 @@ typedef struct substitution_options {
 
 static view transposed_if(bool transposes, const view *a) { return transposes ? view_transposed(*a) : *a; }
 
-/* By way of float64, from which a pivot that is too large saturates and so stays invalid. It must not wrap.
- */
 static void narrow_the_pivots(graph *g, const node *y, value **out) {
-    value *pivots = cast(g, cast(g, y->in[1], REAMS_FLOAT64), REAMS_INT32);
+    value *pivots = narrow_pivots(g, y->in[1]);
     const node *x = add_node(g, y->op, y->options, 3, (value *[]){y->in[0], pivots, y->in[2]});
     out[0] = x->out[0], out[INFO] = x->out[INFO];
 }
@@ -239,13 +233,13 @@ OPERATION(solve_triangular) = {
     .needs_outputs = true,
 };
 
-node *solve_triangular(graph *g, value *a, value *b, reams_triangle triangle) {
-    return APPLY(g, solve_triangular, &(substitution_options){triangle}, a, b);
+node *substitution(graph *g, value *a, value *b, reams_triangle triangle, reams_transposition form,
+                   bool unit_diagonal) {
+    return APPLY(g, solve_triangular, (&(substitution_options){triangle, form, unit_diagonal}), a, b);
 }
 
-value *substitute(graph *g, value *a, value *b, reams_triangle triangle, reams_transposition form,
-                  bool unit_diagonal) {
-    return APPLY(g, solve_triangular, (&(substitution_options){triangle, form, unit_diagonal}), a, b)->out[0];
+node *solve_by_cholesky(graph *g, value *factor, value *b, reams_triangle triangle) {
+    return APPLY(g, cholesky_solve, &(substitution_options){triangle}, factor, b);
 }
 
 value *lu_solve(graph *g, value *lu, value *pivots, value *b, reams_transposition form) {

@@ -1,5 +1,6 @@
 #include "routine/routine.h"
 
+#include "core/work/op_facts.h"
 #include "kernels/elements/reduction.h"
 
 #include <stdlib.h>
@@ -103,10 +104,10 @@ int type_needed_by(const record *r) {
     return r->op == OP_MATMUL ? NO_TYPE : r->dtype;
 }
 
-/* Past order 8 the loops stay loops. Long chains of products are what NVRTC is slowest at. */
+/* Past order 8 the loops stay loops, but for those of substitution. Long chains of products are what NVRTC is
+ * slowest at. */
 int64_t cost_of_record(const record *r) {
-    enum { MOST_UNROLLED = 8, ROLLED_PRODUCT = 512, ROLLED_ELEMENTS = 64, FUNCTION = 16 };
-    static const int weight[OP_COUNT] = {[OP_EIGH] = 2, [OP_SVD] = 3, [OP_POLAR] = 4, [OP_QR] = 2};
+    enum { MOST_UNROLLED = 8, ROLLED_PRODUCT = 512, ROLLED_ELEMENTS = 64, ROLLED_CREW = 128, FUNCTION = 16 };
     const stack *a = &r->operand[0], *b = &r->operand[1];
     const int64_t parts = is_complex(r->dtype) ? 3 : 1, elements = r->count * a->rows * a->cols;
     if (r->op == OP_MATMUL) return 2 * parts * smaller(elements * b->cols, ROLLED_PRODUCT);
@@ -117,6 +118,10 @@ int64_t cost_of_record(const record *r) {
         return parts * smaller(elements, ROLLED_ELEMENTS) *
                (is_dear || function == MAP_DIVIDE || function == MAP_SQRT ? FUNCTION : 1);
     }
+    if (is_for_crews(r->op)) return parts * r->count * smaller(FUNCTION * a->rows * a->cols, ROLLED_CREW);
     const int64_t rows = smaller(a->rows, MOST_UNROLLED), cols = smaller(a->cols, MOST_UNROLLED);
-    return parts * r->count * larger(weight[r->op], 1) * rows * cols * (cols + MOST_UNROLLED);
+    const bool substitutes = r->op == OP_SUBSTITUTE || r->op == OP_SOLVE || r->op == OP_INVERSE;
+    const int64_t weight = parts * larger(facts_of[r->op].compile_weight, 1);
+    return r->count *
+           larger(weight * rows * cols * (cols + MOST_UNROLLED), substitutes ? 3 * a->rows * a->cols : 0);
 }

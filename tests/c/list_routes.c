@@ -53,6 +53,8 @@ static answer ask(const question *q, int64_t n) {
         OK(q->op->index_inputs >> k & 1
                ? reams_empty(&taping, REAMS_INT32, SHAPE(n), &call.inputs[k])
                : reams_empty(&taping, q->dtype, SHAPE(q->count, n, n), &call.inputs[k]));
+    for (int k = 0; k < q->op->input_count; k++)
+        if (!(q->op->index_inputs >> k & 1)) call.inputs[k] = as_input_of(q->op, k, call.inputs[k]);
     const answer a =
         run_sample_call(&taping, &call, true, results) ? (answer){"none"} : read_tape(q->ctx, &t);
     drop_sample_call(&call), drop_results(results), release_tape(&t);

@@ -17,6 +17,15 @@ static reams_tensor *dominant_stack(const reams_context *ctx, reams_dtype dtype,
     return stack;
 }
 
+reams_tensor *as_input_of(const reams_operation *op, int k, reams_tensor *matrices) {
+    if (!op->has_info || !(op->vector_inputs >> k & 1)) return matrices;
+    reams_tensor *band = NULL;
+    OK(reams_diagonal(matrices, !strcmp(op->inputs[k], "above") - !strcmp(op->inputs[k], "below"), 1, 2,
+                      &band));
+    drop(&matrices);
+    return band;
+}
+
 static reams_request request_of(const sample_call *call) {
     static const reams_argument required[] = {
         {"subscripts", "...ij,...kj,...kl->...li"}, {"f", "sqrt"}, {"dtype", "float32"}};
@@ -33,8 +42,9 @@ bool make_sample_call(const reams_context *ctx, const reams_operation *op, reams
     *call = (sample_call){op};
     reams_request request = request_of(call);
     for (int k = 0; k < request.input_count; k++)
-        call->inputs[k] = op->index_inputs >> k & 1 ? tensor_of(ctx, REAMS_INT32, SHAPE(cols), COUNTING)
-                                                    : dominant_stack(ctx, dtype, count, rows, cols);
+        call->inputs[k] = op->index_inputs >> k & 1
+                              ? tensor_of(ctx, REAMS_INT32, SHAPE(cols), COUNTING)
+                              : as_input_of(op, k, dominant_stack(ctx, dtype, count, rows, cols));
     reams_form forms[REAMS_MAX_OUTPUTS];
     bool is_valid = reams_infer(&request, forms, NULL) == REAMS_OK;
     CHECK(is_valid || rows != cols);

@@ -13,6 +13,9 @@ typedef struct sample_call {
 /* Every input is a stack of that shape, and positive definite if square. False if `op` takes no such. */
 bool make_sample_call(const reams_context *ctx, const reams_operation *op, reams_dtype dtype, int64_t count,
                       int64_t rows, int64_t cols, sample_call *call);
+/* Takes a stack of matrices. Where input k is vectors, it gives one of their diagonals. */
+reams_tensor *as_input_of(const reams_operation *op, int k, reams_tensor *matrices);
+
 void drop_sample_call(sample_call *call);
 
 /* The results are the outputs, and last of all `info` if it is wanted. */

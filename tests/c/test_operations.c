@@ -1,7 +1,7 @@
 /* Every operation on stacks in the table, on each kind of kernel, against LAPACK. Under the sanitizers this
  * is what checks the kernels' memory accesses: batches end in a part-filled block, and nothing pads a tensor.
  */
-#include "check.h"
+#include "sample_call.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,15 +9,15 @@
 #include <string.h>
 
 /* Hermitian, with eigenvalues near 1, 2, ..., n: definite, well conditioned, and with well defined vectors.
- */
-static reams_tensor *well_behaved(reams_dtype dtype, int64_t count, int64_t n) {
+ * Those of a metric are all near 1. */
+static reams_tensor *well_behaved(reams_dtype dtype, int64_t count, int64_t n, bool is_metric) {
     reams_tensor *exact = NULL, *result = NULL;
     OK(reams_empty(cpu, REAMS_COMPLEX128, SHAPE(count, n, n), &exact));
     for (double complex *a = reams_data(exact), *end = a + count * n * n; a < end; a += n * n)
         for (int64_t i = 0; i < n; i++)
             for (int64_t j = 0; j <= i; j++) {
-                a[i * n + j] =
-                    i == j ? (double)(i + 1) : (drand48() - 0.5 + I * (drand48() - 0.5)) / (double)n;
+                a[i * n + j] = i == j ? (double)(is_metric ? 1 : i + 1)
+                                      : (drand48() - 0.5 + I * (drand48() - 0.5)) / (double)n;
                 a[j * n + i] = conj(a[i * n + j]);
             }
     OK(reams_cast(cpu, exact, dtype, &result));
@@ -66,7 +66,11 @@ static void compare(const reams_context *ctx, const reams_context *lapack, const
     reams_tensor *inputs[4] = {0}, *ours[REAMS_MAX_OUTPUTS] = {0}, *reference[REAMS_MAX_OUTPUTS] = {0};
     printf("%s %s %d\n", op->name, reams_dtype_name(dtype), (int)n), fflush(stdout);
     for (int k = 0; k < op->input_count; k++)
-        inputs[k] = op->index_inputs >> k & 1 ? no_swaps(count, n) : well_behaved(dtype, count, n);
+        inputs[k] =
+            op->index_inputs >> k & 1
+                ? no_swaps(count, n)
+                : as_input_of(op, k,
+                              well_behaved(dtype, count, n, k == 1 && strstr(op->name, "generalized")));
     call_on(ctx, op, inputs, ours);
     call_on(lapack, op, inputs, reference);
     for (int k = 0; k < op->output_count; k++) {

@@ -73,6 +73,7 @@ def test_the_installed_library(tmp_path):
 
 @pytest.mark.parametrize("library", ["libreams.so", "libreams.a"])
 def test_exactly_the_header_is_exported(library):
-    header = re.sub(r"/\*.*?\*/", "", (ROOT / "include/reams.h").read_text(), flags=re.S)
+    headers = "".join(file.read_text() for file in ROOT.glob("include/**/*.h"))
+    header = re.sub(r"/\*.*?\*/", "", headers, flags=re.S)
     listed = output_of("nm", "--defined-only", "-D" if library.endswith("so") else "-g", BUILD / library)
     assert set(re.findall(r" [A-Z] (\w+)", listed)) == set(re.findall(r"\b(reams_\w+)\(", header))

@@ -148,6 +148,16 @@ OPERATIONS = {
     "pinv": reams.pinv,
     "matrix_rank": reams.matrix_rank,
     "cond": lambda a: reams.cond(a, 1 if a.shape[-1] == 8 else None),
+    "expm": reams.expm,
+    "generalized_eigh": lambda a: reams.generalized_eigh(a[:, ::-1, ::-1], a)[0],
+    "ldl": lambda a: reams.ldl_solve(
+        reams.ldl_factor(a[:, ::-1] + a[:, :, ::-1] - 99 * np.eye(a.shape[-1], dtype="f4")[::-1]), a
+    ),
+    "pivoted_cholesky": lambda a: reams.pivoted_cholesky(a, max_rank=2).L,
+    "solve_tridiagonal": lambda a: reams.solve_tridiagonal(a[:, 0, 1:], a[:, 0] + 20, a[:, 1, 1:], a),
+    "lu": lambda a: sum(reams.lu(a[:, ::-1])),
+    "cholesky_inverse": reams.cholesky_inverse,
+    "householder_product": lambda a: reams.householder_product(a, a[:, 0] / 9),
     "norm": lambda a: np.linalg.norm(a, "nuc", (-2, -1)),
 }
 

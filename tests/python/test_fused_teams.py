@@ -102,6 +102,23 @@ def test_cholesky_and_substitution(gpu, rng, dtype, size):
     check(gpu, dtype, triangles, a, b)
 
 
+def pivoting(a, b):
+    factors, info = reams.ldl_factor(a[:, ::-1, ::-1] + 9 * np.eye(a.shape[-1], dtype="f4")[::-1], **INFO)
+    return [
+        (factors, info, reams.ldl_solve(factors, b, **INFO)),
+        reams.pivoted_cholesky(a, **INFO),
+        reams.solve_tridiagonal(a[:, 0, 1:], a[:, 0] + 9, a[:, 1, 1:], b, **INFO),
+        reams.lu(b, **INFO),
+        reams.expm(a * np.arange(BATCH, dtype="f4")[:, None, None], **INFO),
+    ]
+
+
+@cases([("float32", (12, 2)), ("complex128", (5, 1))], [(3, 2), (7, 9), (16, 1), (23, 4)])
+def test_pivoting_and_exponentials(gpu, rng, dtype, size):
+    a = spoiled(positive_definite(rng, (BATCH, size[0], size[0]), dtype))
+    check(gpu, dtype, pivoting, a, random(rng, (BATCH, *size), dtype))
+
+
 def eliminations(a, b):
     factors, info = reams.lu_factor(a, **INFO)
     return [

@@ -114,11 +114,13 @@ def test_the_tables_defaults_are_pythons(rng):
         if function is None or name in ("einsum", "matrix_function"):  # these have no defaults
             continue
         inputs = operation.inputs(rng, (2,), 3, "complex128")
-        inputs[0] = inputs[0] + np.triu(np.full((3, 3), 0.1), 1)  # so that the triangles differ
+        if operation.takes_a_matrix:
+            inputs[0] = inputs[0] + np.triu(np.full((3, 3), 0.1), 1)  # so that the triangles differ
         if name in ("svd", "qr"):
             inputs[0] = inputs[0][..., :2]
-        expected = as_list((operation.function if name == "lu_solve" else function)(*inputs))
-        names, results = list("abc"[: len(inputs)]), list("wxyz"[: len(expected)])
+        arguments = [inputs[:2], inputs[2]] if name in ("lu_solve", "ldl_solve") else inputs
+        expected = as_list(function(*arguments))
+        names, results = list("abcd"[: len(inputs)]), list("wxyz"[: len(expected)])
         workspace = Workspace(dict(zip(names, inputs, strict=True)))
         Net(workspace, [(name, names, results)]).run()
         for result, value in zip(results, expected, strict=True):

@@ -7,7 +7,7 @@ import pytest
 
 import reams
 from every_operation import EVERY_OPERATION, as_list, has_status, results_of
-from operations import OPERATIONS
+from operations import ON_ANY_MATRIX, OPERATIONS
 from support import (
     Guarded,
     Target,
@@ -36,7 +36,7 @@ def each_size_of(table):
 
 each_operation, each_size = each_of(EVERY_OPERATION), each_size_of(EVERY_OPERATION)
 each_small_size = pytest.mark.parametrize(
-    ("name", "n"), [(name, n) for name, operation in OPERATIONS.items() for n in operation.sizes[:2]]
+    ("name", "n"), [(name, n) for name, operation in ON_ANY_MATRIX.items() for n in operation.sizes[:2]]
 )
 
 
@@ -123,12 +123,13 @@ def test_one_bad_matrix_is_one_bad_matrix(device, operation, n, dtype, rng):
     bad = np.arange(len(inputs[0])) % 32 == 1
     for poisoned in [k for k, a in enumerate(inputs) if a.dtype.kind != "i"]:
         spoiled = [a.copy() for a in inputs]
+        is_right_hand_side = inputs[poisoned].shape[1:] == (n, 2)
         spoiled[poisoned].reshape(len(bad), -1)[bad, -1] = [np.nan, np.inf][: bad.sum()]
         *results, info = run(device, operation, spoiled)
         assert np.array_equal(info, np.where(bad, -1, 0))
         for place, (got, wanted) in enumerate(zip(results, clean, strict=False)):
             assert_same_bits(got[~bad], wanted[~bad])
-            if poisoned > 0 and place < 2:  # a right-hand side loses only its own solution and residual
+            if is_right_hand_side and place < 2:  # it loses only its own solution and residual
                 assert_same_bits(got[..., 0], wanted[..., 0])
                 got = got[..., -1]
             assert np.all(got[bad] == -1 if got.dtype.kind == "i" else np.isnan(got[bad]))
@@ -153,14 +154,15 @@ def test_an_output_may_overlap_an_input(device, operation, n, rng):
 @pytest.mark.parametrize(("batch", "n"), [((0,), 3), ((2, 0), 3), ((3,), 0), ((), 0)])
 def test_empty_dimensions(device, operation, batch, n, rng):
     ordinary = run(Target("cpu"), operation, operation.inputs(rng, (), 5, "float32"))
-    inputs = [
-        np.zeros(batch + tuple(n if extent == 5 else extent for extent in a.shape), a.dtype)
-        for a in operation.inputs(rng, (), 5, "float32")
-    ]
+
+    def shape_like(a):
+        return batch + tuple({4: max(n - 1, 0), 5: n}.get(extent, extent) for extent in a.shape)
+
+    inputs = [np.zeros(shape_like(a), a.dtype) for a in operation.inputs(rng, (), 5, "float32")]
     results = run(device, operation, inputs)
     assert not (has_status(operation) and results[-1].any())
     for got, like in zip(results, ordinary, strict=True):
-        assert got.shape == batch + tuple(n if extent == 5 else extent for extent in like.shape)
+        assert got.shape == shape_like(like)
 
 
 @each_operation
@@ -212,8 +214,8 @@ def test_results_do_not_depend_on_earlier_calls(device, operation, n, dtype, rng
     """The call between leaves NaN, or other large values, in whatever memory is used again."""
     inputs = operation.inputs(rng, (3,), n, dtype)
     first = [x.copy() for x in run(device, operation, inputs)]
-    factors = np.array([1e9, np.nan, np.nan], dtype).reshape(3, 1, 1)
-    run(device, operation, [a if a.dtype.kind == "i" else a * factors for a in inputs])
+    factors = np.array([1e9, np.nan, np.nan], dtype)
+    run(device, operation, [a if a.dtype.kind == "i" else (a.T * factors).T for a in inputs])
     for got, wanted in zip(run(device, operation, inputs), first, strict=True):
         assert_same_bits(got, wanted)
 
@@ -280,6 +282,8 @@ def test_non_finite_input_gives_no_plausible_numbers(device, name, n, rng, capfd
 
 
 UNREAD = dict.fromkeys(["eigh", "eigvalsh", "matrix_function", "cholesky", "cholesky_solve"], "upper")
+UNREAD |= dict.fromkeys(["cholesky_inverse", "pivoted_cholesky", "ldl_factor"], "upper")
+UNREAD |= dict.fromkeys(["generalized_eigh", "generalized_eigvalsh"], "upper")
 UNREAD["solve_triangular"] = "lower"
 
 
@@ -313,7 +317,7 @@ def test_degenerate_members_stand_alone(device, name, n, rng):
     assert np.all(info >= 0) and not info[[0, 1, 5]].any()
     for x in results:
         assert not np.isnan(x[info == 0]).any()
-        assert name == "lu_factor" or is_failed(x[info > 0]).all()
+        assert name in ("lu_factor", "ldl_factor") or is_failed(x[info > 0]).all()
     for k in ORTHONORMAL.get(name, []):
         assert_orthonormal(results[k])
 
@@ -325,15 +329,18 @@ def times(*degrees):
 
 # From the results for A, those for s A.
 SCALED = {
-    **dict.fromkeys(["eigvalsh", "eigvals", "svdvals"], times(1)),
-    **dict.fromkeys(["eigh", "eig"], times(1, 0)),
+    **dict.fromkeys(["eigvalsh", "eigvals", "svdvals", "generalized_eigvalsh"], times(1)),
+    **dict.fromkeys(["eigh", "eig", "generalized_eigh"], times(1, 0)),
     **dict.fromkeys(["polar", "qr"], times(0, 1)),
     **dict.fromkeys(["inv", "pinv", "solve", "solve_triangular", "lu_solve"], times(-1)),
     **dict.fromkeys(["matrix_rank", "cond", "nearest_rotation"], times(0)),
     "svd": times(0, 1, 0),
     "lstsq": times(-1, 0, 0, 1),
     "cholesky": times(0.5),
-    "cholesky_solve": times(-2),
+    **dict.fromkeys(["cholesky_solve", "cholesky_inverse"], times(-2)),
+    "pivoted_cholesky": times(0.5, 0, 0),
+    "lu": times(0, 0, 1),
+    "ldl_factor": lambda results, s, n: [scaled_blocks(*results, s), results[1]],
     "det": lambda results, s, n: [results[0] * s**n],
     "slogdet": lambda results, s, n: [results[0], results[1] + n * float(np.log(s))],
     "lu_factor": lambda results, s, n: [scaled_factors(results[0], s), results[1]],
@@ -345,10 +352,17 @@ def scaled_factors(lu, s):
     return np.tril(lu, -1) + s * np.triu(lu)
 
 
-@each_small_size
+def scaled_blocks(ld, pivots, s):
+    opens_pair = (pivots < 0) & (np.cumsum(pivots < 0, -1) % 2 == 1)
+    n = ld.shape[-1]
+    return np.where(np.eye(n) + np.eye(n, k=-1) * opens_pair[..., None, :], s * ld, ld)
+
+
+@pytest.mark.parametrize(("name", "n"), [case for case in each_small_size.args[1] if case[0] != "expm"])
 @pytest.mark.parametrize("exponent", [-30, 30])
 def test_there_are_no_absolute_thresholds(device, name, n, exponent, rng):
-    operation, s = OPERATIONS[name], 10.0 ** (exponent / {"det": n, "cholesky_solve": 2}.get(name, 1))
+    degree = {"det": n, "cholesky_solve": 2, "cholesky_inverse": 2}.get(name, 1)
+    operation, s = OPERATIONS[name], 10.0 ** (exponent / degree)
     a, *others = operation.inputs(rng, (3,), n, "float32")
     expected = SCALED[name](outputs_of(device, operation, [a, *others]), s, n)
     scaled = scaled_factors(a, s) if name == "lu_solve" else s * a

@@ -7,7 +7,7 @@ import pytest
 
 import reams
 from general_matrices import is_on_emulator
-from operations import OPERATIONS
+from operations import ON_ANY_MATRIX
 from support import (
     DEVICES,
     FLOATING,
@@ -149,10 +149,10 @@ def test_one_right_hand_side_of_a_fit_fails_alone(device, shape, dtype, rng):
         assert np.isnan(got[is_lost]).all()
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", ON_ANY_MATRIX)
 @each_type
 def test_status_zero_never_comes_with_nan(device, name, dtype, rng):
-    operation, limits = OPERATIONS[name], np.finfo(dtype)
+    operation, limits = ON_ANY_MATRIX[name], np.finfo(dtype)
     scales = [
         0.99 * limits.max,
         limits.max / 7,

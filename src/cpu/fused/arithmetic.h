@@ -1,7 +1,7 @@
 /* The instructions that work a row out from others, for `number` and `number_bits`. */
 #pragma once
 #include "cpu/fused/instruction.h"
-#include "kernels/fused/cell_functions.h"
+#include "math/scalar/bits.h"
 #include "math/scalar/real.h"
 
 #if NUMBER_BYTES == 4

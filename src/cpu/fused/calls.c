@@ -99,7 +99,8 @@ static void point_to_rows(packed_call *call, const instruction *i, int *rows) {
 
 void pack_call(const reams_context *ctx, const cell *x, int pack_width, int *rows, instruction *i,
                packed_call *out) {
-    const bool needs_copies = x->record->op == OP_MAP || x->record->op == OP_SPECTRAL;
+    const bool needs_copies =
+        x->record->op == OP_MAP || x->record->op == OP_SPECTRAL || is_for_crews(x->record->op);
     *out = (packed_call){*x->record, .reads = (unsigned)x->detail, pack_width};
     i->run = run_real_function, i->call = out;
     if (x->record->op == OP_MAP && !is_complex(x->record->dtype)) return;

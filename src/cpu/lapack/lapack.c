@@ -1,6 +1,8 @@
 /* The operations that LAPACK and BLAS run, for one type. The build defines DTYPE and PLANNER. */
+#include "cpu/crews.h"
 #include "cpu/lapack/eig.h"
 #include "cpu/lapack/eigh.h"
+#include "cpu/lapack/exponential.h"
 #include "cpu/lapack/matmul.h"
 #include "cpu/lapack/substitute.h"
 #include "cpu/lapack/svd.h"
@@ -14,5 +16,5 @@
 
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
-EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral)
+EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews)
     // clang-format on

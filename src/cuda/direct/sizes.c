@@ -1,11 +1,10 @@
 #include "cuda/direct/sizes.h"
 
 #include "core/form.h"
+#include "core/work/op_facts.h"
 
 int sides_of(const record *r) {
-    static const bool has_sides[OP_COUNT] = {
-        [OP_SVD] = true, [OP_MATMUL] = true, [OP_SOLVE] = true, [OP_SUBSTITUTE] = true, [OP_QR] = true};
-    return has_sides[r->op] ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
+    return facts_of[r->op].has_sides ? (int)smaller(r->operand[1].cols, INT32_MAX) : 0;
 }
 
 int64_t side_of(const record *r) {
@@ -27,7 +26,7 @@ fitness lane_fit(const record *r) {
     enum { MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
     int64_t side = side_of(r);
     if (side > LANE_LARGEST) return UNFIT;
-    int64_t width = side + (r->op == OP_INVERSE ? side : sides_of(r));
+    int64_t width = side * (1 + facts_of[r->op].spare_squares) + sides_of(r);
     return side * width * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
 }
 

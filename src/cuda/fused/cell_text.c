@@ -1,6 +1,7 @@
 #include "cuda/fused/cell_text.h"
 
 #include "cuda/direct/sizes.h"
+#include "kernels/crew/crew_room.h"
 #include "kernels/steps/spectral_step.h"
 
 void write_cell_name(FILE *out, const cells *c, int id) {
@@ -130,6 +131,9 @@ static void write_record(FILE *out, const record *r, int id) {
     if (r->op == OP_SPECTRAL)
         fprintf(out, "run_local_step(&r, (spectral_step)%d, %lld, %lld);\n}\n", step_in(r), task_rows(r),
                 task_cols(r));
+    else if (is_for_crews(r->op))
+        fprintf(out, "scalar work[%lld];\nrun_local_crew(&r, (op_code)%d, 1, work);\n}\n",
+                crew_work(r->op, rows) + 1, r->op);
     else
         fprintf(out,
                 "scalar work[LOCAL_WORK(%d, %d, %d)];\nrun_local_lanes(&r, (op_code)%d, %d, %d, %d, %d, "
@@ -182,14 +186,17 @@ static void keep_frequent_functions_apart(FILE *out, const cells *c) {
 }
 
 void write_includes(FILE *out, const cells *c) {
-    bool has_factors = false, has_steps = false, has_functions = false;
+    bool has_factors = false, has_steps = false, has_functions = false, has_crews = false;
     for (const cell *x = c->all; x < c->all + c->count; x++) {
         if (x->op != CELL_CALL || x->last_use == UNUSED_CELL) continue;
         has_functions |= x->record->op == OP_MAP && is_complex(x->record->dtype),
             has_steps |= x->record->op == OP_SPECTRAL;
-        has_factors |= x->record->op != OP_MAP && x->record->op != OP_SPECTRAL;
+        has_crews |= is_for_crews(x->record->op);
+        has_factors |=
+            x->record->op != OP_MAP && x->record->op != OP_SPECTRAL && !is_for_crews(x->record->op);
     }
     if (has_factors) fputs("#include \"kernels/fused/local_factors.h\"\n", out);
+    if (has_crews) fputs("#include \"kernels/fused/local_crews.h\"\n", out);
     if (has_steps) fputs("#include \"kernels/fused/local_steps.h\"\n", out);
     if (has_functions) fputs("#include \"kernels/fused/local_functions.h\"\n", out);
     fputs("#include \"kernels/fused/cell_functions.h\"\n", out);

@@ -43,7 +43,7 @@ void write_port_start(FILE *out, const port *p) {
 static void write_doubles(FILE *out, const char *group, int count, const char *const *names,
                           const double *numbers) {
     for (int k = 0; k < count; k++) {
-        fprintf(out, "r.parameter.spectral.%s.%s = ", group, names[k]);
+        fprintf(out, "r.parameter.%s.%s = ", group, names[k]);
         write_real(out, REAMS_FLOAT64, numbers[k]), fputs(";\n", out);
     }
 }
@@ -53,14 +53,19 @@ static void write_step_parameters(FILE *out, const step_parameters *p) {
     if (p->step == STEP_RATIO) fprintf(out, "r.parameter.spectral.least_first = %d;\n", p->least_first);
     if (p->step == STEP_CUT) {
         fprintf(out, "r.parameter.spectral.rank.columns = %lld;\n", p->rank.columns);
-        write_doubles(out, "rank", 3, (const char *[]){"atol", "rtol", "unit_rtol"},
+        write_doubles(out, "spectral.rank", 3, (const char *[]){"atol", "rtol", "unit_rtol"},
                       (double[]){p->rank.atol, p->rank.rtol, p->rank.unit_rtol});
     }
     if (p->step == STEP_FUNCTION) {
         fprintf(out, "r.parameter.spectral.function.f = %d;\n", p->function.f);
-        write_doubles(out, "function", 3, (const char *[]){"p", "atol", "rtol"},
+        write_doubles(out, "spectral.function", 3, (const char *[]){"p", "atol", "rtol"},
                       (double[]){p->function.p, p->function.atol, p->function.rtol});
     }
+}
+
+static void write_crew_parameters(FILE *out, const crew_parameters *p) {
+    fprintf(out, "r.parameter.crew.choice = %d;\n", p->choice);
+    write_doubles(out, "crew", 2, (const char *[]){"atol", "rtol"}, (double[]){p->atol, p->rtol});
 }
 
 void write_parameters(FILE *out, const record *like) {
@@ -69,5 +74,6 @@ void write_parameters(FILE *out, const record *like) {
     if (like->op == OP_SUBSTITUTE) fprintf(out, "r.parameter.plan = %d;\n", p->plan);
     if (like->op == OP_SVD) fprintf(out, "r.parameter.right_leads = %d;\n", p->right_leads);
     if (like->op == OP_POLAR) fprintf(out, "r.parameter.is_rotation = %d;\n", p->is_rotation);
+    if (is_for_crews(like->op)) write_crew_parameters(out, &p->crew);
     if (like->op == OP_SPECTRAL) write_step_parameters(out, &p->spectral);
 }

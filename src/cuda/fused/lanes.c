@@ -1,5 +1,6 @@
 #include "cuda/fused/lanes.h"
 
+#include "core/work/op_facts.h"
 #include "cuda/direct/sizes.h"
 #include "cuda/fused/cell_text.h"
 #include "routine/unroll.h"
@@ -40,7 +41,7 @@ static bool uses_tile(const routine *r, const port *p) {
 static fitness fit_of_record(const record *r) {
     enum { BEST_BYTES = 576, MOST_ELEMENTS = 512 };
     const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols;
-    const int64_t elements = rows * (cols + (r->op == OP_INVERSE ? cols : sides_of(r)));
+    const int64_t elements = rows * (cols * (1 + facts_of[r->op].spare_squares) + sides_of(r));
     if (r->op == OP_MAP || r->op == OP_SUM || r->op == OP_MATMUL || r->op == OP_SPECTRAL) return BEST;
     if (cols > LANE_LARGEST || elements > MOST_ELEMENTS) return UNFIT;
     return elements * reams_dtype_size(r->dtype) <= BEST_BYTES ? BEST : ABLE;

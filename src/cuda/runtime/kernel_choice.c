@@ -1,5 +1,6 @@
 #include "cuda/runtime/kernel_choice.h"
 
+#include "core/work/op_facts.h"
 #include "kernels/variants.h"
 
 #include <stdio.h>
@@ -10,12 +11,6 @@ int wanted_operands(const record *r) {
     for (int k = 0; k < RECORD_OPERANDS; k++) wanted |= (r->operand[k].data != NULL) << k;
     return wanted;
 }
-
-static const char *const operations[] = {
-    [OP_MATMUL] = "matmul",     [OP_EIGH] = "eigh",       [OP_LU] = "lu",
-    [OP_CHOLESKY] = "cholesky", [OP_QR] = "qr",           [OP_SUBSTITUTE] = "substitute",
-    [OP_SOLVE] = "solve",       [OP_INVERSE] = "inverse", [OP_DETERMINANT] = "det",
-    [OP_SVD] = "svd",           [OP_POLAR] = "polar",     [OP_REFACTOR] = "refactor"};
 
 static const char *const maps[] = {[MAP_COPY] = "copy",
                                    [MAP_FILL] = "fill",
@@ -77,18 +72,19 @@ const char *name_of_map(map_function function) { return maps[function]; }
 
 static const char *const stages[] = {[STAGE_SCREEN] = "screen", [STAGE_IN] = "pack", [STAGE_OUT] = "unpack"};
 
+static const char *operation_name(int variant) { return facts_of[variant].name; }
+static const char *map_name(int variant) { return maps[variant]; }
+static const char *stage_name(int variant) { return variant < COUNT_OF(stages) ? stages[variant] : NULL; }
+
 /* Most files are named for their work. In these, the variant chooses it. */
 static const struct family {
     const char *file;
-    const char *const *works;
-    int count;
+    const char *(*work)(int variant);
     const char *manner;
-} families[] = {{"lanes", operations, COUNT_OF(operations), "_lanes"},
-                {"lu_team", operations, COUNT_OF(operations), "_team"},
-                {"paged_team", operations, COUNT_OF(operations), "_paged_team"},
-                {"mend", operations, COUNT_OF(operations), "_with_headroom"},
-                {"map", maps, COUNT_OF(maps), "_elements"},
-                {"staged_copy", stages, COUNT_OF(stages), "_matrices"}};
+} families[] = {{"lanes", operation_name, "_lanes"},           {"lu_team", operation_name, "_team"},
+                {"paged_team", operation_name, "_paged_team"}, {"mend", operation_name, "_with_headroom"},
+                {"crews", operation_name, "_by_crews"},        {"map", map_name, "_elements"},
+                {"staged_copy", stage_name, "_matrices"}};
 
 /* Other kernels take matrices of any size. */
 static bool is_made_for_one_size(const char *file) {
@@ -105,8 +101,7 @@ const char *short_name_of_type(int dtype) {
 kernel_name name_of_kernel(const kernel_choice *c) {
     const char *work = c->file, *manner = "";
     for (const struct family *f = families; f < families + COUNT_OF(families); f++)
-        if (!strcmp(f->file, c->file) && c->variant < f->count && f->works[c->variant])
-            work = f->works[c->variant], manner = f->manner;
+        if (!strcmp(f->file, c->file) && f->work(c->variant)) work = f->work(c->variant), manner = f->manner;
     char size[32] = "";
     if (is_made_for_one_size(c->file))
         snprintf(size, sizeof size, c->rows == c->cols ? "_%d" : "_%dx%d", c->rows, c->cols);

@@ -34,7 +34,7 @@ static void add(launch_list *l, kernel *k, int64_t items, vendor_call *call, con
     if (l->status == REAMS_OK && l->count == l->room) l->status = grow(l);
     if (l->status != REAMS_OK) return;
     launch *next = &l->launches[l->count++];
-    next->kernel = k, next->items = items, next->call = call;
+    next->kernel = k, next->items = items, next->call = call, next->count = NULL;
     next->rule = NULL, next->loop_turns = 0, next->starts_event = false, next->verb = NULL;
     next->r = *r;
 }
@@ -54,6 +54,12 @@ void add_looped_kernel(launch_list *l, const kernel_choice *choice, const record
 void end_loop(launch_list *l, int64_t first, int64_t turns) {
     if (first < l->count)
         l->launches[l->count - 1].loop_start = first, l->launches[l->count - 1].loop_turns = turns;
+}
+
+int64_t begin_counted_loop(launch_list *l, turn_count *count, const record *r) {
+    add(l, NULL, 0, NULL, r);
+    if (l->status == REAMS_OK) l->launches[l->count - 1].count = count;
+    return l->count;
 }
 
 void add_call(launch_list *l, vendor which, vendor_call *call, const record *r) {
@@ -108,6 +114,16 @@ static void place_in_scratch(const launch_list *l, record *r, char *scratch) {
         if ((uintptr_t)s->data >= STAND_INS) s->data = scratch + ((uintptr_t)s->data - STAND_INS);
 }
 
+/* Moves `next` past a loop that has no turns. */
+static reams_status count_turns(const reams_context *ctx, launch_list *l, const launch *counter,
+                                int64_t *next) {
+    launch *last = &l->launches[*next];
+    while (!last->loop_turns) last++;
+    TRY(counter->count(ctx, &counter->r, &last->loop_turns));
+    if (!last->loop_turns) *next = last - l->launches + 1;
+    return REAMS_OK;
+}
+
 static reams_status issue(const reams_context *ctx, launch_list *l, void *handle, char *scratch) {
     double began = 0;
     for (int64_t next = 0, turn = 0; next < l->count;) {
@@ -116,8 +132,9 @@ static reams_status issue(const reams_context *ctx, launch_list *l, void *handle
         if (each->starts_event && turn == 0) began = seconds_now();
         if (each->rule) each->items = each->rule(l->g, &each->r, turn);
         if (scratch) place_in_scratch(l, &each->r, scratch);
-        TRY(each->kernel ? launch_kernel(ctx, each->kernel, &each->r, each->items)
-                         : each->call(ctx, handle, &each->r));
+        TRY(each->kernel  ? launch_kernel(ctx, each->kernel, &each->r, each->items)
+            : each->count ? count_turns(ctx, l, each, &next)
+                          : each->call(ctx, handle, &each->r));
         if (each->loop_turns) turn = (turn + 1) % each->loop_turns;
         if (each->loop_turns && turn) next = each->loop_start;
         if (each->verb && turn == 0) log_event(&ctx->device->log, began, each->verb, each->subject);

@@ -12,11 +12,15 @@ typedef reams_status vendor_call(const reams_context *ctx, void *handle, const r
 /* Changes a record for one turn of a loop, and gives the kernel's items then. */
 typedef int64_t turn_rule(const gpu *g, record *r, int64_t turn);
 
-/* One of our kernels on so many items, or else a call. */
+/* Waits for the GPU, and reads from it how many turns a loop takes, which may be none. */
+typedef reams_status turn_count(const reams_context *ctx, const record *r, int64_t *turns);
+
+/* One of our kernels on so many items; or else a call, or a count for the loop that follows. */
 typedef struct launch {
     kernel *kernel;
     int64_t items;
     vendor_call *call;
+    turn_count *count;
     turn_rule *rule;                /* in a loop */
     int64_t loop_start, loop_turns; /* of the loop that it ends, if any */
     bool starts_event;
@@ -49,6 +53,9 @@ void add_call(launch_list *l, vendor which, vendor_call *call, const record *r);
  * The launches from `first` on are its body. */
 void add_looped_kernel(launch_list *l, const kernel_choice *choice, const record *r, turn_rule *rule);
 void end_loop(launch_list *l, int64_t first, int64_t turns);
+
+/* Gives the `first` of a loop whose turns the count decides. */
+int64_t begin_counted_loop(launch_list *l, turn_count *count, const record *r);
 
 /* A stand-in for the address, aligned to 256 bytes. It may be offset, and becomes the real one wherever it is
  * the data of a launch's operand. */

@@ -4,14 +4,17 @@
 #include "kernels/lane/group.h"
 #include "math/lane/cholesky.h"
 #include "math/lane/eigh.h"
+#include "math/lane/exponential.h"
 #include "math/lane/lu.h"
 #include "math/lane/polar.h"
 #include "math/lane/product.h"
 #include "math/lane/qr.h"
 #include "math/lane/svd.h"
 
-/* The scalars of workspace that any of these may use when no extent passes `side`. The svd takes the most. */
-#define LANE_WORK(side) (2 * (side) * (side) + (side) + LANE_SVD_WORK(side, side, side))
+/* The scalars of workspace that any of these may use when no extent passes `side`. */
+#define LANE_WORK(side)                                                                                      \
+    GREATER(2 * (side) * (side) + (side) + LANE_SVD_WORK(side, side, side),                                  \
+            (side) * (side) + LANE_EXPM_WORK(side))
 
 FN scalar times_factor(product_factor factor, scalar z) {
     real real_part = splat((number)factor.re);
@@ -161,6 +164,19 @@ FN integer polar_lanes(const lane_group *g, lane_shape shape, scalar *work) {
     return info;
 }
 
+FN void multiply_squares(int n, const scalar *a, const scalar *b, scalar *c) {
+    lane_product(n, n, n, a, b, c);
+}
+
+FN integer expm_lanes(const lane_group *g, lane_shape shape, scalar *a) {
+    enum { A, X };
+    const int n = shape.rows;
+    load_matrix(g, A, n, n, a);
+    integer info = lane_expm(n, a, a + n * n, multiply_squares);
+    store_matrix(g, X, n, n, a);
+    return info;
+}
+
 FN void run_lanes(op_code op, const lane_group *g, lane_shape shape, scalar *work) {
     integer info;
     switch (op) {
@@ -175,6 +191,7 @@ FN void run_lanes(op_code op, const lane_group *g, lane_shape shape, scalar *wor
     case OP_DETERMINANT: info = determinant_lanes(g, shape, work); break;
     case OP_SVD: info = svd_lanes(g, shape, work); break;
     case OP_POLAR: info = polar_lanes(g, shape, work); break;
+    case OP_EXPM: info = expm_lanes(g, shape, work); break;
     default: return;
     }
     store_lane_info(g, info);

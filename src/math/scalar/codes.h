@@ -18,3 +18,10 @@ enum {
     PLAN_REAL_DIAGONAL = 128, /* for reading a Hermitian matrix */
     PLAN_LU = PLAN_LOWER | PLAN_LOWER_UNIT | PLAN_UPPER
 };
+
+/* The terms of the exponential's series, in threes, by the bytes of a real number. */
+#define TAYLOR_BLOCKS_FOR(bytes) ((bytes) == 4 ? 3 : 5)
+
+/* A plan for unpacking LDL factors. With the second, an entry of D's diagonal that is not real becomes NaN.
+ */
+enum { UNPACK_UNDOES = 1, UNPACK_HERMITIAN = 2 };

@@ -51,6 +51,10 @@ FN mask is_nan(real x) { return x != x; }
 FN real infinity(void) { return from_bits(to_bits(splat(0)) | EXPONENT_BITS); }
 FN mask is_infinite(real x) { return magnitude(x) == infinity(); }
 
+FN mask is_finite_scalar(scalar z) {
+    return (magnitude(re(z)) < infinity()) & (magnitude(im(z)) < infinity());
+}
+
 /* |x| with the sign of `like`, where both zeros count as positive. */
 FN real signed_like(real x, real like) { return choose_real(like < 0, -x, x); }
 

@@ -1,13 +1,14 @@
-/* Sharing out the loops of one small task whose control flow depends on its data. `threads` is a constant: 1,
- * or WARP. */
+/* Sharing out the loops of one small task whose control flow depends on its data. `threads` is a constant
+ * power of two. Sums and maxima reach no further than a warp. */
 #pragma once
 #include "math/scalar/real.h"
 #include "math/warp/simt.h"
 
-FN int rank_among(int threads) { return threads > 1 ? warp_lane() : 0; }
+FN int rank_among(int threads) { return (int)((unsigned)thread_index() % threads); }
 
 FN void sync_among(int threads) {
-    if (threads > 1) warp_sync();
+    if (threads > WARP) block_sync();
+    if (threads > 1 && threads <= WARP) warp_sync();
 }
 
 FN real sum_among(int threads, real x) {

@@ -5,6 +5,7 @@
 
 enum { WARP = 32 };
 
+#ifdef __CUDACC__
 FN int thread_index(void) { return (int)threadIdx.x; }
 FN int warp_lane(void) { return (int)(threadIdx.x % WARP); }
 FN void block_sync(void) { __syncthreads(); }
@@ -32,3 +33,12 @@ FN unsigned group_max(unsigned x, int size) {
 FN number shuffle(number x, int lane) { return __shfl_sync(~0U, x, lane); }
 FN number shuffle_across(number x, int flip) { return __shfl_xor_sync(~0U, x, flip); }
 FN index64 shuffle_index(index64 x, int lane) { return __shfl_sync(~0U, x, lane); }
+
+#else /* What crews use, which on a CPU are one thread. */
+FN int thread_index(void) { return 0; }
+FN int warp_lane(void) { return 0; }
+FN void block_sync(void) {}
+FN void warp_sync(void) {}
+FN unsigned warp_ballot(bool vote) { return vote; }
+FN number shuffle_across(number x, int flip) { return (void)flip, x; }
+#endif

@@ -76,8 +76,8 @@ value *slope_of_abs(graph *g, value *a);
 /* vector_norm(), for p other than 0, 1 and the infinities. */
 value *smooth_norm(graph *g, value *a, double p, int count);
 
-/* P b, or else P^T b, where P A = L U has these pivots. */
-value *swap_rows(graph *g, value *pivots, value *b, bool undoes);
+/* The Hermitian gradient of A = U^H U, from the cotangent of L = U^H. */
+value *through_cholesky(graph *g, value *u, value *bar_l);
 
 /* cof(A), with cof(A)^T A = det(A) I, at any rank. */
 value *cofactors(graph *g, value *a);
@@ -86,6 +86,19 @@ value *cofactors(graph *g, value *a);
 
 /* Whether a matrix of `a` serves several of `other`, with which it broadcasts. */
 bool is_shared(const value *a, const value *other);
+
+/* A solve's right-hand sides are its last input. If they are vectors, so is whatever has the form of x. */
+static inline bool has_vectors(const node *y) { return y->input_rank[y->input_count - 1] == 1; }
+static inline value *as_columns(graph *g, const node *y, value *x) {
+    return has_vectors(y) ? per_row(g, x) : x;
+}
+static inline value *as_given(graph *g, const node *y, value *x) {
+    return has_vectors(y) ? remove_axis(g, x, -1) : x;
+}
+
+/* Its solutions as columns, for the gradient of its matrix. One that the loss leaves out may have failed
+ * alone. */
+value *solutions_in_reach(graph *g, const node *y, value *const *bar);
 
 /* The gradient of a (k = 0) or of b (k = 1), from the cotangent of a b. */
 value *gradient_of_factor(graph *g, value *a, value *b, value *bar, int k);

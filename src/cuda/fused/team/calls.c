@@ -1,6 +1,7 @@
 #include "cuda/fused/team/calls.h"
 
 #include "cuda/direct/sizes.h"
+#include "kernels/crew/crew_room.h"
 #include "kernels/steps/spectral_step.h"
 
 /* ---- Who takes a matrix ---- */
@@ -8,15 +9,18 @@
 static int order_of(const record *r) { return (int)larger(r->operand[0].rows, r->operand[0].cols); }
 static bool is_thin(const record *r) { return order_of(r) > WARP; }
 
+/* These work in the frame, where their operands lie. */
+static bool is_in_place(const record *r) { return r->op == OP_SPECTRAL || is_for_crews(r->op); }
+
 /* A member's few small matrices, or its many larger ones, go one to a thread. */
 static bool suits_lanes(const record *r) {
     enum { SMALL = 4, MANY = 4 };
-    if (r->op == OP_SPECTRAL || (r->op == OP_SUBSTITUTE && r->count == 1)) return false;
+    if (is_in_place(r) || (r->op == OP_SUBSTITUTE && r->count == 1)) return false;
     return r->op == OP_POLAR || (lane_fit(r) == BEST && (order_of(r) <= SMALL || r->count >= MANY));
 }
 
 /* The others go to squads, which are the team or equal parts of it. */
-static bool needs_squads(const record *r) { return r->op != OP_SPECTRAL && !suits_lanes(r); }
+static bool needs_squads(const record *r) { return !is_in_place(r) && !suits_lanes(r); }
 
 int least_team_for(const record *r) {
     if (!needs_squads(r)) return LEAST_TEAM;
@@ -37,9 +41,11 @@ static const struct {
                           [OP_DETERMINANT] = {"determinant", "team_lu"},
                           [OP_QR] = {"qr", "team_qr"},
                           [OP_EIGH] = {"eigh", "team_spectra"},
-                          [OP_SVD] = {"svd", "team_spectra"}};
+                          [OP_SVD] = {"svd", "team_spectra"},
+                          [OP_EXPM] = {"expm", "team_exponential"}};
 
 const char *header_of_call(const record *r) {
+    if (is_for_crews(r->op)) return "local_crews";
     return r->op == OP_SPECTRAL ? "local_steps" : suits_lanes(r) ? "local_factors" : for_squads[r->op].header;
 }
 
@@ -56,6 +62,7 @@ static int squad_work_bytes(const record *r, int threads) {
     switch (r->op) {
     case OP_CHOLESKY: return threads * 2 * scalar;
     case OP_SUBSTITUTE: return threads * for_divisor;
+    case OP_EXPM: return threads * (2 * (threads * scalar + RUN_BYTES) + real) + WARP * real;
     case OP_QR: return threads * (threads * 5 / 8 + 4) * scalar;
     case OP_EIGH: return threads * (for_values + (r->operand[2].data ? for_vectors : 0));
     case OP_SVD:
@@ -70,13 +77,16 @@ static int squad_room(const record *r, int team) {
 }
 
 int work_bytes_of_call(const record *r, int team) {
+    if (is_for_crews(r->op))
+        return (int)round_up(crew_work(r->op, r->operand[0].rows) * reams_dtype_size(r->dtype), RUN_BYTES);
     return needs_squads(r) ? team / squad_threads(r, team) * squad_room(r, team) : 0;
 }
 
 int registers_of_call(const record *r) {
     const int words = (int)reams_dtype_size(r->dtype) / 4, order = order_of(r);
     const bool is_spectral = r->op == OP_EIGH || r->op == OP_SVD || r->op == OP_POLAR;
-    if (r->op == OP_SPECTRAL || is_thin(r)) return 0;
+    if (is_in_place(r) || is_thin(r)) return 0;
+    if (r->op == OP_EXPM) return 5 * (suits_lanes(r) ? order * order : bucket(order, TEAM_LEAST)) * words;
     if (suits_lanes(r)) return (is_spectral ? 4 : 2) * order * (int)side_of(r) * words;
     return (is_spectral || r->op == OP_QR ? 3 : 2) * bucket(order, TEAM_LEAST) * words;
 }
@@ -103,15 +113,29 @@ static void write_view(FILE *out, const team_plan *p, const job *j, int k) {
             padded(b, w->stride[outer + 1]) / element_bytes(w));
 }
 
+static void write_views(FILE *out, const team_plan *p, const job *j) {
+    EACH_OPERAND(k, stacks_of(j))
+        fprintf(out, "set_view(&r, %d, %d, ", k, j->operand[k].dtype), write_view(out, p, j, k),
+            fputs(");\n", out);
+}
+
+/* The whole team is the crew of each matrix in turn. */
+static void write_crews(FILE *out, const team_plan *p, const job *j) {
+    const record *r = j->step->record;
+    const int work = j->writes >> WORK_OPERAND & 1 ? p->buffers[j->operand[WORK_OPERAND].buffer].offset : 0;
+    fprintf(out, "ROLLED for (int item = 0; item < %lld; item++) {\n", r->count);
+    write_record_start(out, j, "item"), write_views(out, p, j);
+    fprintf(out, "run_local_crew(&r, (op_code)%d, TEAM, (scalar *)(frame + %d));\nwarp_sync();\n}\n", r->op,
+            work);
+}
+
 static void write_tasks(FILE *out, const team_plan *p, const job *j) {
     const record *r = j->step->record;
     const int rows = (int)task_rows(r), cols = (int)task_cols(r);
     char member[24];
     snprintf(member, sizeof member, "item / %d", rows * cols);
     write_sharing_out(out, j, (int)r->count * rows * cols), write_record_start(out, j, member);
-    EACH_OPERAND(k, stacks_of(j))
-        fprintf(out, "set_view(&r, %d, %d, ", k, j->operand[k].dtype), write_view(out, p, j, k),
-            fputs(");\n", out);
+    write_views(out, p, j);
     fprintf(out, "run_task(&r, (spectral_step)%d, 0, item / %d %% %d, item %% %d);\n}\n", step_in(r), cols,
             rows, cols);
 }
@@ -176,5 +200,8 @@ static void write_squads(FILE *out, const team_plan *p, const job *j) {
 
 void write_call(FILE *out, const team_plan *p, const job *j) {
     const record *r = j->step->record;
-    (r->op == OP_SPECTRAL ? write_tasks : suits_lanes(r) ? write_lanes : write_squads)(out, p, j);
+    (r->op == OP_SPECTRAL  ? write_tasks
+     : is_for_crews(r->op) ? write_crews
+     : suits_lanes(r)      ? write_lanes
+                           : write_squads)(out, p, j);
 }

@@ -1,0 +1,49 @@
+#include "cuda/direct/crews.h"
+
+#include "core/form.h"
+#include "cuda/staging/staging.h"
+#include "kernels/crew/crew_room.h"
+
+enum { WARP = 32, LEAST_BLOCK = 64, LARGEST_BLOCK = 1024 };
+
+/* A tridiagonal system shares out only its right-hand sides. Elsewhere a warp has about two rows a thread,
+ * and a block sixteen entries. */
+static int threads_for(const record *r) {
+    enum { FEW = 4 };
+    const stack *a = &r->operand[0];
+    const int64_t side = smaller(r->op == OP_TRIDIAGONAL ? a->cols : larger(a->rows, a->cols), LARGEST_BLOCK);
+    const bool takes_lines = r->op == OP_TRIDIAGONAL || r->op == OP_SEMIDEFINITE;
+    const int64_t threads = side <= FEW    ? 1
+                            : side <= WARP ? side / 2
+                            : takes_lines  ? side
+                                           : a->rows * a->cols / 16;
+    return bucket(smaller(threads, LARGEST_BLOCK), side > WARP ? WARP : 1);
+}
+
+/* A crew's scalars on the chip, or 0 if they do not fit. Blocks come in few sizes, so that kernels are few.
+ */
+static int room_for(const record *r, int threads) {
+    static const int block_bytes[] = {16 << 10, 24 << 10, 36 << 10, 60 << 10};
+    int64_t needed = crew_work(r->op, r->operand[0].rows);
+    EACH(k, RECORD_OPERANDS) needed += room_on_chip(r, k);
+    for (const int *bytes = block_bytes; bytes < block_bytes + COUNT_OF(block_bytes); bytes++) {
+        const int room = *bytes / (int)(larger(LEAST_BLOCK / threads, 1) * reams_dtype_size(r->dtype));
+        if (needed <= room) return room;
+    }
+    return 0;
+}
+
+/* Off the chip, a crew past the end of the batch must leave at once, and so cannot share its warp. */
+void list_crews(launch_list *l, const record *r) {
+    kernel_choice choice = {"crews", r->dtype, threads_for(r), .variant = (int)r->op};
+    record own = *r;
+    const int64_t work = crew_work(r->op, r->operand[0].rows);
+    choice.cols = room_for(r, choice.rows);
+    if (choice.cols) {
+        EACH(k, RECORD_OPERANDS) choice.wanted |= (room_on_chip(r, k) > 0) << k;
+    } else {
+        if (choice.rows > 1) choice.rows = (int)larger(choice.rows, WARP);
+        if (work) own.operand[CREW_WORK_OPERAND] = stage_new(&(stage){l, r}, r->dtype, work, 1);
+    }
+    add_kernel(l, &choice, &own, r->count);
+}

@@ -1,0 +1,5 @@
+/* The operations that crews run, at any size. */
+#pragma once
+#include "cuda/direct/sizes.h"
+
+lister list_crews;

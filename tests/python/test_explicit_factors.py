@@ -1,0 +1,68 @@
+"""lu, cholesky_inverse and householder_product."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import reams
+from support import (
+    FLOATING,
+    adjoint,
+    assert_orthonormal,
+    assert_within,
+    bound,
+    exact,
+    norm,
+    positive_definite,
+    random,
+)
+
+each_type = pytest.mark.parametrize("dtype", FLOATING)
+
+
+@each_type
+@pytest.mark.parametrize("shape", [(3, 3), (7, 2), (2, 7), (40, 33)])
+def test_lu_is_scipys(device, dtype, shape, rng):
+    a = random(rng, (3, *shape), dtype)
+    for keywords in {}, {"permute_l": True}, {"p_indices": True}:
+        for got, wanted in zip(
+            device.run(reams.lu, a, **keywords), scipy.linalg.lu(a, **keywords), strict=True
+        ):
+            assert got.shape == wanted.shape
+            assert_within(np.abs(got - wanted), 10 * bound(a) * np.abs(wanted).max())
+
+
+def test_a_singular_matrix_is_no_failure_of_lu(device):
+    a = np.float32([np.ones((2, 2)), [[1, np.nan], [1, 1]], [[1, 3e38], [1, -3e38]]])
+    (rows, lower, upper), info = device.run(reams.lu, a, p_indices=True, return_info=True)
+    assert info.tolist() == [0, -1, -2] and rows[:2].tolist() == [[0, 1], [-1, -1]]
+    assert (
+        np.array_equal(lower[0] @ upper[0], a[0]) and np.isnan(lower[1:]).all() and np.isnan(upper[1:]).all()
+    )
+
+
+@each_type
+@pytest.mark.parametrize(("n", "upper"), [(3, False), (20, True)])
+def test_cholesky_inverse(device, dtype, n, upper, rng):
+    a = positive_definite(rng, (3, n, n), dtype)
+    x = device.run(reams.cholesky_inverse, reams.cholesky(a, upper=upper), upper=upper)
+    assert np.array_equal(x, adjoint(x))
+    assert_within(norm(exact(a) @ x - np.eye(n)), bound(a) * norm(a) * norm(x))
+
+
+@each_type
+@pytest.mark.parametrize(("m", "n", "k"), [(3, 3, 3), (9, 4, 2), (5, 5, 0), (40, 33, 33)])
+def test_householder_product_is_lapacks(device, dtype, m, n, k, rng):
+    a = random(rng, (m, n), dtype)
+    a[1:, 0] = 0  # its tau is then 0, if it is real
+    (packed, tau), _ = scipy.linalg.qr(a, mode="raw")
+    q = device.run(reams.householder_product, packed, tau[:k])
+    assert_orthonormal(q)
+    (multiply,) = scipy.linalg.get_lapack_funcs(["orgqr"], [a])
+    assert_within(norm(q - multiply(packed, tau * (np.arange(n) < k))[0]), bound(a))
+
+
+@pytest.mark.parametrize(("shape", "k", "words"), [((2, 3), 2, "columns than rows"), ((3, 2), 3, "tau must")])
+def test_householder_product_names_a_bad_shape(shape, k, words):
+    with pytest.raises(ValueError, match=words):
+        reams.householder_product(np.ones(shape), np.ones(k))
