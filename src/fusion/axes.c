@@ -178,7 +178,7 @@ static const char *follow_scan(const axes *a, const node *y) {
 }
 
 static const char *follow_node(const axes *a, const node *y) {
-    return y->op == &input_operation ? NULL : scan_of(y) ? follow_scan(a, y) : follow_links(a, y);
+    return y->op == &input_operation || y->body ? NULL : scan_of(y) ? follow_scan(a, y) : follow_links(a, y);
 }
 
 /* ---- What is left to choose ---- */

@@ -18,7 +18,7 @@ static void list_operations(const graph *g, FILE *text) {
         fprintf(text, count > 1 && !scan_of(y) ? "%s%s x %d" : "%s%s", comma, y->op->about.name, count);
         comma = ", ";
         if (!scan_of(y)) continue;
-        fprintf(text, " of %lld steps (", (long long)scan_of(y)->length);
+        fprintf(text, " of %s%lld steps (", scan_of(y)->stops ? "up to " : "", (long long)scan_of(y)->length);
         list_operations(&scan_of(y)->step->graph, text);
         fputc(')', text);
     }

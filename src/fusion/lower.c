@@ -215,7 +215,10 @@ static reams_status begin_loop(lowering *l, const scope *s, const node *y, const
     for (int k = 0; k < f->output_count; k++)
         if (kept[k])
             TRY(add_step(routine_in(l), (routine_step){CARRY_STEP, .buffer = buffer_of(&kept[k]->view)}));
-    return add_step(routine_in(l), (routine_step){LOOP_STEP, .word = routine_in(l)->word_count++});
+    if (o->stops && form_size(&kept[0]->view.form) > 1) return refuse("the parts of a member stop apart");
+    return add_step(routine_in(l),
+                    (routine_step){LOOP_STEP, .buffer = o->stops ? buffer_of(&kept[0]->view) : 0,
+                                   routine_in(l)->word_count++, o->stops});
 }
 
 static bool is_among(const member *m, member *const *kept, int count) {

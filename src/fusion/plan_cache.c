@@ -46,12 +46,13 @@ static void put_procedure(key *k, const procedure *p, bool is_step) {
         if (y->op == &input_operation || (y->op == &number_operation && !is_step)) {
             put_form(k, form_of(y->out[0]));
         } else if (s) {
-            put(k, (int64_t[]){s->length, s->carries, s->sequences, s->stacks, s->reverse},
-                5 * sizeof(int64_t));
+            put(k, (int64_t[]){s->length, s->carries, s->sequences, s->stacks, s->reverse, s->stops},
+                6 * sizeof(int64_t));
             put_procedure(k, s->step, true);
         } else {
             put_options(k, y);
         }
+        if (y->body) put_procedure(k, y->body, true);
     }
     put(k, (const void *)&(const operation *){NULL}, sizeof(const operation *));
     put_values(k, p->function.output_count, p->function.outputs);

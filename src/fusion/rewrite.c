@@ -76,6 +76,14 @@ static void expand_twin(graph *g, const node *y, value **twins) {
     *twin = broadcast(g, results[0], form_of(*twin));
 }
 
+static void rewrite_macro(rewriting *r, const node *y, value **twins, check_list *checks) {
+    procedure formula = {{0}};
+    value **inputs = write_out_macro(&formula, y, r->draft, twins);
+    value **results = inputs ? rewrite_nodes(r, &formula.graph, &formula.function, inputs, checks) : NULL;
+    for (int k = 0; results && k < y->result_count; k++) twins[y->results[k]->number] = results[k];
+    release_graph(&formula.graph);
+}
+
 static value **rewrite_nodes(rewriting *r, const graph *from, const function *f, value *const *inputs,
                              check_list *checks) {
     graph *g = r->draft;
@@ -87,6 +95,8 @@ static value **rewrite_nodes(rewriting *r, const graph *from, const function *f,
             add_check(g, checks, reporter_of(y), twins[y->in[0]->number], r->raises);
         else if (scan_of(y))
             rewrite_scan(r, y, twins, checks);
+        else if (y->body)
+            rewrite_macro(r, y, twins, checks);
         else if (!twins[y->first_result->number])
             copy_node(g, y, twins);
         if (must_expand(y)) expand_twin(g, y, twins);

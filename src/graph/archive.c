@@ -1,7 +1,8 @@
 /* An archive is the library's version, the flags, a procedure, and a checksum of all those.
  *
  *   procedure   its inputs' count and forms; its other nodes, and an empty name; its outputs
- *   node        its operation's name; its inputs; its options, with what they point to; its results
+ *   node        its operation's name; its inputs; its options, with what they point to; for a macro, its
+ * results' forms and its body; its results
  *
  * A value goes by its number, of which the inputs have the first. */
 #include "graph/archive.h"
@@ -36,6 +37,15 @@ static void put_values(writer *w, int count, value *const *values) {
     for (int k = 0; k < count; k++) put_integer(w, values[k] ? values[k]->number : ABSENT);
 }
 
+static void put_forms(writer *w, int count, value *const *values) {
+    put_integer(w, count);
+    for (int k = 0; k < count; k++) {
+        const reams_form *form = form_of(values[k]);
+        put_integer(w, form->dtype), put_integer(w, form->ndim);
+        put(w, form->shape, (size_t)form->ndim * sizeof *form->shape);
+    }
+}
+
 static void put_options(writer *w, const node *y) {
     any_options options = {{0}};
     memcpy(options.bytes, y->options, y->op->options_bytes);
@@ -46,24 +56,21 @@ static void put_options(writer *w, const node *y) {
 }
 
 static void put_procedure(writer *w, const procedure *p) {
-    put_integer(w, p->graph.value_count), put_integer(w, p->function.input_count);
-    for (int k = 0; k < p->function.input_count; k++) {
-        const reams_form *form = form_of(p->function.inputs[k]);
-        put_integer(w, form->dtype), put_integer(w, form->ndim);
-        put(w, form->shape, (size_t)form->ndim * sizeof *form->shape);
-    }
+    put_integer(w, p->graph.value_count), put_forms(w, p->function.input_count, p->function.inputs);
     for (const node *y = p->graph.first; y; y = y->next) {
         if (y->op == &input_operation) continue;
         put_text(w, y->op->about.name), put_values(w, y->input_count, y->in);
         if (y->op == &scan_operation) {
             const scan *s = scan_of(y);
-            const int64_t counts[] = {s->length, s->carries, s->sequences, s->stacks, s->totals, s->reverse};
+            const int64_t counts[] = {s->length, s->carries, s->sequences, s->stacks,
+                                      s->totals, s->reverse, s->stops};
             put(w, counts, sizeof counts), put_procedure(w, s->step);
         } else if (y->op == &report_operation) {
             put_text(w, reporter_of(y)->about.name);
         } else {
             put_options(w, y);
         }
+        if (y->body) put_forms(w, y->result_count, y->results), put_procedure(w, y->body);
         put_values(w, y->result_count, y->results);
     }
     put_text(w, ""), put_values(w, p->function.output_count, p->function.outputs);
@@ -95,6 +102,13 @@ static const char *take_text(reader *r) {
     return r->at += strlen(text) + 1, text;
 }
 
+static reams_form take_form(reader *r) {
+    reams_form form = {(reams_dtype)take_integer(r)};
+    form.ndim = (int32_t)take_integer(r);
+    take(r, form.shape, (size_t)form.ndim * sizeof *form.shape);
+    return form;
+}
+
 static const operation *operation_named(reader *r, const char *name) {
     const operation *op = find_any_operation(name);
     if (!op) fail_graph(r->g, refuse("this build has no operation \"%s\"", name));
@@ -114,12 +128,27 @@ static value **take_values(reader *r, value *const *by_number, int *count) {
 static function take_procedure(reader *r, int own_inputs, value *const *outer_inputs);
 
 static const node *take_scan(reader *r, value *const *inputs) {
-    int64_t n[6];
+    int64_t n[7];
     take(r, n, sizeof n);
-    const scan plan = {NULL, n[0], (int)n[1], (int)n[2], (int)n[3], (int)n[4], n[5]};
+    const scan plan = {NULL, n[0], (int)n[1], (int)n[2], (int)n[3], (int)n[4], n[5], n[6]};
     function step = take_procedure(r, plan.carries + plan.sequences, inputs);
     step.input_count = plan.carries + plan.sequences;
     return r->g->status == REAMS_OK ? add_scan(r->g, plan, &step, inputs, KEEP_REPORTS) : NULL;
+}
+
+static const node *take_macro(reader *r, const operation *op, const void *options, int count,
+                              value *const *inputs) {
+    const int results = (int)take_integer(r);
+    reams_form *forms = NEW_IN(r->g, reams_form, results);
+    for (int k = 0; forms && k < results; k++) forms[k] = take_form(r);
+    procedure *body = forms ? new_procedure(r->g) : NULL;
+    if (!body) return NULL;
+    reader inner = {&body->graph, r->at};
+    body->function = take_procedure(&inner, 0, NULL), r->at = inner.at;
+    fail_graph(r->g, body->graph.status);
+    node *y = add_checked_node(r->g, op, options, count, inputs, results, forms);
+    if (r->g->status == REAMS_OK) y->body = body;
+    return y;
 }
 
 static const node *take_node(reader *r, const char *name, value *const *by_number) {
@@ -134,7 +163,8 @@ static const node *take_node(reader *r, const char *name, value *const *by_numbe
     take(r, options.bytes, op->options_bytes);
     const char **text = text_in(op, &options);
     if (text) *text = take_text(r);
-    return add_node(r->g, op, &options, count, inputs);
+    return op->write_out ? take_macro(r, op, &options, count, inputs)
+                         : add_node(r->g, op, &options, count, inputs);
 }
 
 /* A step has placeholders only for its first inputs. Its constants are the scan's own. */
@@ -142,9 +172,7 @@ static function take_procedure(reader *r, int own_inputs, value *const *outer_in
     value **by_number = NEW_IN(r->g, value *, take_integer(r));
     function f = {(int)take_integer(r), 0, by_number};
     for (int k = 0; by_number && k < f.input_count; k++) {
-        reams_form form = {(reams_dtype)take_integer(r)};
-        form.ndim = (int32_t)take_integer(r);
-        take(r, form.shape, (size_t)form.ndim * sizeof *form.shape);
+        const reams_form form = take_form(r);
         by_number[k] = outer_inputs && k >= own_inputs ? outer_inputs[k] : add_placeholder(r->g, &form);
     }
     for (const char *name = NULL; by_number && r->g->status == REAMS_OK && *(name = take_text(r));) {

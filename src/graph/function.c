@@ -72,11 +72,35 @@ static node *copy_scan(graph *to, scan s, value *const *inputs, report_policy re
     return add_scan_node(to, s, inputs);
 }
 
+static node *copy_macro(graph *to, const node *y, value *const *inputs) {
+    procedure *body = new_procedure(to);
+    reams_form *forms = NEW_IN(to, reams_form, y->result_count);
+    if (body) fail_graph(to, extract_function(body, &y->body->graph, &y->body->function, DROP_REPORTS));
+    for (int k = 0; forms && k < y->result_count; k++) forms[k] = *form_of(y->results[k]);
+    node *twin = add_checked_node(to, y->op, y->options, y->input_count, inputs, y->result_count, forms);
+    if (to->status == REAMS_OK) twin->body = body;
+    return twin;
+}
+
+static void copy_written_out(graph *to, const node *y, value **twins) {
+    procedure formula = {{0}};
+    value **inputs = write_out_macro(&formula, y, to, twins);
+    value **results = inputs ? copy_function(to, &formula.graph, &formula.function, inputs, WRITE_OUT) : NULL;
+    for (int k = 0; results && k < y->result_count; k++) twins[y->results[k]->number] = results[k];
+    release_graph(&formula.graph);
+}
+
 static void copy_by_policy(graph *to, const node *y, value **twins, report_policy reports) {
-    value *few[REAMS_MAX_INPUTS], **inputs = scan_of(y) ? NEW_IN(to, value *, y->input_count) : few;
+    if (y->body && reports == WRITE_OUT) {
+        copy_written_out(to, y, twins);
+        return;
+    }
+    value *few[REAMS_MAX_INPUTS],
+        **inputs = y->input_count > COUNT_OF(few) ? NEW_IN(to, value *, y->input_count) : few;
     if (!inputs) return;
     for (int k = 0; k < y->input_count; k++) inputs[k] = y->in[k] ? twins[y->in[k]->number] : NULL;
     const node *twin = scan_of(y) ? copy_scan(to, *scan_of(y), inputs, reports)
+                       : y->body  ? copy_macro(to, y, inputs)
                                   : add_node(to, y->op, y->options, y->input_count, inputs);
     for (int k = 0; k < twin->result_count; k++)
         if (y->results[k] && !twins[y->results[k]->number]) twins[y->results[k]->number] = twin->results[k];
@@ -98,31 +122,42 @@ static void mark(uint8_t *marks, int count, value *const *values, int bits) {
         if (values[k] && !(marks[values[k]->number] & GIVEN)) marks[values[k]->number] |= bits;
 }
 
+/* How a function is taken from its graph. A step leaves out what is the same each time. But that of a loop
+ * which stops keeps what is made from nothing: it folds away there, and may otherwise have to pass through
+ * memory. */
+typedef enum taking { AS_WHOLE, AS_STEP, AS_ITERATION } taking;
+
+static bool is_kept_inside(const node *y, taking way) { return way == AS_ITERATION && y->op->is_literal; }
+
 /* A value is foreign if it depends on a placeholder that the function cannot see. A step sees all but those
  * of other steps. */
-static uint8_t *mark_origins(const graph *g, const function *f, bool is_step) {
+static uint8_t *mark_origins(const graph *g, const function *f, taking way) {
     uint8_t *marks = host_zeros(g->value_count);
     if (!marks) return NULL;
     mark(marks, f->input_count, f->inputs, GIVEN | VARIES);
     for (const node *y = g->first; y; y = y->next) {
-        const bool is_unseen = y->op == &input_operation && (!is_step || y->out[0]->is_bound);
-        const int origins = is_unseen ? FOREIGN : marks_of(marks, y->input_count, y->in) & (VARIES | FOREIGN);
+        const bool is_unseen = y->op == &input_operation && (way == AS_WHOLE || y->out[0]->is_bound);
+        const int origins = is_unseen ? FOREIGN
+                            : is_kept_inside(y, way)
+                                ? VARIES
+                                : marks_of(marks, y->input_count, y->in) & (VARIES | FOREIGN);
         mark(marks, y->result_count, y->results, origins);
     }
     return marks;
 }
 
-/* A step leaves out what is the same each time. */
-static bool is_copied(const uint8_t *marks, const node *y, bool is_step, report_policy reports) {
+static bool is_copied(const uint8_t *marks, const node *y, taking way, report_policy reports) {
     const int origins = marks_of(marks, y->input_count, y->in);
-    if (y->op == &input_operation || origins & FOREIGN || (is_step && !(origins & VARIES))) return false;
+    if (y->op == &input_operation || origins & FOREIGN ||
+        (way != AS_WHOLE && !(origins & VARIES) && !is_kept_inside(y, way)))
+        return false;
     return marks_of(marks, y->result_count, y->results) & NEEDED ||
-           (reports == KEEP_REPORTS && reports_failures(y));
+           (reports != DROP_REPORTS && reports_failures(y));
 }
 
-static uint8_t *mark_needs(graph *to, const graph *from, const function *f, bool is_step,
+static uint8_t *mark_needs(graph *to, const graph *from, const function *f, taking way,
                            report_policy reports) {
-    uint8_t *marks = to->status == REAMS_OK ? mark_origins(from, f, is_step) : NULL;
+    uint8_t *marks = to->status == REAMS_OK ? mark_origins(from, f, way) : NULL;
     if (!marks) return fail_graph(to, REAMS_ERROR_MEMORY), NULL;
     for (int k = 0; k < f->output_count && to->status == REAMS_OK; k++)
         if (marks[f->outputs[k]->number] & FOREIGN)
@@ -131,17 +166,17 @@ static uint8_t *mark_needs(graph *to, const graph *from, const function *f, bool
                                   k));
     mark(marks, f->output_count, f->outputs, NEEDED);
     for (const node *y = from->last; y; y = y->previous)
-        if (is_copied(marks, y, is_step, reports)) mark(marks, y->input_count, y->in, NEEDED);
+        if (is_copied(marks, y, way, reports)) mark(marks, y->input_count, y->in, NEEDED);
     return marks;
 }
 
 static value **copy_marked(graph *to, const graph *from, const function *f, value *const *inputs,
-                           const uint8_t *marks, bool is_step, report_policy reports) {
+                           const uint8_t *marks, taking way, report_policy reports) {
     value **outputs = NEW_IN(to, value *, f->output_count), **twins = outputs ? new_twins(to, from) : NULL;
     if (!twins) return NULL;
     for (int k = 0; k < f->input_count; k++) twins[f->inputs[k]->number] = inputs[k];
     for (const node *y = from->first; y && to->status == REAMS_OK; y = y->next)
-        if (is_copied(marks, y, is_step, reports)) copy_by_policy(to, y, twins, reports);
+        if (is_copied(marks, y, way, reports)) copy_by_policy(to, y, twins, reports);
     for (int k = 0; k < f->output_count; k++) outputs[k] = twins[f->outputs[k]->number];
     free((void *)twins);
     return to->status == REAMS_OK ? outputs : NULL;
@@ -149,8 +184,8 @@ static value **copy_marked(graph *to, const graph *from, const function *f, valu
 
 value **copy_function(graph *to, const graph *from, const function *f, value *const *inputs,
                       report_policy reports) {
-    uint8_t *marks = mark_needs(to, from, f, false, reports);
-    value **outputs = marks ? copy_marked(to, from, f, inputs, marks, false, reports) : NULL;
+    uint8_t *marks = mark_needs(to, from, f, AS_WHOLE, reports);
+    value **outputs = marks ? copy_marked(to, from, f, inputs, marks, AS_WHOLE, reports) : NULL;
     free(marks);
     return outputs;
 }
@@ -205,21 +240,70 @@ static value **with_constants(graph *g, const uint8_t *marks, value *const *give
     return all;
 }
 
-node *add_scan(graph *g, scan plan, const function *step, value *const *inputs, report_policy reports) {
-    if (g->status == REAMS_OK) fail_graph(g, blame("scan", check_step(&plan, step, inputs)));
-    uint8_t *marks = mark_needs(g, g, step, true, reports);
+/* Takes a function out of the graph, with its constants as more inputs. They are added to the node's too. */
+static procedure *take_out(graph *g, const function *f, taking way, report_policy reports,
+                           value *const **inputs, int *count) {
+    uint8_t *marks = mark_needs(g, g, f, way, reports);
     procedure *own = new_procedure(g);
     if (marks && own) {
-        function whole = *step;
-        inputs = with_constants(g, marks, inputs, &(int){step->input_count});
-        whole.inputs = with_constants(g, marks, step->inputs, &whole.input_count);
+        function whole = *f;
+        *inputs = with_constants(g, marks, *inputs, count);
+        whole.inputs = with_constants(g, marks, f->inputs, &whole.input_count);
         value **given = whole.inputs ? placeholders_for(&own->graph, &whole) : NULL;
-        value **outputs = given ? copy_marked(&own->graph, g, &whole, given, marks, true, reports) : NULL;
+        value **outputs = given ? copy_marked(&own->graph, g, &whole, given, marks, way, reports) : NULL;
         own->function = (function){whole.input_count, whole.output_count, given, outputs};
         fail_graph(g, own->graph.status);
-        for (int k = 0; k < step->input_count; k++) step->inputs[k]->is_bound = true;
+        for (int k = 0; k < f->input_count; k++) f->inputs[k]->is_bound = true;
     }
     free(marks);
-    plan.step = own;
+    return own;
+}
+
+node *add_scan(graph *g, scan plan, const function *step, value *const *inputs, report_policy reports) {
+    if (g->status == REAMS_OK) fail_graph(g, blame("scan", check_step(&plan, step, inputs)));
+    plan.step =
+        take_out(g, step, plan.stops ? AS_ITERATION : AS_STEP, reports, &inputs, &(int){step->input_count});
     return add_scan_node(g, plan, inputs);
+}
+
+/* ---- Macros ---- */
+
+node *add_macro(graph *g, const operation *op, const void *options, const function *body, int count,
+                value *const *inputs, int result_count, const reams_form *forms) {
+    const procedure *own = take_out(g, body, AS_STEP, DROP_REPORTS, &inputs, &count);
+    node *y = add_checked_node(g, op, options, count, inputs, result_count, forms);
+    if (g->status == REAMS_OK) y->body = own;
+    return y;
+}
+
+value **write_out_macro(procedure *to, const node *y, graph *g, value *const *twins) {
+    value **inputs = NEW_IN(g, value *, y->input_count);
+    if (!inputs) return NULL;
+    graph draft = {0};
+    value **in = NEW_IN(&draft, value *, y->input_count), **given = NEW_IN(&draft, value *, y->input_count);
+    value **out = NEW_IN(&draft, value *, y->result_count);
+    int count = 0;
+    for (int k = 0; out && k < y->input_count; k++)
+        if (y->in[k])
+            inputs[count] = twins[y->in[k]->number],
+            given[count++] = in[k] = add_placeholder(&draft, form_of(y->in[k]));
+    if (draft.status == REAMS_OK) y->op->write_out(&draft, y, in, out);
+    fail_graph(g, blame(y->op->about.name, draft.status));
+    if (g->status == REAMS_OK)
+        fail_graph(
+            g, extract_function(to, &draft, &(function){count, y->result_count, given, out}, DROP_REPORTS));
+    release_graph(&draft);
+    return g->status == REAMS_OK ? inputs : NULL;
+}
+
+static bool has_macros(const graph *g) {
+    for (const node *y = g->first; y; y = y->next)
+        if (y->body || (scan_of(y) && has_macros(&scan_of(y)->step->graph))) return true;
+    return false;
+}
+
+const procedure *without_macros(graph *owner, const procedure *p) {
+    procedure *plain = has_macros(&p->graph) ? new_procedure(owner) : NULL;
+    if (plain) fail_graph(owner, extract_function(plain, &p->graph, &p->function, WRITE_OUT));
+    return plain && owner->status == REAMS_OK ? plain : p;
 }

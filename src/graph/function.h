@@ -36,7 +36,8 @@ value **new_twins(graph *to, const graph *from);
 /* A result that has a twin already keeps it. */
 void copy_node(graph *to, const node *y, value **twins);
 
-typedef enum report_policy { DROP_REPORTS, KEEP_REPORTS } report_policy;
+/* The last keeps them too, and puts its formula in the place of each macro. */
+typedef enum report_policy { DROP_REPORTS, KEEP_REPORTS, WRITE_OUT } report_policy;
 
 /* Copies what leads from the inputs to the outputs and to the reports, and gives the outputs; or NULL, and
  * the graph has failed. */
@@ -55,12 +56,16 @@ reams_status extract_function(procedure *to, const graph *from, const function *
  *   its results                  the last carries; the stacks; the totals; for each carry its history, which
  *                                is a stack of what each step was given
  *
- * Entry t of a stack goes with entry t of the sequences, whichever way the scan runs. */
+ * Entry t of a stack goes with entry t of the sequences, whichever way the scan runs.
+ *
+ * A scan that `stops` has only carries, of which the first is an int32 for each member. Once that is zero,
+ * the member's further steps must change none of its results that are read. So they may be left out, and are
+ * as soon as the members that run beside it have ended too. It has no derivative. */
 typedef struct scan {
     const procedure *step;
     int64_t length;
     int carries, sequences, stacks, totals;
-    bool reverse, has_reports;
+    bool reverse, stops, has_reports;
 } scan;
 
 extern operation scan_operation;
@@ -76,3 +81,20 @@ static inline bool reports_failures(const node *y) {
  * the sequences, and whatever else it reads is a constant. `plan` gives the rest, with no `step`. The node
  * has no results if the graph has failed. */
 node *add_scan(graph *g, scan plan, const function *step, value *const *inputs, report_policy reports);
+
+/* ---- Macros ---- */
+
+/* A macro is one node that stands for a long formula round a function, its body. It is written out only when
+ * a plan is made, so that a program which has its plan already is quick to build again. Its inputs are the
+ * given ones, of which some may be NULL, and then the body's constants. The body's own inputs are its
+ * variables and those constants, and its failures go unreported. */
+node *add_macro(graph *g, const operation *op, const void *options, const function *body, int count,
+                value *const *inputs, int result_count, const reams_form *forms);
+
+/* Fills an empty procedure with the formula. Gives what that is to be called on in g, where the node's inputs
+ * have twins; or NULL, and g has failed. */
+value **write_out_macro(procedure *to, const node *y, graph *g, value *const *twins);
+
+/* The procedure with none, for whatever must know each node's axes. A copy lasts as long as the graph, which
+ * fails if this does. */
+const procedure *without_macros(graph *owner, const procedure *p);

@@ -117,7 +117,7 @@ static node *new_node(graph *g, const operation *op, const void *options, int co
     if (!y) return NULL;
     y->op = op, y->options = copy_options(g, op, options), y->input_count = count;
     y->in = (value **)copy_of(g, (const void *)inputs, (size_t)count * sizeof(value *));
-    y->first_result = NULL;
+    y->first_result = NULL, y->body = NULL;
     y->results = (value **)memset((void *)y->out, 0, sizeof y->out), y->result_count = RESULTS;
     return g->status == REAMS_OK ? y : NULL;
 }

@@ -33,6 +33,7 @@ struct node {
     int result_count;
     value *first_result; /* the same, as a list */
     node *previous, *next;
+    const struct procedure *body; /* of a macro */
 
     reams_dtype dtype;
     reams_form batch;

@@ -98,7 +98,8 @@ typedef struct operation {
 
     const char *summary; /* NULL for one that only our own formulas use, which users cannot name */
     const char *signature;
-    const char *failure; /* what a status k > 0 means, as in "the matrix <failure> k" */
+    const char *failure;                  /* what a status k > 0 means, as in "the matrix <failure> k" */
+    const char *(*explain)(int32_t info); /* or else that of any status, as in "the <name> <explanation>" */
     size_t options_bytes;
     unsigned padding; /* see PADDING_AFTER */
     parameter parameters[MOST_PARAMETERS];
@@ -116,6 +117,9 @@ typedef struct operation {
     reams_status (*view)(const void *options, view *v);
     reams_status (*unview)(const void *options, view *v);
 
+    /* The only way for a macro; see graph/function.h. It reads `in`, and only the forms of y's own values. */
+    void (*write_out)(graph *g, const node *y, value *const *in, value **out);
+
     /* The ways to get derivatives, of which the first that is there counts; `expand` is the last.
      * `backward` goes from the cotangents of the results, some of which may be NULL, to those of the inputs.
      * It must be linear. out[k] may be left NULL, or keep the axes and the type that input k was broadcast or
@@ -129,6 +133,7 @@ typedef struct operation {
     void (*link)(const node *y, axis_links *links);
 
     bool is_unlisted;        /* only graphs find it by name */
+    bool is_literal;         /* its result follows from its options, and is compiled into a fused kernel */
     bool takes_integers;     /* the type that its inputs share may be one */
     bool refuses_non_finite; /* with no `info`, a status of -1 is an error too */
     bool any_device;         /* inputs and outputs need not be on the context's device */

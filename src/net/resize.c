@@ -168,6 +168,7 @@ static function copy_procedure(const resizing *r, const procedure *p, const trac
 
 function copy_resized(graph *g, const procedure *p, int input, int32_t axis, int64_t extent) {
     resizing r = {g, extent, true};
+    p = without_macros(g, p);
     const track *t = new_track(g, &p->graph);
     if (!t) return (function){0};
     t->axes[p->function.inputs[input]->number] = 1U << axis;

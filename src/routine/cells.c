@@ -67,6 +67,10 @@ int add_cell(cells *c, cell x, int count, const int *operands) {
     return c->count++;
 }
 
+void hide_cells_from(cells *c, int start) {
+    for (int id = start; id < c->count; id++) c->all[id].is_hidden = c->all[id].op != CELL_CONSTANT;
+}
+
 const record *intern_record(cells *c, const record *r) {
     for (int k = 0; k < c->record_count; k++)
         if (!memcmp((const char *)c->records[k], (const char *)r, sizeof *r)) return c->records[k];

@@ -33,7 +33,7 @@ typedef enum cell_op {
     CELL_LOAD,  /* a result for each part of each element of a port */
     CELL_STORE, /* an operand for each */
     CELL_CALL,  /* likewise for a record's operands, in their order */
-    CELL_LOOP,
+    CELL_LOOP,  /* if it stops, its operand is the truth that it goes on */
     CELL_END
 } cell_op;
 
@@ -75,6 +75,9 @@ void release_cells(cells *c);
 
 /* As it is given, but an equal one that is there already will do unless it has effects. */
 int add_cell(cells *c, cell x, int count, const int *operands);
+
+/* Keeps a loop's cells from serving what comes after it. */
+void hide_cells_from(cells *c, int start);
 
 /* A copy that lasts as long as the cells, and is the same for equal records. */
 const record *intern_record(cells *c, const record *r);

@@ -64,7 +64,7 @@ reams_status prune_routine(routine *r) {
         has_news = false;
         for (int i = r->step_count - 1; i >= 0; i--) {
             const routine_step *step = &r->steps[i];
-            if (step->kind == STORE_STEP) has_news |= mark_read(is_read, step->buffer);
+            if (step->kind == STORE_STEP || step->stops) has_news |= mark_read(is_read, step->buffer);
             for (int k = 0; step->record && k < RECORD_OPERANDS; k++)
                 if (step->record->operand[k].data && is_needed(step, is_read))
                     has_news |= mark_read(is_read, place_of(step->record->operand[k].data).buffer);
@@ -102,6 +102,12 @@ int type_needed_by(const record *r) {
         return is_complex(r->operand[0].dtype) && r->parameter.sum.kind != REDUCE_SUM ? r->operand[0].dtype
                                                                                       : NO_TYPE;
     return r->op == OP_MATMUL ? NO_TYPE : r->dtype;
+}
+
+bool iterates(const routine *r) {
+    for (int i = 0; i < r->step_count; i++)
+        if (r->steps[i].stops) return true;
+    return false;
 }
 
 /* Past order 8 the loops stay loops, but for those of substitution. Long chains of products are what NVRTC is

@@ -34,6 +34,7 @@ typedef enum step_kind {
 typedef struct routine_step {
     step_kind kind;
     int port, buffer, word;
+    bool stops; /* a loop, which may end for a member once its buffer, an int32 that it carries, is zero */
     record *record;
 } routine_step;
 
@@ -78,6 +79,10 @@ reams_status grow_list(void **list, int count, size_t bytes);
  * NO_TYPE if it is plain arithmetic. */
 enum { NO_TYPE = -1 };
 int type_needed_by(const record *r);
+
+/* Whether it has a loop that stops. That is an iteration on data which stay on the chip, so its time goes on
+ * instructions and not on memory. */
+bool iterates(const routine *r);
 
 /* Roughly what a record takes to compile, in instructions. */
 int64_t cost_of_record(const record *r);

@@ -166,7 +166,7 @@ static void end_loop(const unroller *u) {
         c->operands[c->all[id].first + 1] = next, *held = id;
     }
     add_cell(c, (cell){CELL_END}, 0, NULL);
-    for (int id = u->loop_start; id < c->count; id++) c->all[id].is_hidden = c->all[id].op != CELL_CONSTANT;
+    hide_cells_from(c, u->loop_start);
 }
 
 static reams_status unroll_steps(unroller *u, int most_operands) {
@@ -178,7 +178,8 @@ static reams_status unroll_steps(unroller *u, int most_operands) {
         case RECORD_STEP: unroll_record(u, step->record); break;
         case CARRY_STEP: carry_buffer(u, step->buffer); break;
         case LOOP_STEP:
-            u->loop_start = add_cell(u->cells, (cell){CELL_LOOP, .detail = step->word}, 0, NULL);
+            u->loop_start = add_cell(u->cells, (cell){CELL_LOOP, .detail = step->word}, step->stops,
+                                     u->memory[step->buffer]);
             break;
         case END_STEP: end_loop(u); break;
         }

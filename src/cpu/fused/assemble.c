@@ -1,11 +1,15 @@
 #include "cpu/fused/assemble.h"
 
 #include "cpu/fused/dot_tiles.h"
+#include "cpu/fused/stragglers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { CACHE_BYTES = 24 << 10 }; /* what the frame may take of the first cache, if the pack is to be wider */
+
+/* An iteration has so many short instructions that to share them out is worth more than the first cache. */
+enum { SECOND_CACHE_BYTES = 256 << 10 };
 
 /* ---- Rows. Until the pack's width is chosen, they are counted in bytes for one member. ---- */
 
@@ -136,6 +140,18 @@ static int append_tile(assembler *a, int id) {
     return t.cell[t.rows * t.cols - 1];
 }
 
+static instruction loop_head(assembler *a, int start) {
+    const cell *loop = &a->cells->all[start];
+    if (!loop->count) return (instruction){NULL, .a = loop->detail};
+    int *rows = a->out->rows + a->used_rows, count = 0;
+    for (const cell *x = a->cells->all + 1; x < loop; x++)
+        if (has_row(x) && !x->is_uniform && x->last_use > start)
+            rows[count++] = row_at(a, (int)(x - a->cells->all)) + is_wide(x->type) * WIDE_ROW;
+    a->used_rows += count;
+    return (instruction){NULL, .a = loop->detail, row_at(a, operand_of(a->cells, loop, 0)),
+                         true, .rows = rows,      .whole = count};
+}
+
 /* `start` is the loop's cell, and `head` its instruction. */
 static void end_loop(assembler *a, int start, int head) {
     const cells *c = a->cells;
@@ -158,9 +174,7 @@ static void assemble_cells(assembler *a, bool are_uniform) {
         case CELL_LOAD:
         case CELL_STORE: append(a, transfer(a, id)); break;
         case CELL_CALL: append(a, call(a, id)); break;
-        case CELL_LOOP:
-            start = id, head = a->out->count, append(a, (instruction){NULL, .a = x->detail});
-            break;
+        case CELL_LOOP: start = id, head = a->out->count, append(a, loop_head(a, id)); break;
         case CELL_END: end_loop(a, start, head), start = 0; break;
         default: append(a, formula(a, id));
         }
@@ -169,9 +183,9 @@ static void assemble_cells(assembler *a, bool are_uniform) {
 
 static void assemble_all(assembler *a) {
     assembly *out = a->out;
+    const int room = iterates(a->routine) ? SECOND_CACHE_BYTES : CACHE_BYTES;
     place_rows(a);
-    for (out->pack_width = WIDEST_PACK;
-         out->pack_width > PACK_GRAIN && out->pack_width * a->bytes > CACHE_BYTES;)
+    for (out->pack_width = WIDEST_PACK; out->pack_width > PACK_GRAIN && out->pack_width * a->bytes > room;)
         out->pack_width /= 2;
     assemble_cells(a, true), out->uniform_count = out->count, out->cost = 1;
     assemble_cells(a, false);
@@ -180,12 +194,13 @@ static void assemble_all(assembler *a) {
 
 reams_status assemble(const reams_context *ctx, const routine *r, const cells *c,
                       const instruction_set *const *sets, assembly *out) {
-    int64_t needed = 0, calls = 0;
+    int64_t needed = 0, calls = 0, rows = (int64_t)c->operand_count + c->count;
+    for (int id = 1; id < c->count; id++) rows += c->all[id].op == CELL_LOOP && c->all[id].count ? id : 0;
     for (const cell *x = c->all; x < c->all + c->count; x++)
         if (x->last_use != UNUSED_CELL)
             needed += x->op == CELL_CARRIED ? 2 : x->op != CELL_RESULT, calls += x->op == CELL_CALL;
     *out = (assembly){.instructions = host_bytes(needed * (int64_t)sizeof(instruction)),
-                      host_bytes(((int64_t)c->operand_count + c->count) * (int64_t)sizeof(int)),
+                      host_bytes(rows * (int64_t)sizeof(int)),
                       host_bytes(calls * (int64_t)sizeof(packed_call))};
     const ptrdiff_t n = c->count;
     int *lists = host_zeros(5 * n * (int64_t)sizeof *lists);

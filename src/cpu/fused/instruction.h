@@ -19,7 +19,9 @@ typedef void instruction_runner(const instruction *i, const pack *p);
 
 /* Rows are named by their first bytes in the frame. */
 struct instruction {
-    instruction_runner *run; /* NULL for a loop, whose word is `a`, and which holds the next `count` */
+    /* NULL for a loop, whose word is `a`, and which holds the next `count`. If `c` is set, it stops once row
+     * `b` is zero; see stragglers.h. */
+    instruction_runner *run;
     int to, a, b, c;
     int count;
     const int *rows; /* that many more */

@@ -1,6 +1,7 @@
 #include "cpu/fused/interpreter.h"
 
 #include "cpu/fused/assemble.h"
+#include "cpu/fused/stragglers.h"
 #include "cpu/routes.h"
 #include "routine/unroll.h"
 
@@ -9,6 +10,7 @@
 #include <string.h>
 
 enum { MOST_OPERANDS = 1 << 20 };
+enum { USUAL_TURNS = 8 }; /* of a loop that stops */
 
 typedef struct interpreted {
     translation base;
@@ -64,15 +66,20 @@ typedef struct invocation {
     const index64 *words;
 } invocation;
 
-static void interpret(const instruction *i, const instruction *end, pack *p) {
-    for (; i < end; i++) {
-        if (i->run) {
+static void run_loop(const instruction *loop, pack p) {
+    exchanges made;
+    made.count = 0;
+    for (; p.turn < p.words[loop->a] && (!loop->c || narrow_to_stragglers(loop, &p, &made)); p.turn++)
+        for (const instruction *i = loop + 1, *end = i + loop->count; i < end; i++) i->run(i, &p);
+    undo_exchanges(loop, &p, &made);
+}
+
+static void interpret(const instruction *i, const instruction *end, const pack *p) {
+    for (; i < end; i++)
+        if (i->run)
             i->run(i, p);
-            continue;
-        }
-        for (p->turn = 0; p->turn < p->words[i->a]; p->turn++) interpret(i + 1, i + 1 + i->count, p);
-        p->turn = 0, i += i->count;
-    }
+        else
+            run_loop(i, *p), i += i->count;
 }
 
 static void run_packs(const record *r, int64_t first, int64_t end, void *frame) {
@@ -93,7 +100,8 @@ reams_status cpu_run_routine(const reams_context *ctx, const translation *t, ind
     if (ctx->tape) return REAMS_OK;
     int64_t turns = 0;
     for (const routine_step *step = r->steps; step < r->steps + r->step_count; step++)
-        if (step->kind == LOOP_STEP) turns = larger(turns, words[step->word]);
+        if (step->kind == LOOP_STEP)
+            turns = larger(turns, step->stops ? smaller(words[step->word], USUAL_TURNS) : words[step->word]);
     /* A few members with long loops gain more by threads than by width. */
     const int64_t share = round_up(divide_up(words[COUNT_WORD], thread_limit(ctx)), PACK_GRAIN);
     const job j = {words[COUNT_WORD], smaller(share, code->pack_width),

@@ -169,13 +169,15 @@ void write_cell(FILE *out, const cells *c, int id) {
     }
 }
 
-static void keep_frequent_functions_apart(FILE *out, const cells *c) {
+/* expf has no branch, and is no longer than its call. */
+static void keep_frequent_functions_apart(FILE *out, const cells *c, bool is_hot) {
     enum { MOST_IN_LINE = 12 };
     for (record *const *r = c->records; r < c->records + c->record_count; r++) {
         int calls = 0;
         for (const cell *x = c->all; x < c->all + c->count; x++)
             calls += x->op == CELL_CALL && x->last_use != UNUSED_CELL && x->record == *r;
         if ((*r)->op != OP_MAP || is_complex((*r)->dtype) || calls <= MOST_IN_LINE) continue;
+        if (is_hot && (*r)->dtype == REAMS_FLOAT32 && (*r)->parameter.map.function == MAP_EXP) continue;
         const function_name own = name_in_c(*r);
         const char *type = type_text((*r)->dtype), *name = own.text,
                    *second = (*r)->operand[2].data ? ", b" : "";
@@ -185,7 +187,7 @@ static void keep_frequent_functions_apart(FILE *out, const cells *c) {
     }
 }
 
-void write_includes(FILE *out, const cells *c) {
+void write_includes(FILE *out, const cells *c, bool is_hot) {
     bool has_factors = false, has_steps = false, has_functions = false, has_crews = false;
     for (const cell *x = c->all; x < c->all + c->count; x++) {
         if (x->op != CELL_CALL || x->last_use == UNUSED_CELL) continue;
@@ -200,5 +202,5 @@ void write_includes(FILE *out, const cells *c) {
     if (has_steps) fputs("#include \"kernels/fused/local_steps.h\"\n", out);
     if (has_functions) fputs("#include \"kernels/fused/local_functions.h\"\n", out);
     fputs("#include \"kernels/fused/cell_functions.h\"\n", out);
-    keep_frequent_functions_apart(out, c);
+    keep_frequent_functions_apart(out, c, is_hot);
 }

@@ -9,5 +9,5 @@ void write_cell_name(FILE *out, const cells *c, int id);
 /* Declares and works out a cell that has a value, or a call with its results. */
 void write_cell(FILE *out, const cells *c, int id);
 
-/* The headers that the calls need. */
-void write_includes(FILE *out, const cells *c);
+/* The headers that the calls need. `is_hot`: the kernel's time goes on instructions. */
+void write_includes(FILE *out, const cells *c, bool is_hot);

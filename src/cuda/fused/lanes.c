@@ -3,6 +3,7 @@
 #include "core/work/op_facts.h"
 #include "cuda/direct/sizes.h"
 #include "cuda/fused/cell_text.h"
+#include "routine/streaming.h"
 #include "routine/unroll.h"
 
 #include <stdlib.h>
@@ -190,11 +191,19 @@ static void write_body(const writer *w) {
         case CELL_LOOP:
             fprintf(w->out, "ROLLED for (index64 turn = 0; turn < words[%d]; turn++) {\n", x->detail),
                 start = id;
+            if (x->count) fprintf(w->out, "if (!v%d) break;\n", operand_of(c, x, 0));
             if (w->shared_cells > HELD_CELLS) fputs("forget_reads();\n", w->out);
             break;
         default: write_cell(w->out, c, id);
         }
     }
+}
+
+/* Unless it is told otherwise, the compiler spreads an iteration over every register that a thread may have.
+ */
+static int resident_blocks(const routine *r, int registers) {
+    enum { IN_PROCESSOR = 64 << 10, SPARE = 48 };
+    return iterates(r) ? (int)larger(IN_PROCESSOR / BLOCK / (registers + SPARE), 1) : 1;
 }
 
 static reams_status write_if_fit(writer *w, fitness least) {
@@ -205,11 +214,11 @@ static reams_status write_if_fit(writer *w, fitness least) {
                                               : LONE_REGISTERS))
         return fail(REAMS_ERROR_UNAVAILABLE, "a member would need %d registers", registers);
     find_shared_ports(w);
-    write_includes(w->out, w->cells);
+    write_includes(w->out, w->cells, iterates(w->routine));
     fprintf(w->out,
             "#include \"kernels/fused/lane_ports.h\"\n\n"
-            "enum { BLOCK = %d, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1, AXES = %d };\n\n",
-            BLOCK, w->routine->batch_axes);
+            "enum { BLOCK = %d, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = %d, AXES = %d };\n\n",
+            BLOCK, resident_blocks(w->routine, registers), w->routine->batch_axes);
     write_block_memory(w);
     fputs("FN void run_block(const index64 *words, index64 block, block_memory *memory) {\n", w->out);
     write_sharing(w);
@@ -232,6 +241,7 @@ reams_status write_lane_kernel(const routine *r, fitness least, int shared_limit
     cells c;
     writer w = {r, &c, out, host_zeros(r->port_count)};
     reams_status status = unroll_routine(r, MOST_OPERANDS, &c);
+    if (status == REAMS_OK && iterates(r)) status = stream_long_sums(&c);
     if (status == REAMS_OK) status = w.is_shared ? write_if_fit(&w, least) : REAMS_ERROR_MEMORY;
     release_cells(&c), free(w.is_shared);
     text->base = (translation){"lane", "with a member in each thread", WARP, true}, text->kind = "lanes";

@@ -8,6 +8,7 @@
 #include "cuda/fused/team/jobs.h"
 #include "cuda/fused/team/pass_text.h"
 #include "cuda/fused/team/ports.h"
+#include "cuda/fused/team/text.h"
 
 #include <stdlib.h>
 
@@ -109,6 +110,9 @@ static reams_status write_step(FILE *out, const team_plan *p, const job *j) {
     case LOOP_STEP:
         TRY(write_held(out, p, j, TAKE_HELD));
         fprintf(out, "ROLLED for (index64 turn = 0; turn < words[%d]; turn++) {\n", j->step->word);
+        if (j->step->stops)
+            fputs("if (!warp_ballot(*", out), write_place(out, p, j->step->buffer, REAMS_INT32, 0),
+                fputs(")) break;\n", out);
         return REAMS_OK;
     case END_STEP: return fputs("}\n", out), write_held(out, p, j, PUT_HELD);
     case CARRY_STEP: return REAMS_OK;

@@ -5,6 +5,7 @@
 #include "core/views.h"
 #include "core/work/tape.h"
 #include "graph/elements.h"
+#include "ops/calls/failure.h"
 
 typedef struct loop {
     const reams_context *ctx;
@@ -59,12 +60,28 @@ static reams_status take_step(const plan_run *r, const plan *step, loop *l, int6
     return check_cancelled(l->ctx);
 }
 
+/* It waits for the GPU. To look for a member that goes on is to look for a status that is not zero. */
+static reams_status find_end(const loop *l, bool *has_ended) {
+    failed_member found = {0};
+    TRY(find_first_failure(l->ctx, l->inputs[0], true, &found));
+    *has_ended = found.info == INFO_FINE;
+    return REAMS_OK;
+}
+
 /* A tape learns all from the first step. */
 static reams_status take_steps(const plan_run *r, const plan *step, loop *l) {
     const tape *t = l->ctx->tape;
     int64_t *launches = t ? r->launches : NULL;
     const int64_t length = l->scan->length, before = launches ? *launches + t->count : 0;
-    for (int64_t turn = 0; turn < (t ? smaller(length, 1) : length); turn++) TRY(take_step(r, step, l, turn));
+    bool has_ended = false;
+    if (l->scan->stops && !r->launches && is_capturing(l->ctx))
+        return refuse(
+            "a loop that is too large for one kernel waits for the GPU to see whether it has ended, and "
+            "cannot be captured in a CUDA graph");
+    for (int64_t turn = 0; turn < (t ? smaller(length, 1) : length) && !has_ended; turn++) {
+        TRY(take_step(r, step, l, turn));
+        if (l->scan->stops) TRY(find_end(l, &has_ended));
+    }
     if (launches && length) *launches += (length - 1) * (*launches + t->count - before);
     for (int k = 0; k < l->scan->carries; k++)
         if (l->results[k]) TRY(copy_view(l->ctx, l->inputs[k], l->results[k]));

@@ -52,6 +52,7 @@ OPERATION(full) = {
                    IMAGINARY_PART(fill_options, value, "its imaginary part")},
     .check = check_full,
     .run = run_full,
+    .is_literal = true,
     .is_unlisted = true,
 };
 
@@ -63,6 +64,7 @@ OPERATION(eye) = {
     .parameters = {FORM_PARAMETERS},
     .check = check_eye,
     .run = run_eye,
+    .is_literal = true,
     .is_unlisted = true,
 };
 
@@ -169,6 +171,7 @@ OPERATION(arange) = {
                    NUMBER(arange_options, step, "from each to the next", 1)},
     .check = check_arange,
     .run = run_arange,
+    .is_literal = true,
     .is_unlisted = true,
 };
 

@@ -9,7 +9,7 @@
 
 /* ---- Operations that steer derivatives ---- */
 
-static reams_status view_unchanged(const void *options, view *v) {
+reams_status view_unchanged(const void *options, view *v) {
     (void)options, (void)v;
     return REAMS_OK;
 }
@@ -344,7 +344,10 @@ void sweep_back(graph *g, const node *before, const function *f, slot *inputs, c
     if (!start_sweep(&s, g, g, before ? before->next : g->first, f, inputs)) return;
     for (int k = 0; k < f->output_count; k++) accumulate(&s, f->outputs[k], outputs[k].bar, outputs[k].reach);
     for (const node *y = s.last; y && y != before && g->status == REAMS_OK; y = y->previous)
-        if (is_reached(&s, y)) (scan_of(y) ? pass_scan : pass_node)(&s, y);
+        if (is_reached(&s, y) && (y->body || (scan_of(y) && scan_of(y)->stops)))
+            fail_graph(g, refuse("%s has no derivative", y->op->about.name));
+        else if (is_reached(&s, y))
+            (scan_of(y) ? pass_scan : pass_node)(&s, y);
     for (int k = 0; k < f->input_count; k++)
         if (is_inside(&s, f->inputs[k])) inputs[k] = *slot_of(&s, f->inputs[k]);
     free(s.of_results);

@@ -23,6 +23,9 @@ value *stop_gradient(graph *g, value *a);
 
 /* ---- For rules ---- */
 
+/* The view of an operation that only steers derivatives. */
+reams_status view_unchanged(const void *options, view *v);
+
 /* The rule of whatever only copies, broadcasts or converts its input. */
 void pass_backward(graph *g, const node *y, value *const *bar, value **out);
 

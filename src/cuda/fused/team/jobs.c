@@ -129,7 +129,8 @@ static reams_status add_call(team_plan *p, job *j) {
 
 static reams_status add_plain_step(team_plan *p, job *j) {
     j->kind = STEP_JOB, j->operand[0].buffer = j->step->buffer;
-    j->writes = is_step(j, LOAD_STEP), j->reads = is_step(j, STORE_STEP) || is_step(j, CARRY_STEP);
+    j->writes = is_step(j, LOAD_STEP),
+    j->reads = is_step(j, STORE_STEP) || is_step(j, CARRY_STEP) || j->step->stops;
     return add_to_pass(p, j);
 }
 
