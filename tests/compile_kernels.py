@@ -2,7 +2,8 @@
 
 The H100 gets each variant of each family in the greatest type and size that was seen. Each other card gets
 a variant of every family, in the least. It also sees that the team functions keep to their registers when
-they share a kernel, and that the kernels of bench/fused.py do, but for the gradients of 16 and 32 states.
+they share a kernel, and that the kernels of bench/fused.py and of the spots in bench/fits.py do, but for
+the gradients of 16 and 32 states.
 
 With --all, those count too, and every kernel is compiled for every card, with every optimisation.
 """
@@ -67,15 +68,17 @@ def composed_teams():
 
 
 PREPARE_BENCHMARK = """
-import sys, reams, fused_cases
-for case in fused_cases.all_cases():
-    if case.name in ("kalman-16-gradient", "kalman-32-gradient") and "--all" not in sys.argv:
+import sys, reams, fits, fused_cases
+programs = {case.name: (case.fused(), case.inputs(70)) for case in fused_cases.all_cases()}
+programs["spots"] = reams.fuse(fits.SPOTS.fit), [fits.SPOTS.data(70)]
+for name, (function, inputs) in programs.items():
+    if name in ("kalman-16-gradient", "kalman-32-gradient") and "--all" not in sys.argv:
         continue
     seen = set(reams.events("cuda"))
-    case.fused().trace(*(reams.Tensor(a, "cuda") for a in case.inputs(70))).prepare(return_info=True)
+    function.trace(*(reams.Tensor(a, "cuda") for a in inputs)).prepare(return_info=True)
     for event in set(reams.events("cuda")) - seen:
         if "reams_fused" in event.name:
-            print(case.name, event.name.split()[-1])
+            print(name, event.name.split()[-1])
 """
 
 

@@ -1,0 +1,4 @@
+#pragma once
+#include "extension.h"
+
+extern PyMethodDef fit_functions[];
