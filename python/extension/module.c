@@ -1,6 +1,7 @@
 #include "call.h"
 #include "common_call.h"
 #include "context.h"
+#include "fit.h"
 #include "graph.h"
 #include "handle.h"
 #include "latest_context.h"
@@ -81,6 +82,7 @@ static bool add_members(PyObject *module) {
                                    program_functions,
                                    tree_functions,
                                    xla_functions,
+                                   fit_functions,
                                    NULL};
     for (PyMethodDef *const *group = groups; *group; group++)
         if (PyModule_AddFunctions(module, *group)) return false;

@@ -11,7 +11,7 @@ reams.torch and reams.jax have the functions with those frameworks' signatures, 
 
 import importlib as _importlib
 
-from . import _installation, linalg, sparse
+from . import _installation, linalg, optimize, sparse
 from ._contexts import Event, Library, events, libraries, set_num_threads, set_provider, synchronize
 from ._core import LinAlgError, last_provider
 from ._core import version as __version__
@@ -137,6 +137,7 @@ __all__ = [
     "matrix_rank",
     "multiply",
     "nearest_rotation",
+    "optimize",
     "pinv",
     "pivoted_cholesky",
     "polar",

@@ -224,6 +224,7 @@ static value **batch_procedure(const batching *b, const procedure *p, value *con
 
 function copy_batched(graph *g, const procedure *p, const int32_t *is_batched, int64_t extent) {
     const batching b = {g, extent};
+    p = without_macros(g, p);
     const function *f = &p->function;
     value **inputs = NEW_IN(g, value *, f->input_count);
     for (int k = 0; inputs && k < f->input_count; k++) {

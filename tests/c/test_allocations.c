@@ -4,6 +4,7 @@
 #include "sample_call.h"
 
 #include <errno.h>
+#include <reams/fit.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,17 +221,39 @@ static reams_status differentiate_a_scan(reams_graph *g, reams_program **program
                : status;
 }
 
-static reams_status pass_a_program_along(const reams_context *ctx, const void *unused,
+/* Two parameters for each number y, from the residuals x - y. */
+static reams_status fit_to_numbers(reams_graph *g, reams_program **program) {
+    reams_value *y = NULL, *column = NULL;
+    reams_fit fit = {sizeof fit};
+    reams_fit_result found;
+    reams_status status = reams_graph_input(g, REAMS_FLOAT64, SHAPE(3), &y);
+    if (status == REAMS_OK) status = reams_graph_input(g, REAMS_FLOAT64, SHAPE(3, 2), &fit.parameters);
+    if (status == REAMS_OK) status = reams_graph_constant(g, REAMS_FLOAT64, 0, &fit.start);
+    if (status == REAMS_OK)
+        status = reams_graph_apply(g, &(reams_node){"insert_axis", {y}, {{"axis", NULL, 1}}}, &column, NULL);
+    if (status == REAMS_OK)
+        status =
+            reams_graph_apply(g, &(reams_node){"subtract", {fit.parameters, column}}, &fit.residuals, NULL);
+    if (status == REAMS_OK) status = reams_graph_fit(g, &fit, &found, NULL);
+    return status == REAMS_OK
+               ? reams_program_new(g, &(reams_subgraph){1, &y, 1, &found.x}, REAMS_FUSED, program)
+               : status;
+}
+
+typedef struct recipe {
+    reams_status (*make)(reams_graph *g, reams_program **program);
+} recipe;
+
+static reams_status pass_a_program_along(const reams_context *ctx, const void *given,
                                          reams_tensor **results) {
-    (void)unused;
-    static char bytes[1 << 16];
+    static char bytes[1 << 17];
     double numbers[] = {1, -1};
     int64_t length = 0;
     reams_graph *g = NULL;
     reams_program *whole = NULL, *part = NULL, *loaded = NULL;
     reams_tensor *x = NULL;
     reams_status status = reams_graph_new(&g);
-    if (status == REAMS_OK) status = differentiate_a_scan(g, &whole);
+    if (status == REAMS_OK) status = ((const recipe *)given)->make(g, &whole);
     if (status == REAMS_OK) status = reams_program_resize(whole, 0, 0, 2, &part);
     if (status == REAMS_OK) status = reams_program_save(part, bytes, sizeof bytes, &length);
     if (status == REAMS_OK) status = reams_program_load(bytes, length, &loaded);
@@ -250,6 +273,9 @@ void run_tests(reams_context *ctx) {
     fail_each_allocation(ctx, solve_from_a_file, path);
     fail_each_allocation(ctx, pass_a_tensor_along, path);
     unlink(path);
-    if (!strcmp(device_name, "cpu")) fail_each_allocation(ctx, pass_a_program_along, NULL);
+    if (!strcmp(device_name, "cpu")) {
+        fail_each_allocation(ctx, pass_a_program_along, &(recipe){differentiate_a_scan});
+        fail_each_allocation(ctx, pass_a_program_along, &(recipe){fit_to_numbers});
+    }
     try_operations(ctx);
 }

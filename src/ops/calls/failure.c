@@ -18,6 +18,9 @@ reams_status describe_failure(const operation *op, const reams_form *batch, fail
     shape_string place = tuple_text(batch->ndim, index);
     const char *matrix = batch->ndim ? "the matrix at batch index " : "the matrix",
                *at = batch->ndim ? place.text : "";
+    if (op->explain)
+        return fail(REAMS_ERROR_NUMERICAL, "the %s%s%s %s", op->about.name,
+                    batch->ndim ? " at batch index " : "", at, op->explain(info));
     if (info == INFO_OVERFLOW)
         return fail(REAMS_ERROR_NUMERICAL, "%s%s has a result that overflows", matrix, at);
     if (info < 0) return fail(REAMS_ERROR_NUMERICAL, "%s%s holds NaN or infinity", matrix, at);
