@@ -1,4 +1,5 @@
 /* The lane kernels for one type and instruction set. The build defines DTYPE, LANE_BYTES and PLANNER. */
+#include "cpu/lookahead.h"
 #include "cpu/runtime/job.h"
 #include "kernels/lane/lane_operations.h"
 
@@ -37,11 +38,20 @@ static __attribute__((noinline)) bool run_order_4(const lane_group *g, lane_shap
     return run_square(g->r->op, g, shape, 4, work);
 }
 
+static void fetch_group(const record *r, int64_t first) {
+    EACH(k, 2) {
+        if (r->scratch || r->written >> k & 1) continue;
+        lookahead input = look_ahead(r, k, COMPONENTS * NUMBER_BYTES, first, LANES, 1);
+        fetch_share(&input);
+    }
+}
+
 static void run_groups(const record *r, int64_t first, int64_t end, void *scratch) {
     lane_shape shape = shape_of(r);
     scalar *restrict work = (scalar *)scratch + side_of(shape) * side_of(shape);
     for (; first < end; first += LANES) {
         lane_group group = {r, first, (int)LESSER(end - first, LANES), scratch};
+        fetch_group(r, first + LANES);
         bool done = shape.rows == 3 ? run_order_3(&group, shape, work)
                                     : shape.rows == 4 && run_order_4(&group, shape, work);
         if (!done) run_lanes(r->op, &group, shape, work);

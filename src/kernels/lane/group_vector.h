@@ -2,6 +2,7 @@
 #pragma once
 #include "kernels/addressing.h"
 #include "kernels/lane/operand_rows.h"
+#include "kernels/lane/part_vector.h"
 #include "kernels/lane/transpose.h"
 
 typedef struct lane_group {
@@ -11,36 +12,38 @@ typedef struct lane_group {
     real *spare; /* room for one matrix */
 } lane_group;
 
-/* Moves `size` consecutive numbers of every member, a square at a time; the last square overlaps its
- * neighbour. With size < LANES this spills past each member, which the caller must allow. */
-static void gather_run(number *const *member, index64 start, int size, real *to) {
-    for (int next = 0; next < size; next += LANES) {
-        int at = GREATER(LESSER(next, size - LANES), 0);
-        real square[LANES];
-        IN_REGISTERS for (int lane = 0; lane < LANES; lane++) {
-            __builtin_prefetch(member[lane] + start + at + (index64)LANES * size);
-            memcpy(&square[lane], member[lane] + start + at, sizeof(real));
-        }
-        transpose_square(square);
-        IN_REGISTERS for (int i = 0; i < LANES; i++) if (i < size) to[at + i] = square[i];
+/* These move `size` consecutive numbers of each member, which is at most LANES. */
+FN void gather_square(number *const *member, index64 start, int size, real *to) {
+    real square[LANES];
+    IN_REGISTERS for (int lane = 0; lane < LANES; lane++) square[lane] =
+        load_part(member[lane] + start, size);
+    transpose_square(square);
+    IN_REGISTERS for (int i = 0; i < LANES; i++) if (i < size) to[i] = square[i];
+}
+
+FN void scatter_square(number *const *member, int count, index64 start, int size, const real *from) {
+    real square[LANES];
+    IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = from[LESSER(i, size - 1)];
+    transpose_square(square);
+    IN_REGISTERS for (int lane = 0; lane < LANES; lane++) {
+        if (lane < count) store_part(member[lane] + start, size, square[lane]);
     }
 }
 
-static void scatter_run(number *const *member, index64 start, int size, const real *from) {
-    for (int next = 0; next < size; next += LANES) {
-        int at = GREATER(LESSER(next, size - LANES), 0);
-        real square[LANES];
-        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = from[at + LESSER(i, size - 1)];
-        transpose_square(square);
-        if (size >= LANES) {
-            IN_REGISTERS for (int lane = 0; lane < LANES; lane++)
-                memcpy(member[lane] + start + at, &square[lane], sizeof(real));
-        } else { /* each member's spill is overwritten by the next, and the last one's is cut off */
-            number packed[LANES * (LANES + 1)];
-            IN_REGISTERS for (int lane = 0; lane < LANES; lane++)
-                memcpy(packed + lane * size, &square[lane], sizeof(real));
-            memcpy(member[0], packed, (size_t)size * sizeof(real));
-        }
+/* These move any number, a square at a time. The last square overlaps its neighbour. */
+static void gather_run(number *const *member, index64 start, int size, real *to) {
+    if (size < LANES) gather_square(member, start, size, to);
+    for (int next = 0; size >= LANES && next < size; next += LANES) {
+        const int at = LESSER(next, size - LANES);
+        gather_square(member, start + at, LANES, to + at);
+    }
+}
+
+static void scatter_run(number *const *member, int count, index64 start, int size, const real *from) {
+    if (size < LANES) scatter_square(member, count, start, size, from);
+    for (int next = 0; size >= LANES && next < size; next += LANES) {
+        const int at = LESSER(next, size - LANES);
+        scatter_square(member, count, start + at, LANES, from + at);
     }
 }
 
@@ -106,13 +109,12 @@ static void lane_load(const lane_group *g, int operand, int rows, int cols, int 
     }
     number *member[LANES];
     find_members(g, s, components, member);
-    bool may_spill = is_gapless(g, s, rows * cols) && g->first + 2 * (index64)LANES <= g->r->count;
-    if (is_dense(s, rows, cols, false) && (size >= LANES || may_spill)) {
+    if (is_dense(s, rows, cols, false)) {
         gather_run(member, 0, size, to);
-    } else if (is_dense(s, rows, cols, true) && (size >= LANES || may_spill)) {
+    } else if (is_dense(s, rows, cols, true)) {
         gather_run(member, 0, size, g->spare);
         transpose_into(cols, rows, components, g->spare, to);
-    } else if (s->col_stride == 1 && cols * components >= LANES) {
+    } else if (s->col_stride == 1) {
         EACH(i, rows)
             gather_run(member, i * s->row_stride * components, cols * components, to + i * cols * components);
     } else {
@@ -137,12 +139,8 @@ static void lane_store(const lane_group *g, int operand, int rows, int cols, int
         transpose_into(rows, cols, components, from, g->spare);
         from = g->spare;
     }
-    if (g->count == LANES && is_dense(s, rows, cols, by_columns) &&
-        (size >= LANES || is_gapless(g, s, rows * cols)))
-        scatter_run(member, 0, size, from);
-    else if (by_columns)
-        move_numbers(&(stack){.row_stride = rows, .col_stride = 1}, member, g->count, cols, rows, components,
-                     (real *)from, true);
+    if (is_dense(s, rows, cols, by_columns))
+        scatter_run(member, g->count, 0, size, from);
     else
         move_numbers(s, member, g->count, rows, cols, components, (real *)from, true);
 }

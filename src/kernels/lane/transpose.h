@@ -2,30 +2,48 @@
 #pragma once
 #include "math/scalar/real.h"
 
-#if LANES == 2
-#define ZIP_LOW 0, 2
-#define ZIP_HIGH 1, 3
-#elif LANES == 4
-#define ZIP_LOW 0, 4, 1, 5
-#define ZIP_HIGH 2, 6, 3, 7
-#elif LANES == 8
-#define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
-#define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
-#else
-#define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
-#define ZIP_HIGH 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
-#endif
-
 #define IN_REGISTERS _Pragma("GCC unroll 16")
 
-/* log2(LANES) perfect shuffles transpose a square of numbers. */
+/* Processors shuffle cheaply within blocks of 16 bytes, or by whole blocks. So numbers are zipped within
+ * their blocks, and then the blocks are unzipped. */
+#define BLOCK_LANES (16 / NUMBER_BYTES)
+#if NUMBER_BYTES == 4
+#define ZIP_BLOCK(block, half)                                                                               \
+    4 * block + 2 * half, 4 * block + 2 * half + LANES, 4 * block + 2 * half + 1,                            \
+        4 * block + 2 * half + 1 + LANES
+#define WHOLE_BLOCK(block) 4 * (block), 4 * (block) + 1, 4 * (block) + 2, 4 * (block) + 3
+#else
+#define ZIP_BLOCK(block, half) 2 * block + half, 2 * block + half + LANES
+#define WHOLE_BLOCK(block) 2 * (block), 2 * (block) + 1
+#endif
+
+#if LANE_BYTES == 16
+#define ZIP(half) ZIP_BLOCK(0, half)
+#define UNZIP(odd) WHOLE_BLOCK(odd)
+#elif LANE_BYTES == 32
+#define ZIP(half) ZIP_BLOCK(0, half), ZIP_BLOCK(1, half)
+#define UNZIP(odd) WHOLE_BLOCK(odd), WHOLE_BLOCK(2 + odd)
+#else
+#define ZIP(half) ZIP_BLOCK(0, half), ZIP_BLOCK(1, half), ZIP_BLOCK(2, half), ZIP_BLOCK(3, half)
+#define UNZIP(odd) WHOLE_BLOCK(odd), WHOLE_BLOCK(2 + odd), WHOLE_BLOCK(4 + odd), WHOLE_BLOCK(6 + odd)
+#endif
+
 FN void transpose_square(real *square) {
-    IN_REGISTERS for (int span = 1; span < LANES; span *= 2) {
-        real zipped[LANES];
-        IN_REGISTERS for (int i = 0; i < LANES / 2; i++) {
-            zipped[2 * i] = __builtin_shufflevector(square[i], square[i + LANES / 2], ZIP_LOW);
-            zipped[2 * i + 1] = __builtin_shufflevector(square[i], square[i + LANES / 2], ZIP_HIGH);
+    real moved[LANES];
+    IN_REGISTERS for (int span = 1; span < BLOCK_LANES; span *= 2) {
+        IN_REGISTERS for (int i = 0; i < LANES; i += 2) {
+            const real *pair = square + i - i % BLOCK_LANES / 2;
+            moved[i] = __builtin_shufflevector(pair[0], pair[BLOCK_LANES / 2], ZIP(0));
+            moved[i + 1] = __builtin_shufflevector(pair[0], pair[BLOCK_LANES / 2], ZIP(1));
         }
-        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = zipped[i];
+        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = moved[i];
+    }
+    IN_REGISTERS for (int span = BLOCK_LANES; span < LANES; span *= 2) {
+        IN_REGISTERS for (int i = 0; i < LANES / 2; i++) {
+            const real *pair = square + 2 * i - i % BLOCK_LANES;
+            moved[i] = __builtin_shufflevector(pair[0], pair[BLOCK_LANES], UNZIP(0));
+            moved[i + LANES / 2] = __builtin_shufflevector(pair[0], pair[BLOCK_LANES], UNZIP(1));
+        }
+        IN_REGISTERS for (int i = 0; i < LANES; i++) square[i] = moved[i];
     }
 }

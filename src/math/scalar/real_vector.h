@@ -9,23 +9,32 @@
 FN real_bits to_bits(real x) { return (real_bits)x; }
 FN real from_bits(real_bits bits) { return (real)bits; }
 FN real magnitude(real x) { return (real)((real_bits)x & MAGNITUDE_BITS); }
+
+#if LANE_BYTES == 64 && NUMBER_BYTES == 4
+#define INSTRUCTION(name) _mm512_##name##_ps
+#elif LANE_BYTES == 64
+#define INSTRUCTION(name) _mm512_##name##_pd
+#elif LANE_BYTES == 32 && NUMBER_BYTES == 4
+#define INSTRUCTION(name) _mm256_##name##_ps
+#elif LANE_BYTES == 32
+#define INSTRUCTION(name) _mm256_##name##_pd
+#endif
+
+/* Either way, the first two give b where either is NaN. */
+#ifdef INSTRUCTION
+FN real greater(real a, real b) { return INSTRUCTION(max)(a, b); }
+FN real lesser(real a, real b) { return INSTRUCTION(min)(a, b); }
+FN real root(real x) { return INSTRUCTION(sqrt)(x); }
+#undef INSTRUCTION
+#else
 FN real greater(real a, real b) { return choose_real(a > b, a, b); }
 FN real lesser(real a, real b) { return choose_real(a < b, a, b); }
 
 FN real root(real x) {
-#if LANE_BYTES == 64 && NUMBER_BYTES == 4
-    return _mm512_sqrt_ps(x);
-#elif LANE_BYTES == 64
-    return _mm512_sqrt_pd(x);
-#elif LANE_BYTES == 32 && NUMBER_BYTES == 4
-    return _mm256_sqrt_ps(x);
-#elif LANE_BYTES == 32
-    return _mm256_sqrt_pd(x);
-#else
     EACH(lane, LANES) x[lane] = (number)sqrt((double)x[lane]);
     return x;
-#endif
 }
+#endif
 
 FN real from_whole(real_bits k) { return __builtin_convertvector(k, real); }
 FN real_bits to_whole(real x) { return __builtin_convertvector(x, real_bits); }
