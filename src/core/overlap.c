@@ -13,7 +13,14 @@ static range range_of(const view *v) {
                    (uintptr_t)(view_data(v) + (greatest + 1) * bytes)};
 }
 
+/* This spares most calls the walk over their strides. */
+static bool lie_apart(const storage *a, const storage *b) {
+    const uintptr_t x = (uintptr_t)a->data, y = (uintptr_t)b->data;
+    return a->bytes > 0 && b->bytes > 0 && (x + (uintptr_t)a->bytes <= y || y + (uintptr_t)b->bytes <= x);
+}
+
 bool may_overlap(const view *a, const view *b) {
+    if (lie_apart(a->storage, b->storage)) return false;
     if (a->storage->device != b->storage->device || !form_size(&a->form) || !form_size(&b->form))
         return false;
     range x = range_of(a), y = range_of(b);

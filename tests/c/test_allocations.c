@@ -131,6 +131,23 @@ static void a_prepared_net_allocates_nothing(const reams_context *ctx, const sam
     drop_results(expected), drop_results(results);
 }
 
+static void a_small_call_with_its_outputs_allocates_nothing(const reams_context *ctx) {
+    static const char *const names[] = {"solve", "inv",  "det", "lu_factor", "cholesky",
+                                        "qr",    "eigh", "eig", "svd",       "matmul"};
+    for (size_t k = 0; k < sizeof names / sizeof *names; k++)
+        for (reams_dtype dtype = REAMS_FLOAT32; dtype <= REAMS_FLOAT64; dtype++) {
+            sample_call call;
+            reams_tensor *results[MOST_RESULTS] = {0};
+            CHECK(make_sample_call(ctx, reams_find_operation(names[k]), dtype, 1, 6, 6, &call));
+            make_sample_results(ctx, &call, results);
+            until_failure = 1;
+            OK(run_sample_call(ctx, &call, false, results));
+            CHECK(until_failure == 1);
+            until_failure = 0;
+            drop_results(results), drop_sample_call(&call);
+        }
+}
+
 /* Our kernels, a vendor's routines, and the composites for tall and wide matrices. */
 static void try_operations(const reams_context *plain) {
     bool on_cpu = !strcmp(device_name, "cpu");
@@ -276,6 +293,7 @@ void run_tests(reams_context *ctx) {
     if (!strcmp(device_name, "cpu")) {
         fail_each_allocation(ctx, pass_a_program_along, &(recipe){differentiate_a_scan});
         fail_each_allocation(ctx, pass_a_program_along, &(recipe){fit_to_numbers});
+        a_small_call_with_its_outputs_allocates_nothing(ctx);
     }
     try_operations(ctx);
 }

@@ -189,7 +189,8 @@ static void take_back(void *user, void *data, int64_t bytes, void *stream) {
 
 static void the_callers_allocator_gets_everything_back(const reams_context *ctx) {
     reams_tensor *a = two_by_two(ctx);
-    for (int limit = 0; limit <= 3; limit++) { /* values, vectors and a status */
+    const int needed = strcmp(device_name, "cpu") ? 3 : 2; /* values, vectors, and on a GPU a status */
+    for (int limit = 0; limit <= needed; limit++) {
         lender l = {ctx, .limit = limit};
         reams_context *own = NULL;
         reams_tensor *w = NULL, *v = NULL;
@@ -197,8 +198,8 @@ static void the_callers_allocator_gets_everything_back(const reams_context *ctx)
             ctx, &(reams_context_options){sizeof(reams_context_options), .allocator = {lend, take_back, &l}},
             &own));
         reams_status status = reams_eigh(own, a, REAMS_LOWER, &w, &v, NULL);
-        CHECK(limit < 3 ? fails_with(status, "allocator refused") && !w && !v
-                        : reams_data(w) == reams_data(l.loans[0]));
+        CHECK(limit < needed ? fails_with(status, "allocator refused") && !w && !v
+                             : reams_data(w) == reams_data(l.loans[0]));
         reams_close(own);
         drop(&w), drop(&v);
         for (int i = 0; i < l.made; i++) CHECK(!l.loans[i]);

@@ -29,7 +29,8 @@ typedef struct eig_space {
 static eig_space eig_space_in(arena *memory, const record *r) {
     int64_t n = r->operand[EIG_MATRIX].rows;
     size_t element = has_real_matrix(r) ? sizeof(real) : sizeof(scalar);
-    eig_space s = {(int)n, (int)(130 * n + 8320)}; /* room for blocked reflections and substitution */
+    /* With room for blocked substitution, and for the blocked reflections that a large matrix gets. */
+    eig_space s = {(int)n, (int)(130 * n + (n > 16 ? 8320 : 0))};
     s.a = take(memory, n * n, element), s.v = take(memory, r->operand[EIG_VECTORS].data ? n * n : 0, element);
     s.work = take(memory, s.work_size, element), s.parts = take(memory, 2 * n, sizeof *s.parts);
     s.w = take(memory, n, sizeof *s.w), s.x = take(memory, n, sizeof *s.x);

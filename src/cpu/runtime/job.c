@@ -8,7 +8,7 @@
 #include "cpu/runtime/openmp.h"
 #include "cpu/runtime/pool.h"
 
-enum { ALIGNMENT = 64, STACK_SCRATCH = 8192 };
+enum { ALIGNMENT = 64, STACK_SCRATCH = 16 << 10 };
 enum { TURNS = 16 };                    /* for each thread, to even out slower matrices and slower cores */
 static const double THREAD_WORTH = 2e4; /* nanoseconds of work that repay waking a thread */
 static const double PRODUCT_THREADS_WORTH = 2e5; /* ... and one product's, to repay BLAS's own threads */

@@ -62,8 +62,9 @@ static reams_status execute_and_close(const reams_context *ctx, void *argument) 
     const planned_call *p = argument;
     destination all[RESULTS] = {{0}};
     view targets[RESULTS];
+    small_scratch rooms[RESULTS];
     for (int i = 0; i < p->count; i++)
-        all[i] = p->plan[i], all[i].target = &targets[i], targets[i].storage = NULL;
+        all[i] = p->plan[i], all[i].target = &targets[i], all[i].room = &rooms[i], targets[i].storage = NULL;
     reams_status status = execute(ctx, p->call, all, p->count);
     for (int i = 0; i < p->count; i++)
         close_destination(ctx, &all[i], ctx->tape ? REAMS_ERROR_ARGUMENT : status);

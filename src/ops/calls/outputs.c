@@ -38,12 +38,23 @@ reams_status check_distinct(const destination *a, const destination *b) {
     return overlaps ? refuse("the outputs %s and %s overlap", a->name, b->name) : REAMS_OK;
 }
 
+static reams_status open_scratch(const reams_context *ctx, const destination *d) {
+    const int64_t bytes = form_size(d->form) * reams_dtype_size(d->form->dtype);
+    if (!d->room || !ctx->device->is_host || ctx->tape || bytes > (int64_t)sizeof d->room->bytes)
+        return view_new(ctx, d->form, SCRATCH, d->target);
+    d->room->storage =
+        (storage){.device = ctx->device, .data = d->room->bytes, .bytes = bytes, .wrapped = true};
+    d->target->storage = &d->room->storage, d->target->offset = 0;
+    copy_form(&d->target->form, d->form), row_major_strides(d->form, d->target->strides);
+    return REAMS_OK;
+}
+
 reams_status open_destination(const reams_context *ctx, destination *d) {
     switch (d->route) {
     case UNWANTED: return REAMS_OK;
-    case DIRECT: *d->target = (*d->handle)->view; return REAMS_OK;
+    case DIRECT: copy_layout(d->target, &(*d->handle)->view); return REAMS_OK;
     case INTERNAL:
-    case DETOUR: return view_new(ctx, d->form, SCRATCH, d->target);
+    case DETOUR: return open_scratch(ctx, d);
     case RESIZED: return view_new(ctx, d->form, LASTING, d->target);
     case FRESH: TRY(view_new(ctx, d->form, LASTING, d->target));
     }
@@ -60,6 +71,7 @@ reams_status deliver(const reams_context *ctx, const destination *d) {
 
 void close_destination(const reams_context *ctx, destination *d, reams_status status) {
     storage *own = d->target->storage;
+    if (d->room && own == &d->room->storage) return;
     if (d->route == INTERNAL || d->route == DETOUR) view_free_scratch(ctx, d->target);
     if (!own || (d->route != FRESH && d->route != RESIZED)) return;
     if (!own->users)

@@ -11,6 +11,12 @@ typedef enum delivery {
     DETOUR    /* to scratch and then to the given tensor, which overlaps an input */
 } delivery;
 
+/* Scratch on the stack, for a few statuses on the host. */
+typedef struct small_scratch {
+    storage storage;
+    _Alignas(16) char bytes[256];
+} small_scratch;
+
 typedef struct destination {
     const char *name;
     reams_tensor **handle;
@@ -18,6 +24,7 @@ typedef struct destination {
     view *target; /* what the operation writes */
     delivery route;
     reams_tensor *made;
+    small_scratch *room; /* may be NULL */
 } destination;
 
 /* Checks a given tensor and chooses between UNWANTED, FRESH, RESIZED and DIRECT. Changes nothing. */
