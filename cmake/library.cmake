@@ -6,6 +6,7 @@ target_compile_definitions(reams_settings INTERFACE BLAS_PREFIX="${REAMS_BLAS_PR
 target_compile_options(reams_settings INTERFACE -fopenmp-simd) # its pragmas for vectors, and no run time
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/cpu/quick/")
 list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|sparse/sweeps|sparse/blocks)\\.c$")
 list(FILTER sources EXCLUDE REGEX "/src/sparse/cholesky/numbers\\.c$")
 add_library(reams_objects OBJECT ${sources})
@@ -13,9 +14,9 @@ target_link_libraries(reams_objects PRIVATE reams_settings)
 target_compile_options(reams_objects PRIVATE -fno-semantic-interposition -fno-plt)
 set(objects $<TARGET_OBJECTS:reams_objects>)
 
-# Compiles a file once for each type from 0 to last_dtype, exporting <name>_<dtype>.
-function(compile_for_types name source last_dtype)
-  foreach(dtype RANGE ${last_dtype})
+# Compiles a file once for each type in `dtypes`, the last or "first;last", exporting <name>_<dtype>.
+function(compile_for_types name source dtypes)
+  foreach(dtype RANGE ${dtypes})
     add_library(${name}_${dtype} OBJECT src/cpu/${source})
     target_link_libraries(${name}_${dtype} PRIVATE reams_settings)
     target_compile_definitions(${name}_${dtype} PRIVATE DTYPE=${dtype} PLANNER=${name}_${dtype})
@@ -44,6 +45,16 @@ macro(compile_for_vectors name)
   compile_for_types(blocks_${name} sparse/blocks.c 1 ${unroll} ${ARGN})
 endmacro()
 
+# Those, and the quick kernels that rest on them.
+macro(compile_for_wide_vectors name)
+  compile_for_vectors(${name} ${ARGN})
+  compile_for_types(factors_${name} quick/factors.c 1 -DCAREFUL=${name} ${unroll} ${ARGN})
+  compile_for_types(products_${name} quick/products.c 1 ${unroll} ${ARGN})
+  compile_for_types(sums_${name} quick/reductions.c 1 ${ARGN})
+  compile_for_types(sums_${name} quick/reductions.c "4;5" ${ARGN})
+  compile_for_types(eig_${name} quick/eig.c "2;3" -Wno-unused-function ${ARGN})
+endmacro()
+
 compile_for_vectors(baseline -DLANE_BYTES=16)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Each of these habits of gcc's makes a small call a tenth slower: `rep stos` to clear a struct, and memcpy for a
@@ -51,8 +62,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(
     reams_objects PRIVATE "$<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall;-fno-tree-loop-distribute-patterns>")
   compile_for_types(libmvec libmvec.c 1 -mavx2)
-  compile_for_vectors(avx2 -DLANE_BYTES=32 -mavx2 -mfma)
-  compile_for_vectors(avx512 -DLANE_BYTES=64 -mavx512dq -mavx512vl -mavx512bw -mfma)
+  compile_for_wide_vectors(avx2 -DLANE_BYTES=32 -mavx2 -mfma)
+  compile_for_wide_vectors(avx512 -DLANE_BYTES=64 -mavx512dq -mavx512vl -mavx512bw -mfma)
 endif()
 
 include(cmake/cuda.cmake)

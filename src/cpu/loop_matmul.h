@@ -7,18 +7,22 @@
 
 enum { STRIP = 64, PARTIAL_SUMS = 8 };
 
-FN scalar dot(const scalar *x, index64 x_step, const scalar *y, index64 y_step, index64 count) {
+FN scalar conjugate_if(bool conjugates, scalar z) { return conjugates ? conjugate(z) : z; }
+
+FN scalar dot(const scalar *x, index64 x_step, const scalar *y, index64 y_step, index64 count,
+              bool conjugates) {
     scalar partial[PARTIAL_SUMS], sum = constant(0);
     index64 k = 0;
     if (x_step == 1 && y_step == 1 && count >= PARTIAL_SUMS) {
         EACH(t, PARTIAL_SUMS) partial[t] = constant(0);
         for (; k + PARTIAL_SUMS <= count; k += PARTIAL_SUMS) {
 #pragma omp simd
-            EACH(t, PARTIAL_SUMS) partial[t] = add_product(partial[t], x[k + t], y[k + t]);
+            EACH(t, PARTIAL_SUMS)
+                partial[t] = add_product(partial[t], conjugate_if(conjugates, x[k + t]), y[k + t]);
         }
         EACH(t, PARTIAL_SUMS) sum = add(sum, partial[t]);
     }
-    for (; k < count; k++) sum = add_product(sum, x[k * x_step], y[k * y_step]);
+    for (; k < count; k++) sum = add_product(sum, conjugate_if(conjugates, x[k * x_step]), y[k * y_step]);
     return sum;
 }
 
@@ -50,7 +54,8 @@ static void multiply_strips(const record *r, int64_t first, int64_t end, void *s
                 continue;
             }
             for (index64 j = 0; j < c.cols; j++)
-                store_product(w, dot(entry(a, i, 0), a.col_stride, entry(b, 0, j), b.row_stride, a.cols),
+                store_product(w,
+                              dot(entry(a, i, 0), a.col_stride, entry(b, 0, j), b.row_stride, a.cols, false),
                               entry(c, i, j));
         }
         top += STRIP;
@@ -66,8 +71,10 @@ static void multiply_dots(const record *r, int64_t first, int64_t end, void *scr
     for (int64_t member = first; member < end; member++) {
         index64 at[3];
         member_offsets(r, member, 3, at);
-        scalar sum = dot((const scalar *)a->data + at[LEFT], a->col_stride,
-                         (const scalar *)b->data + at[RIGHT], b->row_stride, a->cols);
+        const scalar *x = (const scalar *)a->data + at[LEFT], *y = (const scalar *)b->data + at[RIGHT];
+        const scalar sum = IS_COMPLEX && r->parameter.product.conjugates
+                               ? dot(x, a->col_stride, y, b->row_stride, a->cols, true)
+                               : dot(x, a->col_stride, y, b->row_stride, a->cols, false);
         store_product(w, sum, (scalar *)r->operand[PRODUCT].data + at[PRODUCT]);
     }
 }

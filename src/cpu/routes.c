@@ -15,6 +15,7 @@ typedef struct cpu_route {
     bool calls_blas;
     /* For lanes: the order up to which they beat LAPACK, with 16 lanes filled and with only one. */
     int lane_bytes, full, alone;
+    bool is_quick;                           /* one of cpu/quick, which the interpreter cannot call */
     sparse_runner *sweep[REAMS_FLOAT64 + 1]; /* in place of a planner */
 } cpu_route;
 
@@ -64,6 +65,8 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (side > LANES_LARGEST || !way->plan[r->dtype] || !is_supported(way->lane_bytes) || is_tall_svd(r))
         return UNFIT;
+    if (way->is_quick && r->op == OP_LU && r->operand[0].rows != r->operand[0].cols) return UNFIT;
+    if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
     int64_t filled = smaller(r->count, lane_count(way->lane_bytes, r));
     int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
@@ -77,6 +80,31 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
 
 static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     return (void)ctx, (void)r, is_supported(way->lane_bytes) ? BEST : UNFIT;
+}
+
+/* Products with the rows of b and c along the vectors, and dot products that fill some. Up to order 8 the
+ * lanes are better, but for the dense squares, which are compiled apart. */
+static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    (void)ctx;
+    const stack *a = &r->operand[0], *b = &r->operand[1], *c = &r->operand[2];
+    if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
+    if (is_dot_product(r)) return a->col_stride == 1 && b->row_stride == 1 && b->rows >= 8 ? BEST : UNFIT;
+    const int64_t side = larger(larger(c->rows, c->cols), b->rows);
+    if (side > way->full || c->cols < 3 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
+    if (is_complex(r->dtype)) return UNFIT;
+    if (side <= 8 ? !is_dense_square_product(r) : c->rows < 4) return UNFIT;
+    return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
+}
+
+/* A matrix of order 1 is its own eigenvalue, which LAPACK sees. */
+static fitness eig_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    const int64_t n = r->operand[0].rows;
+    return n > 1 && n <= way->full ? lanes_fit(ctx, way, r) : UNFIT;
+}
+
+static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    (void)ctx;
+    return is_supported(way->lane_bytes) && way->plan[r->dtype](r).run ? BEST : UNFIT;
 }
 
 static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
@@ -98,6 +126,7 @@ static bool is_slight(const record *r) {
 
 /* Unless a provider is preferred, such small products are spared even the planning. */
 static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    if (r->parameter.product.conjugates) return UNFIT;
     if (!is_slight(r) && !is_short_matrix_vector(r) && !is_tiny_product(r)) return lapack_fit(ctx, way, r);
     return ctx->provider && lapack_fit(ctx, way, r) ? ABLE : UNFIT;
 }
@@ -105,19 +134,25 @@ static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const re
 /* ---- The table ---- */
 
 /* The build compiles each kind of code once for each type, in the order of reams_dtype. */
-#define FLOATING(name) name##_0, name##_1, name##_2, name##_3
+#define REAL(name) name##_0, name##_1
+#define COMPLEX(name) name##_2, name##_3
+#define WHOLE(name) name##_4, name##_5
+#define FLOATING(name) REAL(name), COMPLEX(name)
 #define IN_LAPACK(name) lapack_0_##name, lapack_1_##name, lapack_2_##name, lapack_3_##name
 
-job_planner FLOATING(elements), elements_4, elements_5, FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
+job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews);
+job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
+    COMPLEX(eig_avx2), COMPLEX(eig_avx512);
+job_planner REAL(sums_avx2), WHOLE(sums_avx2), REAL(sums_avx512), WHOLE(sums_avx512);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
     blocks_avx512_1;
 
 #define ROUTE(...) &(const cpu_route){__VA_ARGS__}.base
-#define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), elements_4, elements_5})
+#define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), WHOLE(elements)})
 #define SWEEPS ROUTE({"baseline"}, .sweep = {sweeps_0, sweeps_1})
 #define CREWS ROUTE({"baseline"}, .plan = {IN_LAPACK(crews)})
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
@@ -127,39 +162,51 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 
 #define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
     ROUTE({#set, is_fused}, lanes_fit, {FLOATING(set)}, .lane_bytes = bytes, full, alone)
-#define BLOCKS_OF(set, bytes)                                                                                \
+#define BLOCKS_OF(set, bytes, ...)                                                                           \
     ROUTE({#set}, vectors_fit, {blocks_##set##_0, blocks_##set##_1}, .lane_bytes = bytes)
+#define QUICK_OF(set, bytes, is_fused, full, alone)                                                          \
+    ROUTE({#set, is_fused}, lanes_fit, {REAL(factors_##set)}, .lane_bytes = bytes, full, alone, true)
+#define ROWS_OF(set, bytes, full)                                                                            \
+    ROUTE({#set}, rows_fit, {REAL(products_##set), REAL(products_##set)}, .lane_bytes = bytes, full,         \
+          .is_quick = true)
+#define SUMS_OF(set, bytes, ...)                                                                             \
+    ROUTE({#set}, sums_fit, {REAL(sums_##set), REAL(sums_##set), WHOLE(sums_##set)}, .lane_bytes = bytes,    \
+          .is_quick = true)
+#define EIG_OF(set, bytes, full, alone)                                                                      \
+    ROUTE({#set}, eig_fit, {NULL, NULL, COMPLEX(eig_##set)}, .calls_blas = true, bytes, full, alone, true)
+
+/* The routes of one kind for the vectors that are wider than the baseline's, and then another. */
 #ifdef __x86_64__
-#define BLOCKS                                                                                               \
-    BLOCKS_OF(avx512, AVX512_BYTES), BLOCKS_OF(avx2, AVX2_BYTES), BLOCKS_OF(baseline, BASELINE_BYTES)
-#define EVERY_WIDTH(...)                                                                                     \
-    LANES_OF(avx512, AVX512_BYTES, __VA_ARGS__), LANES_OF(avx2, AVX2_BYTES, __VA_ARGS__),                    \
-        LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
+#define WIDE_THEN(last, kind, ...)                                                                           \
+    kind(avx512, AVX512_BYTES, __VA_ARGS__), kind(avx2, AVX2_BYTES, __VA_ARGS__), last
 #else
-#define BLOCKS BLOCKS_OF(baseline, BASELINE_BYTES)
-#define EVERY_WIDTH(...) LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__)
+#define WIDE_THEN(last, ...) last
 #endif
+#define BLOCKS WIDE_THEN(BLOCKS_OF(baseline, BASELINE_BYTES, ), BLOCKS_OF, )
+#define EVERY_WIDTH(...) WIDE_THEN(LANES_OF(baseline, BASELINE_BYTES, __VA_ARGS__), LANES_OF, __VA_ARGS__)
 #define LANES(full, alone) EVERY_WIDTH(false, full, alone)
 #define FUSED_LANES(full, alone) EVERY_WIDTH(true, full, alone)
+#define QUICK_LANES(full, alone) WIDE_THEN(LANES(full, alone), QUICK_OF, false, LANES_LARGEST, 24)
+#define FUSED_QUICK_LANES(full, alone) WIDE_THEN(FUSED_LANES(full, alone), QUICK_OF, true, LANES_LARGEST, 24)
 
 const route_list cpu_routes[OP_COUNT] = {
     [OP_MAP] = ROUTES(LOOPS),
     [OP_FIRST_FAILURE] = NO_ROUTES,
-    [OP_SUM] = ROUTES(LOOPS),
-    [OP_MATMUL] = ROUTES(LANES(8, 0), LAPACK(gemm, gemm_fit), LOOPS),
+    [OP_SUM] = ROUTES(WIDE_THEN(LOOPS, SUMS_OF, )),
+    [OP_MATMUL] = ROUTES(WIDE_THEN(LANES(8, 0), ROWS_OF, 64), LAPACK(gemm, gemm_fit), LOOPS),
 
-    [OP_LU] = ROUTES(LANES(64, 6), LAPACK(lu, lapack_fit)),
+    [OP_LU] = ROUTES(QUICK_LANES(64, 6), LAPACK(lu, lapack_fit)),
     [OP_REFACTOR] = ROUTES(BESIDE_LAPACK(refactor)),
-    [OP_CHOLESKY] = ROUTES(LANES(64, 6), LAPACK(cholesky, lapack_fit)),
-    [OP_QR] = ROUTES(LANES(64, 12), LAPACK(qr, lapack_fit)),
+    [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), LAPACK(cholesky, lapack_fit)),
+    [OP_QR] = ROUTES(QUICK_LANES(64, 12), LAPACK(qr, lapack_fit)),
     [OP_SUBSTITUTE] = ROUTES(LANES(64, 6), LAPACK(substitute, lapack_fit)),
     [OP_PIVOT_PRODUCT] = ROUTES(BESIDE_LAPACK(pivot_product)),
-    [OP_SOLVE] = ROUTES(FUSED_LANES(64, 8)),
-    [OP_INVERSE] = ROUTES(FUSED_LANES(64, 12)),
-    [OP_DETERMINANT] = ROUTES(FUSED_LANES(64, 8)),
+    [OP_SOLVE] = ROUTES(FUSED_QUICK_LANES(64, 8)),
+    [OP_INVERSE] = ROUTES(FUSED_QUICK_LANES(64, 12)),
+    [OP_DETERMINANT] = ROUTES(FUSED_QUICK_LANES(64, 8)),
 
     [OP_EIGH] = ROUTES(LANES(96, 24), LAPACK(eigh, lapack_fit)),
-    [OP_EIG] = ROUTES(LAPACK(eig, lapack_fit)),
+    [OP_EIG] = ROUTES(WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
@@ -190,6 +237,7 @@ job_planner *planner_for_packs(const reams_context *ctx, const record *r) {
     const cpu_route *chosen = NULL;
     for (route_list way = cpu_routes[r->op]; *way; way++) {
         const cpu_route *own = (const cpu_route *)*way;
+        if (own->is_quick) continue;
         const bool is_preferred =
             own->lane_bytes && ctx->provider && !strcmp(ctx->provider, (*way)->provider);
         if (is_preferred || (!chosen && (!own->lane_bytes || is_supported(own->lane_bytes)))) chosen = own;

@@ -58,8 +58,8 @@ def hard_eigenproblems(rng, n, dtype):
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 5, 8, 9, 17, 32, 33])
 def test_hard_matrices(device, dtype, n, rng):
     check_eig(device, hard_eigenproblems(rng, n, dtype), values_too=n in (3, 8))
-    ours = "team" if n <= 32 else "cusolver"
-    assert reams.last_provider() == ("lapack" if device.device == "cpu" else ours)
+    if device.device == "cuda":
+        assert reams.last_provider() == ("team" if n <= 32 else "cusolver")
 
 
 def test_cusolver_ignores_what_its_workspace_held(gpu):
@@ -84,9 +84,9 @@ def test_matrices_that_stall_the_usual_shifts(device, dtype):
     check_eig(device, (swaps + np.geomspace(1e-16, 1, 60)[:, None, None] * coupling).astype(dtype))
 
 
-def test_every_small_matrix_of_signs(gpu):
+def test_every_small_matrix_of_signs(device):
     signs = np.indices([3] * 9).reshape(9, -1).T.reshape(-1, 3, 3) - 1
-    check_eig(gpu, signs.astype("float32"))
+    check_eig(device, signs.astype("float32"))
 
 
 @pytest.mark.parametrize("dtype", FLOATING)

@@ -31,13 +31,23 @@ bool suits_blas(const record *r) {
     return true;
 }
 
-bool is_tiny_product(const record *r) {
-    int64_t n = r->operand[0].rows;
-    bool is_plain = r->parameter.product.alpha.re == 1 && r->parameter.product.beta.re == 0;
+bool is_plain_product(const record *r) {
+    const product_factor alpha = r->parameter.product.alpha, beta = r->parameter.product.beta;
+    return alpha.re == 1 && alpha.im == 0 && beta.re == 0 && beta.im == 0;
+}
+
+bool is_dense_square_product(const record *r) {
+    const int64_t n = r->operand[0].rows;
     for (const stack *s = r->operand; s < r->operand + 3; s++)
-        is_plain &= s->rows == n && s->cols == n && s->row_stride == n && s->col_stride == 1;
-    return is_plain && (n == 3 || n == 4) && r->batch_dims == 1 &&
-           (r->dtype == REAMS_FLOAT32 || r->dtype == REAMS_FLOAT64);
+        if (s->rows != n || s->cols != n || s->row_stride != n || s->col_stride != 1) return false;
+    return true;
+}
+
+bool is_tiny_product(const record *r) {
+    const int64_t n = r->operand[0].rows;
+    return (n == 3 || n == 4) && r->batch_dims == 1 &&
+           (r->dtype == REAMS_FLOAT32 || r->dtype == REAMS_FLOAT64) && is_plain_product(r) &&
+           is_dense_square_product(r);
 }
 
 stack transposed_stack(stack s) {

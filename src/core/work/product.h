@@ -17,7 +17,13 @@ bool goes_to_blas(const stack *s, blas_view *out);
 /* Whether BLAS can run the product at all: extents fit an int, and packing would expand no broadcast. */
 bool suits_blas(const record *r);
 
-/* Plain products of real 3 x 3 or 4 x 4 matrices that lie row by row, on one batch axis. */
+/* c = a b */
+bool is_plain_product(const record *r);
+
+/* Of square matrices that lie row by row. */
+bool is_dense_square_product(const record *r);
+
+/* Both, real, at order 3 or 4, on one batch axis. */
 bool is_tiny_product(const record *r);
 
 /* A row times a column. */

@@ -188,7 +188,10 @@ static reams_status multiply_vectors(const reams_context *ctx, const view *a, co
     view row = *a, column = *b, number = *to;
     add_unit_axis(&row, row.form.ndim - 1), add_unit_axis(&column, column.form.ndim);
     add_unit_axis(&number, number.form.ndim), add_unit_axis(&number, number.form.ndim);
-    return matmul_view(ctx, &row, &column, &number);
+    if (!is_complex(to->form.dtype)) return matmul_view(ctx, &row, &column, &number);
+    return submit(ctx, &(work){OP_MATMUL, to->form.dtype, &to->form,
+                               .parameter.product = {{1}, .conjugates = true},
+                               .operand = {{&row, 2}, {&column, 2}, {&number, 2, true}}});
 }
 
 static void expand_vecdot(graph *g, const node *y, value **out) {
@@ -197,8 +200,8 @@ static void expand_vecdot(graph *g, const node *y, value **out) {
 }
 
 static reams_status run_vecdot(const reams_context *ctx, const call *c) {
-    return is_complex(c->dtype) ? run_expansion(ctx, c)
-                                : multiply_vectors(ctx, c->input[0], c->input[1], c->output[0]);
+    const bool needs_copy = is_complex(c->dtype) && (!ctx->device->is_host || extent_of(c, 'n') == 0);
+    return needs_copy ? run_expansion(ctx, c) : multiply_vectors(ctx, c->input[0], c->input[1], c->output[0]);
 }
 
 OPERATION(vecdot) = {

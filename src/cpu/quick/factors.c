@@ -1,0 +1,186 @@
+/* Quick lane kernels for real factorisations, for one type and instruction set. They neither scale nor
+ * screen, and only notice afterwards in which lanes that was sound. The others, which include every failure,
+ * get the results of the careful kernel in cpu/lanes.c.
+ *
+ * The build defines DTYPE, LANE_BYTES, PLANNER, and CAREFUL as the prefix of that kernel's planner. */
+#include "cpu/quick/cholesky.h"
+#include "cpu/quick/lu.h"
+#include "cpu/quick/moves.h"
+#include "cpu/quick/qr.h"
+#include "cpu/runtime/job.h"
+#include "math/scalar/divisor.h"
+
+#define CAREFULLY PLANNER_OF(CAREFUL, DTYPE, )
+job_planner PLANNER, CAREFULLY;
+
+/* With `is_small`, the rest are constants up to 4, and the matrices stay in registers. */
+typedef struct task {
+    op_code op;
+    int rows, cols, sides;
+    bool is_small;
+} task;
+
+FN bool has(const quick_group *g, int operand) { return g->lanes.r->operand[operand].data; }
+
+FN void load(const quick_group *g, task t, int operand, lane_matrix a) {
+    t.is_small ? load_small(g, operand, a) : load_large(g, operand, a, t.op == OP_CHOLESKY);
+}
+
+FN void store(const quick_group *g, task t, int operand, lane_matrix a) {
+    if (has(g, operand)) t.is_small ? store_small(g, operand, a) : store_large(g, operand, a);
+}
+
+static __attribute__((noinline)) void mend(quick_group *g, mask is_sound) {
+    const lane_group *lanes = &g->lanes;
+    CAREFULLY(lanes->r).run(lanes->r, lanes->first, lanes->first + lanes->count, lanes->spare);
+    g->is_mended = true, g->is_sound = is_sound;
+    store_integers(g, INFO_OPERAND, 1, &(integer){INFO_FINE});
+}
+
+/* Comes before the results are stored, and stores the statuses. */
+FN void settle(quick_group *g, mask is_sound) {
+    const stack *info = &g->lanes.r->operand[INFO_OPERAND];
+    if (any(is_not(is_sound)))
+        mend(g, is_sound);
+    else if (is_gapless(&g->lanes, info, 1))
+        memset((int *)info->data + g->lanes.first, INFO_FINE, LANES * sizeof(int));
+    else
+        store_lane_info(&g->lanes, splat_integer(INFO_FINE));
+}
+
+/* ---- A group ---- */
+
+FN void run_cholesky(quick_group *g, task t, lane_matrix a, traffic *memory) {
+    enum { FACTOR = 1 };
+    settle(g, quick_cholesky(a, memory));
+    for (int i = 0; i < a.rows; i++)
+        for (int j = i + 1; j < a.cols; j++) *entry(a, i, j) = splat(0);
+    store(g, t, FACTOR, a);
+}
+
+FN void run_qr(quick_group *g, task t, lane_matrix a, traffic *memory) {
+    enum { Q = 1, R };
+    const lane_matrix q = matrix_at(end_of(a), a.rows, t.sides, t.is_small);
+    couplings *all = (couplings *)end_of(q);
+    settle(g, quick_qr(a, all, memory));
+    if (has(g, Q)) form_q(a, all, q), store(g, t, Q, q);
+    a.rows = t.sides;
+    for (int i = 0; i < a.rows; i++)
+        for (int j = 0; j < i && j < a.cols; j++) *entry(a, i, j) = splat(0);
+    store(g, t, R, a);
+}
+
+FN void store_determinant(const quick_group *g, task t, lu_factors f) {
+    enum { VALUE = 1, SIGN, LOGARITHM };
+    determinant d = unit_determinant();
+    for (int k = 0; k < t.rows; k++) include_pivot(&d, *entry(f.a, k, k), f.pivots[k] != k);
+    for (int operand = VALUE; operand <= LOGARITHM; operand++) {
+        if (!has(g, operand)) continue;
+        real x = operand == VALUE  ? determinant_value(d)
+                 : operand == SIGN ? determinant_sign(d)
+                                   : determinant_log(d);
+        store(g, t, operand, matrix_at(&x, 1, 1, t.is_small));
+    }
+}
+
+/* An inverse is the solution for P, which a column of the rows' numbers gives. */
+FN void run_elimination(quick_group *g, task t, lane_matrix a, traffic *memory) {
+    enum { B = 1, SOLUTION, INVERSE = 1, FACTORS = 1, PIVOTS };
+    const int n = t.rows;
+    const bool solves = t.op == OP_SOLVE, inverts = t.op == OP_INVERSE;
+    const lane_matrix x = matrix_at(end_of(a), n, t.sides, t.is_small),
+                      order = matrix_at(end_of(x), n, 1, t.is_small);
+    const lu_factors f = {a, (integer *)end_of(order), end_of(order) + n};
+    if (solves) load(g, t, B, x);
+    for (int i = 0; inverts && i < n; i++) order.data[i] = splat((number)i);
+    mask is_sound = quick_lu(f, inverts ? order : x, inverts || t.op == OP_LU, memory);
+    for (int i = 0; inverts && i < n; i++)
+        for (int j = 0; j < n; j++) *entry(x, i, j) = choose(order.data[i] == (number)j, splat(1), splat(0));
+    settle(g, is_sound & quick_substitute(f, x, inverts));
+    if (t.op == OP_DETERMINANT) {
+        store_determinant(g, t, f);
+    } else if (t.op == OP_LU) {
+        store(g, t, FACTORS, a);
+        if (has(g, PIVOTS)) store_integers(g, PIVOTS, n, f.pivots);
+    } else {
+        store(g, t, solves ? SOLUTION : INVERSE, x);
+    }
+}
+
+/* ---- A job ---- */
+
+static task task_of(const record *r) {
+    task t = {r->op, (int)r->operand[0].rows, (int)r->operand[0].cols};
+    if (r->op == OP_SOLVE || r->op == OP_INVERSE) t.sides = (int)r->operand[1].cols;
+    if (r->op == OP_QR) t.sides = r->operand[1].data ? (int)r->operand[1].cols : LESSER(t.rows, t.cols);
+    return t;
+}
+
+FN int side_of(task t) { return GREATER(GREATER(t.rows, t.cols), t.sides); }
+
+/* In reals: two matrices with their padding, and the couplings. */
+#define QUICK_WORK(side) ((side) * (2 * (side) + 2 + DEPTH))
+
+/* One turn for each slice that a panel is applied to. */
+static traffic traffic_of(const lane_group *g, task t) {
+    const int turns = 1 + t.cols * GREATER(t.cols - DEPTH, 0) / (2 * DEPTH * SLICE);
+    const int result = t.op == OP_SOLVE || (t.op == OP_QR && g->r->operand[2].data) ? 2 : 1;
+    return (traffic){look_ahead(g->r, 0, NUMBER_BYTES, g->first + LANES, LANES, turns),
+                     look_ahead(g->r, result, NUMBER_BYTES, g->first, LANES, turns)};
+}
+
+/* The scratch has our work, and then the careful kernel's, which also serves for moving. */
+FN void run_groups(const record *r, int64_t first, int64_t end, real *scratch, task t) {
+    const int side = side_of(t);
+    real *spare = scratch + QUICK_WORK(side);
+    for (; first < end; first += LANES) {
+        real small[QUICK_WORK(DEPTH)];
+        quick_group g = {{r, first, (int)LESSER(end - first, LANES), spare}, spare + side * side};
+        traffic large = t.is_small ? (traffic){{0}} : traffic_of(&g.lanes, t);
+        traffic *memory = t.is_small ? NULL : &large;
+        const lane_matrix a = matrix_at(t.is_small ? small : scratch, t.rows, t.cols, t.is_small);
+        load(&g, t, 0, a);
+        keep_fetching(memory);
+        if (t.op == OP_CHOLESKY)
+            run_cholesky(&g, t, a, memory);
+        else if (t.op == OP_QR)
+            run_qr(&g, t, a, memory);
+        else
+            run_elimination(&g, t, a, memory);
+    }
+}
+
+static void run_any(const record *r, int64_t first, int64_t end, void *scratch) {
+    task t = task_of(r);
+    t.is_small = false;
+    run_groups(r, first, end, scratch, t);
+}
+
+#define SMALL_RUN(name, op, n, sides)                                                                        \
+    static void name##_##n(const record *r, int64_t first, int64_t end, void *scratch) {                     \
+        run_groups(r, first, end, scratch, (task){op, n, n, sides, true});                                   \
+    }
+#define SMALL_RUNS(n)                                                                                        \
+    SMALL_RUN(cholesky, OP_CHOLESKY, n, 0)                                                                   \
+    SMALL_RUN(qr, OP_QR, n, n)                                                                               \
+    SMALL_RUN(solve, OP_SOLVE, n, 1)                                                                         \
+    SMALL_RUN(inverse, OP_INVERSE, n, n)                                                                     \
+    SMALL_RUN(determinant, OP_DETERMINANT, n, 0)
+SMALL_RUNS(3)
+SMALL_RUNS(4)
+
+job PLANNER(const record *r) {
+    static typeof(run_any) *const small_runs[OP_COUNT][2] = {
+        [OP_CHOLESKY] = {cholesky_3, cholesky_4},
+        [OP_QR] = {qr_3, qr_4},
+        [OP_SOLVE] = {solve_3, solve_4},
+        [OP_INVERSE] = {inverse_3, inverse_4},
+        [OP_DETERMINANT] = {determinant_3, determinant_4}};
+    job j = CAREFULLY(r);
+    const task t = task_of(r);
+    const bool is_small = t.rows == t.cols && (t.rows == 3 || t.rows == 4) && t.op != OP_LU &&
+                          (t.op != OP_SOLVE || t.sides == 1);
+    j.run = is_small ? small_runs[t.op][t.rows - 3] : run_any;
+    j.cost /= 2, j.scratch_bytes += QUICK_WORK(side_of(t)) * (int64_t)sizeof(real);
+    return j;
+}

@@ -1,0 +1,212 @@
+"""The CPU's quick kernels: every edge of their blocks, and the members that they leave to careful code."""
+
+import ctypes
+import itertools
+import mmap
+import os
+
+import numpy as np
+import pytest
+
+import reams
+import reams.linalg
+from conftest import activate
+from support import (
+    ALL_TYPES,
+    FLOATING,
+    Guarded,
+    Target,
+    assert_same_bits,
+    assert_sums_agree,
+    assert_within,
+    bound,
+    exact,
+    hermitian,
+    norm,
+    random,
+)
+from test_eig import check_eig, hard_eigenproblems
+from test_solves import assert_solves, check_lu, check_qr
+
+REAL = FLOATING[:2]
+IS_SWEEP = os.environ.get("REAMS_SWEEP") == "1"
+ORDERS = [*range(1, 71), 96, 127, 128] if IS_SWEEP else [1, 2, 3, 4, 5, 7, 8, 16, 18, 32]
+COUNT = 37  # two whole groups of any width, and part of another
+FACTORS = {
+    "cholesky": reams.cholesky,
+    "qr": reams.qr,
+    "lu_factor": reams.lu_factor,
+    "inv": reams.inv,
+    "det": reams.det,
+    "slogdet": reams.slogdet,
+    "solve": lambda a, **keywords: reams.solve(a, a[..., :1] + a[..., -1:], **keywords),
+}
+
+pytestmark = pytest.mark.parametrize(
+    "lanes", [Target("cpu", "avx512"), Target("cpu", "avx2")], ids=str, indirect=True
+)
+
+
+@pytest.fixture
+def lanes(request):
+    yield from activate(request.param)
+
+
+def definite(rng, count, n, dtype):
+    return hermitian(rng, (count, n, n), dtype) + (3 * n + 9) * np.eye(n, dtype=dtype)
+
+
+def flat_results(function, a):
+    results, info = function(a, return_info=True)
+    return [*(results if isinstance(results, tuple) else [results]), info]
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_square_factors(lanes, dtype, rng):
+    for n in ORDERS:
+        a, eye = random(rng, (COUNT, n, n), dtype), np.eye(n, dtype=dtype)
+        for sides in 1, 7:
+            b = random(rng, (COUNT, n, sides), dtype)
+            assert_solves(a, reams.solve(a, b), b)
+        assert_solves(a, reams.inv(a), eye)
+        check_lu(lanes, a), check_qr(lanes, a)
+        (sign, size), expected = reams.slogdet(a), np.linalg.slogdet(exact(a))
+        assert_within(np.abs(sign * np.exp(size - expected[1]) - expected[0]), bound(a) * np.linalg.cond(a))
+
+        a = definite(rng, COUNT, n, dtype)
+        factor = reams.cholesky(np.where(np.tri(n, dtype=bool), a, np.nan))
+        assert_within(norm(factor - np.linalg.cholesky(exact(a))), bound(a) * norm(factor))
+        assert reams.last_provider() == lanes.provider
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_rectangular_qr(lanes, dtype, rng):
+    for m, n in itertools.permutations([*range(1, 19), 32, 49] if IS_SWEEP else [1, 3, 4, 6, 16, 21], 2):
+        a = random(rng, (COUNT, m, n), dtype)
+        check_qr(lanes, a, ["reduced", "complete"])
+        assert_same_bits(reams.qr(a, "r"), reams.qr(a).R)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("name", FACTORS)
+def test_a_members_bits_depend_on_it_alone(lanes, name, dtype, rng):
+    """Ordinary members among failures and members of extreme size, and each in another place and layout."""
+    limits = np.finfo(dtype)
+    for n in 3, 4, 6, 16:
+        a = definite(rng, COUNT, n, dtype) if name == "cholesky" else random(rng, (COUNT, n, n), dtype)
+        clean = flat_results(FACTORS[name], a)
+        a[1::5] *= np.array([limits.tiny * 64, limits.max / 256, 0, -1] * 2, dtype)[:, None, None]
+        a[21, -1, 0], a[36, 0, 0] = np.nan, np.inf
+        is_clean = np.arange(COUNT) % 5 != 1
+        mixed = flat_results(FACTORS[name], a)
+        apart = flat_results(FACTORS[name], a[1::5])
+        moved = flat_results(FACTORS[name], np.asfortranarray(a)[::-1])
+        for got, ordinary, odd, backwards in zip(mixed, clean, apart, moved, strict=True):
+            assert_same_bits(got[is_clean], ordinary[is_clean])
+            assert_same_bits(got[1::5], odd)
+            assert_same_bits(got, backwards[::-1])
+        assert mixed[-1][[6, 21, 36]].tolist() == [0, -1, -1]
+        assert not np.isnan(mixed[0][mixed[-1] == 0]).any()
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_columns_of_any_size_keep_their_digits_in_qr(lanes, dtype, rng):
+    a, exponents = random(rng, (COUNT, 6, 6), dtype), np.finfo(dtype).maxexp * np.linspace(-0.8, 0.9, COUNT)
+    for column in range(6):
+        units = np.ones((COUNT, 1, 6), dtype)
+        units[:, 0, column] = 2 ** np.round(exponents)
+        assert_within(norm(reams.qr(a * units, "r") / units - reams.qr(a, "r")), bound(a) * norm(a))
+
+
+def before_a_hole(a):
+    """A copy whose last byte is the last that may be touched."""
+    size = -(-a.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + mmap.PAGESIZE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(memory[size:].ctypes, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = memory[size - a.nbytes : size].view(a.dtype).reshape(a.shape)
+    copy[...] = a
+    return copy
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_nothing_past_an_array_is_touched(lanes, dtype, rng):
+    for n, count in itertools.product([1, 2, 3, 4, 5, 7, 9], [1, 16, 19]):
+        a = before_a_hole(definite(rng, count, n, dtype))
+        for function, *inputs in [
+            (reams.inv, a),
+            (reams.cholesky, a),
+            (reams.eigvalsh, a),
+            (reams.matmul, a, a),
+            (reams.solve, a, before_a_hole(a[..., :1])),
+        ]:
+            expected = function(*(x.copy() for x in inputs))
+            assert_same_bits(function(*inputs, out=before_a_hole(0 * expected)), expected)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_products(lanes, dtype, rng):
+    sides = [*range(1, 21), 31, 33, 47, 48, 50, 64] if IS_SWEEP else [3, 4, 9, 17, 40, 64]
+    shapes = [*((n, n, n) for n in range(1, 18)), *itertools.product(sides, [1, 5, 16], sides)]
+    for m, depth, n in shapes:
+        a, b = random(rng, (3, 2, m, depth), dtype), random(rng, (3, 3, depth, n), dtype)[:, :2]
+        for left in a, a.mT.copy().mT:
+            output = Guarded(lanes, (3, 2, m, n), dtype, spacing=1)
+            reams.matmul(left, b, out=output.array)
+            assert_sums_agree(output.read(), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_dot_products(lanes, dtype, rng):
+    for n, step in itertools.product([*range(20), 63, 64, 65, 2000], [1, 2]):
+        a, b = (
+            random(rng, (3, 1, n * step), dtype)[..., ::step],
+            before_a_hole(random(rng, (2, n + 1), dtype))[:, 1:],
+        )
+        sizes = np.vecdot(np.abs(a), np.abs(b))
+        assert_sums_agree(reams.linalg.vecdot(a, b), np.vecdot(exact(a), exact(b)), sizes, n)
+        assert_sums_agree(reams.einsum("...i,...i", a, b), np.vecdot(exact(a).conj(), exact(b)), sizes, n)
+
+
+REDUCED = [((3, n), 1) for n in [17, 31, 32, 100, 255, 256, 257, 259, 530, 5000]]
+REDUCED += [((2, rows, cols), 1) for rows in [2, 15, 16, 35] for cols in [8, 19]] + [((3, 8200), 0)]
+
+
+@pytest.mark.parametrize("dtype", ALL_TYPES)
+def test_sums(lanes, dtype, rng):
+    """Of whole numbers, which are exact in any order."""
+    for shape, axis in REDUCED:
+        a = before_a_hole(np.round(1000 * random(rng, shape, dtype)))
+        assert_same_bits(reams.sum(a, axis) + 0, a.sum(axis) + 0)
+
+
+@pytest.mark.parametrize("dtype", [*REAL, "int32", "int64"])
+@pytest.mark.parametrize("extreme", [np.max, np.min])
+def test_extremes(lanes, extreme, dtype, rng):
+    """Along axes that are too long to be fused."""
+    for shape, axis in [*(((3, 2304 + rest), 1) for rest in [0, 1, 17, 100, 255]), ((2051, 19), 0)]:
+        a = (rng.standard_normal(shape) * 1e6 + rng.choice([-1e7, 0, 1e7])).astype(dtype)
+        function = reams.fuse(lambda x, axis=axis: extreme(x, axis))
+        if dtype in REAL:
+            a.flat[rng.integers(a.size)], a.flat[rng.integers(a.size)] = np.nan, -np.inf
+        assert np.array_equal(function(a), extreme(a, axis), equal_nan=True)
+        if dtype in REAL:
+            zeros = np.where(rng.random(shape) < rng.choice([0.0005, 0.9995]), -0.0, 0.0).astype(dtype)
+            assert np.array_equal(np.signbit(function(zeros)), ~extreme(~np.signbit(zeros), axis))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_eig(lanes, dtype, rng):
+    for n in range(2, 49) if IS_SWEEP else [2, 3, 4, 7, 16]:
+        ordinary = random(rng, (COUNT, n, n), dtype)
+        a = np.concatenate([ordinary, hard_eigenproblems(rng, n, dtype)])
+        w, v = check_eig(lanes, a, values_too=n <= 7 or IS_SWEEP)
+        assert reams.last_provider() == lanes.provider
+        order = rng.permutation(len(a))
+        for got, expected in zip(reams.eig(a[order]), (w, v), strict=True):
+            assert_same_bits(got, expected[order])
+        assert_same_bits(reams.eigvals(a[order]), reams.eigvals(a)[order])
+
+        # LAPACK would hide a fault of the lanes, by taking over.
+        reams.set_provider("lapack", "cpu")
+        assert np.all(reams.eig(ordinary)[1] == v[:COUNT], (1, 2)).mean() < 0.2
+        lanes.activate()
