@@ -64,6 +64,7 @@ typedef union op_parameters {
     } sum;
     struct {
         product_factor alpha, beta;
+        int conjugates; /* a, in a dot product on the host */
     } product;
     int is_upper;         /* OP_EIGH: the triangle that is read */
     int is_inner;         /* OP_LU: the factors are only a step towards another result */
