@@ -76,4 +76,6 @@ def test_exactly_the_header_is_exported(library):
     headers = "".join(file.read_text() for file in ROOT.glob("include/**/*.h"))
     header = re.sub(r"/\*.*?\*/", "", headers, flags=re.S)
     listed = output_of("nm", "--defined-only", "-D" if library.endswith("so") else "-g", BUILD / library)
-    assert set(re.findall(r" [A-Z] (\w+)", listed)) == set(re.findall(r"\b(reams_\w+)\(", header))
+    assert set(re.findall(r" [A-Z] (\w+)", listed)) == set(
+        re.findall(r"(?<!typedef int32_t )\b(reams_\w+)\(", header)
+    )
