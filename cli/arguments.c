@@ -59,7 +59,7 @@ static int read_option(command *c, const char *option, const char *value) {
         if (!strcmp(option, option_for(&c->operation->parameters[i]).text))
             parameter = &c->operation->parameters[i];
     const char **text = text_option(c, option);
-    bool is_size = c->verb == COMPUTE && c->operation != &sparse_lstsq && !strcmp(option, "--chunk-size");
+    bool is_size = c->verb == COMPUTE && works_in_chunks(c->operation) && !strcmp(option, "--chunk-size");
     if (!parameter && !text && !is_size && strcmp(option, "--threads"))
         return complain(EXIT_USAGE, "unknown option %s", option);
     if (!value || !value[0]) return complain(EXIT_USAGE, "%s needs a value", option);
@@ -125,6 +125,7 @@ bool parse_command(int argc, char **argv, command *c, int *exit_code) {
                    .chunk_bytes = DEFAULT_CHUNK_BYTES,
                    .options.size = sizeof c->options};
     if (argc > 1 && asks_for_sparse_lstsq(argv + 1)) c->operation = &sparse_lstsq;
+    if (!strcmp(first, optimize_file.name)) c->operation = &optimize_file;
     *exit_code = argc < 2 ? EXIT_USAGE : 0;
     if (argc < 2 || has_word(argv, "--help") || has_word(argv, "-h")) {
         print_help(c);

@@ -1,6 +1,6 @@
 /* The `reams` command. It knows operations only through the library's table. */
 #pragma once
-#include <reams.h>
+#include <reams/problem_files.h>
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +23,15 @@ typedef struct command {
 
 /* Returns true if there is work to do, and otherwise sets the exit code. */
 bool parse_command(int argc, char **argv, command *c, int *exit_code);
+
+/* ---- settings.c ---- */
+
+/* A number for each of the operation's parameters: its default unless it was given, and for a choice its
+ * index. It returns an exit code. */
+int read_settings(const command *c, double *settings);
+
+/* In the library's options, 0 is the default and a negative number is 0. */
+double library_limit(double setting);
 
 /* ---- help.c ---- */
 
@@ -65,7 +74,13 @@ int write_results(const reams_context *ctx, reams_tensor *const *chunks);
 int finish_results(void);
 void discard_results(void);
 
-/* The same from another thread, after which all of the above block for good. */
+/* Likewise for the one result of `reams optimize`, which is FOLDER/<the input's name>. */
+int open_problem_result(const command *c);
+int save_problem_result(const reams_context *ctx, const reams_problem_file *file,
+                        const reams_tensor *const *values);
+const char *problem_result_path(void);
+
+/* Discards them from another thread, after which all of the above block for good. */
 void abandon_results(void);
 
 /* Its name and form, and its values if they are few and given. */
@@ -89,3 +104,11 @@ int warm(const reams_context *ctx, const command *c);
 extern const reams_operation sparse_lstsq;
 bool asks_for_sparse_lstsq(char **words);
 int solve_sparse(const reams_context *ctx, const command *c);
+
+/* Nor is `reams optimize`. */
+extern const reams_operation optimize_file;
+int optimize(const reams_context *ctx, const command *c);
+
+static inline bool works_in_chunks(const reams_operation *op) {
+    return op != &sparse_lstsq && op != &optimize_file;
+}

@@ -23,6 +23,7 @@ option_name option_for(const reams_parameter *parameter) {
 static void print_general_help(void) {
     printf("usage: reams OPERATION INPUT... [-o DIR] [options]\n"
            "       reams lstsq A.mtx b.mtx [-o DIR] [options]\n"
+           "       reams optimize FILE [-o DIR]         solve a BAL or g2o file\n"
            "       reams OPERATION --help\n"
            "       reams warm [OPERATION [SHAPE...]]    compile GPU kernels ahead of time\n"
            "       reams info                           list devices and libraries\n"
@@ -44,12 +45,7 @@ static void print_warm_help(void) {
         DEVICE_OPTIONS);
 }
 
-static void print_operation_help(const reams_operation *op) {
-    printf("usage: reams %s", op->name);
-    for (int k = 0; k < op->input_count; k++)
-        printf(op == &sparse_lstsq ? " %s.mtx" : " %s.npy", op->inputs[k]);
-    printf("%s [-o DIR] [options]\n\nComputes %s.\nResults:", op->variadic ? "..." : "", op->summary);
-    for (int k = 0; k < op->output_count; k++) printf(" %s.npy", op->outputs[k]);
+static void print_parameters(const reams_operation *op) {
     printf("\n\noptions:\n");
     for (const reams_parameter *p = op->parameters; p < op->parameters + op->parameter_count; p++) {
         printf("  %-18s %s%s", option_for(p).text, p->required ? "(required) " : "", p->summary);
@@ -60,6 +56,22 @@ static void print_operation_help(const reams_operation *op) {
             printf("; by default %g", p->default_number);
         printf("\n");
     }
+}
+
+static void print_optimize_help(void) {
+    printf("usage: reams optimize FILE [-o DIR] [options]\n\nComputes %s.", optimize_file.summary);
+    print_parameters(&optimize_file);
+    printf("  -o, --output DIR   write the result to DIR/<FILE's name>; without it, only print the costs\n%s",
+           DEVICE_OPTIONS);
+}
+
+static void print_operation_help(const reams_operation *op) {
+    printf("usage: reams %s", op->name);
+    for (int k = 0; k < op->input_count; k++)
+        printf(op == &sparse_lstsq ? " %s.mtx" : " %s.npy", op->inputs[k]);
+    printf("%s [-o DIR] [options]\n\nComputes %s.\nResults:", op->variadic ? "..." : "", op->summary);
+    for (int k = 0; k < op->output_count; k++) printf(" %s.npy", op->outputs[k]);
+    print_parameters(op);
     printf("%s%s%s", FILE_OPTIONS, op == &sparse_lstsq ? "" : CHUNK_OPTION, DEVICE_OPTIONS);
     if (op != &sparse_lstsq && !strcmp(op->name, sparse_lstsq.name))
         printf("\nFor a sparse matrix, see reams lstsq A.mtx --help\n");
@@ -68,6 +80,8 @@ static void print_operation_help(const reams_operation *op) {
 void print_help(const command *c) {
     if (c->verb == WARM)
         print_warm_help();
+    else if (c->operation == &optimize_file)
+        print_optimize_help();
     else
         c->operation ? print_operation_help(c->operation) : print_general_help();
 }

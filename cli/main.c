@@ -75,7 +75,10 @@ static int do_work(const command *c) {
     if (status != REAMS_OK) return report_refusal(status);
     if (c->verbose) explain_choice(stderr, device, ctx);
     watch_for_interrupts(ctx);
-    int code = (c->verb == WARM ? warm : c->operation == &sparse_lstsq ? solve_sparse : compute)(ctx, c);
+    int code = (c->verb == WARM                  ? warm
+                : c->operation == &sparse_lstsq  ? solve_sparse
+                : c->operation == &optimize_file ? optimize
+                                                 : compute)(ctx, c);
     discard_results();
     stop_watching();
     if (c->verbose) print_events(ctx);

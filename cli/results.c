@@ -13,7 +13,7 @@
 
 static struct {
     pthread_mutex_t lock;
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], problem_path[2 * PATH_MAX];
     size_t made; /* the length of the first folder that was new, or 0 */
     reams_writer *writers[REAMS_MAX_OUTPUTS];
     int count;
@@ -48,10 +48,8 @@ static const char *as_input(const command *c, const struct stat *file) {
     return NULL;
 }
 
-static int add_writer(const command *c, const char *name, const reams_form *form) {
-    char path[2 * PATH_MAX];
+static int check_target(const command *c, const char *path) {
     struct stat old;
-    snprintf(path, sizeof path, "%s/%s.npy", results.folder, name);
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
         return complain(EXIT_ERROR, "cannot replace %s: it is not a regular file", path);
@@ -59,18 +57,32 @@ static int add_writer(const command *c, const char *name, const reams_form *form
     if (input)
         return complain(EXIT_ERROR, "the result %s would replace the input %s; give -o another folder", path,
                         input);
+    return 0;
+}
+
+static int add_writer(const command *c, const char *name, const reams_form *form) {
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.npy", results.folder, name);
+    if (check_target(c, path)) return EXIT_ERROR;
     if (reams_writer_new(path, form->dtype, form->ndim, form->shape, &results.writers[results.count]))
         return report_file_error();
     results.count++;
     return 0;
 }
 
+static int open_folder(const char *folder) {
+    if (strlen(folder) >= PATH_MAX) return complain(EXIT_ERROR, "the folder's name is too long");
+    pthread_mutex_lock(&results.lock);
+    snprintf(results.folder, sizeof results.folder, "%s", folder);
+    int code = make_folder(results.folder, &results.made);
+    pthread_mutex_unlock(&results.lock);
+    return code;
+}
+
 int open_results(const command *c, const reams_form *forms) {
     if (!c->folder) return 0;
-    if (strlen(c->folder) >= PATH_MAX) return complain(EXIT_ERROR, "the folder's name is too long");
+    int code = open_folder(c->folder);
     pthread_mutex_lock(&results.lock);
-    snprintf(results.folder, sizeof results.folder, "%s", c->folder);
-    int code = make_folder(results.folder, &results.made);
     for (int k = 0; !code && k < c->operation->output_count; k++)
         code = add_writer(c, c->operation->outputs[k], &forms[k]);
     pthread_mutex_unlock(&results.lock);
@@ -95,6 +107,30 @@ int finish_results(void) {
     pthread_mutex_unlock(&results.lock);
     return code;
 }
+
+/* A solve may take long, so what would keep its result from being written is looked for first. */
+int open_problem_result(const command *c) {
+    if (!c->folder) return 0;
+    if (open_folder(c->folder)) return EXIT_ERROR;
+    const char *slash = strrchr(c->inputs[0], '/'), *path = results.problem_path;
+    snprintf(results.problem_path, sizeof results.problem_path, "%s/%s", c->folder,
+             slash ? slash + 1 : c->inputs[0]);
+    if (check_target(c, path)) return EXIT_ERROR;
+    if (access(c->folder, W_OK | X_OK) == 0 && (access(path, W_OK) == 0 || errno == ENOENT)) return 0;
+    return complain(EXIT_ERROR, "%s: cannot write it: %s", path, strerror(errno));
+}
+
+int save_problem_result(const reams_context *ctx, const reams_problem_file *file,
+                        const reams_tensor *const *values) {
+    pthread_mutex_lock(&results.lock);
+    const int code =
+        reams_save_problem_file(ctx, file, values, results.problem_path) ? report_file_error() : 0;
+    if (!code) results.made = 0;
+    pthread_mutex_unlock(&results.lock);
+    return code;
+}
+
+const char *problem_result_path(void) { return results.problem_path; }
 
 void abandon_results(void) {
     pthread_mutex_lock(&results.lock);

@@ -2,6 +2,7 @@
 #include "inputs.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,18 +11,21 @@ enum { STEPS_BETWEEN_LOOKS = 32 };
 /* In the order of the library's numbers. */
 static const char *const preconditioners[] = {"auto", "none", "jacobi", NULL};
 
+enum { DAMPING, TOLERANCE, MOST_STEPS, PRECONDITIONER, OPTION_COUNT };
+
 const reams_operation sparse_lstsq = {
     "lstsq",
     "the x that minimises |Ax - b|^2 + |damp x|^2 for a sparse A, by CGNR; b may be a .npy file",
     2,
     1,
-    4,
+    OPTION_COUNT,
     .inputs = {"A", "b"},
     .outputs = {"x"},
-    .parameters = {{"damp", "the damping", REAMS_NUMBER},
-                   {"tol", "of the relative normal residual; by default, rounding error", REAMS_NUMBER},
-                   {"maxiter", "the most steps; by default 40 a column, and at least 1000", REAMS_NUMBER},
-                   {"preconditioner", "jacobi may not give the shortest x", REAMS_CHOICE, preconditioners}}};
+    .parameters = {
+        {"damp", "the damping", REAMS_NUMBER},
+        {"tol", "of the relative normal residual; by default, rounding error", REAMS_NUMBER, NULL, NAN},
+        {"maxiter", "the most steps; by default 40 a column, and at least 1000", REAMS_NUMBER, NULL, NAN},
+        {"preconditioner", "jacobi may not give the shortest x", REAMS_CHOICE, preconditioners}}};
 
 bool asks_for_sparse_lstsq(char **words) {
     if (strcmp(*words++, sparse_lstsq.name)) return false;
@@ -43,25 +47,6 @@ typedef struct problem {
     reams_solver *solver;
     reams_tensor *b, *damp, *x;
 } problem;
-
-static int read_argument(const reams_argument *argument, problem *p) {
-    if (argument->text) {
-        int32_t *choice = &p->solver_options.preconditioner;
-        while (preconditioners[*choice] && strcmp(preconditioners[*choice], argument->text)) ++*choice;
-        if (preconditioners[*choice]) return 0;
-        return complain(EXIT_USAGE, "--preconditioner must be auto, none or jacobi, got \"%s\"",
-                        argument->text);
-    }
-    double number = argument->number, given = number == 0 ? -1 : number; /* the library's 0 is its default */
-    if (!(number >= 0)) return complain(EXIT_USAGE, "--%s must be 0 or more, got %g", argument->name, number);
-    if (!strcmp(argument->name, "damp")) p->damping = number;
-    if (!strcmp(argument->name, "tol")) p->options.tolerance = given;
-    if (strcmp(argument->name, "maxiter")) return 0;
-    if (number >= 0x1p63 || number != (double)(int64_t)number)
-        return complain(EXIT_USAGE, "--maxiter must be a whole number below 2^63, got %g", number);
-    p->options.max_iterations = (int64_t)given;
-    return 0;
-}
 
 /* A float64 vector, from a file that holds a vector or a single column or row. */
 static int load_vector(const reams_context *ctx, const char *path, problem *p) {
@@ -135,8 +120,11 @@ static int report_ending(const reams_summary *summary) {
 }
 
 static int solve(const reams_context *ctx, const command *c, problem *p) {
-    for (int i = 0; i < c->argument_count; i++)
-        if (read_argument(&c->arguments[i], p)) return EXIT_USAGE;
+    double settings[OPTION_COUNT];
+    if (read_settings(c, settings)) return EXIT_USAGE;
+    p->damping = settings[DAMPING], p->solver_options.preconditioner = (int32_t)settings[PRECONDITIONER];
+    p->options.tolerance = library_limit(settings[TOLERANCE]);
+    p->options.max_iterations = (int64_t)library_limit(settings[MOST_STEPS]);
     if (reams_open("cpu", &p->cpu) || place_damping(ctx, p)) return report_error();
     if (reams_load_matrix_market(ctx, c->inputs[0], &p->a, NULL)) return report_file_error();
     reams_form form = form_of_x(p);
