@@ -82,17 +82,23 @@ static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const
     return (void)ctx, (void)r, is_supported(way->lane_bytes) ? BEST : UNFIT;
 }
 
-/* Products with the rows of b and c along the vectors, and dot products that fill some. Up to order 8 the
+/* Rows that lie along memory and fill a vector, times a column. BLAS is better for a large matrix. */
+static bool takes_dots(const stack *a, const stack *b) {
+    const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && larger(a->rows, a->cols) <= 64;
+    return is_worth && a->col_stride == 1 && b->row_stride == 1;
+}
+
+/* Products with the rows of b and c along the vectors, or by dot products. Up to order 8 the
  * lanes are better, but for the dense squares, which are compiled apart. */
 static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     const stack *a = &r->operand[0], *b = &r->operand[1], *c = &r->operand[2];
     if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
-    if (is_dot_product(r)) return a->col_stride == 1 && b->row_stride == 1 && b->rows >= 8 ? BEST : UNFIT;
+    if (c->cols == 1) return takes_dots(a, b) ? BEST : UNFIT;
     const int64_t side = larger(larger(c->rows, c->cols), b->rows);
     if (side > way->full || c->cols < 3 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
     if (is_complex(r->dtype)) return UNFIT;
-    if (side <= 8 ? !is_dense_square_product(r) : c->rows < 4) return UNFIT;
+    if (side <= 8 && !is_dense_square_product(r)) return UNFIT;
     return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
 }
 
@@ -115,7 +121,8 @@ static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const 
 /* A call of BLAS for each would cost more than the product. */
 static bool is_short_matrix_vector(const record *r) {
     const stack *a = &r->operand[0], *b = &r->operand[1];
-    return (a->rows == 1 || b->cols == 1) && a->rows * a->cols * b->cols <= 1024;
+    return (a->rows == 1 || b->cols == 1) &&
+           a->rows * a->cols * b->cols <= (is_complex(r->dtype) ? 64 : 1024);
 }
 
 /* So would claiming the BLAS, for so little work in all. */

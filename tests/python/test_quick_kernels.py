@@ -145,7 +145,7 @@ def test_nothing_past_an_array_is_touched(lanes, dtype, rng):
 
 @pytest.mark.parametrize("dtype", REAL)
 def test_products(lanes, dtype, rng):
-    sides = [*range(1, 21), 31, 33, 47, 48, 50, 64] if IS_SWEEP else [3, 4, 9, 17, 40, 64]
+    sides = [*range(1, 21), 31, 33, 47, 48, 50, 64] if IS_SWEEP else [1, 3, 4, 9, 17, 40, 64]
     shapes = [*((n, n, n) for n in range(1, 18)), *itertools.product(sides, [1, 5, 16], sides)]
     for m, depth, n in shapes:
         a, b = random(rng, (3, 2, m, depth), dtype), random(rng, (3, 3, depth, n), dtype)[:, :2]
@@ -164,6 +164,7 @@ def test_dot_products(lanes, dtype, rng):
         )
         sizes = np.vecdot(np.abs(a), np.abs(b))
         assert_sums_agree(reams.linalg.vecdot(a, b), np.vecdot(exact(a), exact(b)), sizes, n)
+        assert_sums_agree(reams.matmul(a[:, 0], b[0]), exact(a[:, 0]) @ exact(b[0]), sizes[:, 0], n)
         assert_sums_agree(reams.einsum("...i,...i", a, b), np.vecdot(exact(a).conj(), exact(b)), sizes, n)
 
 
@@ -192,6 +193,24 @@ def test_extremes(lanes, extreme, dtype, rng):
         if dtype in REAL:
             zeros = np.where(rng.random(shape) < rng.choice([0.0005, 0.9995]), -0.0, 0.0).astype(dtype)
             assert np.array_equal(np.signbit(function(zeros)), ~extreme(~np.signbit(zeros), axis))
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("p", [1, 2, np.inf, -np.inf])
+def test_norms(lanes, p, dtype, rng):
+    """The runs of one array are ordinary, zero, and too small or too large to square."""
+    limits = np.finfo(dtype)
+    sizes = np.array([1, 0, limits.tiny / limits.eps, limits.max * limits.eps, 3], dtype)[:, None, None]
+    for shape, axis in [((2, 17), -1), ((2, 256), -1), ((3, 515), -1), ((35, 19), -2)]:
+        plain = random(rng, (5, *shape), dtype)
+        a = plain * sizes
+        expected = np.linalg.vector_norm(exact(plain), ord=p, axis=axis) * sizes[..., 0]
+        got = reams.linalg.vector_norm(a, ord=p, axis=axis)
+        assert_within(np.abs(got - expected), 8 * limits.eps * expected)
+        a[0, 0, 0] = np.nan
+        spoiled = reams.linalg.vector_norm(a, ord=p, axis=axis)
+        assert np.isnan(spoiled[0, 0])
+        assert_same_bits(spoiled.ravel()[1:], got.ravel()[1:])
 
 
 @pytest.mark.parametrize("dtype", FLOATING)

@@ -37,22 +37,26 @@ FN void dot_product(const number *a, const number *b, index64 count, int parts, 
     if (parts == 2) to[1] = total_of(conjugates ? choose_real(is_imaginary, -other, other) : other);
 }
 
-static void multiply_vectors(const record *r, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
-    const number *a = r->operand[0].data, *b = r->operand[1].data;
-    number *c = r->operand[2].data;
-    const index64 count = r->operand[0].cols;
+/* A row of a at a time, for a b of one column. */
+FN void multiply_by_column(const record *r, int64_t first, int64_t end, int parts) {
+    const stack *a = &r->operand[0], *b = &r->operand[1], *c = &r->operand[2];
     for (index64 at[3]; first < end; first++) {
         member_offsets(r, first, 3, at);
-        if (r->dtype == DTYPE)
-            dot_product(a + at[0], b + at[1], count, 1, false, c + at[2]);
-        else
-            dot_product(a + 2 * at[0], b + 2 * at[1], 2 * count, 2, r->parameter.product.conjugates,
-                        c + 2 * at[2]);
+        for (index64 i = 0; i < a->rows; i++)
+            dot_product((const number *)a->data + (at[0] + i * a->row_stride) * parts,
+                        (const number *)b->data + at[1] * parts, a->cols * parts, parts,
+                        r->parameter.product.conjugates,
+                        (number *)c->data + (at[2] + i * c->row_stride) * parts);
     }
 }
 
+static void take_dots(const record *r, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    r->dtype == DTYPE ? multiply_by_column(r, first, end, 1) : multiply_by_column(r, first, end, 2);
+}
+
 static job plan_dots(const record *r) {
-    return (job){r->count, 1, 5 + 0.04 * (double)(r->operand[0].cols * reams_dtype_size(r->dtype)), 0,
-                 multiply_vectors};
+    const stack *a = &r->operand[0];
+    return (job){r->count, 1, (double)a->rows * (4 + 0.04 * (double)(a->cols * reams_dtype_size(r->dtype))),
+                 0, take_dots};
 }

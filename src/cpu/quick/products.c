@@ -39,12 +39,14 @@ FN void multiply_tile(product p, tiling t, const number *a, const number *b, num
         EACH(j, t.wide) store_part(c + i * p.c_row + col[j], t.count, sum[i][j]);
 }
 
-/* Each tile asks for its share of a later member of each operand, as if they were dense. */
+/* Each tile asks for its share of a later member of each operand, as if they were dense and of one size. */
 FN void multiply_members(const record *r, int64_t first, int64_t end, product p, tiling t) {
     enum { AHEAD_BYTES = 2048 };
     const int tiles = (int)(divide_up(p.rows, t.tall) * divide_up(p.cols, t.wide * LANES));
     const int bytes = GREATER(p.rows, p.depth) * GREATER(p.depth, p.cols) * NUMBER_BYTES;
-    const int share = (bytes + tiles - 1) / tiles, lead = (AHEAD_BYTES + bytes - 1) / bytes;
+    const bool is_stout =
+        2 * LESSER(LESSER(p.rows, p.cols), p.depth) >= GREATER(GREATER(p.rows, p.cols), p.depth);
+    const int share = is_stout ? (bytes + tiles - 1) / tiles : 0, lead = (AHEAD_BYTES + bytes - 1) / bytes;
     index64 step[3];
     number *at[3];
     EACH(k, 3) step[k] = r->operand[k].batch_stride[r->batch_dims - 1];
@@ -84,7 +86,11 @@ static void multiply_line(const record *r, int64_t first, int64_t end) {
     default: break;
     }
     const int64_t vectors = divide_up(p.cols, LANES);
-    if (vectors == 1)
+    if (p.rows < 4 && vectors > 1)
+        multiply_members(r, first, end, p, (tiling){1, 2, LANES});
+    else if (p.rows < 4)
+        multiply_members(r, first, end, p, (tiling){1, 1, p.cols});
+    else if (vectors == 1)
         multiply_members(r, first, end, p, (tiling){4, 1, p.cols});
     else if (vectors == 2 || WIDEST == 2)
         multiply_members(r, first, end, p, (tiling){4, 2, LANES});
@@ -104,7 +110,7 @@ static void multiply(const record *r, int64_t first, int64_t end, void *scratch)
 job_planner PLANNER;
 
 job PLANNER(const record *r) {
-    if (is_dot_product(r)) return plan_dots(r);
+    if (r->operand[C].cols == 1) return plan_dots(r);
     const stack *c = &r->operand[C];
     const double steps = (double)(c->rows * r->operand[A].cols * divide_up(c->cols, LANES));
     return (job){r->count, 1, 5 + 0.2 * steps, 0, multiply};

@@ -1,10 +1,10 @@
-/* OP_SUM's sums and extremes of real numbers or integers that lie side by side, in registers. A complex sum
- * is that of its parts. The build defines DTYPE, LANE_BYTES and PLANNER. */
+/* OP_SUM's sums, extremes and usual norms of real numbers or integers that lie side by side, in registers. A
+ * complex sum is that of its parts. The build defines DTYPE, LANE_BYTES and PLANNER. */
 #include "cpu/runtime/job.h"
 #include "kernels/addressing.h"
 #include "kernels/elements/reduction.h"
 #if DTYPE < 4
-#include "math/scalar/real.h"
+#include "cpu/quick/soundness.h"
 #else
 #include "math/scalar/scalar.h"
 #endif
@@ -14,29 +14,40 @@
 
 enum { TREE = SUM_SHORT, WIDEST = 4096 }; /* the vectors that are joined at once; the columns of an item */
 
-/* Numbers are handled as their bits. A maximum is the minimum of the numbers `flip`ped. */
+/* What is compiled apart. A maximum is the least of the numbers flipped. */
+typedef enum manner { ADDING, ADDING_INT32, ADDING_SQUARES, FINDING_LEAST } manner;
+
+/* Numbers are handled as their bits. */
 typedef struct joining {
-    real_bits flip, neutral;
-    int parts;         /* of a number */
-    int ahead;         /* bytes, at which to prefetch */
-    bool adds, widens; /* the second, from int32 */
+    real_bits kept, flip, neutral;
+    manner how;
+    int parts; /* of a number */
+    int ahead; /* bytes, at which to prefetch */
 } joining;
 
-FN joining joining_for(const record *r, bool adds, bool widens) {
+static bool runs_along_memory(const record *r) { return r->parameter.sum.length == SUM_LONG; }
+
+FN joining joining_for(const record *r, manner how) {
+    const reduction kind = r->parameter.sum.kind;
     const real_bits none = {0}, all = ~none,
                     sign = none + (NUMBER_BYTES == 4 ? INT32_MIN : (number_bits)INT64_MIN);
-    const real_bits flip = r->parameter.sum.kind != REDUCE_MAXIMUM ? none : IS_INTEGER ? all : sign;
-    const int ahead = r->parameter.sum.length == SUM_LONG ? 2048 : 256;
+    const bool is_norm = kind != REDUCE_SUM && kind < REDUCE_MAXIMUM;
+    joining j = {is_norm ? ~sign : all, none, none, how, 1, runs_along_memory(r) ? 2048 : 256};
+    if (how == FINDING_LEAST && (kind == REDUCE_MAXIMUM || kind == REDUCE_LARGEST))
+        j.flip = IS_INTEGER ? all : sign;
 #if IS_INTEGER
-    return (joining){flip, adds ? none : ~sign, 1, ahead, adds, widens};
+    j.kept = all, j.neutral = how == FINDING_LEAST ? ~sign : none;
 #else
-    return (joining){flip, adds ? sign : to_bits(infinity()), r->dtype == DTYPE ? 1 : 2, ahead, adds, widens};
+    j.neutral = how == FINDING_LEAST ? to_bits(infinity()) : sign, j.parts = r->dtype == DTYPE ? 1 : 2;
 #endif
+    return j;
 }
+
+FN index64 bytes_read(joining j) { return j.how == ADDING_INT32 ? sizeof(int) : sizeof(number); }
 
 /* The minimum is that of math/scalar/order.h. */
 FN real_bits join(joining j, real_bits a, real_bits b) {
-    if (j.adds) return (real_bits)((real)a + (real)b);
+    if (j.how != FINDING_LEAST) return (real_bits)((real)a + (real)b);
 #if IS_INTEGER
     return choose_integer(a < b, a, b);
 #else
@@ -45,40 +56,51 @@ FN real_bits join(joining j, real_bits a, real_bits b) {
 }
 
 FN real_bits load(joining j, const void *data, index64 at) {
+    const char *start = (const char *)data + at * bytes_read(j);
     int narrow __attribute__((vector_size(LANES * sizeof(int))));
     real_bits x;
-    __builtin_prefetch((const char *)data + at * (j.widens ? sizeof(int) : sizeof(number)) + j.ahead);
-    if (j.widens)
-        return memcpy(&narrow, (const int *)data + at, sizeof narrow),
-               __builtin_convertvector(narrow, real_bits);
-    memcpy(&x, (const number *)data + at, sizeof x);
-    return j.adds ? x : x ^ j.flip;
+    __builtin_prefetch(start + j.ahead);
+    if (j.how == ADDING_INT32)
+        return memcpy(&narrow, start, sizeof narrow), __builtin_convertvector(narrow, real_bits);
+    memcpy(&x, start, sizeof x);
+    return j.how == ADDING_SQUARES ? (real_bits)((real)x * (real)x) : (x & j.kept) ^ j.flip;
 }
 
 /* Pairwise, of `count` vectors that are `step` apart, and then one more. */
 FN real_bits join_tree(joining j, const void *data, index64 at, index64 step, int count, real_bits last) {
     real_bits x[TREE];
     EACH(i, TREE) x[i] = i < count ? load(j, data, at + i * step) : i == count ? last : j.neutral;
-    UNROLL for (int half = TREE / 2; half > 0; half /= 2) EACH(i, TREE / 2) if (i < half) x[i] =
-        join(j, x[i], x[i + half]);
+    UNROLL for (int half = TREE / 2; half > 0; half /= 2) {
+        EACH(i, TREE / 2)
+            if (i < half) x[i] = join(j, x[i], x[i + half]);
+    }
     return x[0];
 }
 
 /* ---- Along a column, which lies in a row of memory ---- */
 
-/* Of at least a vector's numbers. The last few come from a vector that overlaps the others. */
-FN void reduce_run(joining j, const void *data, index64 at, int count, number *to) {
+/* The numbers past the last whole vector. They come from one that overlaps the others, if there are any. */
+FN real_bits load_rest(joining j, const void *data, index64 at, int count) {
+    real_bits lane = {0}, padded = {0};
+    EACH(i, LANES) lane[i] = i;
+    if (count >= LANES)
+        return choose_integer(lane >= LANES - count % LANES, load(j, data, at + count - LANES), j.neutral);
+    memcpy(&padded, (const char *)data + at * bytes_read(j), (size_t)(count * bytes_read(j)));
+    return choose_integer(lane < count, load(j, &padded, 0), j.neutral);
+}
+
+/* Every lane gets the result, or every other one each of its parts. */
+FN real reduce_run(joining j, const void *data, index64 at, int count) {
     enum { MOST_TREES = 2 * SUM_LONG / (TREE * LANES) };
     const int whole = count / LANES;
-    real_bits x[MOST_TREES], lane = {0};
-    EACH(i, LANES) lane[i] = i;
-    const real_bits last =
-        choose_integer(lane >= LANES - count % LANES, load(j, data, at + count - LANES), j.neutral);
+    const real_bits rest = load_rest(j, data, at, count);
+    real_bits x[MOST_TREES];
+    x[0] = rest;
     int trees = 0;
     for (; (trees + 1) * TREE <= whole; trees++)
-        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, last);
+        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, rest);
     if (trees * TREE * LANES < count)
-        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, last), trees++;
+        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, rest), trees++;
     for (; trees > 1; trees -= trees / 2)
         for (int i = 0; i < trees / 2; i++) x[i] = join(j, x[i], x[i + trees - trees / 2]);
     real_bits total = x[0];
@@ -87,22 +109,10 @@ FN void reduce_run(joining j, const void *data, index64 at, int count, number *t
         EACH(i, LANES) other[i] = total[i ^ span];
         if (span >= j.parts) total = join(j, total, other);
     }
-    total ^= j.flip;
-    memcpy(to, &total, sizeof *to);
-    if (j.parts == 2) to[1] = ((real)total)[1];
-}
-
-/* A run that is too short is made up with neutral numbers. */
-FN void reduce_short_run(joining j, const void *data, index64 at, int count, number *to) {
-    const index64 bytes = j.widens ? sizeof(int) : sizeof(number);
-    real_bits padded = j.neutral ^ j.flip;
-    memcpy(&padded, (const char *)data + at * bytes, (size_t)(count * bytes));
-    reduce_run(j, &padded, 0, LANES, to);
+    return (real)(total ^ j.flip);
 }
 
 /* ---- A job ---- */
-
-static bool runs_along_memory(const record *r) { return r->parameter.sum.length == SUM_LONG; }
 
 static int64_t pieces_across(const record *r) {
     const int64_t cols = r->operand[1].cols;
@@ -116,13 +126,24 @@ FN void reduce_entry(const record *r, joining j, index64 source, int rows, int64
     const index64 start = source + col * from->col_stride * j.parts;
     const int count = rows * j.parts;
     number *to = row + col * r->operand[1].col_stride * j.parts;
-    if (count == SUM_LONG)
-        reduce_run(j, from->data, start, SUM_LONG, to);
-    else if (count >= LANES)
-        reduce_run(j, from->data, start, count, to);
-    else
-        reduce_short_run(j, from->data, start, count, to);
+    const real total = count == SUM_LONG ? reduce_run(j, from->data, start, SUM_LONG)
+                                         : reduce_run(j, from->data, start, count);
+    to[0] = total[0];
+    if (j.parts == 2) to[1] = total[1];
 }
+
+#if !IS_INTEGER
+#define CAREFULLY PLANNER_OF(elements, DTYPE, )
+job_planner CAREFULLY;
+
+/* The squares were not scaled. Where that was not sound, cpu/loop_sum.h does its own item over again. */
+FN void finish_norm(const record *r, int64_t item, void *scratch, number *to) {
+    if (is_moderate(splat(*to))[0])
+        *to = NUMBER_BYTES == 4 ? sqrtf((float)*to) : (number)sqrt(*to);
+    else
+        CAREFULLY(r).run(r, item, item + 1, scratch);
+}
+#endif
 
 FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64_t piece, number *row) {
     const stack *from = &r->operand[0];
@@ -136,7 +157,8 @@ FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64
 }
 
 /* Those are the items, which go down the result first. */
-FN void reduce_items(const record *r, int64_t first, int64_t end, joining j) {
+FN void reduce_items(const record *r, int64_t first, int64_t end, void *scratch, joining j) {
+    (void)scratch;
     const stack *from = &r->operand[0], *to = &r->operand[1];
     const int64_t length = r->parameter.sum.length, across = pieces_across(r);
     int64_t member = first / to->rows / across, piece = first / to->rows % across;
@@ -147,31 +169,40 @@ FN void reduce_items(const record *r, int64_t first, int64_t end, joining j) {
             const int rows = (int)smaller(length, from->rows - i * length);
             const index64 source = (at[0] + i * length * from->row_stride) * j.parts;
             number *row = (number *)to->data + (at[1] + i * to->row_stride) * j.parts;
-            runs_along_memory(r) ? reduce_entry(r, j, source, rows, piece, row)
-                                 : reduce_piece(r, j, source, rows, piece, row);
+            if (runs_along_memory(r))
+                reduce_entry(r, j, source, rows, piece, row);
+            else if (j.how != ADDING_SQUARES)
+                reduce_piece(r, j, source, rows, piece, row);
+#if !IS_INTEGER
+            if (j.how == ADDING_SQUARES)
+                finish_norm(r, (member * to->rows + i) * across + piece, scratch,
+                            row + piece * to->col_stride);
+#endif
         }
         if (++piece == across) piece = 0, member++;
     }
 }
 
 static void reduce(const record *r, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
-    if (r->parameter.sum.kind != REDUCE_SUM)
-        reduce_items(r, first, end, joining_for(r, false, false));
+    const reduction kind = r->parameter.sum.kind;
+    if (kind >= REDUCE_LARGEST)
+        reduce_items(r, first, end, scratch, joining_for(r, FINDING_LEAST));
+    else if (!IS_INTEGER && kind == REDUCE_SQUARES)
+        reduce_items(r, first, end, scratch, joining_for(r, ADDING_SQUARES));
     else if (DTYPE == REAMS_INT64 && r->operand[0].dtype == REAMS_INT32)
-        reduce_items(r, first, end, joining_for(r, true, true));
+        reduce_items(r, first, end, scratch, joining_for(r, ADDING_INT32));
     else
-        reduce_items(r, first, end, joining_for(r, true, false));
+        reduce_items(r, first, end, scratch, joining_for(r, ADDING));
 }
 
 static bool is_suited(const record *r) {
     const stack *from = &r->operand[0], *to = &r->operand[1];
-    const bool adds = r->parameter.sum.kind == REDUCE_SUM;
-    if (!adds && (r->parameter.sum.kind < REDUCE_MAXIMUM || r->dtype != DTYPE)) return false;
-    if (from->dtype != r->dtype && !(adds && r->dtype == REAMS_INT64 && from->dtype == REAMS_INT32))
-        return false;
+    const reduction kind = r->parameter.sum.kind;
+    const bool widens = r->dtype == REAMS_INT64 && from->dtype == REAMS_INT32;
+    if (kind == REDUCE_NONZEROS || kind == REDUCE_POWERS) return false;
+    if (kind == REDUCE_SUM ? from->dtype != r->dtype && !widens : from->dtype != DTYPE) return false;
     if (runs_along_memory(r)) return from->row_stride == 1;
-    return from->col_stride == 1 && to->col_stride == 1 && to->cols >= LANES;
+    return kind != REDUCE_SQUARES && from->col_stride == 1 && to->col_stride == 1 && to->cols >= LANES;
 }
 
 job_planner PLANNER;
@@ -180,6 +211,10 @@ job PLANNER(const record *r) {
     const stack *from = &r->operand[0], *to = &r->operand[1];
     const int64_t across = pieces_across(r);
     const int64_t numbers = smaller(r->parameter.sum.length, from->rows) * divide_up(to->cols, across);
-    return (job){r->count * to->rows * across, 1, 5 + 0.02 * (double)(numbers * reams_dtype_size(r->dtype)),
-                 0, is_suited(r) ? reduce : NULL};
+    job j = {r->count * to->rows * across, 1, 5 + 0.02 * (double)(numbers * reams_dtype_size(r->dtype)), 0,
+             is_suited(r) ? reduce : NULL};
+#if !IS_INTEGER
+    if (r->parameter.sum.kind == REDUCE_SQUARES) j.scratch_bytes = CAREFULLY(r).scratch_bytes;
+#endif
+    return j;
 }

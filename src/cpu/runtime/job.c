@@ -8,6 +8,8 @@
 #include "cpu/runtime/openmp.h"
 #include "cpu/runtime/pool.h"
 
+#include <math.h>
+
 enum { ALIGNMENT = 64, STACK_SCRATCH = 16 << 10 };
 enum { TURNS = 16 };                    /* for each thread, to even out slower matrices and slower cores */
 static const double THREAD_WORTH = 2e4; /* nanoseconds of work that repay waking a thread */
@@ -42,13 +44,23 @@ static int threads_for(const reams_context *ctx, const job *j) {
     return (int)(worth < (double)most ? worth : (double)most);
 }
 
+/* Most of a spectrum's time goes on reducing the matrix, with a product by a vector for each column. BLAS's
+ * threads meet at each of those, which repays them only if each has this much of the matrix. */
+static double threads_worth_reducing(const record *r) {
+    enum { BYTES_FOR_EACH = 1 << 20 };
+    const stack *a = &r->operand[0];
+    return (double)a->rows * (double)a->cols * (double)reams_dtype_size(a->dtype) / BYTES_FOR_EACH;
+}
+
 /* How many threads BLAS gets: one, if they would gain more by sharing out the batch. Inside a factorisation
  * they gain only about the cube root of their number. */
 static int library_threads(const reams_context *ctx, const record *r, const job *j) {
     if (j->cost <= PRODUCT_THREADS_WORTH || (forks && !blas_threads_survive_fork())) return 1;
     double limit = thread_limit(ctx), items = (double)j->items, worth = j->cost / LAPACK_THREAD_WORTH;
     if (r->op == OP_MATMUL) return 2 * items <= limit ? (int)limit : 1;
-    int threads = (int)(worth < limit ? worth : limit);
+    if (r->op == OP_EIGH || r->op == OP_SVD || r->op == OP_EIG)
+        worth = fmin(worth, threads_worth_reducing(r));
+    int threads = (int)fmin(worth, limit);
     return threads > items * items * items ? threads : 1;
 }
 
