@@ -13,13 +13,13 @@ typedef union state {
     struct {
         value *goes_on, *reason, *evaluations;
         value *is_blank; /* the quadratic is yet to be found with these scales, so the turn takes no step */
-        value *x, *scales;
+        value *x, *scales, *sizes;
         quadratic quadratic;
         value *metric; /* of the damping: the Hessian's diagonal, but slow to fall */
         value *damping, *growth, *caution;
         value *promise, *noise; /* the second is how far rounding may move the cost */
     };
-    value *all[16];
+    value *all[17];
 } state;
 
 _Static_assert(sizeof(state) == offsetof(state, noise) + sizeof(value *), "`all` must hold just the fields");
@@ -60,6 +60,7 @@ typedef struct verdict {
     value *ratio;    /* of the gain to that which was foretold */
     value *is_quiet; /* that is too small for the cost to show */
     value *is_taken, *has_stalled;
+    value *is_straight; /* the model is as good as linear along the step */
 } verdict;
 
 /* A step that all but ends a parameter's effect, and not by solving the problem, has led onto a plateau. */
@@ -69,7 +70,8 @@ static value *loses_a_parameter(graph *g, const quadratic *before, const quadrat
 }
 
 /* A quiet step is taken on trust, unless it is quiet only because longer ones have just failed. */
-static verdict judge(graph *g, const state *s, value *foretold, const quadratic *found, value *is_finite) {
+static verdict judge(graph *g, const state *s, value *foretold, const linearisation *l, value *is_finite) {
+    const quadratic *found = &l->quadratic;
     value *gain = subtract(g, s->quadratic.cost, found->cost),
           *has_failed = is_above(g, s->growth, FIRST_GROWTH);
     verdict v = {divide(g, gain, foretold), less_equal(g, foretold, s->noise)};
@@ -80,6 +82,7 @@ static verdict judge(graph *g, const state *s, value *foretold, const quadratic 
                 loses_a_parameter(g, &s->quadratic, found));
     v.is_taken = logical_and(g, logical_and(g, s->goes_on, is_finite), logical_or(g, s->is_blank, is_better));
     v.has_stalled = and_not(g, logical_and(g, v.is_quiet, has_failed), v.is_taken);
+    v.is_straight = has_same_slopes(g, s->sizes, l->sizes);
     return v;
 }
 
@@ -113,7 +116,7 @@ static void move_if_taken(graph *g, const state *s, value *x, const linearisatio
     next->scales = multiply(g, s->scales, change);
     next->metric = where(g, and_not(g, is_taken, next->is_blank), metric,
                          multiply(g, multiply(g, s->metric, but_last(g, change)), but_last(g, change)));
-    next->x = where(g, is_taken, x, s->x);
+    next->x = where(g, is_taken, x, s->x), next->sizes = where(g, is_taken, l->sizes, s->sizes);
     next->quadratic = (quadratic){where(g, is_taken, found->cost, old->cost),
                                   where(g, is_taken, found->gradient, old->gradient),
                                   where(g, per_row(g, is_taken), found->hessian, old->hessian),
@@ -135,7 +138,7 @@ static value *reason_if(graph *g, value *holds, int reason, value *otherwise) {
 
 /* Gives REAMS_FIT_LIMIT, which is zero, for a fit that has not. Finds the promise and the noise on the way.
  */
-static value *find_ending(graph *g, const fit_problem *p, const state *s, value *has_stalled, state *next) {
+static value *find_ending(graph *g, const fit_problem *p, const state *s, const verdict *v, state *next) {
     const double eps = epsilon_of(s->x);
     const quadratic *q = &next->quadratic;
     value *bounds = curvature_of_bounds(g, p, next->x, next->scales, q);
@@ -148,13 +151,14 @@ static value *find_ending(graph *g, const fit_problem *p, const state *s, value 
     value *least = add(g, scale(g, q->pull, 4 * eps), shake);
     next->noise = add(g, scale(g, q->cost, 4 * eps), shake);
 
-    /* A model may round more than its parameters do, and a stall is how that shows. */
-    value *leeway =
-        add(g, scale(g, least, 4), add(g, scale(g, q->pull, sqrt(eps)), scale(g, blur, 1 / sqrt(eps))));
+    /* A model may round more than its parameters do, which shows as a stall where it is straight. */
+    value *hidden = add(g, scale(g, q->pull, sqrt(eps)), scale(g, blur, 1 / sqrt(eps)));
+    value *leeway = add(g, least, only_where(g, v->is_straight, hidden));
     value *has_settled = logical_and(g, less_equal(g, promise, least),
                                      and_not(g, greater_equal(g, promise, s->promise), s->is_blank));
-    has_settled = logical_or(g, has_settled, logical_and(g, has_stalled, less_equal(g, promise, leeway)));
-    value *reason = reason_if(g, has_stalled, REAMS_FIT_STALLED, number_like(g, s->reason, REAMS_FIT_LIMIT));
+    has_settled = logical_or(g, has_settled, logical_and(g, v->has_stalled, less_equal(g, promise, leeway)));
+    value *reason =
+        reason_if(g, v->has_stalled, REAMS_FIT_STALLED, number_like(g, s->reason, REAMS_FIT_LIMIT));
     reason = reason_if(g, logical_and(g, has_settled, isfinite_of(g, leeway)), REAMS_FIT_XTOL, reason);
     if (p->xtol) {
         value *move = move_for_step(g, next->scales, newton.z);
@@ -178,10 +182,10 @@ static state take_turn(graph *g, const fit_problem *p, const state *s) {
     const proposal trial = propose(g, p, s);
     const linearisation l = linearise_fits(g, p, trial.x, s->scales, s->caution);
     value *is_finite = all_of(g, isfinite_of(g, l.sizes));
-    const verdict v = judge(g, s, trial.gain, &l.quadratic, is_finite);
+    const verdict v = judge(g, s, trial.gain, &l, is_finite);
     adapt_damping(g, s, trial.gain, &v, &next);
     move_if_taken(g, s, trial.x, &l, v.is_taken, &next);
-    value *reason = find_ending(g, p, s, v.has_stalled, &next);
+    value *reason = find_ending(g, p, s, &v, &next);
     reason = reason_if(g, and_not(g, s->is_blank, is_finite), REAMS_FIT_NOT_FINITE, reason);
     next.reason = where(g, s->goes_on, reason, s->reason);
     next.goes_on = is_zero_at(g, next.reason);
@@ -203,6 +207,7 @@ static state first_state(graph *g, const fit_problem *p, value *x) {
                .is_blank = each_fit(g, x, REAMS_INT32, 1, 1),
                .x = x,
                .scales = each_fit(g, x, dtype, n + 1, 1),
+               .sizes = each_fit(g, x, dtype, n + 1, 0),
                .quadratic = {zero, zeros, embed_diagonal(g, zeros, 0, n, n), zero},
                .metric = zeros,
                .damping = each_fit(g, x, dtype, 1, FIRST_DAMPING),
@@ -231,7 +236,11 @@ fit_end minimise_fits(graph *g, const fit_problem *p, value *start, int64_t most
                                 &(function){count, count, given.all, next.all}, first.all, DROP_REPORTS);
     for (int k = 0; k < loop->result_count && k < count; k++) last.all[k] = loop->results[k];
     value *blur = blur_of(g, last.x, last.scales, &last.quadratic);
-    return (fit_end){last.x,           last.scales,
-                     last.quadratic,   less_equal(g, last.quadratic.cost, scale(g, blur, 16)),
-                     last.evaluations, last.reason};
+    return (fit_end){last.x,
+                     last.scales,
+                     last.sizes,
+                     last.quadratic,
+                     less_equal(g, last.quadratic.cost, scale(g, blur, 16)),
+                     last.evaluations,
+                     last.reason};
 }

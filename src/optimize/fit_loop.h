@@ -4,7 +4,7 @@
 
 /* What a fit has ended with. The last two are int32. */
 typedef struct fit_end {
-    value *x, *scales;
+    value *x, *scales, *sizes;
     quadratic quadratic;
     value *is_exact; /* the residuals are lost in rounding */
     value *evaluations, *reason;

@@ -18,6 +18,11 @@ value *change_of_scales(graph *g, value *scales, value *sizes) {
                  where(g, logical_and(g, less(g, seen, down), may_grow), up, number_like(g, seen, 1)));
 }
 
+value *has_same_slopes(graph *g, value *sizes, value *other_sizes) {
+    value *change = abs_of(g, subtract(g, other_sizes, sizes));
+    return all_of(g, but_last(g, less_equal(g, change, scale(g, sizes, 1.0 / 16))));
+}
+
 value *move_for_step(graph *g, value *scales, value *step) {
     value *unit = divide(g, number_like(g, scales, 1), last_of(g, scales));
     return multiply(g, multiply(g, step, unit), but_last(g, scales));

@@ -41,6 +41,9 @@ linearisation linearise_fits(graph *g, const fit_problem *p, value *x, value *sc
 /* What each scale must be multiplied by to bring its size nearer to the safe range; 1 if it is there. */
 value *change_of_scales(graph *g, value *scales, value *sizes);
 
+/* Whether the Jacobian is much the same at two points, as far as its sizes there show. */
+value *has_same_slopes(graph *g, value *sizes, value *other_sizes);
+
 /* The move of the parameters for a step, and the reverse. */
 value *move_for_step(graph *g, value *scales, value *step);
 value *step_for_move(graph *g, value *scales, value *move);

@@ -124,6 +124,19 @@ def test_each_way_to_fail_has_its_status(place, dtype):
     assert status_of(place, lambda t, a, mean: a * np.exp(-((t - mean) ** 2)), t, y, [1, 500]) == UNDETERMINED
 
 
+@pytest.mark.parametrize("dtype", TYPES)
+def test_distant_bounds_do_not_make_a_minimum_of_a_plateau(place, dtype):
+    def peak(t, a, mean, c):
+        return a * np.exp(-((t - mean) ** 2)) + c
+
+    t, means = TIMES.astype(dtype), np.linspace(2, 14, 49)
+    (p, _), status = curve_fit(
+        place, peak, t, peak(t, 3, 2, 1), [1, means, 1], bounds=(0, 20), return_info=True
+    )
+    assert not status[:5].any() and status[-1]
+    assert np.allclose(p[status == 0], [3, 2, 1], rtol=1e-3)
+
+
 def test_a_failure_raises_what_scipy_would_and_names_the_fit():
     y = np.tile(falling(TIMES, 3, 2), (2, 3, 1))
     with pytest.raises(RuntimeError, match=r"curve_fit: the fit at batch index \(0, 0\) has not converged"):
@@ -138,6 +151,11 @@ def test_least_squares_keeps_the_best_point_of_a_fit_that_has_failed(place):
     assert not found.success and found.status == 0 and found.nfev == 3 and np.log(2) < found.x[0] < 4
     np.testing.assert_allclose(found.cost, (np.exp(found.x[0]) - 2) ** 2 / 2)
     assert found.message == "The fit reached the limit of evaluations."
+
+
+def test_residuals_may_be_a_list():
+    found = optimize.least_squares(lambda x: [10 * (x[1] - x[0] ** 2), 1 - x[0]], [-1.2, 1])
+    assert found.success and np.allclose(found.x, 1)
 
 
 def test_too_few_residuals(place):
@@ -175,7 +193,7 @@ def test_from_any_start_what_has_converged_is_a_minimum(place, dtype, options):
         rng.uniform([0, -2, 0.1, 0], [8, 6, 3, 3], (count, 4)),
     )
     found = least_squares(place, residuals, starts.astype(dtype), args=(t, y), **options)
-    assert found.success.sum() >= count / 2
+    assert found.success.sum() >= count / 4  # the rest start so far off that they end on a plateau
     for k in np.flatnonzero(found.success):
         x, data = np.float64(found.x[k]), np.float64([t, y[k]])
         near = x - 0.01 * abs(x) - 1e-6, x + 0.01 * abs(x) + 1e-6
@@ -210,7 +228,9 @@ def test_residuals_that_mix_the_members_are_refused(fun):
         ({"callback": print}, ValueError, "no `verbose` or `callback`"),
         ({"xdata": TIMES[1:]}, ValueError, r"the model gives shape \(3, 19\), but ydata has \(3, 20\)"),
         ({"ydata": np.ones(20, complex)}, TypeError, "it takes real numbers"),
-        ({"ydata": []}, ValueError, "at least one point"),
+        ({"xdata": TIMES[:, None], "ydata": TIMES}, ValueError, r"the model gives shape \(20, 1\)"),
+        ({"xdata": TIMES[:, None], "ydata": TIMES[:, None]}, ValueError, "2 parameters need as many points"),
+        ({"ydata": []}, ValueError, "need as many points"),
         ({"ydata": np.ma.ones(20)}, TypeError, "mask"),
         ({"f": lambda t, *p: t}, ValueError, "give p0"),
         ({"f": lambda t, a: t if a > 0 else -t}, TypeError, "np.where"),

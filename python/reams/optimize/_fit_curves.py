@@ -45,6 +45,10 @@ def _default_start(recorder: Recorder, n: int, bounds: list[Traced | None]) -> T
     return np.where(has_lower & has_upper, lower / 2 + upper / 2, beside_one)  # type: ignore[return-value]
 
 
+def _broadcasts(shape: tuple[int, ...], to: tuple[int, ...]) -> bool:
+    return len(shape) <= len(to) and all(k in (1, j) for k, j in zip(shape[::-1], to[::-1], strict=False))
+
+
 def _whitening(sigma: Traced, y: Traced, omits: bool) -> Callable[[Any], Any]:
     """From residuals to those of variance 1. With one more axis than y, `sigma` holds covariances."""
     m = y.shape[-1]
@@ -53,9 +57,7 @@ def _whitening(sigma: Traced, y: Traced, omits: bool) -> Callable[[Any], Any]:
             raise ValueError("curve_fit: nan_policy='omit' needs deviations as sigma, and no covariances")
         factor, _ = cholesky(sigma, return_info=True)
         return lambda r: solve_triangular(factor, r[..., None], lower=True, return_info=True)[0][..., 0]
-    if sigma.ndim > y.ndim or any(
-        k not in (1, j) for k, j in zip(sigma.shape[::-1], y.shape[::-1], strict=False)
-    ):
+    if not _broadcasts(sigma.shape, y.shape):
         raise ValueError(
             f"curve_fit: sigma has shape {sigma.shape}. Deviations must broadcast to ydata's {y.shape}, and "
             f"covariances need one axis more, as in {(1,) * (y.ndim - 1) + (m, m)}"
@@ -92,19 +94,22 @@ def _record(
 ) -> Any:
     recorder = Recorder("curve_fit", trace, dtype, is_inner)
     y, sides = recorder.read(ydata), recorder.read_bounds(bounds)
-    if not y.ndim or not y.shape[-1]:
-        raise ValueError(f"curve_fit: ydata needs a last axis with at least one point, got shape {y.shape}")
     if p0 is None:
         start = _default_start(recorder, _count_parameters(f), sides)
     else:
-        start = recorder.read_parameters(p0)
+        start = recorder.read_vector(p0)
+    n = start.shape[-1] if start.ndim else 1
+    if not y.ndim or y.shape[-1] < n:
+        raise ValueError(
+            f"curve_fit: {n} parameters need as many points on ydata's last axis, got shape {y.shape}"
+        )
     whiten = None if sigma is None else _whitening(recorder.read(sigma), y, omits)
     missing = _missing(recorder, xdata, y) if omits else None
     x = trees.mapped(recorder.for_model, xdata)
 
     def residuals_at(p: Traced) -> Any:
-        model = recorder.read(f(x, *(p[..., k : k + 1] for k in range(p.shape[-1]))))
-        if model.ndim > p.ndim + 1 or (model.ndim and model.shape[-1] not in (1, y.shape[-1])):
+        model = recorder.read(f(x, *(p[..., k : k + 1] for k in range(n))))
+        if not _broadcasts(model.shape, (*p.shape[:-1], y.shape[-1])):
             raise ValueError(f"curve_fit: the model gives shape {model.shape}, but ydata has {y.shape}")
         residuals = model - y if whiten is None else whiten(model - y)
         return residuals if missing is None else np.where(missing, 0, residuals)

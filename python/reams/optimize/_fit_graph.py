@@ -141,8 +141,8 @@ class Recorder:
             return plain_array(x).astype(self.dtype, copy=False)
         return self.read(x) if is_array(x) else x
 
-    def read_parameters(self, x: Any) -> Traced:
-        """An array (..., n); or a list with an item for each parameter, a number or an array of the batch."""
+    def read_vector(self, x: Any) -> Traced:
+        """An array (..., n); or a list with an item for each of the n, a number or an array of the batch."""
         if not (isinstance(x, list | tuple) and any(map(is_array, x))):
             return self.read(x)
         return np.stack(np.broadcast_arrays(*map(self.read, x)), -1)  # type: ignore[return-value]
@@ -153,7 +153,7 @@ class Recorder:
         if len(sides) != 2:
             raise ValueError(f"{self.name}: bounds must be a pair (lower, upper), got {len(sides)} items")
         return [
-            None if isinstance(side, float) and side == far else self.read_parameters(side)
+            None if isinstance(side, float) and side == far else self.read_vector(side)
             for side, far in zip(sides, (-np.inf, np.inf), strict=True)
         ]
 
@@ -172,7 +172,7 @@ class Recorder:
         batch = np.broadcast_shapes(batch, *(x.shape[:-1] for x in (start, *bounds) if x is not None))
         for _ in range(2):
             x = trace.graph.input(self.dtype, (*batch, n))
-            residuals = self.read(residuals_at(Traced(trace, x)))
+            residuals = self.read_vector(residuals_at(Traced(trace, x)))
             residuals = residuals if residuals.ndim else residuals[None]
             if residuals.ndim <= len(batch) or residuals.shape[:-1] == batch:
                 break

@@ -71,7 +71,7 @@ def least_squares(
 
     def work(trace: Trace) -> dict[str, Any]:
         recorder = Recorder("least_squares", trace, dtype, is_inner)
-        start, sides = recorder.read_parameters(x0), recorder.read_bounds(bounds)
+        start, sides = recorder.read_vector(x0), recorder.read_bounds(bounds)
         given, named = trees.mapped(
             lambda x: lift(trace, x, is_inner) if is_array(x) and not isinstance(x, np.ndarray) else x,
             (tuple(args), dict(kwargs or {})),
