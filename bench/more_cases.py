@@ -110,6 +110,14 @@ def reflectors(random: Random) -> list[Array]:
     return [a, 2 / (1 + (np.abs(np.tril(a, -1)) ** 2).sum(-2))]
 
 
+def exponential_errors(a: Array, x: Array) -> list[Array]:
+    """Against the series itself, which for such matrices is more accurate than SciPy."""
+    series = identity = np.eye(a.shape[-1])
+    for k in range(40, 0, -1):
+        series = identity + a @ series / k
+    return [norm(x - series) / norm(x)]
+
+
 def generator(random: Random) -> list[Array]:
     """Its eigenvalues fill the unit disc."""
     a = random()
@@ -119,7 +127,7 @@ def generator(random: Random) -> list[Array]:
 CASES = {
     "expm": Case(
         generator,
-        lambda a, x: [norm(x - scipy.linalg.expm(a)) / norm(x)],
+        exponential_errors,
         {
             "numpy": [lambda _, a: scipy.linalg.expm(a)],
             "torch": [lambda torch, a: torch.linalg.matrix_exp(a)],

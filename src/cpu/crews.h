@@ -3,9 +3,19 @@
 #include "cpu/runtime/job.h"
 #include "kernels/crew/crew_operations.h"
 
+/* Along one batch axis, the operands only step on. */
 static void crew_members(const record *r, int64_t first, int64_t end, void *scratch) {
-    for (int64_t member = first; member < end; member++)
-        run_crew_on_member(r->op, (crew){1}, r, member, scratch);
+    strided operand[RECORD_OPERANDS];
+    int64_t step[RECORD_OPERANDS];
+    EACH(k, RECORD_OPERANDS) step[k] = r->operand[k].batch_stride[0] * reams_dtype_size(r->operand[k].dtype);
+    for (int64_t member = first; member < end; member++) {
+        if (member == first || r->batch_dims > 1)
+            EACH(k, RECORD_OPERANDS) operand[k] = crew_operand(r, k, member);
+        else
+            EACH(k, RECORD_OPERANDS)
+                operand[k].data = (scalar *)((uintptr_t)operand[k].data + (uintptr_t)step[k]);
+        run_crew(r->op, (crew){1}, &r->parameter.crew, operand, scratch);
+    }
 }
 
 static job plan_crews(const record *r) {

@@ -108,6 +108,16 @@ static fitness eig_fit(const reams_context *ctx, const cpu_route *way, const rec
     return n > 1 && n <= way->full ? lanes_fit(ctx, way, r) : UNFIT;
 }
 
+/* Few columns of a pivoted Cholesky factor cost less by looking left. */
+static fitness symmetric_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return r->op == OP_SEMIDEFINITE && r->operand[1].cols < r->operand[0].cols ? UNFIT
+                                                                               : lanes_fit(ctx, way, r);
+}
+
+static fitness small_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return (void)ctx, r->operand[0].rows <= way->full ? BEST : ABLE;
+}
+
 static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     return is_supported(way->lane_bytes) && way->plan[r->dtype](r).run ? BEST : UNFIT;
@@ -150,9 +160,11 @@ static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const re
 job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
-    IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews);
+    IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
+    IN_LAPACK(explicit);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
+job_planner REAL(symmetric_avx2), REAL(symmetric_avx512);
 job_planner REAL(sums_avx2), WHOLE(sums_avx2), REAL(sums_avx512), WHOLE(sums_avx512);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
@@ -162,7 +174,10 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), WHOLE(elements)})
 #define SWEEPS ROUTE({"baseline"}, .sweep = {sweeps_0, sweeps_1})
 #define CREWS ROUTE({"baseline"}, .plan = {IN_LAPACK(crews)})
+#define SMALL_CREWS(most) ROUTE({"baseline"}, small_fit, {IN_LAPACK(crews)}, .full = most)
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
+#define FUSED_LAPACK(name)                                                                                   \
+    ROUTE({"lapack", .is_fused = true}, lapack_fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define BESIDE_LAPACK(name)                                                                                  \
     ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, which call no BLAS                          \
                                                   */
@@ -179,6 +194,9 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define SUMS_OF(set, bytes, ...)                                                                             \
     ROUTE({#set}, sums_fit, {REAL(sums_##set), REAL(sums_##set), WHOLE(sums_##set)}, .lane_bytes = bytes,    \
           .is_quick = true)
+#define SYMMETRIC_OF(set, bytes, is_fused, full)                                                             \
+    ROUTE({#set, is_fused}, symmetric_fit, {REAL(symmetric_##set)}, .calls_blas = is_fused, bytes, full, 2,  \
+          true)
 #define EIG_OF(set, bytes, full, alone)                                                                      \
     ROUTE({#set}, eig_fit, {NULL, NULL, COMPLEX(eig_##set)}, .calls_blas = true, bytes, full, alone, true)
 
@@ -218,13 +236,15 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
-    [OP_EXPM] = ROUTES(LANES(16, 3), LAPACK(expm, lapack_fit)),
+    [OP_EXPM] = ROUTES(LANES(24, 3), LAPACK(expm, lapack_fit)),
+    [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 96)),
+    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 64)),
 
-    [OP_LDL] = ROUTES(CREWS),
+    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 64), LAPACK(ldl, lapack_fit)),
     [OP_UNPACK_LDL] = ROUTES(CREWS),
     [OP_UNPACK_LU] = ROUTES(CREWS),
     [OP_SWAP_ROWS] = ROUTES(CREWS),
-    [OP_SEMIDEFINITE] = ROUTES(CREWS),
+    [OP_SEMIDEFINITE] = ROUTES(WIDE_THEN(CREWS, SYMMETRIC_OF, false, 64)),
     [OP_TRIDIAGONAL] = ROUTES(CREWS),
 
     [OP_SPARSE_GATHER] = ROUTES(SWEEPS),

@@ -97,6 +97,8 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", expm_team_fit, list_expm_team),
                                 ROUTE({"blocked", .waits_for = "a loop on the host"}, blocked_expm_fit, list_blocked_expm)),
+    [OP_CHOLESKY_INVERSE] = NO_ROUTES,
+    [OP_REFLECTORS] =    NO_ROUTES,
 
     [OP_LDL] =           ROUTES(BY("team", always, list_crews)),
     [OP_UNPACK_LDL] =    ROUTES(BY("team", always, list_crews)),

@@ -1,4 +1,5 @@
 /* What packed factors stand for: P, L and U; the inverse from Cholesky's factor; and Q from reflectors. */
+#include "core/views.h"
 #include "graph/run.h"
 #include "graph/shapes.h"
 #include "ops/calls/call.h"
@@ -131,14 +132,27 @@ static void invert_plainly(graph *g, const node *y, value **out) {
     out[0] = solve_for_identity(g, y)->out[0];
 }
 
+/* U^T is the lower factor of conj(A), whose inverse is the transpose of A's. */
+static reams_status run_cholesky_inverse(const reams_context *ctx, const call *c) {
+    if (form_size(&c->result[0]) == 0) return report_nothing(ctx, c);
+    const view lower = view_transposed(*c->input[0]), inverse = view_transposed(*c->output[0]);
+    work w = {OP_CHOLESKY_INVERSE};
+    bind_operands(c, &w);
+    if (((const inverse_options *)c->options)->triangle == REAMS_UPPER)
+        w.operand[0].view = &lower, w.operand[1].view = &inverse;
+    return submit_or_expand(ctx, c, &w);
+}
+
 OPERATION(cholesky_inverse) = {
     .summary = "inverses from Cholesky factors",
     .signature = "factor(n,n) -> inverse(n,n), info",
     .failure = SINGULAR,
     .options_bytes = sizeof(inverse_options),
     .parameters = {CHOICE(inverse_options, triangle, "that of the factor", lower_or_upper)},
+    .run = run_cholesky_inverse,
     .expand = invert_and_mirror,
     .restate = invert_plainly,
+    .needs_outputs = true,
 };
 
 reams_status reams_cholesky_inverse(const reams_context *ctx, const reams_tensor *factor,
@@ -187,12 +201,21 @@ static void multiply_and_check(graph *g, const node *y, value **out) {
     out[INFO] = q->out[INFO], out[0] = where(g, per_matrix(g, out[INFO]), number_like(g, v, NAN), q->out[0]);
 }
 
+static reams_status run_householder_product(const reams_context *ctx, const call *c) {
+    if (form_size(&c->input[TAU]->form) == 0) return run_expansion(ctx, c);
+    work w = {OP_REFLECTORS};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
 OPERATION(householder_product) = {
     .summary = "products of Householder reflectors",
     .signature = "a(m,n), tau(k) -> Q(m,n), info",
     .check = check_reflectors,
+    .run = run_householder_product,
     .expand = multiply_and_check,
     .restate = multiply_plainly,
+    .needs_outputs = true,
 };
 
 reams_status reams_householder_product(const reams_context *ctx, const reams_tensor *a,

@@ -42,9 +42,9 @@ def test_a_singular_matrix_is_no_failure_of_lu(device):
 
 
 @each_type
-@pytest.mark.parametrize(("n", "upper"), [(3, False), (20, True)])
+@pytest.mark.parametrize(("n", "upper"), [(3, False), (20, True), (130, True)])
 def test_cholesky_inverse(device, dtype, n, upper, rng):
-    a = positive_definite(rng, (3, n, n), dtype)
+    a = positive_definite(rng, (20 if n < 99 else 1, n, n), dtype)
     x = device.run(reams.cholesky_inverse, reams.cholesky(a, upper=upper), upper=upper)
     assert np.array_equal(x, adjoint(x))
     assert_within(norm(exact(a) @ x - np.eye(n)), bound(a) * norm(a) * norm(x))
@@ -56,7 +56,7 @@ def test_householder_product_is_lapacks(device, dtype, m, n, k, rng):
     a = random(rng, (m, n), dtype)
     a[1:, 0] = 0  # its tau is then 0, if it is real
     (packed, tau), _ = scipy.linalg.qr(a, mode="raw")
-    q = device.run(reams.householder_product, packed, tau[:k])
+    q = device.run(reams.householder_product, np.array([packed] * 20), tau[:k])
     assert_orthonormal(q)
     (multiply,) = scipy.linalg.get_lapack_funcs(["orgqr"], [a])
     assert_within(norm(q - multiply(packed, tau * (np.arange(n) < k))[0]), bound(a))

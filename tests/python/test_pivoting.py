@@ -6,7 +6,10 @@ import scipy.linalg
 
 import reams
 from support import (
+    DEVICES,
     FLOATING,
+    PROVIDERS,
+    Target,
     adjoint,
     assert_same_bits,
     assert_within,
@@ -26,8 +29,16 @@ INFO = {"return_info": True}
 @pytest.fixture(autouse=True)
 def spare_the_emulator(request):
     case = request.node.callspec.params if hasattr(request.node, "callspec") else {}
-    if case.get("n") in (1, 2, 16, 150) and case["device"].device == "cuda" and is_emulated():
+    if case.get("n") in (1, 2, 16, 150) and Target("cuda") in case.values() and is_emulated():
         pytest.skip("slow to emulate")
+
+
+@pytest.fixture(params=DEVICES + PROVIDERS[1:4], ids=str)
+def anywhere(request):
+    """A GPU has one provider for these."""
+    request.param.activate()
+    yield request.param
+    request.param.deactivate()
 
 
 def assert_solves(a, x, b):
@@ -51,10 +62,10 @@ def indefinite_matrices(rng, n, dtype, hermitian):
 @each_type
 @each_size
 @pytest.mark.parametrize("hermitian", [True, False])
-def test_ldl_is_lapacks_and_solves(device, dtype, n, hermitian, rng):
+def test_ldl_is_lapacks_and_solves(anywhere, dtype, n, hermitian, rng):
     a, b = indefinite_matrices(rng, n, dtype, hermitian), random(rng, (5, n, 3), dtype)
-    ld, pivots = device.run(reams.ldl_factor, a, hermitian=hermitian)
-    x = device.run(lambda *f: reams.ldl_solve(f[:2], f[2], hermitian=hermitian), ld, pivots, b)
+    ld, pivots = anywhere.run(reams.ldl_factor, a, hermitian=hermitian)
+    x = anywhere.run(lambda *f: reams.ldl_solve(f[:2], f[2], hermitian=hermitian), ld, pivots, b)
     assert_solves(a, x, b)
     if n > 40:  # rounding would decide some pivot
         return
@@ -128,7 +139,7 @@ def reordered(a, order):
 
 @each_type
 @each_size
-def test_pivoted_cholesky_finds_the_rank(device, dtype, n, rng):
+def test_pivoted_cholesky_finds_the_rank(anywhere, dtype, n, rng):
     ranks = np.array([n, n // 2, min(n, 3), 0, n // 2, n // 2])
     x = exact(random(rng, (6, n, n), dtype)) * (np.arange(n) < ranks[:, None, None])
     a = x @ adjoint(x)
@@ -137,7 +148,7 @@ def test_pivoted_cholesky_finds_the_rank(device, dtype, n, rng):
     a = (
         a / largest(a) * np.array([1, 1, 1, 1, float(limits.tiny) * 2**30, limits.max / 2])[:, None, None]
     ).astype(dtype)
-    factor, order, rank = device.run(reams.pivoted_cholesky, a)
+    factor, order, rank = anywhere.run(reams.pivoted_cholesky, a)
     assert np.array_equal(np.sort(order), np.broadcast_to(np.arange(n), order.shape))
     assert np.array_equal(rank, ranks)
     assert np.array_equal(factor, np.tril(factor) * (np.arange(n) < rank[:, None, None]))

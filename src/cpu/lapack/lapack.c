@@ -1,11 +1,11 @@
 /* The operations that LAPACK and BLAS run, for one type. The build defines DTYPE and PLANNER. */
-#include "cpu/crews.h"
 #include "cpu/lapack/eig.h"
 #include "cpu/lapack/eigh.h"
 #include "cpu/lapack/exponential.h"
 #include "cpu/lapack/matmul.h"
 #include "cpu/lapack/substitute.h"
 #include "cpu/lapack/svd.h"
+#include "cpu/lapack/symmetric.h"
 #include "cpu/spectral.h"
 
 /* Exports plan_lu as lapack_0_lu, and so on, for the table of routes. */
@@ -16,5 +16,5 @@
 
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
-EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews)
+EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
     // clang-format on
