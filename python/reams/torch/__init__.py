@@ -6,28 +6,29 @@ autocast. `return_info=True` returns `(result, status)`; it neither raises on fa
 and a failed matrix gets a gradient of zero.
 """
 
-from torch import cholesky_inverse
-from torch.linalg import (
-    cross,
-    diagonal,
+from torch.linalg import cross, diagonal, multi_dot, vander, vecdot, vector_norm
+
+from ._factors import (
+    cholesky,
+    cholesky_ex,
+    det,
     householder_product,
     ldl_factor,
     ldl_factor_ex,
-    ldl_solve,
+    logdet,
     lu,
-    matrix_exp,
-    multi_dot,
-    vander,
-    vecdot,
-    vector_norm,
+    lu_factor,
+    lu_factor_ex,
+    qr,
+    slogdet,
 )
-
-from ._factors import cholesky, cholesky_ex, det, logdet, lu_factor, lu_factor_ex, qr, slogdet
 from ._products import matmul, matrix_norm, matrix_power, norm
 from ._solves import (
+    cholesky_inverse,
     cholesky_solve,
     inv,
     inv_ex,
+    ldl_solve,
     lu_solve,
     solve,
     solve_ex,
@@ -42,6 +43,7 @@ from ._spectra import (
     eigvals,
     eigvalsh,
     lstsq,
+    matrix_exp,
     matrix_function,
     matrix_rank,
     matrix_sqrth,

@@ -103,16 +103,14 @@ def run(
     return list(operate(name, tensors, parameters, with_status))
 
 
-def run_ex(
-    name: str, tensors: tuple[Tensor, ...], parameters: tuple[Any, ...], check_errors: bool
-) -> list[Tensor]:
-    """The results and the status, as the `_ex` functions give them."""
-    results = run(name, tensors, parameters, True)
-    if check_errors:
-        torch.ops.aten._linalg_check_errors(
-            results[-1].clamp(min=0), f"linalg.{name}_ex", is_matrix=tensors[0].ndim == 2
-        )
-    return results
+def status_after_checks(result: Tensor) -> Tensor:
+    """For `check_errors`, from the matrices of a call that did not raise. So only -1 is left."""
+    return -result.isnan().flatten(-2).any(-1).int()
+
+
+def run_ex(name: str, a: Tensor, parameters: tuple[Any, ...], check_errors: bool) -> list[Tensor]:
+    results = run(name, (a,), parameters, not check_errors)
+    return [*results, status_after_checks(results[0])] if check_errors else results
 
 
 def _write(name: str, results: list[Tensor], out: Any) -> list[Tensor]:

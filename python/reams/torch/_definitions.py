@@ -94,7 +94,7 @@ def _qr_extents(known: dict[str, int], mode: str) -> dict[str, int]:
     return {"q": 0 if mode == "r" else rows, "k": rows}
 
 
-_TRIANGLE, _MODE, _RCOND = ["str triangle"], ["str mode"], ["float? rcond"]
+_TRIANGLE, _MODE, _RCOND, _HERMITIAN = ["str triangle"], ["str mode"], ["float? rcond"], ["str hermitian"]
 
 DEFINITIONS = {
     d.name: d
@@ -108,12 +108,12 @@ DEFINITIONS = {
         ),
         Definition("svdvals", "a(m,n) -> s:real(k), info"),
         Definition("cond", "a(m,n) -> cond:real(), info", ["str p"]),
-        Definition("matrix_rank", "a(m,n) -> rank:int64(), info", ["str hermitian"]),
+        Definition("matrix_rank", "a(m,n) -> rank:int64(), info", _HERMITIAN),
         Definition("pinv", "a(m,n) -> x(n,m), info", _RCOND),
         Definition(
             "hermitian_pinv",
             "a(n,n) -> x(n,n), info",
-            [*_RCOND, "str hermitian"],
+            _RCOND + _HERMITIAN,
             is_hermitian=True,
             operation="pinv",
         ),
@@ -137,6 +137,7 @@ DEFINITIONS = {
         Definition("cholesky", "a(n,n) -> factor(n,n), info", _TRIANGLE, saves=(0, 1), is_hermitian=True),
         Definition("lu_factor", "a(m,n) -> lu(m,n), pivots:int32(k), info", saves=(1, 2)),
         Definition("solve", "a(n,n), b(n,r) -> x(n,r), info", saves=(1, 1)),
+        Definition("solve_by_lu", "a(n,n), b(n,r) -> x(n,r), lu(n,n), pivots:int32(n), info", saves=(1, 3)),
         Definition("inv", "a(n,n) -> x(n,n), info", saves=(0, 1)),
         Definition(
             "solve_triangular",
@@ -155,6 +156,18 @@ DEFINITIONS = {
             saves=(3, 0),
             can_fail=False,
         ),
+        Definition("cholesky_inverse", "factor(n,n) -> x(n,n), info", _TRIANGLE),
+        Definition("lu", "a(m,n) -> p(m,m), l(m,k), u(k,n), info", can_fail=False),
+        Definition("ldl_factor", "a(n,n) -> ld(n,n), pivots:int32(n), info", _HERMITIAN),
+        Definition(
+            "ldl_solve",
+            "ld(n,n), pivots:int32(n), b(n,r) -> x(n,r), info",
+            _HERMITIAN,
+            saves=(3, 0),
+            can_fail=False,
+        ),
+        Definition("householder_product", "a(m,n), tau(t) -> q(m,n), info", saves=(2, 0), can_fail=False),
+        Definition("expm", "a(n,n) -> x(n,n), info", can_fail=False),
         Definition("det", "a(n,n) -> det(), info", can_fail=False),
         Definition("slogdet", "a(n,n) -> sign(), logarithm:real(), info", saves=(1, 1), can_fail=False),
         Definition("matmul", "a(i,j), b(j,r) -> product(i,r)", saves=(2, 0), can_fail=False),

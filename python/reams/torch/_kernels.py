@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .._core import call_in_torch_kernel
 from .._types import Arguments
-from ._factors import triangle
+from ._factors import triangle, yes_if
 from ._gains import gains
 from ._solves import holds_vectors
 
@@ -176,7 +176,7 @@ def linalg_solve_triangular(
     arguments: Arguments = {
         "triangle": triangle(upper),
         "form": "plain" if left else "transposed",
-        "unit_diagonal": "yes" if unitriangular else "no",
+        "unit_diagonal": yes_if(unitriangular),
     }
     found = _run("solve_triangular", (a, b if left else b.mT), arguments, "c" if left else "r")
     return None if not found else found[0] if left else found[0].mT

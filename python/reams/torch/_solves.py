@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from ._calls import call, check, deliver, run, run_ex
-from ._factors import triangle
+from ._calls import call, check, deliver, run, run_ex, status_after_checks
+from ._factors import triangle, yes_if
 from ._steps import LinAlgError
 
 
@@ -42,11 +42,21 @@ def _transposed_sides(name: str, a: Tensor, b: Tensor) -> Tensor:
     return b.mT
 
 
-def _solve(a: Tensor, b: Tensor, left: bool, with_status: bool, check_errors: bool = False) -> list[Tensor]:
+def _needs_factors_again(a: Tensor, b: Tensor) -> bool:
+    """A small matrix is factored again inside the backward pass's kernel, and a shared one only once."""
+    if a.shape[-1] <= 32 or a.shape[:-1] != b.shape[:-1] or a.shape[-1] != a.shape[-2]:
+        return False
+    return bool(torch.is_grad_enabled() and (a.requires_grad or b.requires_grad))
+
+
+def _solve(a: Tensor, b: Tensor, left: bool, with_status: bool) -> list[Tensor]:
     are_vectors = has_vectors("solve", a, b)
     sides = b[..., None] if are_vectors else b if left else _transposed_sides("solve", a, b)
     system = (a if left else a.mT, sides)
-    x, *status = run_ex("solve", system, (), check_errors) if with_status else run("solve", system)
+    if _needs_factors_again(a, sides):
+        x, _, _, *status = run("solve_by_lu", system, (), with_status)
+    else:
+        x, *status = run("solve", system, (), with_status)
     return [x[..., 0] if are_vectors else x if left else x.mT, *status]
 
 
@@ -57,7 +67,8 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Any = None, return_in
 
 def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False, out: Any = None) -> Any:
     """`solve`, and a status for each matrix of A: the greatest of those of the systems that share it."""
-    x, status = _solve(A, B, left, True, check_errors)
+    x, *found = _solve(A, B, left, not check_errors)
+    status = found[0] if found else status_after_checks(x[..., None] if holds_vectors(A, B) else x)
     batch = A.shape[:-2]
     if status.shape != batch:
         own = (*[1] * (status.ndim - len(batch)), *batch)
@@ -73,7 +84,14 @@ def inv(A: Tensor, *, out: Any = None, return_info: bool = False) -> Any:
 
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Any = None) -> Any:
     """`inv`, and each matrix's status."""
-    return deliver("inv_ex", run_ex("inv", (A,), (), check_errors), InvExResult, out)
+    return deliver("inv_ex", run_ex("inv", A, (), check_errors), InvExResult, out)
+
+
+def cholesky_inverse(
+    input: Tensor, upper: bool = False, *, out: Any = None, return_info: bool = False
+) -> Any:
+    """The inverse of A from `cholesky(A, upper=upper)`."""
+    return call("cholesky_inverse", input, (triangle(upper),), None, out, return_info)
 
 
 # ---- With given factors. As in PyTorch, a singular one is no error. ----
@@ -91,7 +109,7 @@ def solve_triangular(
 ) -> Any:
     """Solves A X = B, or X A = B, reading only one triangle of A."""
     b = B if left else _transposed_sides("solve_triangular", input, B)
-    parameters = (triangle(bool(upper) == bool(left)), "yes" if unitriangular else "no")
+    parameters = (triangle(bool(upper) == bool(left)), yes_if(unitriangular))
     x, *status = run("solve_triangular", (input if left else input.mT, b), parameters, return_info)
     return deliver("solve_triangular", [x if left else x.mT, *status], None, out, return_info)
 
@@ -104,7 +122,7 @@ def cholesky_solve(
     return deliver("cholesky_solve", results, None, out, return_info)
 
 
-def check_pivots(name: str, pivots: Tensor) -> None:
+def _check_pivots(name: str, pivots: Tensor) -> None:
     if not isinstance(pivots, Tensor) or pivots.dtype not in (torch.int32, torch.int64) or pivots.ndim == 0:
         got = (
             f"{pivots.dtype} of shape {tuple(pivots.shape)}"
@@ -125,11 +143,28 @@ def lu_solve(
     return_info: bool = False,
 ) -> Any:
     """Solves A X = B, or X A = B, from `lu_factor(A)`; with `adjoint`, for A^H."""
-    check_pivots("lu_solve", pivots)
+    _check_pivots("lu_solve", pivots)
     b = B if left else _transposed_sides("lu_solve", LU, B).conj()  # X A = B is A^H X^H = B^H
     form = "adjoint" if bool(adjoint) == bool(left) else "plain"
     x, *status = run("lu_solve", (LU, pivots - 1, b), (form,), return_info)
     return deliver("lu_solve", [x if left else x.conj_physical().mT, *status], None, out, return_info)
+
+
+def ldl_solve(
+    LD: Tensor,
+    pivots: Tensor,
+    B: Tensor,
+    *,
+    hermitian: bool = False,
+    out: Any = None,
+    return_info: bool = False,
+) -> Any:
+    """Solves A X = B from `ldl_factor(A, hermitian=hermitian)`."""
+    _check_pivots("ldl_solve", pivots)
+    inputs = (LD, torch.where(pivots < 0, pivots, pivots - 1), B)
+    return deliver(
+        "ldl_solve", run("ldl_solve", inputs, (yes_if(hermitian),), return_info), None, out, return_info
+    )
 
 
 # ---- Tensors as matrices ----

@@ -9,6 +9,7 @@ from .._eigen import EighResult, EigResult, function_arguments, triangle_of
 from .._svd import SVDResult
 from .._types import constant
 from ._calls import call, check, deliver, run
+from ._factors import yes_if
 from ._solves import has_vectors
 
 Tolerance: TypeAlias = float | Tensor | None
@@ -121,6 +122,11 @@ def matrix_sqrth(input: Tensor, *, return_info: bool = False) -> Any:
     return matrix_function(input, "sqrt", return_info=return_info)
 
 
+def matrix_exp(input: Tensor, *, return_info: bool = False) -> Any:
+    """Exponentials of general matrices."""
+    return call("expm", input, (), None, None, return_info)
+
+
 # ---- With small singular values dropped. By default the rank is that of `reams.matrix_rank`. ----
 
 
@@ -194,7 +200,7 @@ def matrix_rank(
         atol, rtol = tol, 0.0
     a = input.detach()
     if (atol is None and rtol is None) or a.numel() == 0:
-        return call("matrix_rank", a, ("yes" if hermitian else "no",), None, out, False)
+        return call("matrix_rank", a, (yes_if(hermitian),), None, out, False)
     s = eigvalsh(a).abs() if hermitian else svdvals(a)
     floor = torch.as_tensor(0.0 if atol is None else atol, dtype=torch.float64).to(s.device)[..., None]
     if rtol is None:

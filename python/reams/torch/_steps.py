@@ -12,7 +12,7 @@ from torch import Tensor
 from .. import _core
 from .._dispatch import call
 from .._frameworks import FRAMEWORKS
-from .._graph import FUSED, UNCHECKED, Graph, Program, Value, listed
+from .._graph import FUSED, UNCHECKED, WITH_INFO, Graph, Program, Value, listed
 from .._types import DTYPES, read_dtype
 from ._definitions import DEFINITIONS, Form
 
@@ -157,12 +157,15 @@ def program_of(step: Step, forms: tuple[Form, ...], is_cuda: bool) -> Program:
     """For inputs of the operation with those forms."""
     d, graph = DEFINITIONS[step.name], Graph()
     inputs = [graph.input(read_dtype(dtype), shape) for dtype, shape in forms]
-    arguments, raises = d.arguments(step.parameters), d.can_fail and not (step.with_status or step.sweeps)
-    results = graph.apply(d.operation, inputs, arguments, len(d.results) + (d.has_status and not raises))
+    arguments, count = d.arguments(step.parameters), len(d.results)
     if not step.sweeps:
-        return Program(graph, inputs, results[: len(d.results) + step.with_status])
-    status = results[len(d.results) :]
-    tensors = [*step._replace(sweeps=()).kept(inputs, results[: len(d.results) + step.with_status])]
+        flags = WITH_INFO if step.with_status else 0 if d.can_fail else UNCHECKED
+        return Program(graph, inputs, graph.apply(d.operation, inputs, arguments), flags)
+    results = graph.apply(d.operation, inputs, arguments, count + d.has_status)
+    if step.with_status and len(results) == count:  # an operation that only graphs have shows no status
+        results.append(graph.input(read_dtype(torch.int32), forms[0][1][:-2]))
+    status = results[count:]
+    tensors = [*step._replace(sweeps=()).kept(inputs, results[: count + step.with_status])]
     for order, sweep in enumerate(step.sweeps):
         varied, read = (
             [(tensors if order else inputs)[k] for k in sweep.varied],

@@ -71,7 +71,8 @@ def everywhere(monkeypatch):
 
 def system(device, dtype=torch.float64, batch=5, n=4):
     x = torch.randn(batch, n, n, dtype=dtype, generator=torch.Generator().manual_seed(7))
-    return (x @ x.mH + torch.eye(n)).to(device.device), x[..., :2].to(device.device).clone()
+    a = x @ x.mH / n + torch.arange(1.0, n + 1).diag()
+    return a.to(device.device), x[..., :2].to(device.device).clone()
 
 
 def outcome(call, *inputs):

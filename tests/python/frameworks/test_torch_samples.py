@@ -77,7 +77,9 @@ def smooth(info, function, call):
 
     def on_any_input(*tensors):
         result = call(functools.partial(info.gradcheck_wrapper, function), *tensors)
-        parts = determined(info, result)[: 2 if name_of(info) == "lstsq" else None]
+        parts = determined(info, result)[
+            {"lstsq": slice(2), "lu": slice(1, 3)}.get(name_of(info), slice(None))
+        ]
         return tuple(x for x in parts if x.numel() and (x.is_floating_point() or x.is_complex()))
 
     return on_any_input

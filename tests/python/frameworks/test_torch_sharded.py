@@ -31,7 +31,10 @@ def check_as_rank(rank, size, meeting):
         moving = [x for x in results if x.requires_grad]
         return [*results, *torch.autograd.grad(moving, inputs, [x.detach() for x in moving])]
 
-    functions = [uses, *[torch.compile(uses, backend="aot_eager", fullgraph=True)] * (size > 1)]
+    functions = [
+        uses,
+        *[torch.compile(uses, backend="aot_eager", fullgraph=True, dynamic=False)] * (size > 1),
+    ]
     for whole, places, wanted in [
         ((a, b), (Replicate(), Replicate()), Replicate()),
         ((a, b), (Shard(0), Shard(0)), Shard(0)),  # in unequal parts

@@ -44,6 +44,11 @@ USES = {
     "inv_ex": rt.inv_ex,
     "solve_triangular": lambda a: rt.solve_triangular(definite(a), a, upper=True, left=False),
     "cholesky_solve": lambda a: rt.cholesky_solve(a, definite(a)),
+    "cholesky_inverse": lambda a: rt.cholesky_inverse(definite(a), True),
+    "lu": lambda a: rt.lu(a[..., :2]),
+    "ldl_solve": lambda a: rt.ldl_solve(*rt.ldl_factor(a + a.mT), a),
+    "householder_product": lambda a: rt.householder_product(a, a[..., 0, :2]),
+    "matrix_exp": rt.matrix_exp,
     "det": rt.det,
     "logdet": lambda a: rt.logdet(definite(a)),
     "norm": lambda a: rt.norm(a, "nuc", (-1, -2), keepdim=True),
@@ -176,11 +181,41 @@ def test_a_backward_pass_is_one_kernel(device, name, monkeypatch):
 def test_the_ex_forms_give_pytorchs_info(device):
     a = torch.tensor([[[2.0, 0], [0, 2]], [[1, 2], [2, 4]], [[0, 0], [0, 1]]], device=device.device)
     b = torch.ones(4, 3, 2, 1, device=device.device)
-    for name, inputs in [("cholesky_ex", [a]), ("inv_ex", [a]), ("lu_factor_ex", [a]), ("solve_ex", [a, b])]:
+    for name, inputs in [
+        ("solve_ex", [a, b]),
+        *((f"{f}_ex", [a]) for f in ["cholesky", "inv", "lu_factor", "ldl_factor"]),
+    ]:
         torch.testing.assert_close(getattr(rt, name)(*inputs).info, getattr(torch.linalg, name)(*inputs).info)
-        with pytest.raises(RuntimeError, match="Batch element 1"):
+        with pytest.raises(torch.linalg.LinAlgError, match=r"batch index \((0, )?1"):
             getattr(rt, name)(*inputs, check_errors=True)
         assert (getattr(rt, name)(a * torch.nan, *inputs[1:], check_errors=True).info == -1).all()
+
+
+def test_a_large_solve_keeps_its_factors(device):
+    a = torch.randn(3, 40, 40, dtype=torch.complex128, device=device.device) / 20 + torch.eye(40).flip(0).to(
+        device.device
+    )
+    b, operators = a[..., :2].cos(), []
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, op, types, arguments=(), keywords=None):
+            operators.append(str(op))
+            return op(*arguments, **keywords or {})
+
+    with Watch():
+        rt.solve(a.requires_grad_(), b.requires_grad_())
+    assert "reams.solve_by_lu.default" in operators
+    assert torch.autograd.gradcheck(
+        rt.solve, (a, b), fast_mode=True, check_forward_ad=True, check_batched_grad=True
+    )
+    assert torch.autograd.gradgradcheck(rt.solve, (a, b), fast_mode=True, check_fwd_over_rev=True)
+
+    a.detach()[1], b.detach()[2, 0, 1] = 0, torch.nan
+    with pytest.raises(rt.LinAlgError, match=r"batch index \(1,\) is singular"):
+        rt.solve(a, b)
+    x, status = rt.solve(a, b, return_info=True)
+    (gradient,) = torch.autograd.grad(x.abs().sum(), a)
+    assert status.tolist() == [0, 1, -1] and gradient[0].isfinite().all() and not gradient[1:].any()
 
 
 def test_a_float32_fit_keeps_its_intercept(device):
