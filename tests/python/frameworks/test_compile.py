@@ -10,8 +10,10 @@ import pytest
 from support import ROOT
 
 torch = pytest.importorskip("torch", "2.11")
+from torch.fx.experimental.proxy_tensor import make_fx  # noqa: E402
+
 import reams.torch  # noqa: E402
-from reams.torch._compile import backend  # noqa: E402
+from reams.torch._compile import backend, fuse_graph  # noqa: E402
 
 la, F = torch.linalg, torch.nn.functional
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -147,6 +149,12 @@ def test_a_folded_batch_stays_one_kernel_at_any_size(log):
         torch._dynamo.mark_dynamic(a := regular(batch), 0)
         assert_alike(twin(a, w), f(a, w))
     assert [log.total(key) for key in ("groups", "kernels", "left")] == [1, 1, 0] and not log.reruns
+
+
+def test_a_view_that_nothing_reads_keeps_no_work(log):
+    graph = make_fx(lambda a: [(b := a @ a)[0], b + 1][1], tracing_mode="fake")(regular(4))
+    fuse_graph(graph)
+    assert (log.total("groups"), log.total("left")) == (1, 0)
 
 
 def test_pivots_are_pytorchs():

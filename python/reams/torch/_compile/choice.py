@@ -18,7 +18,7 @@ _MOST_MULTIPLICATIONS = 8192  # in a product that is worth a group by itself
 _LONGEST_INDEX = 64
 
 
-def _is_matrix_work(node: Node) -> bool:
+def is_matrix_work(node: Node) -> bool:
     return node.target in FACTORISATIONS or node.target in OWN
 
 
@@ -86,15 +86,15 @@ class Choice:
         self.chosen: set[Node] = set()
         self._constant: set[Node] = set()
         self._able: set[Node] = set()
-        self._sources: dict[Node, list[Node]] = {}
+        self.sources: dict[Node, set[Node]] = {}  # a node's inputs, or for those that are free, their own
         self._neighbours: dict[Node, list[Node]] = {node: [] for node in graph.nodes}
         for node in graph.nodes:
             self._sort(node)
         for node in graph.nodes:
             if "as_strided" in str(node.target):  # it sees gaps in memory, which a group's results lack
-                self._able -= {x.args[0] if is_item(x) else x for x in self.sources(node)}
+                self._able -= {x.args[0] if is_item(x) else x for x in self.sources[node]}
         for node in self._able:
-            for source in self._able.intersection(self.sources(node)):
+            for source in self._able & self.sources[node]:
                 self._neighbours[node].append(source)
                 self._neighbours[source].append(node)
         self.leaders = {node: count for node in self._able if (count := _count_small_matrices(node))}
@@ -105,14 +105,6 @@ class Choice:
             if parent is not None:
                 is_own = parent in self.chosen and (is_item(node) or is_item(parent))
                 (self.chosen.add if is_own else self.chosen.discard)(node)
-
-    def sources(self, node: Node) -> list[Node]:
-        """Its inputs, or for those that are free, their own."""
-        if node not in self._sources:
-            inputs = node.all_input_nodes
-            found = (each for x in inputs for each in (self.sources(x) if x in self.free else [x]))
-            self._sources[node] = list(dict.fromkeys(found))
-        return self._sources[node]
 
     def _has_rule(self, node: Node) -> bool:
         is_known = node.target in RULES or node.target in FACTORISATIONS or known_index(node)
@@ -135,12 +127,15 @@ class Choice:
         return is_range or (self._constant.issuperset(inputs) and (is_view(node) or compares))
 
     def _sort(self, node: Node) -> None:
+        self.sources[node] = {
+            y for x in node.all_input_nodes for y in (self.sources[x] if x in self.free else [x])
+        }
         if is_item(node):
             for kind in self.free, self._constant, self._able:
                 kind.update([node] * (node.args[0] in kind))
         elif self._has_rule(node) and not _takes_a_step(node):
             tensors = [x for x in operands_of(node) if isinstance(value_of(x), torch.Tensor)]
-            is_constant = self._constant.issuperset(tensors) and not _is_matrix_work(node)
+            is_constant = self._constant.issuperset(tensors) and not is_matrix_work(node)
             self._constant.update([node] * is_constant)
             (self.free if is_constant or is_view(node) else self._able).add(node)
 
@@ -171,7 +166,7 @@ def _count_small_matrices(node: Node) -> int:
     if node.target is aten.bmm.default:
         count = shape_of(node)[0]
         return count if count > 1 and _multiplications(node) <= _MOST_MULTIPLICATIONS else 0
-    if not _is_matrix_work(node):
+    if not is_matrix_work(node):
         return 0
     shapes = [shape_of(node.args[0][0])] if node.target is DERIVATIVE else list(_matrices(node))
     if node.target is aten._linalg_solve_ex.default and shapes[-1] == shapes[0][:-1]:  # those are vectors
@@ -181,7 +176,7 @@ def _count_small_matrices(node: Node) -> int:
 
 
 def _is_small(node: Node, most_elements: int) -> bool:
-    if _is_matrix_work(node):
+    if is_matrix_work(node):
         return bool(_count_small_matrices(node))
     if node.target in (aten.mm.default, aten.addmm.default) and max(shape_of(node.args[-1])) > _LARGEST_ORDER:
         return False

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from .choice import Choice, known_index, operands_of, results_of
+from .choice import Choice, is_matrix_work, known_index, operands_of, results_of
 from .element_rules import COMPARISONS
 from .group import FUSED_OPERATOR, GROUPS, Group, logger
 from .layout_rules import take
@@ -43,7 +43,7 @@ def _find_depths(graph: Graph, choice: Choice) -> dict[Node, int]:
         if node in choice.chosen and _is_attached(node):
             depths[node] = max(map(depths.__getitem__, node.all_input_nodes))
         elif node in choice.chosen:
-            depths[node] = max([floor, *map(depths.__getitem__, choice.sources(node))]) | 1
+            depths[node] = max([floor, *map(depths.__getitem__, choice.sources[node])]) | 1
         else:
             after = deepest if _is_barrier(node) else last_random if _is_random(node) else 0
             depth = max([floor, after, *map(depths.__getitem__, node.all_input_nodes)])
@@ -139,6 +139,15 @@ class _Replacement:
         with torch.utils._python_dispatch._disable_current_modes():
             self.plan = self.group.plan(tuple(map(shape_of, self.tensors)), sizes) if self.tensors else None
 
+    def is_a_gain(self) -> bool:
+        """Products alone are not, if they fuse so badly that Inductor would take fewer launches."""
+        if not self.plan or any(map(is_matrix_work, self.members)):
+            return bool(self.plan)
+        products = sum(
+            x.target in (aten.bmm.default, aten.mm.default, aten.addmm.default) for x in self.members
+        )
+        return self.group.explain(self.plan)[0] <= 2 * products + 1
+
     def insert(self, graph: Graph) -> dict[Node, Node]:
         """Gives what stands for each output."""
         GROUPS[self.group.key] = self.group
@@ -163,21 +172,21 @@ def _plan_replacements(graph: Graph, choice: Choice, depths: dict[Node, int]) ->
         )
         groups[homes[node]].append(node)
     readers = (node for node in graph.nodes if node not in choice.free)
-    needed = {x for node in readers for x in choice.sources(node) if homes.get(x) != homes.get(node)}
+    needed = {x for node in readers for x in choice.sources[node] if homes.get(x) != homes.get(node)}
     replacements = []
     for members in groups.values():
         outputs = [x for x in members if x in needed and not _is_token(x)]
         if outputs and not choice.leaders.keys().isdisjoint(members):
             replacements.append(_Replacement(members, outputs, choice))
-    return [each for each in replacements if each.plan]
+    return [each for each in replacements if each.is_a_gain()]
 
 
-def _remove(graph: Graph, members: set[Node]) -> None:
+def _remove(graph: Graph, members: set[Node], free: set[Node]) -> None:
     """And what only they needed. A check hands on the token that it was given."""
     for node in graph.nodes:
         if node in members and _is_token(node):
             node.replace_all_uses_with(node.args[0].args[0])
-    pending = set(members)
+    pending = members | free  # a view that nothing reads would keep them all
     while pending:
         node = pending.pop()
         is_pure = node.op != "placeholder" and not (_is_barrier(node) or _is_random(node))
@@ -209,7 +218,7 @@ def fuse_graph(module: GraphModule) -> GraphModule:
         stand_ins = {old: new for each in replacements for old, new in each.insert(graph).items()}
         for old, new in stand_ins.items():
             old.replace_all_uses_with(new)
-        _remove(graph, {node for each in replacements for node in each.members})
+        _remove(graph, {node for each in replacements for node in each.members}, choice.free)
         graph.lint()
         module.recompile()
     if logger.isEnabledFor(logging.INFO):
