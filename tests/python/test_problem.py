@@ -116,6 +116,22 @@ def test_a_sum_of_many_levels(device, rng):
     assert problem.solve().converged and abs(mean.value - y.mean(0)).max() < 1e-9
 
 
+def test_long_derivatives_are_taken_a_few_rows_at_a_time(device, rng):
+    skip_slow_emulation(device)
+
+    def chain(x, a):
+        for _ in range(12):
+            x = (a @ np.tanh(x)[..., None])[..., 0] / 4 + x
+        return x
+
+    a, answer = rng.normal(size=(20, 7, 7)) / 7, rng.normal(size=(20, 7))
+    problem = Problem(device.device)
+    x = problem.variables(answer + 0.01)
+    problem.add(lambda x, a, y: chain(x, a) - y, x, a, chain(answer, a), loss="soft_l1")
+    summary = problem.solve()
+    assert summary.converged and summary.iterations < 9 and abs(x.value - answer).max() < 1e-12
+
+
 # ---- Bundles and graphs ----
 
 
@@ -162,6 +178,27 @@ def test_poses_reach_scipys_minimum_and_have_its_covariance(rng):
     j = scipy.optimize.approx_fprime(np.zeros(30), residuals, 1e-7, found)
     covariances = problem.covariance(poses)
     assert not covariances[0].any() and abs(covariances[2] - np.linalg.inv(j.T @ j)[6:12, 6:12]).max() < 1e-4
+
+
+def test_a_graph_may_be_given_piece_by_piece(rng):
+    start, *edges = graph = generate_graph(rng, 20, 7)
+    problem = Problem()
+    poses = [problem.variables([pose], "se3", constant=k == 0) for k, pose in enumerate(start)]
+    for a, b, measured, weights in zip(*edges, strict=True):
+        problem.add(error_in_space, poses[a], poses[b], measured[None], weights[None])
+    assert np.isclose(problem.solve().cost, graph_problem(*graph)[0].solve().cost, rtol=1e-9)
+
+
+def test_covariances_along_a_chain_in_single_precision():
+    problem = Problem(dtype="float32")
+    x = problem.variables(np.zeros((3000, 1)), constant=[0])
+    problem.add(lambda a, b: (b - a) / 0.3, x[:-1], x[1:])
+    assert np.allclose(problem.covariance(x[[1, 1000, 2999]]).ravel(), [0.09, 90, 269.91], rtol=1e-3)
+
+
+def test_a_large_bundle_turns_to_factors_when_gradients_are_slow(rng):
+    summary = bundle_problem(*generate_bundle(rng, 150, 36_000, 5, 10))[0].solve()
+    assert summary.steps[1].linear_iterations > 0 and summary.linear_solver == "sparse" and summary.converged
 
 
 def test_the_solver_suits_the_problem(rng):

@@ -77,10 +77,12 @@ class Variables:
         if isinstance(indices, slice):
             return Blocks(self, np.arange(len(self))[indices])
         if isinstance(indices, int | np.integer) and not isinstance(indices, bool):
-            return Blocks(self, np.array(range(len(self))[indices]))
+            if not -len(self) <= indices < len(self):
+                raise IndexError(f"variables: index {indices} is out of range for {len(self)} blocks")
+            return Blocks(self, np.array(int(indices) % len(self)))
         kind, array, dtype = adopted("variables", indices)
-        if kind is NUMPY and not array.size:
-            array = array.astype(np.int64)
+        if dtype == np.uint64 or (kind is NUMPY and not array.size):
+            array = kind.convert(array, np.dtype(np.int64))
         elif dtype.kind not in "iu":
             raise TypeError(f"variables: indices must be integers, got {dtype}")
         return Blocks(self, array)

@@ -12,7 +12,7 @@ FN void fetch_ahead(const void *address) { __builtin_prefetch(address); }
 FN void fetch_ahead(const void *address) { (void)address; }
 #endif
 
-enum { WIDTH = sizeof(real) / NUMBER_BYTES, TERMS_AHEAD = 8, CACHE_LINE = 64 };
+enum { WIDTH = sizeof(real) / NUMBER_BYTES, TERMS_AHEAD = 16, CACHE_LINE = 64 };
 
 FN number *array_of(const record *r, int operand) { return (number *)r->operand[operand].data; }
 
@@ -49,10 +49,15 @@ FN void store_sum(run_target target, int at, number sum) {
     target.out[at] = target.base ? target.base[at] + sum : sum;
 }
 
-FN void store_across(run_target target, int at, int count, real sums) {
+/* Where the real for a row's columns from `column` on is loaded. One that would overhang is moved back, if
+ * the row is wide enough, since what lies beyond may be a miss of the cache. */
+FN int load_column(int column, int cols) { return GREATER(0, LESSER(column, cols - WIDTH)); }
+
+FN void store_across(run_target target, int row, int column, int cols, real sums) {
     number each[WIDTH];
     memcpy(each, &sums, sizeof sums);
-    for (int k = 0; k < LESSER(count, (int)WIDTH); k++) store_sum(target, at + k, each[k]);
+    for (int c = column; c < LESSER(column + WIDTH, cols); c++)
+        store_sum(target, row * cols + c, each[c - load_column(column, cols)]);
 }
 
 FN term_run run_at(const record *r, index64 item) {
@@ -81,18 +86,17 @@ FN void multiply_back(const record *r, block_shape s, term_run run, sum_tile t, 
     TILED for (int v = 0; v < t.vectors; v++) sums[v] = splat(0);
     for (int n = 0; n < run.count; n++) {
         const block_term term = terms[n], later = terms[LESSER(n + TERMS_AHEAD, run.count - 1)];
-        const number *block = values + (index64)term.block * size + t.column;
+        const number *block = values + (index64)term.block * size;
         if (run.count > TERMS_AHEAD) fetch_block(values + (index64)later.block * size, size);
+        if (run.count > TERMS_AHEAD && input) fetch_ahead(input + later.row);
         for (int k = 0; k < s.rows; k++) TILED for (int v = 0; v < t.vectors; v++) {
-                const real row = load_across(block + k * s.cols + v * WIDTH);
+                const real row = load_across(block + k * s.cols + load_column(t.column + v * WIDTH, s.cols));
                 sums[v] += row * (input ? splat(input[term.row + k]) : row);
             }
     }
     const run_target target = target_of(r, run, s.cols);
-    TILED for (int v = 0; v < t.vectors; v++) {
-        const int column = t.column + v * WIDTH;
-        store_across(target, column, s.cols - column, sums[v] * (number)r->parameter.blocks.factor);
-    }
+    TILED for (int v = 0; v < t.vectors; v++)
+        store_across(target, 0, t.column + v * WIDTH, s.cols, sums[v] * (number)r->parameter.blocks.factor);
 }
 
 /* Row k of (I - Q Q') right, in the tile's columns. Q has `inner` columns, and may have none. */
@@ -104,7 +108,7 @@ FN void project_row(block_shape s, sum_tile t, const number *q, int left_row, in
         for (int e = 0; e < s.inner; e++)
             weight -= q[((index64)left_row + k) * s.inner + e] * q[((index64)right_row + l) * s.inner + e];
         TILED for (int v = 0; v < t.vectors; v++) row[v] +=
-            weight * load_across(right + l * s.right_cols + v * WIDTH);
+            weight * load_across(right + l * s.right_cols + load_column(t.column + v * WIDTH, s.right_cols));
     }
 }
 
@@ -125,16 +129,14 @@ FN void add_pairs(const record *r, block_shape s, term_run run, sum_tile t, real
         fetch_block(rights + (index64)later.block * right_size, right_size);
         if (s.inner) fetch_block(q + (index64)later.row * s.inner, s.right_rows * s.inner);
         for (int k = 0; k < s.rows; k++) {
-            project_row(s, t, q, i.row, j.row, k, rights + (index64)j.block * right_size + t.column, row);
+            project_row(s, t, q, i.row, j.row, k, rights + (index64)j.block * right_size, row);
             TILED for (int a = 0; a < t.lines; a++) TILED for (int v = 0; v < t.vectors; v++)
                 sums[a * t.vectors + v] += left[k * s.cols + a] * row[v];
         }
     }
     const run_target target = target_of(r, run, s.cols * s.right_cols);
     TILED for (int a = 0; a < t.lines; a++) TILED for (int v = 0; v < t.vectors; v++) {
-        const int line = t.line + a, column = t.column + v * WIDTH;
-        if (line < s.cols)
-            store_across(target, line * s.right_cols + column, s.right_cols - column,
-                         sums[a * t.vectors + v]);
+        if (t.line + a < s.cols)
+            store_across(target, t.line + a, t.column + v * WIDTH, s.right_cols, sums[a * t.vectors + v]);
     }
 }

@@ -37,7 +37,7 @@ enum { BLOCK_OUT, BLOCK_BASE, BLOCK_LEFT, BLOCK_RIGHT, BLOCK_INPUT, BLOCK_LIST, 
 enum { SWEEP_STATE = 4, SWEEP_PARTS };
 
 /* Vector loads may pass the end of an array by this many bytes. What they find there is not used. */
-enum { BLOCK_PADDING = 256 };
+enum { BLOCK_PADDING = 64 };
 
 /* Where a block lies: its first row, and its number among the blocks of columns. */
 typedef struct ALIGNED(8) block_site {

@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const double AGREEMENT = 1e-2;
+static const double AGREEMENT = 1e-3;
+enum { MOST_REFINEMENTS = 3 };
 
 static reams_status prepare(const reams_context *ctx, reams_problem *p) {
     TRY(open_system(ctx, p, p->system ? p->system->solver.wanted : REAMS_LINEAR_AUTO));
@@ -22,8 +23,26 @@ static reams_status prepare(const reams_context *ctx, reams_problem *p) {
     if (!isfinite(s->sweeper.seen.total[TOTAL_ROUNDING])) return name_fault(ctx, p, false);
     TRY(run_sweep(ctx, &s->sweeper,
                   &(sweep_task){SWEEP_DAMP, {&s->damping, &s->squares, &s->squares}, .factor = 0}));
-    restart_normal_solver(&s->solver, true);
+    TRY(prefer_factors(ctx, &s->solver));
     return prepare_normal_solver(ctx, &s->solver, &s->damping);
+}
+
+/* Sets the relative difference between |J x|^2 and x_k, where x is the step and e_k the descent. */
+static reams_status check_column(const reams_context *ctx, problem_system *s, double *error) {
+    TRY(sum_products(ctx, s, TOTAL_PROMISE, &s->step, &s->descent, NULL));
+    TRY(sum_image(ctx, s, &s->step));
+    TRY(look_at_sweeps(ctx, &s->sweeper));
+    const double *total = s->sweeper.seen.total;
+    *error = s->solver.is_settled ? fabs(total[TOTAL_IMAGE] / total[TOTAL_PROMISE] - 1) : INFINITY;
+    return REAMS_OK;
+}
+
+/* x += (J'J)^-1 (e_k - J' J x), from the J x that the check has left. */
+static reams_status refine_column(const reams_context *ctx, problem_system *s) {
+    const view *unmet = &s->taken, *correction = &s->sizes;
+    TRY(multiply_blocks_back(ctx, &s->j, &(block_product){s->j.bands, unmet, &s->descent, -1, image_of(s)}));
+    TRY(solve_normal(ctx, &s->solver, EXACTLY, unmet, correction));
+    return map_view(ctx, &s->step, &(mapping){MAP_ADD, &s->step, correction});
 }
 
 /* Leaves the block's part of one column in `out`. */
@@ -33,15 +52,17 @@ static reams_status find_column(const reams_context *ctx, const reams_variables 
     const int64_t first = v->first_column + block * v->freedom;
     const view one = part_of(&s->descent, first + k, 1, (int64_t[]){1}),
                found = part_of(&s->step, first, 1, out->form.shape);
+    const double close = s->j.dtype == REAMS_FLOAT32 ? 1e-5 : 1e-9;
+    double error = 0;
     TRY(fill_view(ctx, &s->descent, 0));
     TRY(fill_view(ctx, &one, 1));
     TRY(solve_normal(ctx, &s->solver, EXACTLY, &s->descent, &s->step));
-    TRY(sum_products(ctx, s, TOTAL_PROMISE, &s->step, &s->descent, NULL));
-    TRY(sum_image(ctx, s, &s->step));
-    TRY(copy_view(ctx, &found, out));
-    TRY(look_at_sweeps(ctx, &s->sweeper));
-    const double variance = s->sweeper.seen.total[TOTAL_PROMISE], image = s->sweeper.seen.total[TOTAL_IMAGE];
-    if (s->solver.is_settled && fabs(image - variance) < AGREEMENT * variance) return REAMS_OK;
+    TRY(check_column(ctx, s, &error));
+    for (int round = 0; round < MOST_REFINEMENTS && error > close && error < 0.5; round++) {
+        TRY(refine_column(ctx, s));
+        TRY(check_column(ctx, s, &error));
+    }
+    if (error < AGREEMENT) return copy_view(ctx, &found, out);
     return fail(REAMS_ERROR_NUMERICAL,
                 "block %" PRId64
                 " has no covariance, since the residuals do not determine every variable in %s; if the whole "

@@ -1,5 +1,6 @@
 #include "optimize/problem/evaluate.h"
 
+#include "core/views.h"
 #include "graph/elements.h"
 #include "optimize/problem/programs.h"
 
@@ -68,7 +69,7 @@ static reams_status run_group(const reams_context *ctx, const residual_group *g,
     const view *inputs[MOST_PROGRAM_INPUTS], **next = inputs;
     for (int k = 0; k < g->argument_count; k++) *next++ = &g->arguments[k].given;
     if (g->function) {
-        TRY(call_own_function(ctx, g, program == g->linearise));
+        TRY(call_own_function(ctx, g, program != g->cost));
         *next++ = &g->own_residuals;
         for (int k = 0; k < g->argument_count; k++)
             if (is_free(&g->arguments[k])) *next++ = &g->arguments[k].own_jacobian;
@@ -85,13 +86,21 @@ reams_status evaluate_cost(const reams_context *ctx, const reams_problem *p, boo
     return sum_products(ctx, p->system, TOTAL_COST, &p->system->costs, NULL, NULL);
 }
 
-static reams_status linearise_group(const reams_context *ctx, const residual_group *g) {
-    view jacobians[MOST_ARGUMENTS];
-    const view *outputs[MOST_ARGUMENTS + 1] = {&g->residuals}, **next = outputs + 1;
-    for (int k = 0; k < g->argument_count; k++)
-        if (is_free(&g->arguments[k]))
-            jacobians[k] = values_of_strip(g->arguments[k].strip), *next++ = &jacobians[k];
-    return run_group(ctx, g, g->linearise, outputs);
+/* On a GPU, derivatives may want more registers than a thread has. A kernel for teams of threads would spill
+ * none, but takes far longer to compile. */
+static reams_status run_pass(const reams_context *ctx, const residual_group *g, int pass) {
+    const int first = pass * g->pass_rows, rows = (int)smaller(g->pass_rows, g->rows - first);
+    view parts[MOST_ARGUMENTS + 1];
+    const view *outputs[MOST_ARGUMENTS + 1];
+    int count = 0;
+    parts[count++] = g->residuals;
+    for (const argument *a = g->arguments; a < g->arguments + g->argument_count; a++)
+        if (is_free(a)) parts[count++] = values_of_strip(a->strip);
+    for (int k = 0; k < count; k++)
+        parts[k] = view_range(parts[k], 1, first, rows, 1), outputs[k] = &parts[k];
+    reams_context by_lanes = *ctx;
+    if (!ctx->device->is_host && !ctx->provider && !g->function) by_lanes.provider = "lane";
+    return run_group(&by_lanes, g, g->passes[pass], outputs);
 }
 
 static reams_status find_descent(const reams_context *ctx, const problem_system *s) {
@@ -121,7 +130,8 @@ static reams_status hold_columns(const reams_context *ctx, const reams_problem *
 
 reams_status linearise(const reams_context *ctx, const reams_problem *p, bool heeds_bounds) {
     const problem_system *s = p->system;
-    for (const residual_group *g = p->groups; g; g = g->next) TRY(linearise_group(ctx, g));
+    for (const residual_group *g = p->groups; g; g = g->next)
+        for (int pass = 0; pass < g->pass_count; pass++) TRY(run_pass(ctx, g, pass));
     TRY(hold_columns(ctx, p, heeds_bounds));
     TRY(find_descent(ctx, s));
     return multiply_blocks_back(ctx, &s->j, &(block_product){s->j.bands, &s->squares, NULL, 1});

@@ -2,7 +2,9 @@
 
 #include "graph/elements.h"
 #include "graph/shapes.h"
+#include "kernels/sparse/sparse.h"
 #include "runtime/context.h"
+#include "sparse/grouping.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +15,8 @@ void release_variables(reams_variables *v) {
 }
 
 void release_group(residual_group *g) {
-    reams_program_release(g->cost), reams_program_release(g->linearise), release_holdings(&g->held), free(g);
+    for (int k = 0; k < g->pass_count; k++) reams_program_release(g->passes[k]);
+    reams_program_release(g->cost), release_holdings(&g->held), free((void *)g->passes), free(g);
 }
 
 reams_status check_problem(const reams_context *ctx, const reams_problem *p, bool changes) {
@@ -42,19 +45,42 @@ reams_status read_on_host(const reams_context *ctx, holdings *h, const view *fro
     return copy_view(ctx, from, out);
 }
 
-static reams_status narrow_indices(const reams_context *ctx, holdings *passing, const reams_variables *v,
-                                   const view *given, int32_t *indices) {
-    view wide;
-    TRY(read_on_host(ctx, passing, given, REAMS_INT64, &wide));
-    const int64_t *each = (const int64_t *)view_data(&wide);
-    for (int64_t k = 0; k < given->form.shape[0]; k++) {
-        if (each[k] < 0 || each[k] >= v->count)
-            return refuse("index %" PRId64 " is %" PRId64 ", which is out of range: there are %" PRId64
-                          " blocks, counted from 0",
-                          k, each[k], v->count);
-        indices[k] = (int32_t)each[k];
+typedef struct narrowing {
+    const void *given;
+    bool is_wide;
+    int64_t stride, limit;
+    int32_t *indices;
+    atomic_bool *has_stray;
+} narrowing;
+
+/* An index out of range becomes -1. */
+static void narrow_range(const void *shared, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const narrowing n = *(const narrowing *)shared;
+    bool has_stray = false;
+    for (int64_t k = first; k < end; k++) {
+        const int64_t index = index_at(n.given, n.is_wide, k * n.stride);
+        const bool is_stray = index < 0 || index >= n.limit;
+        n.indices[k] = is_stray ? -1 : (int32_t)index, has_stray |= is_stray;
     }
-    return REAMS_OK;
+    if (has_stray) *n.has_stray = true;
+}
+
+static reams_status narrow_indices(const reams_context *ctx, holdings *passing, const reams_variables *v,
+                                   view given, int32_t *indices) {
+    const view on_device = given;
+    atomic_bool has_stray = false;
+    if (!given.storage->device->is_host)
+        TRY(read_on_host(ctx, passing, &on_device, given.form.dtype, &given));
+    const narrowing n = {
+        view_data(&given), given.form.dtype == REAMS_INT64, given.strides[0], v->count, indices, &has_stray};
+    TRY(in_parallel(ctx, narrow_range, &n, given.form.shape[0], 1, 0));
+    if (!has_stray) return REAMS_OK;
+    int64_t k = 0;
+    while (indices[k] >= 0) k++;
+    return refuse("index %" PRId64 " is %lld, which is out of range: there are %" PRId64
+                  " blocks, counted from 0",
+                  k, index_at(n.given, n.is_wide, k * n.stride), v->count);
 }
 
 reams_status read_indices(const reams_context *ctx, holdings *h, const reams_variables *v,
@@ -69,7 +95,7 @@ reams_status read_indices(const reams_context *ctx, holdings *h, const reams_var
     HOLD_ON_HOST(ctx, h, narrow, form->shape[0]);
     *indices = narrow, *count = form->shape[0];
     holdings passing = {0};
-    const reams_status status = narrow_indices(ctx, &passing, v, &given->view, narrow);
+    const reams_status status = narrow_indices(ctx, &passing, v, given->view, narrow);
     release_holdings(&passing);
     return status;
 }

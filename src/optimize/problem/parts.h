@@ -49,10 +49,11 @@ typedef struct residual_group {
     void *user;
     view own_residuals;
 
-    /* Both take the arguments, and then what the user's function has filled. The first gives each block's
-     * cost. The second gives the residuals and a Jacobian for each free argument, all weighted for the loss.
-     */
-    reams_program *cost, *linearise;
+    /* All take the arguments, and then what the user's function has filled. The first gives each block's
+     * cost. A pass gives so many rows of the residuals and of each free argument's Jacobian, weighted for the
+     * loss. */
+    reams_program *cost, **passes;
+    int pass_rows, pass_count;
 
     view costs, residuals; /* in the system */
 } residual_group;

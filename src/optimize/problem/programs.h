@@ -1,13 +1,13 @@
-/* The fused programs that move a problem's variables, and evaluate its residuals. */
+/* Making and running a problem's fused programs, and those that move its variables. */
 #pragma once
+#include "graph/function.h"
 #include "optimize/problem/parts.h"
 
 /* An output is NULL if it is not wanted. */
 reams_status run_program_on(const reams_context *ctx, const reams_program *program, const view *const *inputs,
                             const view *const *outputs);
 
-reams_status make_moves(reams_variables *v);
+/* In the program, a matrix that fails gives NaN, which refuses the step. */
+reams_status fuse_function(const graph *g, const function *f, reams_program **out);
 
-/* That it suits the group's arguments. It sets the group's rows. */
-reams_status check_residual_program(residual_group *group, const reams_program *program, reams_dtype dtype);
-reams_status make_evaluations(residual_group *group, const reams_residuals *given);
+reams_status make_moves(reams_variables *v);

@@ -2,7 +2,7 @@
 #include "graph/elements.h"
 #include "graph/shapes.h"
 #include "optimize/loss.h"
-#include "optimize/problem/programs.h"
+#include "optimize/problem/residual_programs.h"
 #include "optimize/problem/system.h"
 
 #include <inttypes.h>

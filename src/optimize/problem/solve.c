@@ -133,7 +133,7 @@ static bool is_quick(const descent *d, const trial *t) { return t->promise < 0.2
 /* A gain that is not worth another step. By default, steps that still gain digits quickly are worth it. */
 static double slight_gain(const descent *d, const trial *t) {
     const double tolerance = d->o.tolerance != 0 ? fmax(d->o.tolerance, 0)
-                             : is_quick(d, t)    ? 1e-14
+                             : is_quick(d, t)    ? USUAL_TOLERANCE * USUAL_TOLERANCE
                                                  : USUAL_TOLERANCE;
     return fmax(tolerance * d->summary->cost, d->noise);
 }
@@ -158,10 +158,9 @@ static void judge(descent *d, const trial *t, double gain, double quality) {
     const bool is_whole = t->damped <= t->promise / 2 || d->lambda <= d->least_lambda;
     const bool is_level = d->slope <= 10 * fmax(slight, usual);
     const bool model_fails = is_noise ? d->was_refused : !(quality > 0.75);
-    if (!is_small || !(is_whole || model_fails)) return;
-    if (d->s->solver.method == REAMS_LINEAR_CG && d->care == ROUGHLY)
+    if (d->s->solver.method == REAMS_LINEAR_CG && d->care == ROUGHLY && (is_small || t->promise <= usual))
         d->care = CLOSELY;
-    else if (is_noise || is_whole || is_level)
+    else if (is_small && (is_whole || (model_fails && (is_noise || is_level))))
         stop(d, is_noise ? REAMS_STOP_STAGNATION : REAMS_STOP_TOLERANCE, is_whole || is_level);
 }
 
@@ -197,8 +196,8 @@ static reams_status report(descent *d, double lambda, bool is_kept) {
         if (k) memcpy(longer, p->history, (size_t)k * sizeof *longer);
         free(p->history), p->history = longer, p->history_room = 2 * k + 64;
     }
-    p->history[k] = (reams_problem_step){k,       d->summary->cost,          lambda, seconds_now() - d->began,
-                                         is_kept, k ? d->s->solver.steps : 0};
+    p->history[k] = (reams_problem_step){k,       d->summary->cost,  lambda, seconds_now() - d->began,
+                                         is_kept, d->s->solver.steps};
     if (!d->summary->reason && d->slope == 0) stop(d, REAMS_STOP_TOLERANCE, true);
     if (d->o.progress && d->o.progress(d->o.user, &p->history[k]) && !d->summary->reason)
         stop(d, REAMS_STOP_CALLBACK, false);
@@ -228,7 +227,6 @@ static reams_status descend(descent *d) {
     reams_problem_summary *summary = d->summary;
     TRY(open_system(d->ctx, d->p, d->o.linear_solver));
     d->s = d->p->system;
-    restart_normal_solver(&d->s->solver, false);
     TRY(fill_view(d->ctx, &d->s->weights, 0));
     TRY(look(d, &summary->analysis_seconds));
     TRY(stand_at_values(d));

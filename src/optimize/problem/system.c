@@ -144,11 +144,12 @@ reams_status open_system(const reams_context *ctx, reams_problem *p, reams_linea
         const reams_status status = build_system(ctx, p, wanted);
         if (status != REAMS_OK) return forget_system(p), status;
     }
+    restart_normal_solver(&p->system->solver);
     return reset_sweeper(ctx, &p->system->sweeper);
 }
 
 reams_status sum_image(const reams_context *ctx, const problem_system *s, const view *x) {
-    const view *image = &s->solver.schur.per_row;
+    const view *image = image_of(s);
     TRY(multiply_blocks(ctx, &s->j, &(block_product){s->j.bands, image, NULL, 1, x}));
     return sum_products(ctx, s, TOTAL_IMAGE, image, image, NULL);
 }

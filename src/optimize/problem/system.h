@@ -43,5 +43,7 @@ static inline reams_status sum_products(const reams_context *ctx, const problem_
     return run_sweep(ctx, &s->sweeper, &(sweep_task){SWEEP_PRODUCT, {a, b, c}, total});
 }
 
-/* Sets TOTAL_IMAGE to |J x|^2. */
+static inline const view *image_of(const problem_system *s) { return &s->solver.schur.per_row; }
+
+/* Sets that to J x, until the next solve, and TOTAL_IMAGE to its square. */
 reams_status sum_image(const reams_context *ctx, const problem_system *s, const view *x);

@@ -23,7 +23,6 @@ static reams_status check_length(const reams_variables *v, int64_t block, double
     const double eps = v->problem->dtype == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
     double length = 0;
     for (int k = first; k < v->size; k++) length = hypot(length, x[k]);
-    if (first == v->size) return REAMS_OK;
     if (length == 0)
         return refuse("block %" PRId64 " has a %s of length zero", block,
                       v->manifold == REAMS_SPHERE ? "vector" : "quaternion");
@@ -61,7 +60,8 @@ static reams_status take_values(const reams_context *ctx, holdings *passing, con
         if (!(fabs(x[at]) <= largest))
             return refuse("number %" PRId64 " of block %" PRId64 " is %g, but variables must be finite in %s",
                           at % v->size, at / v->size, x[at], reams_dtype_name(v->problem->dtype));
-    for (int64_t block = 0; block < v->count; block++) TRY(check_length(v, block, x + block * v->size));
+    for (int64_t block = 0; v->freedom < v->size && block < v->count; block++)
+        TRY(check_length(v, block, x + block * v->size));
     if (v->has_bounds) TRY(move_inside(ctx, passing, v, x));
     return copy_view(ctx, &own, &v->value);
 }

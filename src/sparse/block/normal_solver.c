@@ -12,13 +12,21 @@ typedef struct rates {
     double pair, pair_element;    /* for each product of blocks, and each element of that */
     double dense_row, dense_flop; /* of a dense factorisation */
     double trip, sent_element;    /* to bring S to the host */
+    double study_element;         /* to find the pattern of S, for each element of J */
 } rates;
 
-static const rates ON_HOST = {1e3, 0.6, 4, 0.1, 200, 0.03, 0, 0},
-                   ON_GPU = {6e4, 0.008, 0.1, 0.003, 800, 5e-5, 6e4, 0.7};
+static const rates ON_HOST = {1e3, 0.6, 4, 0.1, 200, 0.03, 0, 0, 10},
+                   ON_GPU = {6e4, 0.008, 0.1, 0.003, 800, 5e-5, 6e4, 0.7, 2};
 static const double SPARSE_FLOP = 0.04, SPARSE_ENTRY = 2;
 
-enum { USUAL_CG_STEPS = 30, SMALL_ORDER = 64, PAIRS_IN_PROPORTION = 128, FEW_PAIRS = 1 << 24 };
+enum {
+    FEW_CG_STEPS = 10,
+    USUAL_CG_STEPS = 30,
+    MANY_ELEMENTS = 1 << 22,
+    SMALL_ORDER = 64,
+    PAIRS_IN_PROPORTION = 128,
+    FEW_PAIRS = 1 << 24
+};
 
 static const rates *rates_on(const reams_context *ctx) { return ctx->device->is_host ? &ON_HOST : &ON_GPU; }
 
@@ -66,22 +74,39 @@ static bool has_too_many_pairs(const complement *c) {
     return c->most_pairs > fmin(fmax(FEW_PAIRS, PAIRS_IN_PROPORTION * blocks), INT32_MAX);
 }
 
-static reams_status choose_method(const reams_context *ctx, normal_solver *s) {
+/* Finds the complement's pattern, once. Unless a kind was asked for, it also predicts what factors would
+ * cost. */
+static reams_status study_direct(const reams_context *ctx, normal_solver *s) {
     complement *c = &s->direct.complement;
-    s->cg_step_time = rates_on(ctx)->cg_step + rates_on(ctx)->cg_element * elements_of(s->schur.j);
+    if (s->is_studied) return REAMS_OK;
+    close_normal_solver(s);
+    TRY(find_cliques(ctx, s->held, &s->schur, c));
+    if (s->wanted || !has_too_many_pairs(c)) {
+        TRY(find_complement(ctx, s->held, c));
+        if (s->wanted == REAMS_LINEAR_SPARSE) TRY(analyse_sparse(ctx, &s->schur, &s->direct));
+        if (!s->wanted) TRY(weigh_direct(ctx, s));
+    }
+    s->is_studied = true;
+    return REAMS_OK;
+}
+
+/* Conjugate gradients often solve a large bundle in less time than that study takes, so there it waits until
+ * they have taken as long. */
+static reams_status choose_method(const reams_context *ctx, normal_solver *s) {
+    const double elements = elements_of(s->schur.j);
+    s->cg_step_time = rates_on(ctx)->cg_step + rates_on(ctx)->cg_element * elements;
+    s->study_time = s->schur.inner && elements > MANY_ELEMENTS ? rates_on(ctx)->study_element * elements : 0;
     s->direct_time = s->direct_bytes = INFINITY;
     s->first_choice = s->wanted ? s->wanted : s->schur.order ? REAMS_LINEAR_CG : REAMS_LINEAR_DENSE;
-    if (s->wanted == REAMS_LINEAR_CG || !s->schur.order) return REAMS_OK;
-    TRY(find_cliques(ctx, s->held, &s->schur, c));
-    if (!s->wanted && has_too_many_pairs(c)) return REAMS_OK;
-    TRY(find_complement(ctx, s->held, c));
-    if (s->wanted == REAMS_LINEAR_SPARSE) TRY(analyse_sparse(ctx, &s->schur, &s->direct));
-    if (!s->wanted) TRY(weigh_direct(ctx, s));
+    if (s->wanted == REAMS_LINEAR_CG || !s->schur.order || (!s->wanted && s->study_time > 0)) return REAMS_OK;
+    TRY(study_direct(ctx, s));
     if (!s->wanted && !(has_room(s, false) && s->direct_time <= USUAL_CG_STEPS * s->cg_step_time))
         return REAMS_OK;
     s->first_choice = direct_method(s);
     return open_direct(ctx, s->held, &s->schur, &s->direct);
 }
+
+static bool may_switch(const normal_solver *s) { return !s->wanted && s->method == REAMS_LINEAR_CG; }
 
 reams_status open_normal_solver(const reams_context *ctx, const block_jacobian *j, bool eliminates,
                                 normal_solver *s) {
@@ -94,14 +119,28 @@ reams_status open_normal_solver(const reams_context *ctx, const block_jacobian *
 
 void close_normal_solver(normal_solver *s) { cholesky_free(s->direct.sparse), s->direct.sparse = NULL; }
 
-void restart_normal_solver(normal_solver *s, bool has_many_sides) {
-    s->method = s->next_method = has_many_sides && has_room(s, true) ? direct_method(s) : s->first_choice;
+void restart_normal_solver(normal_solver *s) { s->method = s->first_choice, s->steps = 0, s->cg_time = 0; }
+
+reams_status prefer_factors(const reams_context *ctx, normal_solver *s) {
+    if (!may_switch(s)) return REAMS_OK;
+    TRY(study_direct(ctx, s));
+    if (has_room(s, true)) s->method = direct_method(s);
+    return REAMS_OK;
+}
+
+/* Once a solve has cost more than a factorisation would, the later ones are by that. */
+static reams_status reconsider(const reams_context *ctx, normal_solver *s) {
+    if (!may_switch(s) || s->steps < FEW_CG_STEPS || s->cg_time < s->study_time) return REAMS_OK;
+    TRY(study_direct(ctx, s));
+    if (s->steps * s->cg_step_time > s->direct_time && has_room(s, s->care == ROUGHLY && !s->is_settled))
+        s->method = direct_method(s);
+    return REAMS_OK;
 }
 
 /* ---- Solving ---- */
 
 reams_status prepare_normal_solver(const reams_context *ctx, normal_solver *s, const view *damping) {
-    s->method = s->next_method;
+    TRY(reconsider(ctx, s));
     TRY(eliminate(ctx, &s->schur, damping));
     if (!s->schur.order) return REAMS_OK;
     if (s->method == REAMS_LINEAR_CG) return invert_schur_diagonal(ctx, &s->schur);
@@ -118,7 +157,6 @@ static reams_status precondition(const reams_context *ctx, const void *schur, co
     return divide_by_schur_diagonal(ctx, schur, x, out);
 }
 
-/* Once a solve has cost more than a factorisation would, the later ones are by that. */
 static reams_status iterate(const reams_context *ctx, normal_solver *s, thoroughness care, const view *x) {
     static const cg_limits by_care[] = {
         [ROUGHLY] = {0.1, 500}, [CLOSELY] = {1e-3, 5000}, [EXACTLY] = {1e-14, 50000}};
@@ -129,8 +167,7 @@ static reams_status iterate(const reams_context *ctx, normal_solver *s, thorough
 
     const sweep_state *k = &s->sweeper->seen;
     s->steps = k->steps, s->is_settled = k->phase == CG_SETTLED;
-    if (s->steps * s->cg_step_time > s->direct_time && has_room(s, care == ROUGHLY && k->phase == CG_RUNNING))
-        s->next_method = direct_method(s);
+    s->care = care, s->cg_time += s->steps * s->cg_step_time;
     return k->phase == CG_BROKEN && !(k->gain > 0) ? fill_view(ctx, x, NAN) : REAMS_OK;
 }
 

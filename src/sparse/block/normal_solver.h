@@ -16,10 +16,14 @@ typedef struct normal_solver {
     cg_vectors cg;
     view reduced;
 
-    reams_linear_solver wanted, first_choice, method, next_method;
-    double cg_step_time, direct_time, direct_bytes; /* predicted; the last two are infinite if unknown */
+    reams_linear_solver wanted, first_choice, method;
+    bool is_studied; /* it has found what a direct solver would cost */
+    double direct_time,
+        direct_bytes; /* predicted, or infinite if that is not known or not to be thought of */
+    double cg_step_time, cg_time, study_time;
 
-    int steps;       /* of conjugate gradients, in the latest solve */
+    int steps; /* of conjugate gradients, in the latest solve */
+    thoroughness care;
     bool is_settled; /* that solve was as thorough as was asked */
 } normal_solver;
 
@@ -28,8 +32,11 @@ reams_status open_normal_solver(const reams_context *ctx, const block_jacobian *
                                 normal_solver *s);
 void close_normal_solver(normal_solver *s);
 
-/* Forgets what earlier solves taught it. For many solves with each matrix, it factors if it has the room. */
-void restart_normal_solver(normal_solver *s, bool has_many_sides);
+/* Forgets what earlier solves taught it. */
+void restart_normal_solver(normal_solver *s);
+
+/* For many solves with one matrix. */
+reams_status prefer_factors(const reams_context *ctx, normal_solver *s);
 
 /* For new values of J, or a new D, which must last. */
 reams_status prepare_normal_solver(const reams_context *ctx, normal_solver *s, const view *damping);
