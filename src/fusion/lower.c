@@ -215,9 +215,10 @@ static reams_status begin_loop(lowering *l, const scope *s, const node *y, const
     for (int k = 0; k < f->output_count; k++)
         if (kept[k])
             TRY(add_step(routine_in(l), (routine_step){CARRY_STEP, .buffer = buffer_of(&kept[k]->view)}));
-    if (o->stops && form_size(&kept[0]->view.form) > 1) return refuse("the parts of a member stop apart");
+    const member *goes_on = o->stops ? kept[0] : NULL;
+    if (goes_on && form_size(&goes_on->view.form) > 1) return refuse("the parts of a member stop apart");
     return add_step(routine_in(l),
-                    (routine_step){LOOP_STEP, .buffer = o->stops ? buffer_of(&kept[0]->view) : 0,
+                    (routine_step){LOOP_STEP, .buffer = goes_on ? buffer_of(&goes_on->view) : 0,
                                    routine_in(l)->word_count++, o->stops});
 }
 

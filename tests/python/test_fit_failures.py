@@ -179,7 +179,7 @@ def test_a_solution_at_zero(place, dtype):
 def test_from_any_start_what_has_converged_is_a_minimum(place, dtype, options):
     """SciPy, started there, must find nothing to gain."""
     theirs = pytest.importorskip("scipy.optimize").least_squares
-    count, rng = 300 if SWEEPS else 12, np.random.default_rng(1)
+    count, rng = 300 if SWEEPS else 48, np.random.default_rng(1)
 
     def residuals(x, t, y):
         return x[..., :1] * np.exp(-(((t - x[..., 1:2]) / x[..., 2:3]) ** 2)) + x[..., 3:] - y

@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
+from problem_file_support import graph
 from support import BUILD, ROOT, positive_definite, random
 from test_c_programs import output_of
 from test_command import command
@@ -38,6 +39,7 @@ def folder(tmp_path, rng):
     )
     (tmp_path / "b.mtx").write_text("%%MatrixMarket matrix array real general\n3 1\n2\n4\n1\n")
     (tmp_path / "d.mtx.gz").write_bytes(gzip.compress(b"%%MatrixMarket matrix array real general\n1 1\n2\n"))
+    (tmp_path / "garage.g2o").write_text(graph(3))
     return tmp_path
 
 

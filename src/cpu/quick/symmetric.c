@@ -65,6 +65,6 @@ static void run_groups(const record *r, int64_t first, int64_t end, void *scratc
 
 job PLANNER(const record *r) {
     const int64_t m = r->operand[0].rows, n = r->operand[0].cols;
-    return (job){r->count, LANES, (double)(m * n * (n + 8)) / 2 / LANES,
+    return (job){r->count, LANES, (double)(m * n * (n + 8)) * NUMBER_BYTES / (2 * LANE_BYTES),
                  larger(2 * (m + 1) * n * (int64_t)sizeof(real), careful_job(r).scratch_bytes), run_groups};
 }

@@ -66,9 +66,10 @@ FN scalar taylor_block(taylor_weights w, scalar first, scalar second, scalar thi
 #endif
 
 FN scalar exp_of_entry(scalar z) {
-    real size = re(z), cosine = im(z), sine = im(z);
+    real size = re(z);
     APPLY_IN_LANES(exp, size);
     if (!IS_COMPLEX) return from_real(size);
+    real cosine = im(z), sine = im(z);
     APPLY_IN_LANES(cos, cosine);
     APPLY_IN_LANES(sin, sine);
     return scaled(make_scalar(cosine, sine), size);
