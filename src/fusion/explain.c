@@ -34,8 +34,10 @@ static reams_status explain_fused(const reams_context *ctx, const stage *s, int 
         return explain_at(ctx, w->instead, indent + 2, text);
     }
     const routine *r = &s->lowered.routine;
+    int64_t batch[MOST_BATCH_AXES] = {0};
+    for (int k = 0; k < r->batch_axes; k++) batch[k] = s->lowered.words[EXTENT_WORDS + k];
     fprintf(text, "fused, %s, over a batch of %s: ", w->translation->manner,
-            tuple_text(r->batch_axes, s->lowered.words + EXTENT_WORDS).text);
+            tuple_text(r->batch_axes, batch).text);
     list_operations(&s->procedure->graph, text);
     for (int k = 0; k < r->port_count; k++)
         if (s->lowered.bindings[k].summed)

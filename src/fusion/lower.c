@@ -96,13 +96,20 @@ static bool is_output(const lowering *l, const value *v) {
     return !l->group;
 }
 
+static bool is_summed_along_lines(const lowering *l, const axes *a, const member *m) {
+    const int last = l->batch.count - 1;
+    return last >= 0 && place_in_set(&m->summed, l->batch.id[last]) != NOT_BATCH &&
+           extent_of_class(a, l->batch.id[last]) >= LONG_LINE;
+}
+
 static reams_status store(lowering *l, const value *v, int64_t length, const axes *a, const value *seen,
                           member *m) {
     if (!is_output(l, v)) return REAMS_OK;
     if (length && m->summed.count) return refuse("its step sums over the batch");
     if (!fills_its_buffer(&m->view)) TRY(copy_of_member(l, m, &m));
     const bool is_total = m->summed.count > 0 && m->summed.count == l->batch.count;
-    const port p = {is_total ? TOTAL_PORT : OUTPUT_PORT, .is_stepped = length != 0};
+    const port p = {is_total ? TOTAL_PORT : OUTPUT_PORT, .is_stepped = length != 0,
+                    .sums_lines = !is_total && is_summed_along_lines(l, a, m)};
     return join(l, p, (binding){v, is_total ? 1 : m->summed.count, length}, a, seen, m);
 }
 
@@ -298,7 +305,7 @@ static reams_status lower_nodes(lowering *l, const scope *s, const group *g) {
 static reams_status fill_words(const axes *a, const group *g, lowered *out) {
     const routine *r = &out->routine;
     if (r->word_count > MOST_WORDS) return refuse("it has too many inputs and outputs for one kernel");
-    int64_t *words = out->words = host_zeros(r->word_count * (int64_t)sizeof *words);
+    index64 *words = out->words = host_zeros(r->word_count * (int64_t)sizeof *words);
     if (!words) return REAMS_ERROR_MEMORY;
     words[COUNT_WORD] = 1;
     for (int k = 0; k < g->batch.count; k++)
@@ -364,4 +371,12 @@ reams_status try_lowering(const axes *a, const node *y, trial *out) {
     release_lowered(&alone), release_graph(&l.memory);
     swap_last_provider(provider);
     return status;
+}
+
+void put_batch_last(const port *p, const binding *b, int batch_axes, view *v) {
+    int64_t stride = 1;
+    for (int k = batch_axes - 1; k >= 0; k--)
+        if (b->batch_axis[k] != NO_AXIS)
+            v->strides[b->batch_axis[k]] = stride, stride *= v->form.shape[b->batch_axis[k]];
+    for (int k = p->rank - 1; k >= 0; stride *= p->extent[k--]) v->strides[b->member_axis[k]] = stride;
 }

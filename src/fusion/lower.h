@@ -14,6 +14,9 @@ typedef struct binding {
     int8_t batch_axis[MOST_BATCH_AXES], member_axis[REAMS_MAX_DIMS];
 } binding;
 
+/* Gives a port's array the strides with which neighbouring members lie side by side. */
+void put_batch_last(const port *p, const binding *b, int batch_axes, view *v);
+
 typedef struct group {
     int node_count;
     const node **nodes; /* in order */
@@ -25,7 +28,7 @@ typedef struct group {
 typedef struct lowered {
     routine routine;
     binding *bindings; /* for each port */
-    int64_t *words;    /* with the batch's extents and the loops' lengths filled in */
+    index64 *words;    /* with the batch's extents and the loops' lengths filled in */
 } lowered;
 
 /* REAMS_ERROR_MEMORY is an error. Any other failure says why the group cannot be one routine. */

@@ -131,3 +131,9 @@ int64_t cost_of_record(const record *r) {
     return r->count *
            larger(weight * rows * cols * (cols + MOST_UNROLLED), substitutes ? 3 * a->rows * a->cols : 0);
 }
+
+int64_t count_parts(const routine *r, const translation *t, const index64 *words) {
+    if (!t->members_in_line_part) return divide_up(words[COUNT_WORD], t->members_in_part);
+    const int64_t length = line_length(r, words);
+    return words[COUNT_WORD] / length * divide_up(length, t->members_in_line_part);
+}

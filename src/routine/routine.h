@@ -13,6 +13,8 @@ typedef enum port_role {
                 */
 } port_role;
 
+enum { LONG_LINE = 128 };
+
 typedef struct port {
     port_role role;
     reams_dtype dtype;
@@ -20,6 +22,10 @@ typedef struct port {
     unsigned batch_axes;                    /* a bit for each that it has; the stride of the others is 0 */
     bool is_stepped;                        /* each turn of its loop sees another entry */
     int size, rank, extent[REAMS_MAX_DIMS]; /* of a member, which is row-major in its buffer */
+
+    /* An output whose terms are then summed along the last batch axis, which is at least LONG_LINE long. A
+     * back end may write the sums of parts of each such line in their place. */
+    bool sums_lines;
 } port;
 
 typedef enum step_kind {
@@ -83,6 +89,13 @@ int type_needed_by(const record *r);
 /* Whether it has a loop that stops. That is an iteration on data which stay on the chip, so its time goes on
  * instructions and not on memory. */
 bool iterates(const routine *r);
+
+static inline int64_t line_length(const routine *r, const index64 *words) {
+    return words[EXTENT_WORDS + r->batch_axes - 1];
+}
+
+/* Of the batch, each of which gives a partial total. */
+int64_t count_parts(const routine *r, const translation *t, const index64 *words);
 
 /* Roughly what a record takes to compile, in instructions. */
 int64_t cost_of_record(const record *r);

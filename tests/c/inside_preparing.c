@@ -71,11 +71,12 @@ static bool running_takes_nothing_more(const reams_context *plain, const char *p
     return set_aside;
 }
 
+/* Smaller scratch would lie on the stack. */
 static void on_the_cpu(void) {
     static const char *const operations[] = {"eigh", "svd", "solve", "qr", "cholesky", "lstsq"};
     for (int i = 0; i < COUNT_OF(operations); i++) {
-        CHECK(running_takes_nothing_more(cpu, "lapack", operations[i], 40, 40));
-        CHECK(running_takes_nothing_more(cpu, "baseline", operations[i], 40, 40));
+        CHECK(running_takes_nothing_more(cpu, "lapack", operations[i], 50, 50));
+        CHECK(running_takes_nothing_more(cpu, "baseline", operations[i], 50, 50));
     }
 }
 

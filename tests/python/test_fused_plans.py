@@ -190,9 +190,10 @@ def test_a_norm_does_not_overflow(rng, dtype):
         np.testing.assert_allclose(got, np.linalg.norm(x, axis=-1), rtol=200 * np.finfo(dtype).eps)
 
 
-def test_a_sum_over_the_batch_has_the_same_bits_on_any_threads(rng):
-    fused = reams.fuse(lambda a: (np.linalg.inv(a) @ a.mT).sum(0))
-    a, sums = positive_definite(rng, (30011, 3, 3), "float32"), set()
+@pytest.mark.parametrize("batch", [(30011,), (7, 4301)], ids=str)
+def test_a_sum_over_the_batch_has_the_same_bits_on_any_threads(batch, rng):
+    fused = reams.fuse(lambda a: (np.linalg.inv(a) @ a.mT).sum(-3))
+    a, sums = positive_definite(rng, (*batch, 3, 3), "float32"), set()
     try:
         for threads in 1, 2, 5:
             reams.set_num_threads(threads)
@@ -200,13 +201,29 @@ def test_a_sum_over_the_batch_has_the_same_bits_on_any_threads(rng):
     finally:
         reams.set_num_threads(None)
     assert len(sums) == 1
-    assert_trees_close(fused(a), (np.linalg.inv(a) @ a.mT).astype(float).sum(0).astype("f4"), 1e-5)
+    assert_trees_close(fused(a), (np.linalg.inv(a) @ a.mT).astype(float).sum(-3).astype("f4"), 1e-5)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_a_sum_over_a_ragged_batch(device, rng, dtype):
     a = random(rng, (4, 301, 3, 3), dtype)
     check(device, lambda a: ((a @ a).sum((0, 1)), (a * a).sum(1)), a, tolerance=100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATING, "int32", "int64"])
+@pytest.mark.parametrize("length", [2049, 2176, 2200])
+def test_sums_along_the_lines_of_a_batch(dtype, length, rng):
+    """Beside a total, plain outputs, and a sum whose terms lack an axis."""
+
+    def sums(x, t, gain):
+        y = x * t[:, None] + gain
+        return y.sum(-2), (y * y).sum((0, 2)), y.sum(), (t * gain[0, ..., 0]).sum(-1), y, t + t
+
+    shapes = [(3, 20, length, 2), (length,), (3, 20, 1, 1)]
+    arrays = [
+        rng.integers(-3, 4, s) + (1j * rng.integers(2, size=s) if "complex" in dtype else 0) for s in shapes
+    ]
+    check(CPU, sums, *(a.astype(dtype) for a in arrays), tolerance=0)
 
 
 def test_statuses_of_different_shapes_go_together_by_member(rng):

@@ -95,11 +95,12 @@ static instruction transfer(assembler *a, int id) {
     const cell *x = &a->cells->all[id];
     const port *p = &a->routine->ports[x->detail];
     const instruction_set *set = a->sets[is_wide(x->type)];
+    const bool is_whole = is_integer(x->type);
     instruction_runner *const by_role[] = {[NUMBER_PORT] = fill_number,
                                            [INPUT_PORT] = set->load,
-                                           [OUTPUT_PORT] = set->store,
-                                           [TOTAL_PORT] =
-                                               is_integer(x->type) ? set->whole_total : set->real_total};
+                                           [OUTPUT_PORT] =
+                                               p->sums_lines ? set->line_total[is_whole] : set->store,
+                                           [TOTAL_PORT] = set->total[is_whole]};
     instruction i = listing(a, id, by_role[p->role]);
     return i.port = p, i;
 }

@@ -12,6 +12,9 @@ typedef struct pack {
     index64 first, turn;
     const routine *routine;
     const index64 *words;
+
+    /* If its routine sums lines, a pack is one part of one line. Otherwise these are 0. */
+    index64 part, parts, parts_in_line;
 } pack;
 
 typedef struct instruction instruction;
@@ -38,5 +41,5 @@ typedef struct instruction_set {
     instruction_runner *real[CELL_LOAD], *whole[CELL_LOAD];                   /* by the operands' type */
     instruction_runner *to_real[REAMS_INT64 + 1], *to_whole[REAMS_INT64 + 1]; /* by the type that it was */
     instruction_runner *tile[TILE_ROWS][TILE_COLS]; /* by its last row and column; see dot_tiles.h */
-    instruction_runner *load, *store, *real_total, *whole_total;
+    instruction_runner *load, *store, *total[2], *line_total[2]; /* of reals, and of integers */
 } instruction_set;

@@ -1,6 +1,6 @@
 /* The interpreter's instructions for one width and instruction set. The build defines DTYPE, LANE_BYTES and
  * PLANNER, the name of their table. */
-#include "cpu/fused/ports.h"
+#include "cpu/fused/totals.h"
 
 const instruction_set PLANNER = {
     .real = {[CELL_CONSTANT] = fill_reals,
@@ -40,6 +40,6 @@ const instruction_set PLANNER = {
     .tile = {{dot_1_by_1, dot_1_by_2, dot_1_by_3, dot_1_by_4}, {NULL, dot_2_by_2, dot_2_by_3, dot_2_by_4}},
     .load = load_rows,
     .store = store_rows,
-    .real_total = total_reals,
-    .whole_total = total_wholes,
+    .total = {total_reals, total_wholes},
+    .line_total = {total_line_of_reals, total_line_of_wholes},
 };

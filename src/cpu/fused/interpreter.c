@@ -41,6 +41,12 @@ static const struct vectors *vectors_named(const char *name) {
 
 static void release(translation *t) { release_assembly(&((interpreted *)t)->code), free(t); }
 
+static bool sums_lines(const routine *r) {
+    for (int k = 0; k < r->port_count; k++)
+        if (r->ports[k].sums_lines) return true;
+    return false;
+}
+
 reams_status cpu_translate(const reams_context *ctx, const routine *r, translation **out) {
     const struct vectors *v = vectors_named(ctx->provider);
     interpreted *own = host_zeros(sizeof *own);
@@ -53,6 +59,7 @@ reams_status cpu_translate(const reams_context *ctx, const routine *r, translati
     if (status != REAMS_OK) return release(&own->base), status;
     snprintf(own->base.manner, sizeof own->base.manner, "interpreted for %d members at a time",
              own->code.pack_width);
+    own->base.members_in_line_part = sums_lines(r) ? own->code.pack_width : 0;
     *out = &own->base;
     return REAMS_OK;
 }
@@ -93,6 +100,40 @@ static void run_packs(const record *r, int64_t first, int64_t end, void *frame) 
     }
 }
 
+/* The items are the parts of the lines. The first may be short, so what all share is worked out in full. */
+static void run_lines(const record *r, int64_t first, int64_t end, void *frame) {
+    const invocation *call = (const invocation *)r;
+    const assembly *code = &call->own->code;
+    const instruction *varying = code->instructions + code->uniform_count;
+    const int64_t length = line_length(call->own->routine, call->words);
+    pack p = {frame,
+              .width = code->pack_width,
+              .routine = call->own->routine,
+              call->words,
+              first,
+              count_parts(call->own->routine, &call->own->base, call->words),
+              divide_up(length, code->pack_width)};
+    for (; p.part < end; p.part++) {
+        const int64_t along = p.part % p.parts_in_line * code->pack_width;
+        p.first = p.part / p.parts_in_line * length + along,
+        p.count = (int)smaller(length - along, code->pack_width);
+        if (p.part == first) interpret(code->instructions, varying, &p);
+        p.width = (int)round_up(p.count, PACK_GRAIN);
+        interpret(varying, code->instructions + code->count, &p);
+    }
+}
+
+static job plan_packs(const reams_context *ctx, const invocation *call, double cost) {
+    const assembly *code = &call->own->code;
+    const int64_t count = call->words[COUNT_WORD], width = code->pack_width;
+    if (call->own->base.members_in_line_part)
+        return (job){count_parts(call->own->routine, &call->own->base, call->words), 1, cost * (double)width,
+                     code->frame_bytes, run_lines};
+    /* A few members with long loops gain more by threads than by width. */
+    const int64_t share = round_up(divide_up(count, thread_limit(ctx)), PACK_GRAIN);
+    return (job){count, smaller(share, width), cost, code->frame_bytes, run_packs};
+}
+
 reams_status cpu_run_routine(const reams_context *ctx, const translation *t, index64 *words) {
     const invocation call = {.own = (const interpreted *)t, words};
     const routine *r = call.own->routine;
@@ -102,9 +143,6 @@ reams_status cpu_run_routine(const reams_context *ctx, const translation *t, ind
     for (const routine_step *step = r->steps; step < r->steps + r->step_count; step++)
         if (step->kind == LOOP_STEP)
             turns = larger(turns, step->stops ? smaller(words[step->word], USUAL_TURNS) : words[step->word]);
-    /* A few members with long loops gain more by threads than by width. */
-    const int64_t share = round_up(divide_up(words[COUNT_WORD], thread_limit(ctx)), PACK_GRAIN);
-    const job j = {words[COUNT_WORD], smaller(share, code->pack_width),
-                   code->cost + (double)turns * code->turn_cost, code->frame_bytes, run_packs};
+    const job j = plan_packs(ctx, &call, code->cost + (double)turns * code->turn_cost);
     return run_job(ctx, &call.unused, &j, false);
 }

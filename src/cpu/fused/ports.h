@@ -7,7 +7,6 @@
 /* A port, as one pack sees it. A complex element is two numbers. */
 typedef struct packed_port {
     number *member[WIDEST_PACK]; /* NULL for one that is not to be written */
-    const index64 *stride;       /* of the member's axes */
     bool is_dense;               /* every member is there, and is row-major */
     index64 step;                /* from each member to the next, if that is 0 or 1; see find_lines() */
 } packed_port;
@@ -37,20 +36,23 @@ FN bool find_lines(const port *own, const pack *p, bool storing, packed_port *se
     return false;
 }
 
+FN const index64 *member_strides(const port *own, const pack *p) {
+    return p->words + own->word + STRIDE_WORDS + p->routine->batch_axes;
+}
+
 FN void find_members(const port *own, const pack *p, bool storing, packed_port *seen) {
     const int axes = p->routine->batch_axes;
-    seen->stride = p->words + own->word + STRIDE_WORDS + axes;
     seen->is_dense = !find_lines(own, p, storing, seen) &&
                      (!storing || (p->count == p->width && own->batch_axes == (1U << axes) - 1));
     for (int k = own->rank - 1, run = 1; k >= 0; run *= own->extent[k--])
-        seen->is_dense &= seen->stride[k] == run;
+        seen->is_dense &= member_strides(own, p)[k] == run;
 }
 
-FN index64 offset_of_number(const port *own, const packed_port *seen, int x) {
+FN index64 offset_of_number(const port *own, const pack *p, int x) {
     const int parts = parts_in(own->dtype);
     index64 offset = 0;
     for (int k = own->rank - 1, rest = x / parts; k >= 0; rest /= own->extent[k--])
-        offset += rest % own->extent[k] * seen->stride[k];
+        offset += rest % own->extent[k] * member_strides(own, p)[k];
     return offset * parts + x % parts;
 }
 
@@ -72,6 +74,12 @@ FN void move_squares(const instruction *i, const pack *p, const packed_port *see
         }
 }
 
+FN void repeat_along(number *row, int width, const number *from) {
+    number grain[PACK_GRAIN];
+    EACH(m, PACK_GRAIN) memcpy(grain + m, from, sizeof *from);
+    for (int m = 0; m < width; m += PACK_GRAIN) memcpy(row + m, grain, sizeof grain);
+}
+
 FN void move_rows(const instruction *i, const pack *p, bool storing) {
     packed_port seen;
     find_members(i->port, p, storing, &seen);
@@ -80,14 +88,14 @@ FN void move_rows(const instruction *i, const pack *p, bool storing) {
         return;
     }
     for (int x = 0; x < i->count; x++) {
-        const index64 at = seen.is_dense ? x : offset_of_number(i->port, &seen, x);
+        const index64 at = seen.is_dense ? x : offset_of_number(i->port, p, x);
         number *row = ROW(number, i->rows[x]);
         if (seen.step == 1)
             for (int m = 0; m < p->width; m += PACK_GRAIN)
                 memcpy(storing ? seen.member[0] + at + m : row + m,
                        storing ? row + m : seen.member[0] + at + m, PACK_GRAIN * sizeof *row);
         else if (seen.step == 0)
-            for (int m = 0; m < p->width; m++) memcpy(row + m, seen.member[0] + at, sizeof *row);
+            repeat_along(row, p->width, seen.member[0] + at);
         else if (!storing)
             for (int m = 0; m < p->width; m++) memcpy(row + m, seen.member[m] + at, sizeof *row);
         else
@@ -98,22 +106,3 @@ FN void move_rows(const instruction *i, const pack *p, bool storing) {
 
 static void load_rows(const instruction *i, const pack *p) { move_rows(i, p, false); }
 static void store_rows(const instruction *i, const pack *p) { move_rows(i, p, true); }
-
-/* Each grain is one part of the batch, so the sums do not depend on the threads. */
-#define TOTAL(name, type)                                                                                    \
-    static void name(const instruction *i, const pack *p) {                                                  \
-        type *sums = (type *)p->words[i->port->word];                                                        \
-        for (int grain = 0; grain < p->count; grain += PACK_GRAIN)                                           \
-            EACH(x, i->count) {                                                                              \
-                type terms[PACK_GRAIN];                                                                      \
-                memcpy(terms, ROW(type, i->rows[x]) + grain, sizeof terms);                                  \
-                SPAN(m, p->count - grain, PACK_GRAIN) terms[m] = 0;                                          \
-                IN_REGISTERS for (int half = PACK_GRAIN / 2; half > 0; half /= 2) EACH(m, half) terms[m] +=  \
-                    terms[m + half];                                                                         \
-                sums[place_in_total(x, parts_in(i->port->dtype), p->words[COUNT_WORD], PACK_GRAIN,           \
-                                    p->first + grain)] = terms[0];                                           \
-            }                                                                                                \
-    }
-
-TOTAL(total_reals, number)
-TOTAL(total_wholes, wrapping)

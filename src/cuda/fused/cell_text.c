@@ -172,15 +172,15 @@ void write_cell(FILE *out, const cells *c, int id) {
 /* expf has no branch, and is no longer than its call. */
 static void keep_frequent_functions_apart(FILE *out, const cells *c, bool is_hot) {
     enum { MOST_IN_LINE = 12 };
-    for (record *const *r = c->records; r < c->records + c->record_count; r++) {
+    for (int k = 0; k < c->record_count; k++) {
+        const record *r = c->records[k];
         int calls = 0;
         for (const cell *x = c->all; x < c->all + c->count; x++)
-            calls += x->op == CELL_CALL && x->last_use != UNUSED_CELL && x->record == *r;
-        if ((*r)->op != OP_MAP || is_complex((*r)->dtype) || calls <= MOST_IN_LINE) continue;
-        if (is_hot && (*r)->dtype == REAMS_FLOAT32 && (*r)->parameter.map.function == MAP_EXP) continue;
-        const function_name own = name_in_c(*r);
-        const char *type = type_text((*r)->dtype), *name = own.text,
-                   *second = (*r)->operand[2].data ? ", b" : "";
+            calls += x->op == CELL_CALL && x->last_use != UNUSED_CELL && x->record == r;
+        if (r->op != OP_MAP || is_complex(r->dtype) || calls <= MOST_IN_LINE) continue;
+        if (is_hot && r->dtype == REAMS_FLOAT32 && r->parameter.map.function == MAP_EXP) continue;
+        const function_name own = name_in_c(r);
+        const char *type = type_text(r->dtype), *name = own.text, *second = r->operand[2].data ? ", b" : "";
         fprintf(out, "OUT_OF_LINE %s apart_%s(%s a, %s b) { return %s(a%s); }\n", type, name, type, type,
                 name, second);
         fprintf(out, "#define %s(a%s) apart_%s(a, %s)\n", name, second, name, *second ? "b" : "0");

@@ -34,20 +34,33 @@ static reams_status open_parts(batch_sums *s, const port *p, view terms, run_slo
     return REAMS_OK;
 }
 
-reams_status open_terms(batch_sums *s, int index, int members_in_part, const view **out) {
+static reams_status open_lines(const batch_sums *s, int index, const translation *t, reams_form form) {
+    const lowered *l = &s->stage->lowered;
+    const port *p = &l->routine.ports[index];
+    const binding *b = &l->bindings[index];
+    const int axes = l->routine.batch_axes;
+    for (int k = 0; k < axes; k++)
+        if (b->batch_axis[k] != NO_AXIS) form.shape[b->batch_axis[k]] = l->words[EXTENT_WORDS + k];
+    if (p->sums_lines && t->members_in_line_part)
+        form.shape[b->batch_axis[axes - 1]] =
+            divide_up(line_length(&l->routine, l->words), t->members_in_line_part);
+    TRY(give_scratch(s->run->ctx, &form, &s->terms[index]));
+    if (t->likes_batch_last) put_batch_last(p, b, axes, &s->terms[index].view);
+    return REAMS_OK;
+}
+
+reams_status open_terms(batch_sums *s, int index, const translation *t, const view **out) {
     const lowered *l = &s->stage->lowered;
     const binding *b = &l->bindings[index];
     if (!s->terms && !(s->terms = host_zeros(l->routine.port_count * (int64_t)sizeof *s->terms)))
         return REAMS_ERROR_MEMORY;
     view terms = {.form = *form_of(b->value)};
     for (int i = 0; i < b->summed; i++)
-        terms = view_insert(terms, 0, divide_up(l->words[COUNT_WORD], members_in_part), 0);
+        terms = view_insert(terms, 0, count_parts(&l->routine, t, l->words), 0);
     *out = &s->terms[index].view;
     if (l->routine.ports[index].role == TOTAL_PORT)
         return open_parts(s, &l->routine.ports[index], terms, &s->terms[index]);
-    for (int k = 0; k < l->routine.batch_axes; k++)
-        if (b->batch_axis[k] != NO_AXIS) terms.form.shape[b->batch_axis[k]] = l->words[EXTENT_WORDS + k];
-    return give_scratch(s->run->ctx, &terms.form, &s->terms[index]);
+    return open_lines(s, index, t, terms.form);
 }
 
 static reams_status sum_alone(const batch_sums *s, int index) {

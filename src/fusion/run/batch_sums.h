@@ -12,7 +12,7 @@ typedef struct batch_sums {
 } batch_sums;
 
 /* Where the routine writes a port that is summed. */
-reams_status open_terms(batch_sums *s, int index, int members_in_part, const view **out);
+reams_status open_terms(batch_sums *s, int index, const translation *t, const view **out);
 
 reams_status finish_sums(const batch_sums *s);
 void release_sums(batch_sums *s);

@@ -47,14 +47,6 @@ static void write_layout(const launch *l, const port *p, const binding *b, const
 
 /* ---- Memory for what it writes ---- */
 
-static void put_batch_last(const port *p, const binding *b, int batch_axes, view *v) {
-    int64_t stride = 1;
-    for (int k = batch_axes - 1; k >= 0; k--)
-        if (b->batch_axis[k] != NO_AXIS)
-            v->strides[b->batch_axis[k]] = stride, stride *= v->form.shape[b->batch_axis[k]];
-    for (int k = p->rank - 1; k >= 0; stride *= p->extent[k--]) v->strides[b->member_axis[k]] = stride;
-}
-
 /* What passes between two kernels that both like it so has the batch as its last axes. */
 static reams_status open_output(const launch *l, const port *p, const binding *b, const view **out) {
     const plan_run *r = l->run;
@@ -75,8 +67,7 @@ static reams_status bind_port(launch *l, int index) {
     if (p->role == NUMBER_PORT)
         return write_number(p, *slot_for(l->run, b->value)->number, l->words + p->word), REAMS_OK;
     if (p->role != INPUT_PORT)
-        TRY(b->summed ? open_terms(&l->sums, index, l->translation->members_in_part, &v)
-                      : open_output(l, p, b, &v));
+        TRY(b->summed ? open_terms(&l->sums, index, l->translation, &v) : open_output(l, p, b, &v));
     l->uses[l->use_count++] = (storage_use){v->storage, p->role != INPUT_PORT};
     if (p->role == TOTAL_PORT)
         l->words[p->word] = (index64)(uintptr_t)view_data(v);
