@@ -48,7 +48,7 @@ typedef struct block_parameters {
 
 /* One struct serves all that crews run, so that generated kernels need not tell them apart. */
 typedef struct crew_parameters {
-    int choice;        /* OP_LDL: it is Hermitian. OP_UNPACK_LDL: a plan. OP_SWAP_ROWS: it undoes them. */
+    int choice;        /* LDL: it is Hermitian. OP_UNPACK_LDL: a plan. OP_SWAP_ROWS: it undoes them. */
     double atol, rtol; /* OP_SEMIDEFINITE */
 } crew_parameters;
 

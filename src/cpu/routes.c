@@ -66,6 +66,7 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     if (side > LANES_LARGEST || !way->plan[r->dtype] || !is_supported(way->lane_bytes) || is_tall_svd(r))
         return UNFIT;
     if (way->is_quick && r->op == OP_LU && r->operand[0].rows != r->operand[0].cols) return UNFIT;
+    if (way->is_quick && r->op == OP_SUBSTITUTE && r->operand[2].data) return UNFIT; /* it has pivots */
     if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
     int64_t filled = smaller(r->count, lane_count(way->lane_bytes, r));
@@ -161,7 +162,7 @@ job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(av
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
-    IN_LAPACK(explicit);
+    IN_LAPACK(explicit), IN_LAPACK(ldl_solve);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
 job_planner REAL(symmetric_avx2), REAL(symmetric_avx512);
@@ -178,9 +179,7 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define FUSED_LAPACK(name)                                                                                   \
     ROUTE({"lapack", .is_fused = true}, lapack_fit, {IN_LAPACK(name)}, .calls_blas = true)
-#define BESIDE_LAPACK(name)                                                                                  \
-    ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, which call no BLAS                          \
-                                                  */
+#define BESIDE_LAPACK(name) ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, with no BLAS */
 
 #define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
     ROUTE({#set, is_fused}, lanes_fit, {FLOATING(set)}, .lane_bytes = bytes, full, alone)
@@ -224,7 +223,7 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_REFACTOR] = ROUTES(BESIDE_LAPACK(refactor)),
     [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), LAPACK(cholesky, lapack_fit)),
     [OP_QR] = ROUTES(QUICK_LANES(64, 12), LAPACK(qr, lapack_fit)),
-    [OP_SUBSTITUTE] = ROUTES(LANES(64, 6), LAPACK(substitute, lapack_fit)),
+    [OP_SUBSTITUTE] = ROUTES(QUICK_LANES(64, 6), LAPACK(substitute, lapack_fit)),
     [OP_PIVOT_PRODUCT] = ROUTES(BESIDE_LAPACK(pivot_product)),
     [OP_SOLVE] = ROUTES(FUSED_QUICK_LANES(64, 8)),
     [OP_INVERSE] = ROUTES(FUSED_QUICK_LANES(64, 12)),
@@ -239,6 +238,7 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_EXPM] = ROUTES(LANES(24, 3), LAPACK(expm, lapack_fit)),
     [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 96)),
     [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 64)),
+    [OP_LDL_SOLVE] = ROUTES(ROUTE({"baseline", .is_fused = true}, lapack_fit, {IN_LAPACK(ldl_solve)})),
 
     [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 64), LAPACK(ldl, lapack_fit)),
     [OP_UNPACK_LDL] = ROUTES(CREWS),

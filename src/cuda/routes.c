@@ -99,6 +99,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 ROUTE({"blocked", .waits_for = "a loop on the host"}, blocked_expm_fit, list_blocked_expm)),
     [OP_CHOLESKY_INVERSE] = NO_ROUTES,
     [OP_REFLECTORS] =    NO_ROUTES,
+    [OP_LDL_SOLVE] =     NO_ROUTES,
 
     [OP_LDL] =           ROUTES(BY("team", always, list_crews)),
     [OP_UNPACK_LDL] =    ROUTES(BY("team", always, list_crews)),

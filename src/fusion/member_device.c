@@ -107,33 +107,16 @@ static reams_status run(const reams_context *ctx, const route *way, const record
 static const route as_step = {"fused"};
 static const route *const steps[] = {&as_step, NULL}, *const none[] = {NULL};
 
-static const route_list routes[OP_COUNT] = {[OP_MAP] = steps,
-                                            [OP_SUM] = steps,
-                                            [OP_MATMUL] = steps,
-                                            [OP_EIGH] = steps,
-                                            [OP_LU] = steps,
-                                            [OP_REFACTOR] = steps,
-                                            [OP_CHOLESKY] = steps,
-                                            [OP_QR] = steps,
-                                            [OP_SOLVE] = steps,
-                                            [OP_SUBSTITUTE] = steps,
-                                            [OP_INVERSE] = steps,
-                                            [OP_DETERMINANT] = steps,
-                                            [OP_SVD] = steps,
-                                            [OP_PIVOT_PRODUCT] = steps,
-                                            [OP_POLAR] = steps,
-                                            [OP_EIG] = steps,
-                                            [OP_SPECTRAL] = steps,
-                                            [OP_TALL_LSTSQ] = none,
-                                            [OP_CHOLESKY_INVERSE] = none,
-                                            [OP_REFLECTORS] = none,
-                                            [OP_EXPM] = steps,
-                                            [OP_LDL] = steps,
-                                            [OP_UNPACK_LDL] = steps,
-                                            [OP_UNPACK_LU] = steps,
-                                            [OP_SWAP_ROWS] = steps,
-                                            [OP_SEMIDEFINITE] = steps,
-                                            [OP_TRIDIAGONAL] = steps};
+// clang-format off
+static const route_list routes[OP_COUNT] = {
+    [OP_MAP] = steps, [OP_SUM] = steps, [OP_MATMUL] = steps,
+    [OP_LU] = steps, [OP_REFACTOR] = steps, [OP_CHOLESKY] = steps, [OP_QR] = steps, [OP_SUBSTITUTE] = steps,
+    [OP_PIVOT_PRODUCT] = steps, [OP_SOLVE] = steps, [OP_INVERSE] = steps, [OP_DETERMINANT] = steps,
+    [OP_EIGH] = steps, [OP_EIG] = steps, [OP_SVD] = steps, [OP_POLAR] = steps, [OP_SPECTRAL] = steps,
+    [OP_EXPM] = steps, [OP_LDL] = steps, [OP_UNPACK_LDL] = steps, [OP_UNPACK_LU] = steps,
+    [OP_SWAP_ROWS] = steps, [OP_SEMIDEFINITE] = steps, [OP_TRIDIAGONAL] = steps,
+    [OP_TALL_LSTSQ] = none, [OP_CHOLESKY_INVERSE] = none, [OP_REFLECTORS] = none, [OP_LDL_SOLVE] = none};
+// clang-format on
 
 static const backend member_backend = {.allocate = allocate,
                                        .free_scratch = keep_scratch,

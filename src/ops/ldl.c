@@ -98,13 +98,23 @@ static void solve_by_parts(graph *g, const node *y, value **out) {
     out[INFO] = first_status(g, forward->out[INFO], first_status(g, divided->out[INFO], back->out[INFO]));
 }
 
+static reams_status run_ldl_solve(const reams_context *ctx, const call *c) {
+    if (form_size(&c->result[0]) == 0 || c->input[PIVOTS]->form.dtype != REAMS_INT32)
+        return run_expansion(ctx, c);
+    work w = {OP_LDL_SOLVE, .parameter.crew = {((const ldl_options *)c->options)->hermitian}};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
 OPERATION(ldl_solve) = {
     .summary = "solutions of a x = b from LDL factors",
     .signature = "ld(n,n), pivots:index(n), b(n,r?) -> x(n,r?), info",
     .failure = SINGULAR,
     .options_bytes = sizeof(ldl_options),
     .parameters = {IS_HERMITIAN},
+    .run = run_ldl_solve,
     .expand = solve_by_parts,
+    .needs_outputs = true,
 };
 
 reams_status reams_ldl_factor(const reams_context *ctx, const reams_tensor *a, int32_t hermitian,

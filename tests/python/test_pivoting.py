@@ -103,8 +103,27 @@ def test_a_singular_matrix_keeps_its_ldl_factors(device):
         device.run(reams.ldl_factor, a)
 
 
-def test_pivots_that_cannot_be_ldls_give_nan(device):
-    pivots = np.array([[0, 1, 2], [0, 1, 3], [0, 0, 2], [0, 1, -3], [-2, -3, 2], [-1, -1, 2], [2**32, 1, 2]])
+@each_type
+def test_few_and_many_sides_of_ldl_solve_agree(dtype, rng):
+    """The CPU has a way for each. The members have a bad b, a bad L, a bad D, overflow, and nearly so."""
+    ld, pivots = reams.ldl_factor(indefinite_matrices(rng, 6, dtype, True)[[0, 1, 2, 0, 1, 2, 0]])
+    b, most = random(rng, (7, 6, 5), dtype), np.finfo(dtype).max
+    b[0, 2, 1], ld[1, 5, 0], ld[2, 3, 3] = np.nan, np.inf, np.inf
+    ld[3], ld[4], pivots[3:5], b[3:5] = np.eye(6) / 8, 16 * np.eye(6) - np.eye(6, k=-1), np.arange(6), 0
+    b[3:5, :2, 0], ld[5, 0, 5] = most * 0.75, np.nan
+    few, info = reams.ldl_solve((ld, pivots), b[..., :2], **INFO)
+    many, other_info = reams.ldl_solve((ld, pivots), b, **INFO)
+    assert info.tolist() == [-1, -1, -1, -2, 0, 0, 0] and np.array_equal(info[:4], other_info[:4])
+    assert np.array_equal(np.isnan(few[:4]), np.isnan(many[:4, :, :2]))
+    assert_within(norm(few[5:] - many[5:, :, :2]), 100 * bound(ld) * norm(few[5:]))
+    assert_within(abs(few[4, 5, 0] / (most * 0.09375) - 1), bound(ld))
+
+
+@pytest.mark.parametrize(("kind", "far"), [("int64", 2**32), ("int32", -(2**31))])
+def test_pivots_that_cannot_be_ldls_give_nan(device, kind, far):
+    pivots = np.array(
+        [[0, 1, 2], [0, 1, 3], [0, 0, 2], [0, 1, -3], [-2, -3, 2], [-1, -1, 2], [far, 1, 2]], kind
+    )
     x, info = device.run(lambda *f: reams.ldl_solve(f[:2], f[2], **INFO), np.eye(3), pivots, np.ones(3))
     assert info.tolist() == [0] + [-1] * 6 and np.isnan(x[1:]).all()
 

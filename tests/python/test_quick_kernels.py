@@ -40,6 +40,8 @@ FACTORS = {
     "det": reams.det,
     "slogdet": reams.slogdet,
     "solve": lambda a, **keywords: reams.solve(a, a[..., :1] + a[..., -1:], **keywords),
+    "solve_triangular": lambda a, **keywords: reams.solve_triangular(a, a, lower=True, **keywords),
+    "ldl_factor": reams.ldl_factor,
 }
 
 pytestmark = pytest.mark.parametrize(
@@ -77,6 +79,26 @@ def test_square_factors(lanes, dtype, rng):
         factor = reams.cholesky(np.where(np.tri(n, dtype=bool), a, np.nan))
         assert_within(norm(factor - np.linalg.cholesky(exact(a))), bound(a) * norm(factor))
         assert reams.last_provider() == lanes.provider
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_triangles(lanes, dtype, rng):
+    """What is not read is NaN, and a column that fails changes no bit of another."""
+    for n, lower, unit in itertools.product(ORDERS, [True, False], [True, False]):
+        is_read = np.tri(n, k=-unit, dtype=bool) if lower else np.tri(n, k=-unit, dtype=bool).T
+        a = definite(rng, COUNT, n, dtype) / (3 * n + 9)
+        given, whole = np.where(is_read, a, np.nan), a * is_read + unit * np.eye(n, dtype=dtype)
+        for sides in 1, n, 7:
+            b = random(rng, (COUNT, n, sides), dtype)
+            x = reams.solve_triangular(given, b, lower=lower, unit_diagonal=unit)
+            assert_solves(whole, x, b)
+        b[::2, n // 2, 0] = np.inf
+        spoiled, info = reams.solve_triangular(given, b, lower=lower, unit_diagonal=unit, return_info=True)
+        assert_same_bits(spoiled[..., 1:], x[..., 1:])
+        assert np.isnan(spoiled[::2, :, 0]).all() and np.array_equal(info, np.arange(COUNT) % 2 - 1)
+        if not unit:
+            factor = np.where(is_read, reams.cholesky(a, upper=not lower), np.nan)
+            assert_solves(a, reams.cholesky_solve(factor, b[..., 1:], upper=not lower), b[..., 1:])
 
 
 @pytest.mark.parametrize("dtype", REAL)

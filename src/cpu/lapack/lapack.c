@@ -6,6 +6,7 @@
 #include "cpu/lapack/substitute.h"
 #include "cpu/lapack/svd.h"
 #include "cpu/lapack/symmetric.h"
+#include "cpu/ldl_solve.h"
 #include "cpu/spectral.h"
 
 /* Exports plan_lu as lapack_0_lu, and so on, for the table of routes. */
@@ -17,4 +18,5 @@
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
 EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
+EXPORT(ldl_solve)
     // clang-format on

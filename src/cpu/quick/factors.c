@@ -7,6 +7,7 @@
 #include "cpu/quick/lu.h"
 #include "cpu/quick/moves.h"
 #include "cpu/quick/qr.h"
+#include "cpu/quick/triangles.h"
 #include "cpu/runtime/job.h"
 #include "math/scalar/divisor.h"
 
@@ -107,11 +108,19 @@ FN void run_elimination(quick_group *g, task t, lane_matrix a, traffic *memory) 
     }
 }
 
+FN void run_substitution(quick_group *g, task t, lane_matrix a, traffic *memory) {
+    enum { B = 1, SOLUTION = 3 };
+    const lane_matrix x = matrix_at(end_of(a), t.rows, t.sides, t.is_small);
+    load(g, t, B, x);
+    settle(g, quick_triangles(g->lanes.r->parameter.plan, a, end_of(x), x, memory));
+    store(g, t, SOLUTION, x);
+}
+
 /* ---- A job ---- */
 
 static task task_of(const record *r) {
     task t = {r->op, (int)r->operand[0].rows, (int)r->operand[0].cols};
-    if (r->op == OP_SOLVE || r->op == OP_INVERSE) t.sides = (int)r->operand[1].cols;
+    if (r->op == OP_SOLVE || r->op == OP_INVERSE || r->op == OP_SUBSTITUTE) t.sides = (int)r->operand[1].cols;
     if (r->op == OP_QR) t.sides = r->operand[1].data ? (int)r->operand[1].cols : LESSER(t.rows, t.cols);
     return t;
 }
@@ -121,8 +130,11 @@ FN int side_of(task t) { return GREATER(GREATER(t.rows, t.cols), t.sides); }
 /* In reals: two matrices with their padding, and the couplings. */
 #define QUICK_WORK(side) ((side) * (2 * (side) + 2 + DEPTH))
 
-/* One turn for each slice that a panel is applied to. */
+/* One turn for each slice that a panel is applied to. A substitution has two inputs to ask for. */
 static traffic traffic_of(const lane_group *g, task t) {
+    if (t.op == OP_SUBSTITUTE)
+        return (traffic){look_ahead(g->r, 0, NUMBER_BYTES, g->first + LANES, LANES, 1 + t.sides / SLICE),
+                         look_ahead(g->r, 1, NUMBER_BYTES, g->first + LANES, LANES, 1 + t.sides / SLICE)};
     const int turns = 1 + t.cols * GREATER(t.cols - DEPTH, 0) / (2 * DEPTH * SLICE);
     const int result = t.op == OP_SOLVE || (t.op == OP_QR && g->r->operand[2].data) ? 2 : 1;
     return (traffic){look_ahead(g->r, 0, NUMBER_BYTES, g->first + LANES, LANES, turns),
@@ -145,6 +157,8 @@ FN void run_groups(const record *r, int64_t first, int64_t end, real *scratch, t
             run_cholesky(&g, t, a, memory);
         else if (t.op == OP_QR)
             run_qr(&g, t, a, memory);
+        else if (t.op == OP_SUBSTITUTE)
+            run_substitution(&g, t, a, memory);
         else
             run_elimination(&g, t, a, memory);
     }
@@ -165,22 +179,31 @@ static void run_any(const record *r, int64_t first, int64_t end, void *scratch) 
     SMALL_RUN(qr, OP_QR, n, n)                                                                               \
     SMALL_RUN(solve, OP_SOLVE, n, 1)                                                                         \
     SMALL_RUN(inverse, OP_INVERSE, n, n)                                                                     \
-    SMALL_RUN(determinant, OP_DETERMINANT, n, 0)
+    SMALL_RUN(determinant, OP_DETERMINANT, n, 0)                                                             \
+    SMALL_RUN(substitute_one, OP_SUBSTITUTE, n, 1)                                                           \
+    SMALL_RUN(substitute_square, OP_SUBSTITUTE, n, n)
 SMALL_RUNS(3)
 SMALL_RUNS(4)
 
 job PLANNER(const record *r) {
-    static typeof(run_any) *const small_runs[OP_COUNT][2] = {
-        [OP_CHOLESKY] = {cholesky_3, cholesky_4},
-        [OP_QR] = {qr_3, qr_4},
-        [OP_SOLVE] = {solve_3, solve_4},
-        [OP_INVERSE] = {inverse_3, inverse_4},
-        [OP_DETERMINANT] = {determinant_3, determinant_4}};
+    static const struct {
+        op_code op;
+        bool has_one_side;
+        typeof(run_any) *run[2];
+    } small[] = {{OP_CHOLESKY, false, {cholesky_3, cholesky_4}},
+                 {OP_QR, false, {qr_3, qr_4}},
+                 {OP_SOLVE, true, {solve_3, solve_4}},
+                 {OP_INVERSE, false, {inverse_3, inverse_4}},
+                 {OP_DETERMINANT, false, {determinant_3, determinant_4}},
+                 {OP_SUBSTITUTE, true, {substitute_one_3, substitute_one_4}},
+                 {OP_SUBSTITUTE, false, {substitute_square_3, substitute_square_4}}};
     job j = CAREFULLY(r);
     const task t = task_of(r);
-    const bool is_small = t.rows == t.cols && (t.rows == 3 || t.rows == 4) && t.op != OP_LU &&
-                          (t.op != OP_SOLVE || t.sides == 1);
-    j.run = is_small ? small_runs[t.op][t.rows - 3] : run_any;
+    const bool is_small = t.rows == t.cols && (t.rows == 3 || t.rows == 4);
+    j.run = run_any;
+    for (int k = 0; is_small && k < COUNT_OF(small); k++)
+        if (small[k].op == t.op && (small[k].has_one_side ? t.sides == 1 : t.sides == 0 || t.sides == t.rows))
+            j.run = small[k].run[t.rows - 3];
     j.cost /= 2, j.scratch_bytes += QUICK_WORK(side_of(t)) * (int64_t)sizeof(real);
     return j;
 }

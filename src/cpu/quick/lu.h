@@ -82,12 +82,15 @@ FN void swap_in_slice(lane_matrix slice, int k, int depth, const swaps *s, tile 
     }
 }
 
-FN void substitute_down(lane_matrix slice, lane_matrix panel, int k, const swaps *first) {
+/* `over` has the inverses of the diagonal, or is NULL for a diagonal of ones. */
+FN void substitute_down(lane_matrix slice, lane_matrix panel, int k, const swaps *first, const real *over) {
     tile x;
     first ? swap_in_slice(slice, k, panel.cols, first, x) : load_tile(slice, k, panel.cols, x);
     EACH(t, panel.cols)
-        EACH(s, t)
-            EACH(c, slice.cols) x[t][c] -= *entry(panel, k + t, s) * x[s][c];
+        EACH(c, slice.cols) {
+            EACH(s, t) x[t][c] -= *entry(panel, k + t, s) * x[s][c];
+            if (over) x[t][c] = plain_zero(quotient_by(x[t][c], *entry(panel, k + t, t), over[k + t]));
+        }
     store_tile(slice, k, panel.cols, x);
     subtract_panel(slice, panel, x, k + panel.cols, slice.rows, false);
 }
@@ -98,7 +101,7 @@ FN void substitute_up(lane_matrix slice, lane_matrix panel, int k, const real *o
     DOWN(t, panel.cols - 1, 0)
         EACH(c, slice.cols) {
             DOWN(s, panel.cols - 1, t + 1) x[t][c] -= *entry(panel, k + t, s) * x[s][c];
-            x[t][c] = plain_zero(quotient_by(x[t][c], *entry(panel, k + t, t), over[k + t]));
+            if (over) x[t][c] = plain_zero(quotient_by(x[t][c], *entry(panel, k + t, t), over[k + t]));
         }
     store_tile(slice, k, panel.cols, x);
     subtract_panel(slice, panel, x, 0, k, true);
@@ -114,12 +117,13 @@ FN mask lu_step(lu_factors f, lane_matrix panel, int k, lane_matrix sides, bool 
     swaps s;
     EACH(t, panel.cols) is_sound &= eliminate_in_panel(f, panel, k + t, t);
     list_swaps(f.pivots + k, panel, k, &s);
-    FOR_SLICES(f.a, k + panel.cols, f.a.cols, (keep_fetching(memory), substitute_down(slice, panel, k, &s)));
+    FOR_SLICES(f.a, k + panel.cols, f.a.cols,
+               (keep_fetching(memory), substitute_down(slice, panel, k, &s, NULL)));
     if (keeps_l) {
         FOR_SLICES(f.a, 0, k, only_swap(slice, k, panel.cols, &s));
         if (sides.cols) only_swap(columns(sides, 0, 1), k, panel.cols, &s);
     } else {
-        FOR_SLICES(sides, 0, sides.cols, substitute_down(slice, panel, k, &s));
+        FOR_SLICES(sides, 0, sides.cols, substitute_down(slice, panel, k, &s, NULL));
     }
     return is_sound;
 }
@@ -134,7 +138,7 @@ FN mask quick_lu(lu_factors f, lane_matrix sides, bool keeps_l, traffic *memory)
 
 /* Each row of a solution enters all those above it, so the first shows whether any is not finite. */
 FN void solve_slice(lu_factors f, lane_matrix slice, bool with_l, real *poison) {
-    if (with_l) FOR_PANELS(f.a, f.a.cols, substitute_down(slice, panel, k, NULL));
+    if (with_l) FOR_PANELS(f.a, f.a.cols, substitute_down(slice, panel, k, NULL, NULL));
     FOR_PANELS_BACKWARDS(f.a, f.a.cols, substitute_up(slice, panel, k, f.over));
     EACH(c, slice.cols) *poison += 0 * *entry(slice, 0, c);
 }
