@@ -94,10 +94,7 @@ def _record(
 ) -> Any:
     recorder = Recorder("curve_fit", trace, dtype, is_inner)
     y, sides = recorder.read(ydata), recorder.read_bounds(bounds)
-    if p0 is None:
-        start = _default_start(recorder, _count_parameters(f), sides)
-    else:
-        start = recorder.read_vector(p0)
+    start = _default_start(recorder, _count_parameters(f), sides) if p0 is None else recorder.read_vector(p0)
     n = start.shape[-1] if start.ndim else 1
     if not y.ndim or y.shape[-1] < n:
         raise ValueError(
