@@ -248,7 +248,7 @@ def test_real_problems(device, name, first, least, dtype, error):
     assert summary.converged and np.isclose(summary.cost, least, rtol=error)
 
 
-@pytest.mark.parametrize("language", ["c"])
+@pytest.mark.parametrize("language", ["c", "py"])
 def test_the_examples(rng, tmp_path, language):
     cameras, points, *seen = bundle = generate_bundle(rng, 5, 50)
     with (tmp_path / "a.txt").open("w") as file:
