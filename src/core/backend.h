@@ -79,6 +79,8 @@ typedef struct backend {
     const route_list *routes; /* by op_code */
     fitness (*fit)(const reams_context *ctx, const route *way, const record *r);
     reams_status (*run)(const reams_context *ctx, const route *way, const record *r);
+    /* For leaf_rows_for(), or NULL. */
+    int64_t (*leaf_rows)(const record *r);
     /* For prepare_tape. The first is NULL where there is nothing to load; the second comes after it. */
     reams_status (*load)(const reams_context *ctx, const tape *t, bool for_graph);
     reams_status (*measure_scratch)(const reams_context *ctx, const route *way, const record *r,

@@ -71,7 +71,7 @@ typedef union op_parameters {
     int plan;             /* OP_SUBSTITUTE */
     int right_leads;      /* OP_SVD: the right vectors set the phases */
     int is_rotation;      /* OP_POLAR: u, which is real, must be one */
-    rank_parameters rank; /* OP_TALL_LSTSQ */
+    rank_parameters rank; /* OP_TALL_LSTSQ and OP_RANK_SVD */
     crew_parameters crew;
     struct {
         int visit, conclusion, flags; /* see kernels/sparse/solve_state.h */

@@ -9,30 +9,31 @@ enum { INFO_OPERAND = RECORD_OPERANDS - 1 }; /* where an operation with a status
 
 /* What each operation does, as: operands (inputs -> outputs). See also parameters.h. */
 typedef enum op_code {
-    OP_MAP,              /* the result first, then what it is made of */
-    OP_FIRST_FAILURE,    /* info -> int64 list, whose least is the first failed member */
-    OP_SUM,              /* a -> for each column, the sum of each `length` rows in turn */
-    OP_MATMUL,           /* a, b -> c = alpha a b + beta c */
-    OP_EIGH,             /* a -> w, v */
-    OP_LU,               /* a -> factors, pivots */
-    OP_REFACTOR,         /* square a; its factors, pivots and status, which are redone if they overflowed */
-    OP_CHOLESKY,         /* a's lower triangle -> l */
-    OP_QR,               /* a -> q, r; r has as many rows as q has columns */
-    OP_SUBSTITUTE,       /* triangles, b, pivots or none -> x */
-    OP_PIVOT_PRODUCT,    /* factors, pivots -> determinant, sign, logarithm */
-    OP_SOLVE,            /* a, b -> x. This and the next two are fused, and a back end may lack them */
-    OP_INVERSE,          /* a -> x */
-    OP_DETERMINANT,      /* a -> determinant, sign, logarithm */
-    OP_SPARSE_GATHER,    /* see kernels/sparse/sparse.h */
-    OP_SPARSE_GRAM,      /* see kernels/sparse/block_jacobi.h */
-    OP_SWEEP,            /* see kernels/sparse/solve_state.h */
-    OP_SVD,              /* a with m >= n -> u, s, vh */
-    OP_POLAR,            /* square a -> u, p */
-    OP_TALL_LSTSQ,       /* a with m > n, b -> x, residuals, rank, s, perhaps narrower */
-    OP_EIG,              /* a -> w, v, whose complex type is the record's */
-    OP_SPECTRAL,         /* see kernels/steps/spectral_step.h */
-    OP_BLOCKS,           /* see kernels/block_sparse/block_work.h */
-    OP_EXPM,             /* a -> x */
+    OP_MAP,           /* the result first, then what it is made of */
+    OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member */
+    OP_SUM,           /* a -> for each column, the sum of each `length` rows in turn */
+    OP_MATMUL,        /* a, b -> c = alpha a b + beta c */
+    OP_EIGH,          /* a -> w, v */
+    OP_LU,            /* a -> factors, pivots */
+    OP_REFACTOR,      /* square a; its factors, pivots and status, which are redone if they overflowed */
+    OP_CHOLESKY,      /* a's lower triangle -> l */
+    OP_QR,            /* a -> q, r; r has as many rows as q has columns */
+    OP_SUBSTITUTE,    /* triangles, b, pivots or none -> x */
+    OP_PIVOT_PRODUCT, /* factors, pivots -> determinant, sign, logarithm */
+    OP_SOLVE,         /* a, b -> x. This and the next two are fused, and a back end may lack them */
+    OP_INVERSE,       /* a -> x */
+    OP_DETERMINANT,   /* a -> determinant, sign, logarithm */
+    OP_SPARSE_GATHER, /* see kernels/sparse/sparse.h */
+    OP_SPARSE_GRAM,   /* see kernels/sparse/block_jacobi.h */
+    OP_SWEEP,         /* see kernels/sparse/solve_state.h */
+    OP_SVD,           /* a with m >= n -> u, s, vh */
+    OP_POLAR,         /* square a -> u, p */
+    OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s, perhaps narrower */
+    OP_RANK_SVD, /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares.c */
+    OP_EIG,      /* a -> w, v, whose complex type is the record's */
+    OP_SPECTRAL, /* see kernels/steps/spectral_step.h */
+    OP_BLOCKS,   /* see kernels/block_sparse/block_work.h */
+    OP_EXPM,     /* a -> x */
     OP_CHOLESKY_INVERSE, /* l -> x. This and the next two are fused too */
     OP_REFLECTORS,       /* vectors, tau -> q */
     OP_LDL_SOLVE,        /* factors, pivots, b -> x */

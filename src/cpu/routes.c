@@ -2,6 +2,8 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "core/work/routes.h"
+#include "cpu/quick/short_rows.h"
 #include "cpu/runtime/job.h"
 #include "cpu/sparse/sparse.h"
 
@@ -83,19 +85,21 @@ static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const
     return (void)ctx, (void)r, is_supported(way->lane_bytes) ? BEST : UNFIT;
 }
 
-/* Rows that lie along memory and fill a vector, times a column. BLAS is better for a large matrix. */
-static bool takes_dots(const stack *a, const stack *b) {
+/* Rows that lie along memory, times a column. BLAS is better for a large matrix, and the lanes for a small
+ * one. */
+static bool takes_dots(const record *r) {
+    const stack *a = &r->operand[0], *b = &r->operand[1];
     const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && larger(a->rows, a->cols) <= 64;
-    return is_worth && a->col_stride == 1 && b->row_stride == 1;
+    return (is_worth || has_short_rows(r)) && (a->cols == 1 || (a->col_stride == 1 && b->row_stride == 1));
 }
 
 /* Products with the rows of b and c along the vectors, or by dot products. Up to order 8 the
  * lanes are better, but for the dense squares, which are compiled apart. */
 static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
-    const stack *a = &r->operand[0], *b = &r->operand[1], *c = &r->operand[2];
+    const stack *b = &r->operand[1], *c = &r->operand[2];
     if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
-    if (c->cols == 1) return takes_dots(a, b) ? BEST : UNFIT;
+    if (c->cols == 1) return takes_dots(r) ? BEST : UNFIT;
     const int64_t side = larger(larger(c->rows, c->cols), b->rows);
     if (side > way->full || c->cols < 3 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
     if (is_complex(r->dtype)) return UNFIT;
@@ -127,6 +131,14 @@ static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const re
 static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
+}
+
+/* Only where LAPACK would take the SVDs. */
+static fitness rank_svd_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    record svd = *r;
+    svd.op = OP_SVD;
+    const cpu_route *usual = (const cpu_route *)choose_route(ctx, &svd, false);
+    return usual && usual->calls_blas ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
 /* A call of BLAS for each would cost more than the product. */
@@ -162,7 +174,7 @@ job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(av
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
-    IN_LAPACK(explicit), IN_LAPACK(ldl_solve);
+    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
 job_planner REAL(symmetric_avx2), REAL(symmetric_avx512);
@@ -177,8 +189,8 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define CREWS ROUTE({"baseline"}, .plan = {IN_LAPACK(crews)})
 #define SMALL_CREWS(most) ROUTE({"baseline"}, small_fit, {IN_LAPACK(crews)}, .full = most)
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
-#define FUSED_LAPACK(name)                                                                                   \
-    ROUTE({"lapack", .is_fused = true}, lapack_fit, {IN_LAPACK(name)}, .calls_blas = true)
+#define FUSED_LAPACK(name, fit)                                                                              \
+    ROUTE({"lapack", .is_fused = true}, fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define BESIDE_LAPACK(name) ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, with no BLAS */
 
 #define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
@@ -234,10 +246,11 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
+    [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, rank_svd_fit)),
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
     [OP_EXPM] = ROUTES(LANES(24, 3), LAPACK(expm, lapack_fit)),
-    [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 96)),
-    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit), SYMMETRIC_OF, true, 64)),
+    [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 96)),
+    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 64)),
     [OP_LDL_SOLVE] = ROUTES(ROUTE({"baseline", .is_fused = true}, lapack_fit, {IN_LAPACK(ldl_solve)})),
 
     [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 64), LAPACK(ldl, lapack_fit)),

@@ -1,5 +1,6 @@
 #include "cuda/gpu.h"
 
+#include "cuda/direct/factors.h"
 #include "cuda/fused/routines.h"
 #include "cuda/routes.h"
 #include "cuda/runtime/card.h"
@@ -42,6 +43,7 @@ static void release(device *d) {
 
 static const backend gpu_backend = {.allocate = gpu_allocate,
                                     .free_scratch = gpu_free_scratch,
+                                    .leaf_rows = gpu_leaf_rows,
                                     .retire = gpu_retire,
                                     .upload = gpu_upload,
                                     .download = gpu_download,

@@ -93,6 +93,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY_CUSOLVER(cusolver_svd_fit, list_cusolver_svd)),
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
     [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq)),
+    [OP_RANK_SVD] =      NO_ROUTES,
     [OP_SPECTRAL] =      ROUTES(BY("lane", always, list_spectral_step)),
     [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", expm_team_fit, list_expm_team),

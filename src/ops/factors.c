@@ -5,6 +5,7 @@
 #include "graph/shapes.h"
 #include "ops/calls/call.h"
 #include "ops/derivatives/rules.h"
+#include "ops/tall_qr.h"
 
 /* a R^-H, for upper triangular R. */
 static value *over_adjoint(graph *g, value *a, value *r) {
@@ -129,10 +130,6 @@ reams_status reams_cholesky(const reams_context *ctx, const reams_tensor *a, rea
 
 /* ---- QR ---- */
 
-typedef struct qr_options {
-    int mode;
-} qr_options;
-
 static reams_status check_qr(call *c) {
     const qr_options *o = c->options;
     if (o->mode == REAMS_QR_COMPLETE) set_extent(c, 'k', extent_of(c, 'm'));
@@ -150,6 +147,8 @@ static reams_status run_qr(const reams_context *ctx, const call *c) {
     work w = {OP_QR};
     view q = {0};
     bind_operands(c, &w);
+    const int64_t leaf_rows = o->mode == REAMS_QR_COMPLETE ? 0 : leaf_rows_for(ctx, &w);
+    if (leaf_rows) return run_qr_as_tree(ctx, c, leaf_rows);
     if (o->mode == REAMS_QR_COMPLETE && !c->output[QR_Q]) TRY(view_new(ctx, &c->result[QR_Q], SCRATCH, &q));
     if (o->mode == REAMS_QR_R_ONLY || !c->output[QR_Q]) w.operand[1].view = &q;
     reams_status status = submit(ctx, &w);

@@ -56,6 +56,34 @@ static reams_status check_tolerances(call *c) {
 
 /* ---- Factors, cut off at the rank ---- */
 
+enum { UNIT_VALUES = SVD_VH + 1 };
+
+static void expand_rank_svd(graph *g, const node *y, value **out) {
+    if (y->in[1]) out[UNIT_VALUES] = thin_svd(g, y->in[1])->out[SVD_S];
+    const node *svd = thin_svd(g, y->in[0]);
+    for (int k = 0; k < RESULTS; k++)
+        if (k != UNIT_VALUES) out[k] = svd->out[k];
+}
+
+static reams_status run_rank_svd(const reams_context *ctx, const call *c) {
+    work w = {OP_RANK_SVD, .parameter.rank = *(const rank_parameters *)c->options};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
+/* The SVD of a triangle, and its values with unit columns. Where its own values show full rank, only they are
+ * read, so a back end may give NaN for the vectors and zeros for the other values. */
+OPERATION(rank_svd) = {
+    .signature = "a(n,n), unit?(n,n) -> U(n,n), S:real(n), Vh(n,n), unit_S:real(n), info",
+    .options_bytes = sizeof(rank_parameters),
+    .run = run_rank_svd,
+    .expand = expand_rank_svd,
+};
+
+/* What the factors are for. Solutions gain by a triangle under any rule, and derivatives read all the
+ * vectors. */
+typedef enum purpose { FOR_SPECTRUM, FOR_SOLUTIONS, FOR_DERIVATIVES } purpose;
+
 typedef struct ranked_factors {
     rank_rule rule;
     value *a;        /* in the rule's type */
@@ -64,16 +92,22 @@ typedef struct ranked_factors {
     value *unit_values, *divisors;
 } ranked_factors;
 
-/* Only a rule that tries unit columns keeps values that the SVD cannot resolve, and so needs the triangle. A
- * solution gains by it under any rule. */
-static ranked_factors factor_for_rank(graph *g, value *a, const rank_options *o, bool wants_triangle) {
+/* Only a rule that tries unit columns keeps values that the SVD cannot resolve, and so needs the triangle. */
+static ranked_factors factor_for_rank(graph *g, value *a, const rank_options *o, purpose use) {
+    enum { SMALL_ORDER = 16 }; /* up to here, another step would cost more than it could save */
     ranked_factors f = {rule_for(&a->view, o)};
     f.a = cast(g, distinct_members(g, o->hermitian ? mirror_lower(g, a, NULL) : a), f.rule.dtype);
-    if (rows_of(a) >= cols_of(a) && (wants_triangle || tries_unit_columns(&f.rule)))
+    if (rows_of(a) >= cols_of(a) && (use != FOR_SPECTRUM || tries_unit_columns(&f.rule)))
         f.qr = qr(g, f.a, REAMS_QR_REDUCED);
     value *core = f.qr ? f.qr->out[QR_R] : f.a;
-    if (tries_unit_columns(&f.rule)) f.unit_values = thin_svd(g, unit_columns(g, core))->out[SVD_S];
-    f.svd = thin_svd(g, core);
+    value *unit = tries_unit_columns(&f.rule) ? unit_columns(g, core) : NULL;
+    if (f.qr && use != FOR_DERIVATIVES && cols_of(a) > SMALL_ORDER) {
+        f.svd = as_leader(g, APPLY(g, rank_svd, &f.rule.parameter, core, unit));
+        if (unit) f.unit_values = f.svd->out[UNIT_VALUES];
+    } else {
+        if (unit) f.unit_values = thin_svd(g, unit)->out[SVD_S];
+        f.svd = thin_svd(g, core);
+    }
     return f;
 }
 
@@ -108,7 +142,7 @@ static reams_status check_working_type(call *c) {
 }
 
 static void expand_ranked_inverse(graph *g, const node *y, value **out) {
-    ranked_factors f = factor_for_rank(g, y->in[0], y->options, true);
+    ranked_factors f = factor_for_rank(g, y->in[0], y->options, FOR_DERIVATIVES);
     out[RANKED_RANK] = cut_at_rank(g, &f, f.svd->out[INFO])->out[CUT_RANK];
     out[RANKED_INVERSE] = solve_at_rank(g, &f, NULL);
     out[RANKED_VALUES] = f.svd->out[SVD_S],
@@ -148,7 +182,7 @@ static void lstsq_by_svd(graph *g, const node *y, value **out) {
         solve_nothing(g, y, b, out);
         return;
     }
-    ranked_factors f = factor_for_rank(g, y->in[A], y->options, solves);
+    ranked_factors f = factor_for_rank(g, y->in[A], y->options, solves ? FOR_SOLUTIONS : FOR_SPECTRUM);
     b = cast(g, distinct_members(g, b), f.rule.dtype);
     const node *cut = cut_at_rank(g, &f, screen(g, b, f.svd->out[INFO]));
     out[RANK] = cut->out[CUT_RANK], out[VALUES] = cast(g, cut->out[CUT_VALUES], real_dtype(y->dtype));
@@ -215,7 +249,7 @@ static void pinv_by_svd(graph *g, const node *y, value **out) {
         give_zeros(g, y, out);
         return;
     }
-    ranked_factors f = factor_for_rank(g, y->in[A], y->options, false);
+    ranked_factors f = factor_for_rank(g, y->in[A], y->options, FOR_SPECTRUM);
     out[INFO] = cut_at_rank(g, &f, f.svd->out[INFO])->out[INFO];
     if (!y->out[0]) return;
     const node *settled = settle(g, cast(g, solve_at_rank(g, &f, NULL), y->dtype), NULL, out[INFO]);
@@ -248,7 +282,7 @@ static void rank_by_svd(graph *g, const node *y, value **out) {
     rank_options o = *(const rank_options *)y->options;
     value *a = y->in[A];
     for (int8_t rank = y->input_rank[A]; rank < 2; rank++) a = insert_axis(g, a, -1), o.hermitian = false;
-    ranked_factors f = factor_for_rank(g, a, &o, false);
+    ranked_factors f = factor_for_rank(g, a, &o, FOR_SPECTRUM);
     const node *cut = cut_at_rank(g, &f, f.svd->out[INFO]);
     out[0] = cut->out[CUT_RANK], out[INFO] = cut->out[INFO];
 }

@@ -177,6 +177,13 @@ def test_products(lanes, dtype, rng):
             assert_sums_agree(output.read(), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
 
 
+@pytest.mark.parametrize("dtype", REAL)
+def test_short_rows_times_a_column(lanes, dtype, rng):
+    for depth in range(1, 9):
+        a, b = random(rng, (3, 22, depth + 1), dtype)[:, ::-2, 1:], random(rng, (3, depth, 1), dtype)
+        assert_sums_agree(reams.matmul(a, b), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_dot_products(lanes, dtype, rng):
     for n, step in itertools.product([*range(20), 63, 64, 65, 2000], [1, 2]):

@@ -121,3 +121,20 @@ def test_hermitian_reads_the_lower_triangle(device, dtype, rng):
     assert_within(norm(device.run(reams.pinv, lower, hermitian=True) @ whole - np.eye(5)), limit)
     with pytest.raises(np.linalg.LinAlgError, match="must be square"):
         device.run(reams.pinv, a[:, :4], hermitian=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("shape", [(100, 100), (150, 40)], ids=str)
+def test_full_rank_beside_members_that_need_the_vectors(dtype, shape, rng):
+    """LAPACK finds the vectors only for the latter: short of rank, zero, in mixed units, and NaN."""
+    a, b = random(rng, (5, *shape), dtype), random(rng, (5, shape[0], 2), dtype)
+    clean = reams.lstsq(a, b)
+    a[1, :, 3], a[2], a[3, :, 0], a[4, 5, 5] = a[1, :, 4], 0, a[3, :, 0] * 2.0**-22, np.nan
+    fit, info = reams.lstsq(a, b, return_info=True)
+    assert info.tolist() == [0, 0, 0, 0, -1] and np.isnan(fit.x[4]).all()
+    assert fit.rank[:4].tolist() == reams.matrix_rank(a[:4]).tolist() == [shape[1], shape[1] - 1, 0, shape[1]]
+    assert all(np.array_equal(x[0], y[0]) for x, y in zip(fit, clean, strict=True))
+    inverse = np.linalg.pinv(exact(a[:4]), 1e-13)
+    error = 1e-4 if dtype != "float64" else 1e-6
+    assert_within(norm(fit.x[:4] - inverse @ b[:4]), error * norm(inverse @ b[:4]))
+    assert_within(norm(reams.pinv(a[:4]) - inverse), error * norm(inverse))

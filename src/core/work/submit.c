@@ -83,6 +83,15 @@ reams_status try_submit(const reams_context *ctx, const work *w, bool *taken) {
     return way ? run_in_order(ctx, w, way, &r) : REAMS_OK;
 }
 
+int64_t leaf_rows_for(const reams_context *ctx, const work *w) {
+    enum { LEAST_ROWS = 1024 };
+    const reams_form *a = &w->operand[0].view->form;
+    if (a->shape[a->ndim - 2] < LEAST_ROWS || a->ndim == REAMS_MAX_DIMS) return 0;
+    if (ctx->provider || !backend_of(ctx)->leaf_rows) return 0;
+    const record r = record_of(w);
+    return backend_of(ctx)->leaf_rows(&r);
+}
+
 static void swap_extents(index64 *list, int i) {
     index64 kept = list[i];
     list[i] = list[i - 1], list[i - 1] = kept;

@@ -25,6 +25,10 @@ reams_status submit(const reams_context *ctx, const work *w);
  */
 reams_status try_submit(const reams_context *ctx, const work *w, bool *taken);
 
+/* The rows of the leaves, if the device would rather take this QR as a tree of small ones; or 0. A provider
+ * that is preferred gets the whole. */
+int64_t leaf_rows_for(const reams_context *ctx, const work *w);
+
 /* Submits work on each element: the axes are ordered and merged to suit the memory of the operand
  * `leader`, and the last two become each member's rows and columns. */
 reams_status submit_elementwise(const reams_context *ctx, const work *w, int leader);

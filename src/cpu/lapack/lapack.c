@@ -3,8 +3,8 @@
 #include "cpu/lapack/eigh.h"
 #include "cpu/lapack/exponential.h"
 #include "cpu/lapack/matmul.h"
+#include "cpu/lapack/rank_svd.h"
 #include "cpu/lapack/substitute.h"
-#include "cpu/lapack/svd.h"
 #include "cpu/lapack/symmetric.h"
 #include "cpu/ldl_solve.h"
 #include "cpu/spectral.h"
@@ -18,5 +18,5 @@
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
 EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
-EXPORT(ldl_solve)
+EXPORT(ldl_solve) EXPORT(rank_svd)
     // clang-format on

@@ -1,5 +1,6 @@
 /* Dot products of vectors that lie along memory. Complex ones are worked on as their parts. */
 #pragma once
+#include "cpu/quick/short_rows.h"
 #include "cpu/runtime/job.h"
 #include "kernels/addressing.h"
 #include "kernels/lane/part_vector.h"
@@ -50,6 +51,29 @@ FN void multiply_by_column(const record *r, int64_t first, int64_t end, int part
     }
 }
 
+/* Real rows of a constant depth, which would not fill a vector. */
+FN void multiply_short_rows(const record *r, int64_t first, int64_t end, int depth) {
+    const index64 rows = r->operand[0].rows, a_step = r->operand[0].row_stride,
+                  c_step = r->operand[2].row_stride;
+    for (index64 at[3]; first < end; first++) {
+        member_offsets(r, first, 3, at);
+        const number *a = (const number *)r->operand[0].data + at[0];
+        number column[SHORT_ROW], *c = (number *)r->operand[2].data + at[2];
+        memcpy(column, (const number *)r->operand[1].data + at[1], (size_t)depth * sizeof *column);
+        for (index64 i = 0; i < rows; i++, a += a_step) {
+            number sum = 0;
+            IN_REGISTERS for (int k = 0; k < depth; k++) sum += a[k] * column[k];
+            c[i * c_step] = sum;
+        }
+    }
+}
+
+static void take_short_dots(const record *r, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    IN_REGISTERS for (int depth = 1; depth <= SHORT_ROW; depth++) if (r->operand[0].cols == depth)
+        multiply_short_rows(r, first, end, depth);
+}
+
 static void take_dots(const record *r, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     r->dtype == DTYPE ? multiply_by_column(r, first, end, 1) : multiply_by_column(r, first, end, 2);
@@ -57,6 +81,8 @@ static void take_dots(const record *r, int64_t first, int64_t end, void *scratch
 
 static job plan_dots(const record *r) {
     const stack *a = &r->operand[0];
+    if (has_short_rows(r))
+        return (job){r->count, 1, 5 + 0.25 * (double)(a->rows * a->cols), 0, take_short_dots};
     return (job){r->count, 1, (double)a->rows * (4 + 0.04 * (double)(a->cols * reams_dtype_size(r->dtype))),
                  0, take_dots};
 }

@@ -25,8 +25,10 @@ void list_substitute_team(launch_list *l, const record *r) {
 
 void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 1); }
 
+enum { MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
+
 fitness tall_qr_fit(const record *r) {
-    enum { FEW_ROWS = 32, MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
+    enum { FEW_ROWS = 32 };
     const stack *a = &r->operand[0];
     if (a->rows <= FEW_ROWS || a->rows > MOST_BYTES || a->cols < 1 || a->cols > MOST_COLS) return UNFIT;
     return bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) <= MOST_BYTES ? BEST : UNFIT;
@@ -36,4 +38,14 @@ void list_tall_qr(launch_list *l, const record *r) {
     const stack *a = &r->operand[0];
     add_kernel(l, &(kernel_choice){"qr_tall", r->dtype, bucket(a->rows, 64), bucket(a->cols, 4)}, r,
                r->count);
+}
+
+/* Every other route has one block work down a whole column, so a few tall matrices would leave the card idle.
+ * A leaf goes to a warp if it can, and otherwise to panels. */
+int64_t gpu_leaf_rows(const record *r) {
+    enum { FULL_CARD = 128, LEAST_ROWS = 2048, FOR_WARP = 256, FOR_PANELS = 512, WIDEST = 128 };
+    const stack *a = &r->operand[0];
+    if (r->count >= FULL_CARD || a->rows < LEAST_ROWS || a->cols > WIDEST || tall_qr_fit(r)) return 0;
+    if (a->cols > MOST_COLS) return a->rows >= 2 * LEAST_ROWS ? FOR_PANELS : 0;
+    return smaller(FOR_WARP, MOST_BYTES / (bucket(a->cols, 4) * reams_dtype_size(r->dtype)));
 }
