@@ -17,6 +17,7 @@ import scipy.sparse
 import reams
 from every_operation import EVERY_OPERATION, results_of
 from fused_programs import kalman, kalman_inputs
+from problem_support import bundle_problem, generate_bundle
 from sparse_support import scattered, solve
 from support import ROOT, Target, random
 
@@ -32,7 +33,11 @@ INSIDE_XGEEV = ["gebal_singleton_kernel", "gebal_epilogue_kernel", "lacpy_kernel
 EVERY_LAYOUT = ["eigh", "svd", "qr", "solve", "inv", "lu_factor", "cholesky", "cholesky_solve", "matmul"]
 OTHER_SHAPES = [
     (reams.qr, (5, 65, 7)),
+    (reams.qr, (3, 2000, 5)),
     (reams.qr, (3, 2100, 5)),
+    (reams.expm, (5, 13, 13)),
+    (reams.expm, (2, 70, 70)),
+    (reams.ldl_factor, (2, 140, 140)),
     (reams.qr, (3, 150, 40)),
     (reams.lu_factor, (3, 300, 40)),
     (reams.svd, (5, 60, 3)),
@@ -73,7 +78,20 @@ def fused(n):
     GPU.run(reams.fuse(reams.grad(lambda f, *rest: kalman((f, *model[1:]), *rest)[2].sum())), model[0], *rest)
 
 
+def fits():
+    t = np.linspace(0, 4, 20)
+    y = GPU.put(3 * np.exp(-t / rng().uniform(1, 2, (37, 1))))
+    reams.optimize.curve_fit(lambda t, a, tau: a * np.exp(-t / tau), t, y)
+
+
+def bundle(solver):
+    problem = bundle_problem(*generate_bundle(rng(), 5, 50), device="cuda")[0]
+    problem.solve(linear_solver=solver, max_iterations=2)
+
+
 def calls():
+    yield fits
+    yield from (functools.partial(bundle, solver) for solver in ("dense", "sparse", "cg"))
     yield from (functools.partial(fused, n) for n in (3, 13))
     for name, operation in EVERY_OPERATION.items():
         for n in {*operation.sizes, *([7, 13, 27, 50, 100] if name in EVERY_LAYOUT else [])}:
