@@ -33,6 +33,8 @@ def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False)
     if axis is None and ord is None:
         return call("vector_norm", (x,), {"keep_axes": "yes"} if keepdims else None, None, None)
     x = as_array("norm", x)
+    if ord is None and type(axis) is int and not keepdims:  # the steps below would add half to a small call
+        return call("vector_norm", (x,), {"axes": str(axis_of(x.ndim, axis))}, None, None)
     axes = list(range(x.ndim)) if axis is None else axes_of(axis)
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)

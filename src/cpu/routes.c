@@ -89,7 +89,8 @@ static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const
  * one. */
 static bool takes_dots(const record *r) {
     const stack *a = &r->operand[0], *b = &r->operand[1];
-    const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && larger(a->rows, a->cols) <= 64;
+    const bool is_small = is_complex(r->dtype) ? larger(a->rows, a->cols) <= 64 : a->cols <= 128;
+    const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && is_small;
     return (is_worth || has_short_rows(r)) && (a->cols == 1 || (a->col_stride == 1 && b->row_stride == 1));
 }
 

@@ -178,8 +178,8 @@ def test_products(lanes, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", REAL)
-def test_short_rows_times_a_column(lanes, dtype, rng):
-    for depth in range(1, 9):
+def test_rows_times_a_column(lanes, dtype, rng):
+    for depth in [*range(1, 18), 77, 128]:
         a, b = random(rng, (3, 22, depth + 1), dtype)[:, ::-2, 1:], random(rng, (3, depth, 1), dtype)
         assert_sums_agree(reams.matmul(a, b), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
 

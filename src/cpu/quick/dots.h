@@ -38,12 +38,33 @@ FN void dot_product(const number *a, const number *b, index64 count, int parts, 
     if (parts == 2) to[1] = total_of(conjugates ? choose_real(is_imaginary, -other, other) : other);
 }
 
-/* A row of a at a time, for a b of one column. */
+/* Several real rows, which share each load of the column. */
+enum { ROWS_AT_ONCE = 4 };
+
+FN void multiply_rows(const number *a, index64 a_step, const number *b, int depth, number *c,
+                      index64 c_step) {
+    real sums[ROWS_AT_ONCE] = {0};
+    int k = 0;
+    for (; k + LANES <= depth; k += LANES)
+        IN_REGISTERS for (int i = 0; i < ROWS_AT_ONCE; i++) sums[i] +=
+            load_part(a + i * a_step + k, LANES) * load_part(b + k, LANES);
+    if (k < depth)
+        IN_REGISTERS for (int i = 0; i < ROWS_AT_ONCE; i++) sums[i] +=
+            load_part(a + i * a_step + k, depth - k) * load_part(b + k, depth - k);
+    IN_REGISTERS for (int i = 0; i < ROWS_AT_ONCE; i++) c[i * c_step] = total_of(sums[i]);
+}
+
+/* For a b of one column. */
 FN void multiply_by_column(const record *r, int64_t first, int64_t end, int parts) {
     const stack *a = &r->operand[0], *b = &r->operand[1], *c = &r->operand[2];
     for (index64 at[3]; first < end; first++) {
         member_offsets(r, first, 3, at);
-        for (index64 i = 0; i < a->rows; i++)
+        index64 i = 0;
+        for (; parts == 1 && i + ROWS_AT_ONCE <= a->rows; i += ROWS_AT_ONCE)
+            multiply_rows((const number *)a->data + at[0] + i * a->row_stride, a->row_stride,
+                          (const number *)b->data + at[1], (int)a->cols,
+                          (number *)c->data + at[2] + i * c->row_stride, c->row_stride);
+        for (; i < a->rows; i++)
             dot_product((const number *)a->data + (at[0] + i * a->row_stride) * parts,
                         (const number *)b->data + at[1] * parts, a->cols * parts, parts,
                         r->parameter.product.conjugates,
