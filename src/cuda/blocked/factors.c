@@ -134,9 +134,11 @@ fitness panel_fit(const record *r) {
     return !panels_fit(r) ? UNFIT : r->operand[0].rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
 }
 
-/* cuSOLVER spreads one large matrix over the chip in fewer launches. */
+/* cuSOLVER spreads one large matrix over the chip in fewer launches. Our panels take as long as its loop over
+ * about one matrix for each 512 rows. */
 fitness blocked_cholesky_fit(const record *r) {
-    return r->count == 1 && r->operand[0].rows > TEAM_LARGEST ? BEST_IN_GRAPH : BEST;
+    const int64_t n = r->operand[0].rows;
+    return n > TEAM_LARGEST && r->count <= larger(n / 512, 1) ? BEST_IN_GRAPH : BEST;
 }
 
 /* ---- QR of matrices too thin for panels and products to pay ---- */

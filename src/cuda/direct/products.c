@@ -101,7 +101,7 @@ fitness own_product_fit(const record *r) {
     if (is_application(r)) return BEST;
     /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
     if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
-    /* A few long sums would leave the chip idle, since our kernels do not split them. */
-    if (depth > 256 && results < 16 * depth && results < 32768) return ABLE;
+    /* Our kernels do not split a long sum, or overlap its loads. */
+    if (depth >= 256) return ABLE;
     return has_vector(r) || smaller(c->rows, c->cols) <= 16 ? BEST : ABLE;
 }
