@@ -5,17 +5,16 @@ import importlib
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from run import SMALL_BATCHES, TARGETS
+from run import SMALL_BATCHES
 from shapes import LIMITS
 
 ROOT = Path(__file__).resolve().parents[1]
 ORDER_OF_OPS = ["eigh", "svd", "qr", "inv", "solve", "cholesky", "matmul"]
 PEER_NAMES = {"torch": "PyTorch", "cupy": "CuPy", "jax": "JAX", "numpy": "NumPy", "eigen": "Eigen"}
-ALLOWANCE = 1.05  # over a target
 
 Row = dict[str, str]
 
@@ -69,27 +68,18 @@ def table(heading: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
 
 def by_order(corner: str, cells: dict[tuple[str, int], str]) -> str:
     orders = sorted({n for _, n in cells})
-    ops = [op for op in ORDER_OF_OPS if any(op == other for other, _ in cells)]
+    seen = dict.fromkeys(op for op, _ in cells)
+    ops = [op for op in dict.fromkeys([*ORDER_OF_OPS, *seen]) if op in seen]
     return table([corner, *orders], ([op, *(cells.get((op, n), "") for n in orders)] for op in ops))
 
 
-def grid(corner: str, some: Sequence[Contest], show: Callable[[Contest], str]) -> str:
-    return by_order(corner, {(c.op, c.n): show(c) for c in some})
-
-
-def peer_times(corner: str, some: Sequence[Contest]) -> str:
-    return grid(
-        corner, [c for c in some if c.peer], lambda c: f"{rounded(c.peer_ms)}{c.mark} {PEER_NAMES[c.peer][0]}"
-    )
+def lead_text(lead: float) -> str:
+    text = rounded(lead, 2)
+    return f"**{text}**" if round(lead, 2) < 1 else text
 
 
 def leads(corner: str, some: Sequence[Contest]) -> str:
-    some = [c for c in some if c.peer]
-    return grid(
-        corner,
-        some,
-        lambda c: ("**{}**{}" if round(c.lead, 2) < 1 else "{}{}").format(rounded(c.lead, 2), c.mark),
-    )
+    return by_order(corner, {(c.op, c.n): lead_text(c.lead) + c.mark for c in some if c.peer})
 
 
 def set_up(name: str) -> str:
@@ -98,21 +88,14 @@ def set_up(name: str) -> str:
     return f"{rows[0]['hardware']}; {', '.join(sorted(peers))}.\n"
 
 
-def against_targets() -> str:
-    ratios = {c: c.ms / TARGETS[c[:4]] for c in contests("h100")}
-    misses = [f"{c.op} {c.dtype} n = {c.n} ({x:.2f} x)" for c, x in ratios.items() if not x <= ALLOWANCE]
-    text = f"{len(ratios) - len(misses)} of {len(ratios)} measured cells take at most 1.05 x their target."
-    return text + (f" The others are {', '.join(misses)}.\n" if misses else "\n")
-
-
 def cliffs() -> str:
     lines = []
-    for change, limit in LIMITS.items():
+    for change in LIMITS:
         rows = [row for row in rows_of("h100-shapes") if row["change"] == change]
-        ratios = {f"{r['op']} {r['dtype']} {r['n']}": float(r["ratio"]) for r in rows}
-        over = ", ".join(f"{name} ({x:.2f})" for name, x in ratios.items() if not x <= limit)
-        lines.append([change, limit, len(ratios), f"{max(ratios.values()):.2f}", over])
-    return table(["Change", "Aim", "Cases", "Worst", "Past the aim"], lines)
+        worst = max(rows, key=lambda row: float(row["ratio"]))
+        cell = f"{worst['op']} {worst['dtype']} {worst['n']}"
+        lines.append([change, len(rows), f"{float(worst['ratio']):.2f}", cell])
+    return table(["Change", "Cases", "Worst", "In"], lines)
 
 
 def small_batch(batch: int) -> str:
@@ -120,11 +103,18 @@ def small_batch(batch: int) -> str:
     return leads(f"batch {batch}", sorted(contests("h100-small", batch=batch), key=lambda c: -c.lead))
 
 
-def first_calls(corner: str, column: str, scale: float) -> str:
-    times = defaultdict(list)
-    for row in rows_of("first-call"):
-        times[row["op"], int(row["n"])].append(scale * float(row[column]))
-    return by_order(corner, {cell: f"{max(values):.1f}" for cell, values in times.items()})
+def first_calls() -> str:
+    rows = rows_of("first-call")
+    compiling, cached = (max(float(row[column]) for row in rows) for column in ("compile_ms", "cached_ms"))
+    return f"In {len(rows)} cells, at most {compiling / 1000:.1f} s to compile and {cached:.1f} ms to load.\n"
+
+
+def leads_by_type(name: str) -> str:
+    """Of a file that has the leads already. A cell has float32's, and then float64's."""
+    cells = defaultdict(list)
+    for row in rows_of(name):
+        cells[row["op"], int(row["n"])].append(lead_text(float(row["lead"])))
+    return by_order("float32, float64", {cell: ", ".join(both) for cell, both in cells.items()})
 
 
 def thread_gains() -> str:
@@ -139,15 +129,12 @@ def sections() -> dict[str, str]:
     h100 = {dtype: contests("h100", dtype) for dtype in types}
     return {
         "h100": set_up("h100"),
-        "targets": against_targets(),
-        "times": "\n".join(grid(t, h100[t], lambda c: rounded(c.ms)) for t in types),
         "leads": "\n".join(leads(t, h100[t]) for t in types),
-        "peers": "\n".join(peer_times(t, h100[t]) for t in types),
         "small": "\n".join(map(small_batch, SMALL_BATCHES)),
         "cliffs": cliffs(),
-        "first": first_calls("compiling, s", "compile_ms", 1e-3)
-        + "\n"
-        + first_calls("cached, ms", "cached_ms", 1),
+        "first": first_calls(),
+        "mkl": leads_by_type("cpu-mkl"),
+        "more": leads_by_type("cpu-more"),
         "cpu": set_up("cpu") + "\n" + leads("float32", contests("cpu", "float32")),
         "eigen": "\n".join([set_up("cpu-eigen"), *(leads(t, contests("cpu-eigen", t)) for t in types)]),
         "threads": thread_gains(),
