@@ -210,7 +210,9 @@ def test_a_callback_cannot_change_the_problem(bundle):
     assert problem.solve().converged
 
 
-def test_ctrl_c_keeps_the_best_values(problem):
+def test_ctrl_c_keeps_the_best_values(problem, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     x = problem.variables(np.full((300_000, 1), 300.0))
     problem.add(np.exp, x)  # each step takes 1 off
     timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
