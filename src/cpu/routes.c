@@ -85,6 +85,12 @@ static fitness vectors_fit(const reams_context *ctx, const cpu_route *way, const
     return (void)ctx, (void)r, is_supported(way->lane_bytes) ? BEST : UNFIT;
 }
 
+static fitness small_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return (void)ctx, r->operand[0].rows <= way->full ? BEST : ABLE;
+}
+
+#ifdef __x86_64__ /* for the kernels of cpu/quick */
+
 /* Rows that lie along memory, times a column. BLAS is better for a large matrix, and the lanes for a small
  * one. */
 static bool takes_dots(const record *r) {
@@ -120,14 +126,12 @@ static fitness symmetric_fit(const reams_context *ctx, const cpu_route *way, con
                                                                                : lanes_fit(ctx, way, r);
 }
 
-static fitness small_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
-    return (void)ctx, r->operand[0].rows <= way->full ? BEST : ABLE;
-}
-
 static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     return is_supported(way->lane_bytes) && way->plan[r->dtype](r).run ? BEST : UNFIT;
 }
+
+#endif
 
 static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
