@@ -85,6 +85,7 @@ typedef enum map_function {
     MAP_ASINH,
     MAP_ACOSH,
     MAP_ATANH,
+    MAP_ERF,
     MAP_POWER,
     MAP_ATAN2,
     MAP_MINIMUM,

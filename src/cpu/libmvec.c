@@ -24,7 +24,7 @@ typedef pack pack_function(pack, pack);
     ROW(MAP_EXPM1, v, expm1) ROW(MAP_LOG1P, v, log1p) ROW(MAP_TAN, v, tan) ROW(MAP_ATAN2, vv, atan2) \
     ROW(MAP_ASIN, v, asin) ROW(MAP_ACOS, v, acos) ROW(MAP_ATAN, v, atan) \
     ROW(MAP_SINH, v, sinh) ROW(MAP_COSH, v, cosh) ROW(MAP_TANH, v, tanh) \
-    ROW(MAP_ASINH, v, asinh) ROW(MAP_ACOSH, v, acosh) ROW(MAP_ATANH, v, atanh)
+    ROW(MAP_ASINH, v, asinh) ROW(MAP_ACOSH, v, acosh) ROW(MAP_ATANH, v, atanh) ROW(MAP_ERF, v, erf)
 /* clang-format on */
 
 /* The later ones are weak: a build for an old glibc gains them on a new one, and finds NULL elsewhere. */

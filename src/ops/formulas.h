@@ -115,6 +115,7 @@ value *sign_of(graph *g, value *a);
 
 /* These take real inputs, */
 value *atan2_of(graph *g, value *a, value *b); /* the angle of b + i a */
+value *erf_of(graph *g, value *a);
 value *floor_of(graph *g, value *a);
 value *ceil_of(graph *g, value *a);
 value *complex_of(graph *g, value *a, value *b); /* a + i b */

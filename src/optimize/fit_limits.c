@@ -13,7 +13,7 @@ static bool is_among(const node *y, const char *const *names) {
 bool meets_limits(const node *y, bool *may_be_infinite) {
     static const char *const steep[] = {"sqrt", "power", "asin", "acos", "acosh", "atan2", NULL};
     static const char *const unbounded[] = {"power", "log", "log1p", "exp", "expm1", "sinh", "cosh", NULL};
-    static const char *const levelling[] = {"exp", "expm1", "tanh", "atan", NULL};
+    static const char *const levelling[] = {"exp", "expm1", "tanh", "atan", "erf", NULL};
     if (!y->out[0]) return false;
     const bool divides =
         !strcmp(y->op->about.name, "divide") && same_form(form_of(y->in[1]), form_of(y->out[0]));

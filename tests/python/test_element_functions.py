@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import reams
 from graph_support import by_name
 from support import (
     ALL_TYPES,
@@ -277,3 +278,25 @@ def test_a_mask_in_another_type(dtype, rng):
 def test_wrong_types(name, types, message):
     with pytest.raises(ValueError, match=message):
         by_name(name)(*(np.ones(2, t) for t in types))
+
+
+# ---- SciPy's ----
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_special_functions_and_their_slopes(device, dtype, rng):
+    special = pytest.importorskip("scipy.special")
+    x = np.concatenate([[0, -np.inf, np.inf, -1e4, 1e4], rng.uniform(-8, 8, 200)]).astype(dtype)
+    exact, eps = x.astype(float), np.finfo(dtype).eps
+    slopes = {
+        special.erf: 2 / np.sqrt(np.pi) * np.exp(-(exact**2)),
+        special.expit: special.expit(exact) * special.expit(-exact),
+    }
+    for function, slope in slopes.items():
+        got = device.run(reams.fuse(function), x)
+        assert got.dtype == dtype
+        assert_within(np.abs(got - function(exact)), 2 * ULPS * eps * np.abs(function(exact)))
+        got = device.run(reams.grad(lambda x, f=function: f(x).sum()), x)
+        assert_within(np.abs(got - slope), 4 * eps)
+    with pytest.raises(TypeError, match=r"scipy\.special\.gamma cannot be traced"):
+        reams.fuse(lambda x: special.gamma(x))(x)

@@ -25,6 +25,7 @@ EXPRESSIONS = """
     np.isinf(x); np.isfinite(x); np.floor(x * 9); np.ceil(x * 9); np.sign(x - 0.5); np.fabs(-x); np.sqrt(x)
     np.exp(x); np.expm1(x); np.exp2(x); np.log(x); np.log1p(x); np.log2(x); np.log10(x); np.sin(x); np.cos(x)
     np.tan(x); np.arcsin(x); np.arccos(x); np.arctan(x); np.arctan2(x, x[0] - 1); np.sinh(x); np.cosh(x)
+    np.radians(x); np.degrees(x); np.deg2rad(x); np.rad2deg(x)
     np.tanh(x); np.arcsinh(x); np.arccosh(x + 1); np.arctanh(x); np.hypot(x, 2); np.square(x)
     np.maximum(x, 0.5); np.minimum(0.5, x); np.clip(x, 0.4, 0.6); x.clip(None, 0.5); np.where(x > 0.5, x, 0)
     np.where(x > 0.5, 1, 2.5); np.where(SINGLE > 1, SINGLE, x); np.where(True, x, -x); x[1]; x[-1, :, 0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -18,6 +19,12 @@ BOOL = np.dtype(bool)
 
 # What stands in for each of NumPy's ufuncs and functions, and for indexing.
 STAND_INS: dict[Any, Callable[..., Any]] = {}
+
+
+def _module_of(ufunc: np.ufunc) -> str:
+    """SciPy's go by their names, so that it need not be imported."""
+    is_scipys = getattr(sys.modules.get("scipy.special"), ufunc.__name__, None) is ufunc
+    return "scipy.special" if is_scipys else "numpy"
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -115,7 +122,9 @@ class Traced(Symbol):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if method == "__call__" and not keywords and ufunc in STAND_INS:
             return STAND_INS[ufunc](*inputs)
-        name = f"numpy.{ufunc.__name__}" + f".{method}" * (method != "__call__")
+        name = f"{_module_of(ufunc)}.{ufunc.__name__}" + f".{method}" * (method != "__call__")
+        if not keywords and name in STAND_INS:
+            return STAND_INS[name](*inputs)
         if method != "__call__" or ufunc not in STAND_INS:
             self._refuse_function(name)
         if "out" in keywords:

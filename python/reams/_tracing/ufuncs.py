@@ -123,8 +123,25 @@ def _hypot(x: Any, y: Any) -> Any:
     return x.apply("complex", y).apply("abs")
 
 
+def _floating(x: Traced) -> Traced:
+    return x if x.dtype.kind in "fc" else x.astype(np.dtype(float))
+
+
+def _expit(x: Traced) -> Any:
+    """Neither it nor its derivative meets an overflow."""
+    x = _floating(x)
+    small = np.exp(np.where(x > 0, -x, x))
+    return np.where(x > 0, 1, small) / (1 + small)
+
+
 STAND_INS.update(
     {
+        "scipy.special.erf": lambda x: _floating(x).apply("erf"),
+        "scipy.special.expit": _expit,
+        np.deg2rad: lambda x: x * (math.pi / 180),
+        np.radians: lambda x: x * (math.pi / 180),
+        np.rad2deg: lambda x: x * (180 / math.pi),
+        np.degrees: lambda x: x * (180 / math.pi),
         np.power: _power,
         np.hypot: _hypot,
         np.positive: lambda x: x.labelled(x.dtype),

@@ -67,7 +67,8 @@ FN int count_true(scalar a, scalar b) { return (int)!is_zero(a) + (int)!is_zero(
 #define FOR_THIS_KIND(ROW) ROW(MAP_COMPLEX, make_scalar(re(a), re(b)))
 #else
 #define FOR_THIS_KIND(ROW)                                                                                   \
-    ROW(MAP_ATAN2, atan2_of(a, b)) ROW(MAP_FLOOR, floor_of(a)) ROW(MAP_CEIL, ceil_of(a))
+    ROW(MAP_ATAN2, atan2_of(a, b))                                                                           \
+    ROW(MAP_ERF, erf_of(a)) ROW(MAP_FLOOR, floor_of(a)) ROW(MAP_CEIL, ceil_of(a))
 #endif
 
 /* Stores what the table gave in the type of the function's result. */

@@ -98,6 +98,7 @@ FN real abs_of(scalar z) { return absolute(z); }
 FN scalar sign_of(scalar z) { return choose(has_nan(z), z, choose(z > 0, 1, 0) - choose(z < 0, 1, 0)); }
 FN scalar power_of(scalar a, scalar b) { return IN_PRECISION(pow)(a, b); }
 FN scalar atan2_of(scalar y, scalar x) { return IN_PRECISION(atan2)(y, x); }
+ELEMENTARY(erf)
 ELEMENTARY(floor)
 ELEMENTARY(ceil)
 #endif

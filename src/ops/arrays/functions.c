@@ -1,6 +1,8 @@
 /* Functions of each element, as NumPy has them. */
 #include "ops/arrays/elementwise.h"
 
+#include <math.h>
+
 #define OF_ONE .signature = "a() -> result()"
 #define OF_TWO .signature = "a(), b() -> result()"
 
@@ -50,6 +52,13 @@ ANALYTIC(exp, MAP_EXP, multiply, f);
 ANALYTIC(expm1, MAP_EXPM1, multiply, exp_of(g, x));
 ANALYTIC(log, MAP_LOG, divide, in_domain(g, f, x));
 ANALYTIC(log1p, MAP_LOG1P, divide, in_domain(g, f, one_plus(g, x)));
+
+static void erf_backward(graph *g, const node *y, value *const *bar, value **out) {
+    value *bell = exp_of(g, negative(g, multiply(g, y->in[0], y->in[0])));
+    out[0] = multiply(g, bar[0], scale(g, bell, M_2_SQRTPI));
+}
+
+UNARY(erf, erf_of, MAP_ERF, OF_ONE, .check = check_real, .backward = erf_backward);
 
 /* ---- Circular and hyperbolic functions ---- */
 
