@@ -58,3 +58,11 @@ def test_what_rests_on_the_qr(device, dtype, rng):
         assert_within(norm(exact(u) * s[:, None] @ vh - matrix), limit(a) * norm(exact(a)))
     expected = np.linalg.pinv(exact(a)) @ b
     assert_within(norm(device.run(reams.lstsq, a, b).x - expected), limit(a) * norm(b) / 2200**0.5)
+
+
+def test_views_and_a_gradient(device, rng):
+    a = random(rng, (3, 2, 2400), "float64").mT[:, ::-1]
+    q, r = device.run(reams.qr, np.broadcast_to(a, (2, *a.shape)))
+    assert_is_qr(a, q, r)
+    gradient = device.run(reams.fuse(reams.grad(lambda a: (reams.qr(a, "r") ** 2).sum())), a)
+    assert_within(norm(gradient - 2 * a), limit(a) * norm(a))
