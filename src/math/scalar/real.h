@@ -52,7 +52,8 @@ FN real infinity(void) { return from_bits(to_bits(splat(0)) | EXPONENT_BITS); }
 FN mask is_infinite(real x) { return magnitude(x) == infinity(); }
 
 FN mask is_finite_scalar(scalar z) {
-    return (magnitude(re(z)) < infinity()) & (magnitude(im(z)) < infinity());
+    const mask in_real = magnitude(re(z)) < infinity(), in_imaginary = magnitude(im(z)) < infinity();
+    return in_real & in_imaginary;
 }
 
 /* |x| with the sign of `like`, where both zeros count as positive. */
