@@ -6,7 +6,6 @@
 #include "cpu/runtime/blas_settings.h"
 #include "cpu/runtime/buffers.h"
 #include "cpu/runtime/job.h"
-#include "routine/routine.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,18 +37,6 @@ static reams_status copy_bytes(const reams_context *ctx, void *to, const void *f
     return REAMS_OK;
 }
 
-/* Turning long rows into lanes costs more than reducing them where they lie. */
-static reams_status translate(const reams_context *ctx, const routine *r, translation **out) {
-    bool only_reduces = true, is_long = false;
-    for (const routine_step *s = r->steps; s < r->steps + r->step_count; s++) {
-        const bool reduces = s->kind == RECORD_STEP && s->record->op == OP_SUM;
-        only_reduces &= reduces || s->kind == LOAD_STEP || s->kind == STORE_STEP;
-        is_long |= reduces && s->record->operand[0].rows > SUM_LONG;
-    }
-    if (only_reduces && is_long) return fail(REAMS_ERROR_UNAVAILABLE, "it only reduces a long axis");
-    return cpu_translate(ctx, r, out);
-}
-
 static void describe_library(const reams_context *ctx, int32_t index, reams_library *library) {
     *library = (reams_library){.name = index == 0 ? "processor" : "lapack", .available = true};
     if (index == 0)
@@ -67,7 +54,7 @@ static const backend cpu_backend = {.allocate = allocate,
                                     .fit = cpu_fit,
                                     .run = cpu_run,
                                     .measure_scratch = cpu_measure_scratch,
-                                    .translate = translate,
+                                    .translate = cpu_translate,
                                     .run_routine = cpu_run_routine,
                                     .check_provider = check_cpu_provider,
                                     .library_count = 2,

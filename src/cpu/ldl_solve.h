@@ -93,8 +93,8 @@ static void solve_ldl_members(const record *r, int64_t first, int64_t end, void 
     for (int64_t member = first; member < end; member++) {
         const ldl_factors f = {{crew_operand(r, FACTORS, member), r->parameter.crew.choice},
                                as_indices(crew_operand(r, PIVOTS, member))};
-        *(int *)crew_operand(r, INFO_OPERAND, member).data =
-            solve_member(f, crew_operand(r, B, member), crew_operand(r, X, member), scratch);
+        store_info(r, member,
+                   solve_member(f, crew_operand(r, B, member), crew_operand(r, X, member), scratch));
     }
 }
 

@@ -13,8 +13,9 @@ typedef struct pack {
     const routine *routine;
     const index64 *words;
 
-    /* If its routine sums lines, a pack is one part of one line. Otherwise these are 0. */
-    index64 part, parts, parts_in_line;
+    /* The parts of the batch, which each give a partial total. A pack has several, from `part` on; but if its
+     * routine sums lines, it is one part of one line. */
+    index64 part, parts, members_in_part, parts_in_line;
 } pack;
 
 typedef struct instruction instruction;

@@ -47,7 +47,19 @@ static bool sums_lines(const routine *r) {
     return false;
 }
 
+/* Turning long rows into lanes costs more than reducing them where they lie. */
+static bool only_reduces_long_rows(const routine *r) {
+    bool only_reduces = true, is_long = false;
+    for (const routine_step *s = r->steps; s < r->steps + r->step_count; s++) {
+        const bool reduces = s->kind == RECORD_STEP && s->record->op == OP_SUM;
+        only_reduces &= reduces || s->kind == LOAD_STEP || s->kind == STORE_STEP;
+        is_long |= reduces && s->record->operand[0].rows > SUM_LONG;
+    }
+    return only_reduces && is_long;
+}
+
 reams_status cpu_translate(const reams_context *ctx, const routine *r, translation **out) {
+    if (only_reduces_long_rows(r)) return fail(REAMS_ERROR_UNAVAILABLE, "it only reduces a long axis");
     const struct vectors *v = vectors_named(ctx->provider);
     interpreted *own = host_zeros(sizeof *own);
     if (!own) return REAMS_ERROR_MEMORY;
@@ -89,13 +101,21 @@ static void interpret(const instruction *i, const instruction *end, const pack *
             run_loop(i, *p), i += i->count;
 }
 
+static pack first_pack(const invocation *call, void *frame) {
+    const translation *t = &call->own->base;
+    return (pack){frame, .routine = call->own->routine, call->words,
+                  .parts = count_parts(call->own->routine, t, call->words),
+                  t->members_in_line_part ? t->members_in_line_part : t->members_in_part};
+}
+
 static void run_packs(const record *r, int64_t first, int64_t end, void *frame) {
     const invocation *call = (const invocation *)r;
     const assembly *code = &call->own->code;
     const instruction *varying = code->instructions + code->uniform_count;
-    for (pack p = {frame, .first = first, .routine = call->own->routine, call->words}; p.first < end;
-         p.first += p.count) {
+    pack p = first_pack(call, frame);
+    for (p.first = first; p.first < end; p.first += p.count) {
         p.count = (int)smaller(end - p.first, code->pack_width), p.width = (int)round_up(p.count, PACK_GRAIN);
+        p.part = p.first / PACK_GRAIN;
         interpret(p.first == first ? code->instructions : varying, code->instructions + code->count, &p);
     }
 }
@@ -106,16 +126,11 @@ static void run_lines(const record *r, int64_t first, int64_t end, void *frame) 
     const assembly *code = &call->own->code;
     const instruction *varying = code->instructions + code->uniform_count;
     const int64_t length = line_length(call->own->routine, call->words);
-    pack p = {frame,
-              .width = code->pack_width,
-              .routine = call->own->routine,
-              call->words,
-              first,
-              count_parts(call->own->routine, &call->own->base, call->words),
-              divide_up(length, code->pack_width)};
-    for (; p.part < end; p.part++) {
+    pack p = first_pack(call, frame);
+    p.width = code->pack_width, p.parts_in_line = divide_up(length, code->pack_width);
+    for (p.part = first; p.part < end; p.part++) {
         const int64_t along = p.part % p.parts_in_line * code->pack_width;
-        p.first = p.part / p.parts_in_line * length + along,
+        p.first = p.part / p.parts_in_line * length + along;
         p.count = (int)smaller(length - along, code->pack_width);
         if (p.part == first) interpret(code->instructions, varying, &p);
         p.width = (int)round_up(p.count, PACK_GRAIN);

@@ -13,7 +13,6 @@ FN number *find_line_part(const port *own, const pack *p) {
     return (number *)words[DATA_WORD] + offset_in_port(words, axes, at) * parts_in(own->dtype);
 }
 
-/* A part is a grain, or where lines are summed a pack. */
 #define TOTALS(kind, type)                                                                                   \
     FN type sum_##kind(const type *row, int count) {                                                         \
         type terms[PACK_GRAIN] = {0};                                                                        \
@@ -29,11 +28,10 @@ FN number *find_line_part(const port *own, const pack *p) {
                                                                                                              \
     static void total_##kind(const instruction *i, const pack *p) {                                          \
         type *sums = (type *)p->words[i->port->word];                                                        \
-        const int cells = parts_in(i->port->dtype), most = p->parts ? p->count : PACK_GRAIN;                 \
-        for (int m = 0; m < p->count; m += most)                                                             \
+        const int cells = parts_in(i->port->dtype), most = (int)p->members_in_part;                          \
+        for (int m = 0, k = 0; m < p->count; m += most, k++)                                                 \
             EACH(x, i->count)                                                                                \
-                sums[p->parts ? place_in_total(x, cells, p->parts, 1, p->part)                               \
-                              : place_in_total(x, cells, p->words[COUNT_WORD], PACK_GRAIN, p->first + m)] =  \
+                sums[place_in_total(x, cells, p->parts, 1, p->part + k)] =                                   \
                     sum_##kind(ROW(type, i->rows[x]) + m, LESSER(p->count - m, most));                       \
     }                                                                                                        \
                                                                                                              \

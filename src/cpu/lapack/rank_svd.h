@@ -15,17 +15,12 @@ static record svd_within(const record *r, int matrix, int values, bool with_vect
     return svd;
 }
 
-static real *value_at(const record *r, int operand, index64 member, index64 i) {
-    const stack *s = &r->operand[operand];
-    return (real *)s->data + member_offset(r, s, member) + i * s->row_stride;
-}
-
 /* With room for rounding, and for a rule with no tolerance. */
 static bool has_clearly_full_rank(const record *r, index64 member) {
     const rank_parameters *rule = &r->parameter.rank;
     const index64 n = r->operand[GIVEN].rows;
-    const double largest = *value_at(r, RANK_VALUES, member, 0),
-                 least = *value_at(r, RANK_VALUES, member, n - 1);
+    const double largest = *real_entry(r, RANK_VALUES, member, 0),
+                 least = *real_entry(r, RANK_VALUES, member, n - 1);
     return least > 2 * (rule->atol + (rule->rtol + (double)n * EPS) * largest) + LEAST_NORMAL;
 }
 
@@ -42,7 +37,7 @@ static void rank_svd_members(const record *r, int64_t first, int64_t end, void *
             continue;
         }
         for (index64 i = 0; has_unit && i < r->operand[GIVEN].rows; i++)
-            *value_at(r, UNIT_VALUES, member, i) = 0;
+            *real_entry(r, UNIT_VALUES, member, i) = 0;
         store_unless(true, (matrix){0}, r, RANK_LEFT, member),
             store_unless(true, (matrix){0}, r, RANK_RIGHT, member);
     }

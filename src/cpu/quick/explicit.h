@@ -38,7 +38,5 @@ FN mask quick_reflectors(int m, int n, int count, real *a, const real *tau, real
             a[i * n + k] = i == k ? 1 + factor : factor;
         }
     }
-    real poison = splat(0);
-    EACH(x, m * n) poison += 0 * a[x];
-    return poison == 0;
+    return poison_of(m * n, a, splat(0)) == 0;
 }

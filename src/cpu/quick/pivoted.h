@@ -1,12 +1,11 @@
 /* LDL and pivoted Cholesky of real matrices, in lanes. math/crew has the same methods, with every care. Each
  * matrix is the lower triangle of n x n by rows, and each function gives the lanes in which it was sound. */
 #pragma once
-#include "math/scalar/real.h"
+#include "math/lane/screen.h"
 
 FN mask is_finite_triangle(int n, const real *a) {
     real poison = splat(0);
-    EACH(i, n)
-        EACH(j, i + 1) poison += 0 * a[i * n + j];
+    EACH(i, n) poison = poison_of(i + 1, a + i * n, poison);
     return poison == 0;
 }
 
