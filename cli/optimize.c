@@ -174,7 +174,7 @@ static int solve(const reams_context *ctx, const command *c, task *t) {
     return complain(EXIT_MATRICES_FAILED, "optimize did not converge: %s",
                     summary->reason == REAMS_STOP_MAX_ITERATIONS
                         ? "it ran out of steps; raise --maxiter or --tol"
-                        : "no step lowers the cost, though it is not least");
+                        : "no step lowers the cost, though it may not be least");
 }
 
 int optimize(const reams_context *ctx, const command *c) {

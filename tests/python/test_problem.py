@@ -403,3 +403,64 @@ def test_a_wall_of_nan_is_no_minimum():
     problem.add(lambda x: np.where(x > 1, x, np.nan), x)
     summary = problem.solve()
     assert not summary.converged and 1 < x.value.item() < 1.001
+
+
+def fit_from(model, start, t, y, dtype="float64"):
+    problem = Problem(dtype=dtype)
+    p = problem.variables([start])
+    problem.add(lambda p, t, y: model(t, *(p[:, k] for k in range(len(start)))) - y, p[0], t, y)
+    return problem.solve(), p.value[0]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("start", [[1, 1], [0.5, 2], [3, 1]])
+def test_a_leap_to_a_plateau_is_taken_back(start, dtype):
+    t = np.array([1.0, 2, 3, 5, 7, 10])
+    summary, p = fit_from(
+        lambda t, a, b: a * (1 - np.exp(-b * t)), start, t, 200 * (1 - np.exp(-t / 2)), dtype
+    )
+    assert summary.converged and np.allclose(p, [200, 0.5], rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("centre", [9, 12, 20, 25, 300])
+def test_a_start_on_a_plateau_is_no_minimum(centre, dtype):
+    t = np.linspace(-4, 4, 30)
+    summary, p = fit_from(lambda t, a, c: a * np.exp(-((t - c) ** 2)), [1, centre], t, np.exp(-t * t), dtype)
+    assert not summary.converged or np.allclose(p, [1, 0], atol=1e-4)
+
+
+def test_a_start_on_a_summit_is_no_minimum():
+    assert not fit_from(lambda t, a: a * a * t, [0], np.ones(3), np.ones(3))[0].converged
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3, 0.5])
+def test_a_start_that_is_far_too_large_sets_no_scale(rate):
+    t = np.linspace(180, 275, 20)
+    summary, p = fit_from(
+        lambda t, a, b, c: a - b * np.exp(c * t), [5, 1e-9, rate], t, 2.5 - 1e-7 * np.exp(0.06 * t)
+    )
+    assert not summary.converged or np.allclose(p, [2.5, 1e-7, 0.06], rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("power", [1, 2, 3])
+def test_a_minimum_at_zero(power, dtype):
+    summary, p = fit_from(lambda t, a: a**power * t, [3], np.ones(3), np.zeros(3), dtype)
+    assert summary.converged and abs(p) < 1e-4
+
+
+def test_a_minimum_may_lie_on_a_plateau():
+    problem = Problem()
+    p = problem.variables([[2.0, 2.0]])
+    problem.add(lambda p: np.stack([np.maximum(p.sum(1) - 1, 0), p[:, 1] + 5, 0 * p[:, 1] + 1], 1), p)
+    summary = problem.solve()
+    assert summary.converged and np.isclose(summary.cost, 0.5, rtol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("start", [0, 1e-9])
+def test_a_start_at_a_minimum_near_zero(rng, start, dtype):
+    y = rng.normal(size=100)
+    summary, p = fit_from(lambda t, a: np.sin(a * t), [start], np.ones(100), y - y.mean(), dtype)
+    assert summary.converged and abs(p) < 1e-6

@@ -33,6 +33,8 @@ FN double sweep_entry(block_visit visit, const record *r, const sweep_state *k, 
     case SWEEP_DAMP: /* damping; weights; squares. Any damping suits an empty column, whose step is zero. */
         a[i] = c[i] == 0 ? 1 : factor * b[i];
         return 0;
+    case SWEEP_COUNT_FADED: /* squares; those before; what is held, and so has none */
+        return c[i] == 0 && a[i] < (double)factor * b[i];
     case SWEEP_CG_START: return a[i] = b[i] = 0;                          /* x, p */
     case SWEEP_CG_TURN: return (double)a[i] * b[i];                       /* r, z */
     case SWEEP_CG_DIRECTION: return a[i] = b[i] + (number)k->beta * a[i]; /* p, z */

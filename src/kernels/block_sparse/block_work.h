@@ -24,6 +24,7 @@ typedef enum block_visit {
     SWEEP_PRODUCT,
     SWEEP_WEIGH,
     SWEEP_DAMP,
+    SWEEP_COUNT_FADED,
     SWEEP_CG_START,
     SWEEP_CG_TURN,
     SWEEP_CG_DIRECTION,
@@ -62,7 +63,7 @@ FN int pair_tiles(int cols, int right_cols) {
     return (cols + PAIR_LINES - 1) / PAIR_LINES * ((right_cols + PAIR_COLUMNS - 1) / PAIR_COLUMNS);
 }
 
-enum { SWEEP_TOTALS = 8, MOST_SWEEP_PARTS = 1024 };
+enum { SWEEP_TOTALS = 12, MOST_SWEEP_PARTS = 1024 };
 
 typedef enum cg_phase { CG_RUNNING, CG_SETTLED, CG_BROKEN } cg_phase;
 

@@ -132,6 +132,8 @@ static reams_status build_system(const reams_context *ctx, reams_problem *p, rea
                              &s->taken,   &s->held_columns, &s->sizes,   &s->first_sizes};
     for (int k = 0; k < COUNT_OF(vectors); k++)
         TRY(hold_vector(ctx, &s->held, p->dtype, s->j.cols, vectors[k]));
+    TRY(fill_view(ctx, &s->held_columns, 0));
+    TRY(fill_view(ctx, &s->squares, 0));
     for (const reams_variables *v = p->variables; v; v = v->next)
         s->has_bounds |= v->has_bounds && !v->is_constant;
     TRY(open_sweeper(ctx, &s->held, &s->sweeper));

@@ -12,7 +12,10 @@ enum {
     TOTAL_PROMISE,
     TOTAL_DAMPED,
     TOTAL_TAKEN,
-    TOTAL_IMAGE
+    TOTAL_IMAGE,
+    TOTAL_FADED,
+    TOTAL_SQUARES,
+    TOTAL_HELD
 };
 
 typedef struct system {
