@@ -100,6 +100,14 @@ static bool takes_dots(const record *r) {
     return (is_worth || has_short_rows(r)) && (a->cols == 1 || (a->col_stride == 1 && b->row_stride == 1));
 }
 
+/* BLAS would spend longer packing such a product than on multiplying. But it has blocks for one that outgrows
+ * the cache, and threads for a few long ones. Many long rows may also evict each other. */
+static bool is_thin_product(const record *r) {
+    const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
+    const bool is_thin = n <= 8 ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
+    return is_thin && m * n + (m + n) * k <= 1 << 18 && (m * k * n <= 1 << 20 || r->count >= 16);
+}
+
 /* Products with the rows of b and c along the vectors, or by dot products. Up to order 8 the
  * lanes are better, but for the dense squares, which are compiled apart. */
 static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
@@ -108,8 +116,9 @@ static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const re
     if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
     if (c->cols == 1) return takes_dots(r) ? BEST : UNFIT;
     const int64_t side = larger(larger(c->rows, c->cols), b->rows);
-    if (side > way->full || c->cols < 3 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
-    if (is_complex(r->dtype)) return UNFIT;
+    if (is_complex(r->dtype) || c->cols == 0 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
+    if (side > way->full) return is_thin_product(r) ? BEST : UNFIT;
+    if (c->cols < 3) return UNFIT;
     if (side <= 8 && !is_dense_square_product(r)) return UNFIT;
     return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
 }

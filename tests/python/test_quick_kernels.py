@@ -169,6 +169,7 @@ def test_nothing_past_an_array_is_touched(lanes, dtype, rng):
 def test_products(lanes, dtype, rng):
     sides = [*range(1, 21), 31, 33, 47, 48, 50, 64] if IS_SWEEP else [1, 3, 4, 9, 17, 40, 64]
     shapes = [*((n, n, n) for n in range(1, 18)), *itertools.product(sides, [1, 5, 16], sides)]
+    shapes += [(301, 3, 2), (130, 64, 3), (3, 3, 1025), (1, 4, 70), (99, 16, 255), (70, 1, 70)]  # thin ones
     for m, depth, n in shapes:
         a, b = random(rng, (3, 2, m, depth), dtype), random(rng, (3, 3, depth, n), dtype)[:, :2]
         for left in a, a.mT.copy().mT:
