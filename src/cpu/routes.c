@@ -25,7 +25,10 @@ typedef struct cpu_route {
 
 enum { BASELINE_BYTES = 16, AVX2_BYTES = 32, AVX512_BYTES = 64 };
 
+int most_lane_bytes = AVX512_BYTES;
+
 static bool is_supported(int lane_bytes) {
+    if (lane_bytes > most_lane_bytes) return false;
 #ifdef __x86_64__
     if (lane_bytes == AVX512_BYTES)
         return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
@@ -61,7 +64,19 @@ static bool is_tall_svd(const record *r) {
 
 static int64_t lane_count(int lane_bytes, const record *r) { return lane_bytes >> (r->dtype % 2 ? 3 : 2); }
 
-/* Between `alone` and `full`, the order grows as the square root of the lanes added. */
+/* Between `alone` and `full`, the order grows as the square root of the lanes added. But where AVX2 is the
+ * widest, LAPACK is narrower too. Unless the work is BLAS's products, a batch that fills the lanes of many
+ * threads then reaches nearly as far as with 16 lanes. */
+static bool beats_lapack(const cpu_route *way, const record *r, int64_t side) {
+    enum { MANY = 128 };
+    const int64_t added = smaller(r->count, lane_count(way->lane_bytes, r)) - 1;
+    const int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
+    const bool is_widest = way->lane_bytes == AVX2_BYTES && !is_supported(AVX512_BYTES);
+    if (is_widest && r->count >= MANY && r->op != OP_MATMUL && r->op != OP_EXPM)
+        return 10 * past <= 9 * reach;
+    return 15 * past * past <= added * reach * reach;
+}
+
 static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
@@ -71,9 +86,7 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     if (way->is_quick && r->op == OP_SUBSTITUTE && r->operand[2].data) return UNFIT; /* it has pivots */
     if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
-    int64_t filled = smaller(r->count, lane_count(way->lane_bytes, r));
-    int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
-    if (15 * past * past > (filled - 1) * reach * reach) return ABLE;
+    if (!beats_lapack(way, r, side)) return ABLE;
     /* A few matrices go to AVX2, whose roots and divisions are quicker, and whose workspace is half the size.
      */
     if (way->lane_bytes == AVX512_BYTES && r->count <= lane_count(AVX2_BYTES, r)) return ABLE;
@@ -264,10 +277,10 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
     [OP_EXPM] = ROUTES(LANES(24, 3), LAPACK(expm, lapack_fit)),
     [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 96)),
-    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 64)),
+    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 96)),
     [OP_LDL_SOLVE] = ROUTES(ROUTE({"baseline", .is_fused = true}, lapack_fit, {IN_LAPACK(ldl_solve)})),
 
-    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 64), LAPACK(ldl, lapack_fit)),
+    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 96), LAPACK(ldl, lapack_fit)),
     [OP_UNPACK_LDL] = ROUTES(CREWS),
     [OP_UNPACK_LU] = ROUTES(CREWS),
     [OP_SWAP_ROWS] = ROUTES(CREWS),

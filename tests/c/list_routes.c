@@ -3,6 +3,7 @@
 #include "core/tensor.h"
 #include "core/work/routes.h"
 #include "core/work/tape.h"
+#include "cpu/routes.h"
 #include "sample_call.h"
 
 #include <stdio.h>
@@ -105,17 +106,9 @@ static void print_routes(const question *q) {
     print_providers(q->ctx, codes), puts("]}");
 }
 
-/* The page must not depend on which processor made it. */
-static fitness fit_without_avx512(const reams_context *ctx, const route *way, const record *r) {
-    return strcmp(way->provider, "avx512") ? backend_of(cpu)->fit(ctx, way, r) : UNFIT;
-}
-
 void run_tests(reams_context *ctx) {
-    backend narrower = *backend_of(cpu);
-    device host = {&narrower, .is_host = true, .name = "cpu"};
-    narrower.fit = fit_without_avx512;
-    event_log_open(&host.log);
-    const reams_context *const contexts[] = {&(reams_context){&host}, ctx};
+    const reams_context *const contexts[] = {cpu, ctx};
+    most_lane_bytes = 32; /* AVX2's: the page must not depend on which processor made it */
 
     for (int32_t i = 0; reams_operation_at(i); i++) {
         const reams_operation *op = reams_operation_at(i);
