@@ -49,8 +49,7 @@ typedef struct translation {
     int members_in_part;   /* whose terms make one partial total */
     bool likes_batch_last; /* it is quickest where neighbouring members lie side by side */
     void (*release)(struct translation *t);
-    int members_in_line_part; /* if not 0, it serves ports that `sums_lines`, and its parts are those of lines
-                               */
+    bool sums_lines; /* for the ports that allow it; no part then spans two lines */
 } translation;
 
 typedef struct backend {

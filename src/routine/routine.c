@@ -133,7 +133,7 @@ int64_t cost_of_record(const record *r) {
 }
 
 int64_t count_parts(const routine *r, const translation *t, const index64 *words) {
-    if (!t->members_in_line_part) return divide_up(words[COUNT_WORD], t->members_in_part);
+    if (!t->sums_lines) return divide_up(words[COUNT_WORD], t->members_in_part);
     const int64_t length = line_length(r, words);
-    return words[COUNT_WORD] / length * divide_up(length, t->members_in_line_part);
+    return words[COUNT_WORD] / length * divide_up(length, t->members_in_part);
 }

@@ -71,7 +71,8 @@ reams_status cpu_translate(const reams_context *ctx, const routine *r, translati
     if (status != REAMS_OK) return release(&own->base), status;
     snprintf(own->base.manner, sizeof own->base.manner, "interpreted for %d members at a time",
              own->code.pack_width);
-    own->base.members_in_line_part = sums_lines(r) ? own->code.pack_width : 0;
+    own->base.sums_lines = sums_lines(r);
+    if (own->base.sums_lines) own->base.members_in_part = own->code.pack_width;
     *out = &own->base;
     return REAMS_OK;
 }
@@ -104,8 +105,7 @@ static void interpret(const instruction *i, const instruction *end, const pack *
 static pack first_pack(const invocation *call, void *frame) {
     const translation *t = &call->own->base;
     return (pack){frame, .routine = call->own->routine, call->words,
-                  .parts = count_parts(call->own->routine, t, call->words),
-                  t->members_in_line_part ? t->members_in_line_part : t->members_in_part};
+                  .parts = count_parts(call->own->routine, t, call->words), t->members_in_part};
 }
 
 static void run_packs(const record *r, int64_t first, int64_t end, void *frame) {
@@ -141,7 +141,7 @@ static void run_lines(const record *r, int64_t first, int64_t end, void *frame) 
 static job plan_packs(const reams_context *ctx, const invocation *call, double cost) {
     const assembly *code = &call->own->code;
     const int64_t count = call->words[COUNT_WORD], width = code->pack_width;
-    if (call->own->base.members_in_line_part)
+    if (call->own->base.sums_lines)
         return (job){count_parts(call->own->routine, &call->own->base, call->words), 1, cost * (double)width,
                      code->frame_bytes, run_lines};
     /* A few members with long loops gain more by threads than by width. */

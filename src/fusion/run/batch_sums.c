@@ -41,9 +41,9 @@ static reams_status open_lines(const batch_sums *s, int index, const translation
     const int axes = l->routine.batch_axes;
     for (int k = 0; k < axes; k++)
         if (b->batch_axis[k] != NO_AXIS) form.shape[b->batch_axis[k]] = l->words[EXTENT_WORDS + k];
-    if (p->sums_lines && t->members_in_line_part)
+    if (p->sums_lines && t->sums_lines)
         form.shape[b->batch_axis[axes - 1]] =
-            divide_up(line_length(&l->routine, l->words), t->members_in_line_part);
+            divide_up(line_length(&l->routine, l->words), t->members_in_part);
     TRY(give_scratch(s->run->ctx, &form, &s->terms[index]));
     if (t->likes_batch_last) put_batch_last(p, b, axes, &s->terms[index].view);
     return REAMS_OK;
