@@ -62,7 +62,12 @@ def alone(f: Callable[[Any], Any], a: Any) -> float:
 
 
 def program_in(jaxpr: Any) -> Program:
-    return next(e.params["call"].program for e in jaxpr.eqns if "call" in e.params)  # type: ignore[no-any-return]
+    """That of its one equation, inside any jit."""
+    (equation,) = jaxpr.eqns
+    found: Program = (
+        equation.params["call"].program if "call" in equation.params else program_in(equation.params["jaxpr"])
+    )
+    return found
 
 
 def kernel(f: Callable[[Any], Any], a: Any, device: str) -> float:

@@ -35,14 +35,14 @@ def time_peer(peer: Contestant, way: Way, inputs: Sequence[Array]) -> float:
     if peer.name == "jax":
         traced = peer.module.jit(function)
         function = functools.partial(lambda *arrays: peer.module.block_until_ready(traced(*arrays)))
-    for batch in sorted({min(whole, max(2, whole // share)) for share in (1024, 32, 1)}):
+    for batch in sorted({min(whole, max(2, whole // share)) for share in (1024, 128, 16, 4, 1)}):
         call = functools.partial(function, *(peer.put(a[:batch]) for a in inputs))
         try:
             call()
         except RuntimeError as error:
             print(f"{peer.name} fails: {str(error).splitlines()[0]}", file=sys.stderr)
             return math.inf
-        if (ms := median_ms(peer, call, 5)) > ENOUGH_MS * (1 if peer.device == "cpu" else 10):
+        if (ms := median_ms(peer, call, 5)) > ENOUGH_MS:
             break
     return ms * whole / batch
 

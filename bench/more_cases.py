@@ -176,7 +176,7 @@ CASES = {
         {
             "numpy": [lambda _, a: scipy.linalg.lu(a)],
             "torch": [lambda torch, a: torch.linalg.lu(a)],
-            "jax": [lambda jax, a: jax.scipy.linalg.lu(a)],
+            "jax": [lambda jax, a: jax.vmap(jax.scipy.linalg.lu)(a)],
         },
     ),
     "cholesky_inverse": Case(

@@ -108,7 +108,7 @@ def _optimizer_step(compiled: Compiler, shapes: list[tuple[int, int]], name: str
 
     def run() -> list[torch.Tensor]:
         for w in weights:
-            w.grad = torch.randn_like(w) / 40 + torch.diag(torch.linspace(1, 2, len(w)))
+            w.grad = torch.randn_like(w) / 40 + torch.diag(torch.linspace(1, 2, len(w), device=w.device))
         step()
         return [w.detach().clone() for w in weights]
 

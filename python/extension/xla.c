@@ -12,7 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_GPUS = 64, ON_HOST = MOST_GPUS, GPU_ALIGNMENT = 256 };
+enum { MOST_GPUS = 64, ON_HOST = MOST_GPUS };
+
+/* XLA refuses to be asked for more, though its GPU allocators all give the 256 that the library needs. */
+enum { ALIGNMENT_TO_ASK = 16 };
 
 static atomic_int thread_count;
 
@@ -52,7 +55,7 @@ static void *allocate_scratch(void *user, int64_t bytes, void *stream) {
     (void)stream;
     const XLA_FFI_CallFrame *call = user;
     XLA_FFI_DeviceMemory_Allocate_Args request = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE, NULL,
-                                                  call->ctx, (size_t)bytes, GPU_ALIGNMENT};
+                                                  call->ctx, (size_t)bytes, ALIGNMENT_TO_ASK};
     return has_succeeded(call, call->api->XLA_FFI_DeviceMemory_Allocate(&request)) ? request.data : NULL;
 }
 

@@ -47,7 +47,7 @@ class Xla:
         args[3] = 0
 
     def allocate(self, args):
-        if not self.has_memory:
+        if not self.has_memory or args[4] > 16:  # the greatest alignment that XLA allows
             return REFUSAL
         block = Block("cuda", args[3])
         args[5] = address_of(block.tensor)

@@ -37,7 +37,7 @@ _GPU: dict[str, Steps] = {
     "inv": ((128, 1),),
     "solve": (*_LARGE, (63, 256), (128, 16)),
     "substitute": _LARGE[:3],
-    "bmm": ((8, 256), (16, 4096)),
+    "bmm": ((16, 16384),),
 }
 
 

@@ -48,7 +48,7 @@ def _begin(name: str, inputs: tuple[Tensor, ...], arguments: Arguments, layouts:
 def _run(name: str, inputs: tuple[Tensor, ...], arguments: Arguments, layouts: str) -> list[Tensor] | None:
     """The results and a status of zeros."""
     results = _begin(name, inputs, arguments, layouts)
-    return None if results is None or results[-1].count_nonzero() else results
+    return None if results is None or results[-1].any() else results
 
 
 # ---- Factorisations ----

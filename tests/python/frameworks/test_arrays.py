@@ -230,7 +230,7 @@ def test_cupys_current_stream(gpu, rng):
 @each_operation
 @pytest.mark.parametrize(("n", "dtype"), [(3, "float32"), (16, "float32"), (100, "complex128")])
 def test_capture_and_replay(gpu, operation, n, dtype, rng):
-    if operation.function in (reams.eig, reams.eigvals):
+    if operation.function in (reams.eig, reams.eigvals, reams.expm):  # as docs/operations.md says
         n = min(n, 32)
     fixed, graph = on_gpu(operation.inputs(rng, (50,), n, dtype)), torch.cuda.CUDAGraph()
     with capturing(graph):

@@ -57,6 +57,18 @@ def split(sample):
     return [given[k].detach().requires_grad_() for k in places], call
 
 
+def reference(info):
+    """cuBLAS ranks complex pivots by modulus, where LAPACK, cuSOLVER and Reams add the sizes of the parts."""
+
+    def with_lapacks_pivots(a, pivot=True):
+        if not (pivot and a.is_complex()):
+            return info.op(a, pivot=pivot)
+        factors = info.op(a.cpu())
+        return type(factors)([x.to(a.device) for x in factors])
+
+    return with_lapacks_pivots if name_of(info) in ("lu", "lu_factor", "lu_factor_ex") else info.op
+
+
 def determined(info, result):
     """What is left of a result without the signs and order of vectors, and those that only fill a basis."""
     name, parts = name_of(info), as_list(result)
@@ -67,7 +79,8 @@ def determined(info, result):
         return [parts[0], parts[1].abs()]
     if name == "svd":
         u, s, vh = parts
-        u, vh = u[..., : s.shape[-1]], vh[..., : s.shape[-1], :]
+        thin = torch.arange(s.shape[-1], device=s.device)  # a slice trips PyTorch's forward mode on a GPU
+        u, vh = u.index_select(-1, thin), vh.index_select(-2, thin)
         return [s, u.abs(), vh.abs(), u * s[..., None, :] @ vh]
     return parts
 
@@ -121,7 +134,7 @@ def test_all_of_torch_linalg_is_there():
 def test_results(device, info):
     for dtype in DOUBLES + SINGLES if SWEEP else DOUBLES:
         for tensors, call in samples_of(info, device.device, dtype):
-            ours, theirs = call(getattr(rt, name_of(info)), *tensors), call(info.op, *tensors)
+            ours, theirs = call(getattr(rt, name_of(info)), *tensors), call(reference(info), *tensors)
             for k, field in enumerate(getattr(theirs, "__match_args__", [])):
                 assert getattr(ours, field) is ours[k]
             assert [x.shape for x in as_list(ours)] == [x.shape for x in as_list(theirs)]
@@ -132,7 +145,7 @@ def test_results(device, info):
 def test_first_derivatives(device, info):
     for dtype in DOUBLES:
         for tensors, call in samples_of(info, device.device, dtype)[:: 1 if SWEEP else 2]:
-            ours, theirs = (smooth(info, f, call) for f in (getattr(rt, name_of(info)), info.op))
+            ours, theirs = (smooth(info, f, call) for f in (getattr(rt, name_of(info)), reference(info)))
             assert_close(derivatives(ours, tensors), derivatives(theirs, tensors))
 
 
@@ -151,15 +164,17 @@ def test_enabled(device, info, monkeypatch):
     """With every call that Reams can take, whether or not it gains."""
     monkeypatch.setattr("reams.torch._kernels.gains", lambda *_: True)
 
-    def outcome(tensors, call):
-        result = call(info.op, *tensors)
-        layouts = [(x.shape, x.stride(), x.is_conj()) for x in as_list(result)]
-        return layouts, [*determined(info, result), *derivatives(smooth(info, info.op, call), tensors)]
+    def outcome(function, tensors, call):
+        is_lazy = name_of(info) == "svd" and device.device == "cuda"  # PyTorch's Vh is a conjugated view
+        results = as_list(call(info.op, *tensors))
+        layouts = [(x.shape, x.stride(), x.is_conj() and not is_lazy) for x in results]
+        values = determined(info, call(function, *tensors))
+        return layouts, [*values, *derivatives(smooth(info, function, call), tensors)]
 
     samples = [x for dtype in DOUBLES for x in samples_of(info, device.device, dtype)[:: 1 if SWEEP else 2]]
-    expected = [outcome(*sample) for sample in samples]
+    expected = [outcome(reference(info), *sample) for sample in samples]
     with rt.enable():
         for sample, (layouts, values) in zip(samples, expected, strict=True):
-            got = outcome(*sample)
+            got = outcome(info.op, *sample)
             assert got[0] == layouts
             assert_close(got[1], values)

@@ -185,7 +185,8 @@ def test_the_ex_forms_give_pytorchs_info(device):
         ("solve_ex", [a, b]),
         *((f"{f}_ex", [a]) for f in ["cholesky", "inv", "lu_factor", "ldl_factor"]),
     ]:
-        torch.testing.assert_close(getattr(rt, name)(*inputs).info, getattr(torch.linalg, name)(*inputs).info)
+        lapacks = getattr(torch.linalg, name)(*(x.cpu() for x in inputs)).info  # a GPU's misses a zero pivot
+        torch.testing.assert_close(getattr(rt, name)(*inputs).info.cpu(), lapacks)
         with pytest.raises(torch.linalg.LinAlgError, match=r"batch index \((0, )?1"):
             getattr(rt, name)(*inputs, check_errors=True)
         assert (getattr(rt, name)(a * torch.nan, *inputs[1:], check_errors=True).info == -1).all()
