@@ -66,7 +66,7 @@ typedef union op_parameters {
         product_factor alpha, beta;
         int conjugates; /* a, in a dot product on the host */
     } product;
-    int is_upper;         /* OP_EIGH: the triangle that is read */
+    int is_upper;         /* OP_EIGH and OP_PENCIL: the triangle that is read */
     int is_inner;         /* OP_LU: the factors are only a step towards another result */
     int plan;             /* OP_SUBSTITUTE */
     int right_leads;      /* OP_SVD: the right vectors set the phases */
@@ -92,6 +92,9 @@ typedef union launch_parameters {
         index64 step;
     } condense;
     struct {
+        int first_step, end_step, first_member;
+    } resident;
+    struct {
         int first_turn, last_turn;
     } divide;
     struct {
@@ -101,8 +104,11 @@ typedef union launch_parameters {
     struct {
         int step, block; /* see kernels/blocked/exponential_steps.h */
     } exponential;
-    index64 first_row;    /* of a triangle, in its matrix */
-    index64 first_member; /* of a chunk, in the batch */
-    index64 reflectors;   /* panel_weights: in one matrix */
-    index64 parts;        /* that a sweep is shared out in */
+    struct {
+        index64 first_member; /* in the batch */
+        int parts, surveys;   /* see kernels/vendor/vendor_pack.h */
+    } chunk;
+    index64 first_row;  /* of a triangle, in its matrix */
+    index64 reflectors; /* panel_weights: in one matrix */
+    index64 parts;      /* that a sweep is shared out in */
 } launch_parameters;

@@ -14,6 +14,7 @@ typedef enum op_code {
     OP_SUM,           /* a -> for each column, the sum of each `length` rows in turn */
     OP_MATMUL,        /* a, b -> c = alpha a b + beta c */
     OP_EIGH,          /* a -> w, v */
+    OP_PENCIL,        /* a, b -> w, v of a v = w b v, where a back end has one kernel for that */
     OP_LU,            /* a -> factors, pivots */
     OP_REFACTOR,      /* square a; its factors, pivots and status, which are redone if they overflowed */
     OP_CHOLESKY,      /* a's lower triangle -> l */

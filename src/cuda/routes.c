@@ -4,6 +4,8 @@
 #include "core/work/tape.h"
 #include "cuda/blocked/exponential.h"
 #include "cuda/blocked/factors.h"
+#include "cuda/blocked/long_columns.h"
+#include "cuda/blocked/relays.h"
 #include "cuda/blocked/spectral.h"
 #include "cuda/direct/crews.h"
 #include "cuda/direct/elements.h"
@@ -50,6 +52,7 @@ const route_list gpu_routes[OP_COUNT] = {
 
     [OP_LU] =            ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", factor_fit, list_lu_team),
+                                BY("relay", lu_relay_fit, list_lu_relay),
                                 BY("blocked", panel_fit, list_blocked_lu),
                                 BY("cublas", cublas_lu_fit, list_cublas_lu, .may_use_tf32 = true),
                                 BY_CUSOLVER(always, list_cusolver_lu),
@@ -63,6 +66,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("team", tall_qr_fit, list_tall_qr),
                                 BY("team", factor_fit, list_qr_team),
                                 BY("team", thin_qr_fit, list_thin_qr),
+                                BY("relay", qr_relay_fit, list_qr_relay),
                                 BY("blocked", panel_fit, list_blocked_qr),
                                 BY_CUSOLVER(cusolver_factor_fit, list_cusolver_qr)),
     [OP_SUBSTITUTE] =    ROUTES(BY("lane", lane_fit, list_lanes),
@@ -84,6 +88,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
                                 BY_CUSOLVER(always, list_cusolver_eigh),
                                 BY_MAGMA(magma_eigh_fit, list_magma_eigh)),
+    [OP_PENCIL] =        ROUTES(FUSED_BY("team", pencil_team_fit, list_pencil_team)),
     [OP_EIG] =           ROUTES(BY("team", eig_team_fit, list_eig_team),
                                 BY_CUSOLVER(always, list_cusolver_eig)),
     [OP_SVD] =           ROUTES(BY("lane", svd_lane_fit, list_lanes),
@@ -94,7 +99,8 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
     [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq)),
     [OP_RANK_SVD] =      NO_ROUTES,
-    [OP_SPECTRAL] =      ROUTES(BY("lane", always, list_spectral_step)),
+    [OP_SPECTRAL] =      ROUTES(BY("lane", long_columns_fit, list_long_columns),
+                                BY("lane", always, list_spectral_step)),
     [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", expm_team_fit, list_expm_team),
                                 ROUTE({"blocked", .waits_for = "a loop on the host"}, blocked_expm_fit, list_blocked_expm)),

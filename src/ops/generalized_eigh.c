@@ -1,5 +1,6 @@
 /* A v = w B v for Hermitian A and positive definite B = L L^H. The w are the eigenvalues of L^-1 A L^-H, and
  * V is L^-H times its eigenvectors. */
+#include "graph/run.h"
 #include "ops/calls/call.h"
 #include "ops/derivatives/rules.h"
 #include "ops/steps.h"
@@ -40,11 +41,18 @@ static void reduce_by_products(graph *g, const node *y, value **out) {
     if (y->out[EIGH_VECTORS]) out[EIGH_VECTORS] = matmul(g, basis, pairs->out[EIGH_VECTORS]);
 }
 
+static reams_status run_pencil(const reams_context *ctx, const call *c) {
+    if (form_size(&c->input[A]->form) == 0) return run_expansion(ctx, c);
+    work w = {OP_PENCIL, .parameter.is_upper = ((const pencil_options *)c->options)->triangle == REAMS_UPPER};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
 #define PENCIL                                                                                               \
     .failure = "has a b that is not positive definite, at the leading minor of order",                       \
     .options_bytes = sizeof(pencil_options),                                                                 \
     .parameters = {CHOICE(pencil_options, triangle, "the triangle that is read", lower_or_upper)},           \
-    .expand = reduce_by_cholesky, .restate = reduce_by_products
+    .run = run_pencil, .expand = reduce_by_cholesky, .restate = reduce_by_products
 
 OPERATION(generalized_eigh) = {
     .summary = "w and v with a v = w b v, for Hermitian a and positive definite b",

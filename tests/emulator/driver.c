@@ -46,6 +46,7 @@ static int setting(const char *name, int otherwise) {
 bool emulator_forces_tf32(void) { return setting("NVIDIA_TF32_OVERRIDE", 0); }
 static int architecture(void) { return setting("EMULATOR_ARCHITECTURE", 90); }
 static int shared_limit(void) { return setting("EMULATOR_SHARED_LIMIT", 227 << 10); }
+static bool cooperates(void) { return setting("EMULATOR_COOPERATES", 1); }
 static bool has_pools(void) { return setting("EMULATOR_POOLS", 1); }
 
 static CUresult attempt(void) { return emulator_call_fails() ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS; }
@@ -80,7 +81,7 @@ CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
 
 CUresult cuGetErrorString(CUresult error, const char **words) {
     *words = error == CUDA_ERROR_NO_DEVICE       ? "no CUDA-capable device is detected"
-             : error == CUDA_ERROR_LAUNCH_FAILED ? "the threads of a warp parted at a barrier"
+             : error == CUDA_ERROR_LAUNCH_FAILED ? "a warp parted at a barrier, or blocks hang"
                                                  : "emulated failure";
     return CUDA_SUCCESS;
 }
@@ -94,7 +95,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = architecture() / 10; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = architecture() % 10; break;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 1; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = setting("EMULATOR_MULTIPROCESSORS", 1); break;
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH: *value = cooperates(); break;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: *value = shared_limit(); break;
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: *value = has_pools(); break;
     }
@@ -232,50 +234,69 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module,
 
 typedef struct launch {
     void (*kernel)(const void *argument, unsigned block, void *on_chip);
-    unsigned blocks, threads, shared_bytes;
+    unsigned blocks, at_once, threads, shared_bytes;
     union {
         record record;
         index64 words[MOST_WORDS];
     } argument;
 } launch;
 
-typedef struct block {
+/* The blocks that run at once. */
+typedef struct wave {
     const launch *launch;
-    unsigned number;
-    void *on_chip;
-} block;
+    unsigned first;
+    char *on_chip;
+} wave;
 
-static void run_thread(void *argument) {
-    const block *b = argument;
-    b->launch->kernel(&b->launch->argument, b->number, b->on_chip);
+static size_t room_of_block(const launch *l) {
+    return l->at_once > 1 ? (l->shared_bytes + 15) / 16 * 16 : l->shared_bytes;
+}
+
+static void run_thread(void *argument, int block) {
+    const wave *w = argument;
+    w->launch->kernel(&w->launch->argument, w->first + (unsigned)block,
+                      w->on_chip + block * room_of_block(w->launch));
 }
 
 static bool run_launch(const void *argument) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static unsigned launches;
     const launch *l = argument;
-    block b = {l, 0, malloc(l->shared_bytes + !l->shared_bytes)};
+    const size_t bytes = l->at_once * room_of_block(l);
+    wave w = {l, 0, malloc(bytes + !bytes)};
     bool ran = true;
     pthread_mutex_lock(&lock);
-    for (launches++; ran && b.number < l->blocks; b.number++) {
-        memset(b.on_chip, 0xFF, l->shared_bytes);
-        ran = run_fibers((int)l->threads, (launches + b.number) % 2, run_thread, &b);
+    for (launches++; ran && w.first < l->blocks; w.first += l->at_once) {
+        memset(w.on_chip, 0xFF, bytes);
+        ran = run_fibers((int)l->at_once, (int)l->threads, (launches + w.first) % 2, run_thread, &w);
     }
     pthread_mutex_unlock(&lock);
-    free(b.on_chip);
+    free(w.on_chip);
     return ran;
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                        unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream stream, void **parameters, void **extra) {
+static CUresult enqueue_launch(CUfunction function, unsigned blocks, unsigned at_once, unsigned threads,
+                               unsigned shared_bytes, CUstream stream, void **parameters) {
     CUresult result = blocks ? attempt_in_context() : CUDA_ERROR_INVALID_VALUE;
     if (result != CUDA_SUCCESS) return result;
-    launch l = {(void (*)(const void *, unsigned, void *))function, blocks, threads, shared_bytes};
+    launch l = {(void (*)(const void *, unsigned, void *))function, blocks, at_once, threads, shared_bytes};
     Dl_info symbol;
     const bool is_fused = dladdr(function, &symbol) && strstr(symbol.dli_sname, "_fused_");
     memcpy(&l.argument, parameters[0], is_fused ? sizeof l.argument.words : sizeof l.argument.record);
     launches++;
     launches_off_chip += !shared_bytes;
     return emulator_enqueue(stream, run_launch, &l, sizeof l) ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                        unsigned threads, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra) {
+    return enqueue_launch(function, blocks, 1, threads, shared_bytes, stream, parameters);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                                   unsigned threads, unsigned block_y, unsigned block_z,
+                                   unsigned shared_bytes, CUstream stream, void **parameters) {
+    if (!cooperates()) return CUDA_ERROR_NOT_SUPPORTED;
+    return enqueue_launch(function, blocks, blocks, threads, shared_bytes, stream, parameters);
 }

@@ -42,6 +42,19 @@ def test_failures_name_their_cause(device):
         device.run(reams.generalized_eigvalsh, a, b)
 
 
+@pytest.mark.parametrize("n", [11, 40])
+def test_hard_members_among_others(device, n, rng):
+    """Near overflow, graded, indefinite from its fourth row on, and NaN in each matrix."""
+    a, b = hermitian(rng, (6, n, n), "float32"), with_spectrum(rng, [np.linspace(1, 2, n)] * 6, "float32")
+    expected, grades = scipy.linalg.eigh(exact(a[:3]), exact(b[:3]))[0], np.logspace(-15, 15, n)
+    a[1] *= 1e36
+    a[2], b[2] = a[2] * grades * grades[:, None], b[2] * grades * grades[:, None]
+    b[3, 3, 3], a[4, 2, 1], b[5, 2, 1] = -1, np.nan, np.nan
+    (w, v), info = device.run(reams.generalized_eigh, a, b, return_info=True)
+    assert info.tolist() == [0, 0, 0, 4, -1, -1] and np.isnan(w[3:]).all() and np.isnan(v[3:]).all()
+    assert_within(np.abs(w[:3] / [[1], [1e36], [1]] - expected), bound(a) * np.abs(expected).max())
+
+
 def test_a_vector_beside_a_cluster_has_its_gradient(rng):
     a, b, direction = np.diag([2.0, 2, 12]), np.diag([2.0, 2, 3]), hermitian(rng, (3, 3), "float64")
     weights = random(rng, 3, "float64")

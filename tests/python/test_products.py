@@ -193,3 +193,9 @@ def test_errors_quote_the_shapes():
         reams.addmm(np.eye(2), np.eye(2), np.ones(3))
     with pytest.raises(ValueError, match="alpha must suit float64"):
         reams.addmm(np.eye(2), np.eye(2), np.eye(2), alpha=1j)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
+def test_many_long_dot_products(device, dtype, rng):
+    a, b = random(rng, (130, 1, 4200), dtype), random(rng, (130, 4200, 1), dtype)
+    assert_sums_agree(device.run(reams.matmul, a, b), exact(a) @ b, np.abs(a) @ np.abs(b), 30)

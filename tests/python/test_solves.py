@@ -28,7 +28,11 @@ from support import (
     with_spectrum,
 )
 
-SOLVERS = [*DEVICES, *PROVIDERS[1:], *(Target("cuda", name) for name in ["blocked", "cublas", "magma"])]
+SOLVERS = [
+    *DEVICES,
+    *PROVIDERS[1:],
+    *(Target("cuda", name) for name in ["relay", "blocked", "cublas", "magma"]),
+]
 
 
 @pytest.fixture(params=SOLVERS, ids=str)
@@ -369,7 +373,7 @@ def test_the_largest_complex_systems_of_one_kernel(team, n, sides, rng):
     assert_within(relative(x @ plain - np.eye(n), plain, x), bound(a))
 
 
-@pytest.mark.parametrize(("kibibytes", "provider"), [(227, "team"), (163, "blocked")])
+@pytest.mark.parametrize(("kibibytes", "provider"), [(227, "team"), (163, "relay")])
 def test_a_card_with_less_shared_memory_takes_them_in_blocks(gpu, kibibytes, provider):
     if not is_emulated():
         pytest.skip("only the emulator's shared memory can be set")

@@ -66,3 +66,17 @@ def test_views_and_a_gradient(device, rng):
     assert_is_qr(a, q, r)
     gradient = device.run(reams.fuse(reams.grad(lambda a: (reams.qr(a, "r") ** 2).sum())), a)
     assert_within(norm(gradient - 2 * a), limit(a) * norm(a))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_the_first_entry_near_the_largest_leads_a_long_column(device, dtype, rng):
+    a = random(rng, (3, 2700, 1), dtype) / 100
+    a[:, [600, 1500, 2699], 0] = [[-0.98, -0.995, 1], [-0.995, 0, 1], [0, 0, -1]]
+    u, s, vh = device.run(reams.svd, a, False)
+    leaders = u[range(3), [1500, 600, 2699], 0]
+    assert np.all(leaders.real > 0) and not leaders.imag.any()
+    assert_within(norm(exact(u) * s[:, None] @ vh - a), limit(a) * norm(a))
+    b = random(rng, (3, 2700, 2), dtype)
+    fit = device.run(reams.lstsq, a, b)
+    squares = (np.abs(exact(a) @ fit.x - b) ** 2).sum(-2)
+    assert_within(np.abs(fit.residuals - squares), limit(a) * squares)

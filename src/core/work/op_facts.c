@@ -12,6 +12,7 @@ const op_facts facts_of[OP_COUNT] = {
     [OP_INVERSE] = {"inverse", .spare_squares = 1},
     [OP_DETERMINANT] = {"det"},
     [OP_SVD] = {"svd", .has_sides = true, .compile_weight = 3},
+    [OP_PENCIL] = {"generalized_eigh"},
     [OP_POLAR] = {"polar", .compile_weight = 4},
     [OP_EXPM] = {"expm", .spare_squares = 4, .compile_weight = 3},
     [OP_LDL] = {"ldl"},

@@ -63,7 +63,7 @@ void list_blocked_lu(launch_list *l, const record *r) {
         stage_product(&s, -1, part(a, k + width, k, trailing.rows, width),
                       part(a, k, k + width, width, trailing.cols), 1, trailing);
     }
-    stage_lu_factors(&s, &a);
+    stage_lu_factors(&s, &a, NULL);
 }
 
 /* ---- Cholesky, left-looking, so that the products stay below the diagonal ---- */
@@ -138,7 +138,7 @@ fitness panel_fit(const record *r) {
  * about one matrix for each 512 rows. */
 fitness blocked_cholesky_fit(const record *r) {
     const int64_t n = r->operand[0].rows;
-    return n > TEAM_LARGEST && r->count <= larger(n / 512, 1) ? BEST_IN_GRAPH : BEST;
+    return n > TEAM_LARGEST / 2 && r->count <= larger(n / 512, 1) ? BEST_IN_GRAPH : BEST;
 }
 
 /* ---- QR of matrices too thin for panels and products to pay ---- */

@@ -2,9 +2,11 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "cuda/blocked/resident.h"
 #include "cuda/staging/chunks.h"
 #include "cuda/vendor/cublas_matmul.h"
 #include "kernels/blocked/condensed.h"
+#include "kernels/resident/resident.h"
 
 /* ---- A chunk's memory ---- */
 
@@ -23,7 +25,7 @@ typedef struct layout {
     bool with_vectors;
     int64_t bytes; /* of workspace */
     side side[2];
-    stack matrix, diagonals, state, bases, gram, weighted;
+    stack matrix, diagonals, mail, state, bases, gram, weighted;
 } layout;
 
 static stack column_major(void *data, reams_dtype dtype, int64_t rows, int64_t cols) {
@@ -44,6 +46,7 @@ static layout layout_of(launch_list *list, const record *c) {
     const int64_t m = a->rows, n = a->cols, width = vectors->cols;
     layout l = {list, c, n, 1 + is_svd, width > 0, .matrix = *a};
     l.diagonals = reserve(&l, real, n, 2, 1);
+    l.mail = reserve(&l, dtype, round_up(m, RESIDENT_STRIDE), mail_columns(a, !is_svd), 1);
     l.state = reserve(&l, real, LINE_NUMBERS, round_up(n, DIVIDE_LINES), 1);
     EACH(k, l.sides) {
         side *s = &l.side[k];
@@ -113,16 +116,41 @@ static void add_pass(const layout *l, pass_kind kind, turn_rule *aim) {
     r.operand[PASS_DIAGONALS] = l->diagonals;
     r.operand[PASS_REFLECTORS] = own->reflectors, r.operand[PASS_OTHER_REFLECTORS] = other->reflectors;
     r.operand[PASS_NOTES] = own->notes, r.operand[PASS_OTHER_NOTES] = other->notes;
-    r.operand[PASS_CONJUGATES] = own->conjugates;
     add_looped_kernel(l->list, &(kernel_choice){"condense", r.dtype, .variant = kind}, &r, aim);
 }
 
-static void condense(const layout *l) {
+static void condense_in_memory(const layout *l, int64_t steps) {
     const int64_t first = l->list->count;
     if (l->sides == 1) add_pass(l, PASS_HERMITIAN, aim_hermitian);
     if (l->sides == 2) add_pass(l, PASS_LEFT, aim_left);
     if (l->side[1].steps) add_pass(l, PASS_RIGHT, aim_right);
-    end_loop(l->list, first, l->n);
+    end_loop(l->list, first, steps);
+}
+
+/* The two updates that the passes of the step before have left pending. */
+static void subtract_updates(const layout *l, int64_t step) {
+    const int64_t lines[] = {l->matrix.rows - step, l->n - step};
+    const stack rest = part(l->matrix, step, step, lines[0], lines[1]);
+    EACH(k, 2)
+        multiply(l, l->c->count, part(l->side[k].reflectors, step, step - 1, lines[k], 1),
+                 transposed_stack(part(l->side[k].notes, step, (step - 1) % 2, lines[!k], 1)),
+                 k ? transposed_stack(rest) : rest, true);
+}
+
+/* In memory, until what is left fits in registers. */
+static void condense(const layout *l) {
+    const int64_t steps_in_memory = first_resident_step(l->list->g, &l->matrix);
+    record r = record_on(l, l->c->count);
+    EACH(k, l->sides) clear_stack(l->list, &r, l->side[k].reflectors);
+    if (steps_in_memory) condense_in_memory(l, steps_in_memory);
+    if (steps_in_memory == l->n) return;
+    if (steps_in_memory && l->sides == 2) subtract_updates(l, steps_in_memory);
+    r.operand[RESIDENT_MATRIX] = l->matrix, r.operand[RESIDENT_DIAGONALS] = l->diagonals;
+    r.operand[RESIDENT_MAIL] = l->mail;
+    r.operand[RESIDENT_REFLECTORS] = l->side[0].reflectors, r.operand[RESIDENT_NOTES] = l->side[0].notes;
+    r.operand[RESIDENT_RIGHT_REFLECTORS] = l->side[1].reflectors;
+    r.operand[RESIDENT_RIGHT_NOTES] = l->side[1].notes;
+    list_resident_reduction(l->list, r, l->sides == 1);
 }
 
 static void add_turns(const layout *l, int first, int last) {
@@ -167,9 +195,7 @@ static void reflect_back(const layout *l, const side *s) {
     const int64_t count = l->c->count, panels = s->reflectors.cols / PANEL, length = s->reflectors.rows;
     if (!panels) return;
     const record members = record_on(l, count);
-    const int64_t spare = panels * PANEL - s->steps; /* columns that the last panel's product reads */
-    clear_stack(l->list, &members, part(s->reflectors, 0, s->steps, length, spare));
-    clear_stack(l->list, &members, part(s->conjugates, 0, s->steps, length, spare));
+    conjugate_stack(l->list, &members, &s->reflectors, &s->conjugates);
     record r = record_on(l, count * panels);
     r.launch.reflectors = s->steps;
     r.operand[PANEL_CONJUGATES] = s->conjugates, r.operand[PANEL_GRAM] = l->gram;

@@ -3,6 +3,7 @@
 #include "core/form.h"
 #include "core/work/product.h"
 #include "cuda/blocked/factors.h"
+#include "cuda/blocked/relays.h"
 #include "cuda/blocked/submatrices.h"
 #include "math/scalar/portable.h"
 
@@ -36,20 +37,29 @@ static void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x)
                     open);
 }
 
+/* One column of a few matrices gives the products too little to do. */
+static void solve_with(stage *s, int plan, stack a, stack x) {
+    enum { FEW = 64 };
+    if (x.cols == 1 && s->r->count <= FEW && a.rows > largest_triangle(s->r))
+        stage_triangle_relay(s, plan, a, x);
+    else
+        solve_by_halves(s, plan, 0, a, x);
+}
+
 /* L^H x = y is solved as L^T conj(x) = conj(y). */
 void list_blocked_substitute(launch_list *l, const record *r) {
     const stack *a = &r->operand[0];
     int plan = r->parameter.plan;
     stage s = stage_open(l, r);
     stack order, x = stage_sides(&s, true, &order);
-    if (plan & PLAN_LOWER) solve_by_halves(&s, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), 0, *a, x);
+    if (plan & PLAN_LOWER) solve_with(&s, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), *a, x);
     if (plan & PLAN_MIRROR && is_complex(r->dtype)) {
         stage_step(&s, STAGE_IN, &(staged){&x, &x, .plan = PLAN_LU | PLAN_CONJUGATE | STAGE_UNSCREENED});
         plan ^= PLAN_CONJUGATE;
     }
     if (plan & PLAN_UPPER)
-        solve_by_halves(&s, plan & (PLAN_UPPER | PLAN_UPPER_UNIT), 0,
-                        plan & PLAN_MIRROR ? transposed_stack(*a) : *a, x);
+        solve_with(&s, plan & (PLAN_UPPER | PLAN_UPPER_UNIT), plan & PLAN_MIRROR ? transposed_stack(*a) : *a,
+                   x);
     stage_solutions(&s, &x, &order, plan);
 }
 

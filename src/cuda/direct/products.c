@@ -66,12 +66,23 @@ static bool has_vector(const record *r) {
     return r->operand[PRODUCT].rows == 1 || r->operand[PRODUCT].cols == 1;
 }
 
+/* A whole block shares a row that is this long. */
+enum { LONG_ROW = 4096, ROW_BLOCK = 256 };
+
 static void multiply_rows(launch_list *l, const record *given) {
     record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
     const stack *a = &r.operand[LEFT];
     bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
-    int sharing = along_rows ? within_warp(a->cols / 8, 1) : 1;
+    int sharing = !along_rows ? 1 : a->cols >= LONG_ROW ? ROW_BLOCK : within_warp(a->cols / 8, 1);
     add_kernel(l, &(kernel_choice){"matmul_rows", r.dtype, 1, sharing}, &r, r.count * a->rows);
+}
+
+/* cuBLAS is slow at a batch of dot products. */
+static bool has_many_dots(const record *r) {
+    enum { FULL_CARD = 128 };
+    const stack *c = &r->operand[PRODUCT];
+    return c->rows * c->cols == 1 && r->count >= FULL_CARD && llabs(r->operand[LEFT].col_stride) == 1 &&
+           llabs(r->operand[RIGHT].row_stride) == 1;
 }
 
 static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
@@ -98,7 +109,7 @@ fitness lane_product_fit(const record *r) { return side_of(r) <= 4 && !is_intege
 fitness own_product_fit(const record *r) {
     const stack *c = &r->operand[PRODUCT];
     int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
-    if (is_application(r)) return BEST;
+    if (is_application(r) || has_many_dots(r)) return BEST;
     /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
     if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
     /* Our kernels do not split a long sum, or overlap its loads. */

@@ -17,6 +17,16 @@ fitness svd_team_fit(const record *r) { return is_tall(r) ? UNFIT : team_fit(r);
 void list_eigh_team(launch_list *l, const record *r) { list_team(l, r, "eigh_team", 1); }
 void list_svd_team(launch_list *l, const record *r) { list_team(l, r, "svd_team", 1); }
 
+/* A thread holds a whole line. Many of the smallest are better off as several calls of the lanes. */
+fitness pencil_team_fit(const record *r) {
+    enum { LINE_BYTES = 256, WARP = 32, TINY = 5, SMALL_BATCH = 1 << 16 };
+    const int64_t n = r->operand[0].rows;
+    if (n > WARP || n * reams_dtype_size(r->dtype) > LINE_BYTES) return UNFIT;
+    return n > TINY || r->count <= SMALL_BATCH ? BEST : UNFIT;
+}
+
+void list_pencil_team(launch_list *l, const record *r) { list_team(l, r, "pencil_team", 1); }
+
 /* With few rows most of a warp idles, which is worth the launches that it saves only in a small batch. */
 static fitness tall_fit(const record *r) {
     enum { MOST_ROWS = 256, MOST_COLS = 8, FEW_ROWS = 32, SMALL_BATCH = 8192 };

@@ -2,8 +2,8 @@
 #pragma once
 #include "cuda/direct/sizes.h"
 
-fit_rule svd_lane_fit, svd_team_fit, eig_team_fit;
-lister list_eigh_team, list_svd_team, list_eig_team, list_spectral_step;
+fit_rule svd_lane_fit, svd_team_fit, pencil_team_fit, eig_team_fit;
+lister list_eigh_team, list_svd_team, list_pencil_team, list_eig_team, list_spectral_step;
 
 /* Matrices of a few columns, a warp each, with the QR before their SVD. */
 fit_rule tall_svd_fit, tall_lstsq_fit;

@@ -16,7 +16,7 @@
     F(cuMemPoolCreate) F(cuMemPoolDestroy) F(cuMemPoolSetAttribute) F(cuMemAllocFromPoolAsync)               \
     F(cuMemFreeAsync) F(cuMemAlloc) F(cuMemFree) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync)                   \
     F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction) F(cuModuleGetGlobal)                        \
-    F(cuFuncSetAttribute) F(cuLaunchKernel)
+    F(cuFuncSetAttribute) F(cuLaunchKernel) F(cuLaunchCooperativeKernel)
 // clang-format on
 
 extern struct driver_functions { DRIVER_FUNCTIONS(FUNCTION_FIELD) } cu;

@@ -33,7 +33,7 @@ static reams_status read_attribute(const gpu *g, CUdevice_attribute attribute, i
 }
 
 static reams_status read_card(gpu *g) {
-    int major = 0, minor = 0, pools = 0;
+    int major = 0, minor = 0, pools = 0, cooperates = 0;
     TRY(cu_check(cu.cuDeviceGet(&g->handle, g->base.ordinal), "find the GPU"));
     TRY(cu_check(cu.cuDeviceGetName(g->model, sizeof g->model, g->handle), "query the GPU"));
     TRY(cu_check(cu.cuDeviceTotalMem(&g->memory, g->handle), "query the GPU's memory"));
@@ -42,7 +42,8 @@ static reams_status read_card(gpu *g) {
     TRY(read_attribute(g, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &g->multiprocessors));
     TRY(read_attribute(g, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &g->shared_limit));
     TRY(read_attribute(g, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &pools));
-    g->architecture = 10 * major + minor, g->has_pools = pools;
+    TRY(read_attribute(g, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, &cooperates));
+    g->architecture = 10 * major + minor, g->has_pools = pools, g->runs_blocks_together = cooperates;
     return REAMS_OK;
 }
 

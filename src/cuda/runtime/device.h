@@ -24,7 +24,7 @@ typedef struct gpu {
     char model[128];
     int architecture, multiprocessors, shared_limit, driver_version;
     size_t memory;
-    bool has_pools;
+    bool has_pools, runs_blocks_together;
     const char *against_cuda13; /* why only CUDA 12's libraries will do, or NULL */
     compiler compiler;
 

@@ -180,7 +180,13 @@ reams_status launch_with(const reams_context *ctx, const kernel *k, void *argume
     const gpu *g = gpu_of(ctx);
     const int64_t blocks = divide_up(items, k->shape.items), grid = grid_size(g, k, blocks);
     const unsigned shared_bytes = fits_on_chip(g, k) ? (unsigned)k->shape.memory : 0;
-    for (*first_block = 0; *first_block < blocks; *first_block += grid)
+    *first_block = 0;
+    if (k->choice.blocks_run_together)
+        return cu_check(cu.cuLaunchCooperativeKernel(k->function, (unsigned)blocks, 1, 1,
+                                                     (unsigned)k->shape.threads, 1, 1, shared_bytes,
+                                                     ctx->stream, (void *[]){argument}),
+                        "launch a kernel whose blocks run together");
+    for (; *first_block < blocks; *first_block += grid)
         TRY(cu_check(cu.cuLaunchKernel(k->function, (unsigned)smaller(grid, blocks - *first_block), 1, 1,
                                        (unsigned)k->shape.threads, 1, 1, shared_bytes, ctx->stream,
                                        (void *[]){argument}, NULL),

@@ -48,6 +48,21 @@ static record chunk_of(const record *r, const chunk_method *method) {
     return c;
 }
 
+/* As many blocks share a member as fill the card. */
+static void list_packing(launch_list *l, record *pack, int variant, int64_t count) {
+    enum { BUSY_BLOCKS = 16, MOST_PARTS = 1024 };
+    const stack *a = &pack->operand[0];
+    const int64_t tiles = divide_up(a->rows, PACKED_TILE) * divide_up(a->cols, PACKED_TILE);
+    const int64_t parts =
+        smaller(smaller(tiles, MOST_PARTS), divide_up((int64_t)BUSY_BLOCKS * l->g->multiprocessors, count));
+    pack->operand[CHUNK_SURVEYS].data = take_scratch(l, count * parts * (int64_t)sizeof(double));
+    pack->launch.chunk.parts = (int)parts;
+    for (int turn = 0; turn < 2; turn++) {
+        pack->launch.chunk.surveys = turn == 0;
+        add_kernel(l, &(kernel_choice){"vendor_pack", a->dtype, .variant = variant}, pack, count * parts);
+    }
+}
+
 static void list_chunk(launch_list *l, const record *r, const chunk_method *method, int64_t first, record c) {
     static const int pieces[] = {CHUNK_MATRICES, CHUNK_VALUES, CHUNK_VECTORS, CHUNK_LARGEST, CHUNK_INFO};
     const bool is_ours = method->workspace_bytes != NULL;
@@ -59,7 +74,7 @@ static void list_chunk(launch_list *l, const record *r, const chunk_method *meth
     in[CHUNK_WORKSPACE].data = take_scratch(l, workspace_bytes);
 
     record pack = *r, unpack = *r;
-    pack.launch.first_member = unpack.launch.first_member = first;
+    pack.launch.chunk.first_member = unpack.launch.chunk.first_member = first;
     pack.operand[CHUNK_MATRICES].data = in[CHUNK_MATRICES].data;
     pack.operand[CHUNK_LARGEST].data = unpack.operand[CHUNK_LARGEST].data = in[CHUNK_LARGEST].data;
     unpack.operand[CHUNK_VECTORS].data = in[method->vector_room ? CHUNK_VECTORS : CHUNK_MATRICES].data;
@@ -67,7 +82,7 @@ static void list_chunk(launch_list *l, const record *r, const chunk_method *meth
     unpack.operand[CHUNK_INFO] = (stack){.data = in[CHUNK_INFO].data, .rows = c.count};
 
     int64_t began = l->count;
-    add_kernel(l, &(kernel_choice){"vendor_pack", r->operand[0].dtype, .variant = variant}, &pack, c.count);
+    list_packing(l, &pack, variant, c.count);
     name_event(l, began, "pack for", method->title), began = l->count;
     method->solve(l, &c);
     if (is_ours) name_event(l, began, "solve by", method->title); /* a vendor's logs each of its calls */

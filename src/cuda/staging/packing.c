@@ -1,5 +1,6 @@
 #include "cuda/staging/packing.h"
 
+#include "core/form.h"
 #include "core/work/product.h"
 #include "cuda/direct/elements.h"
 
@@ -44,6 +45,11 @@ record copy_of_stack(const record *r, const stack *from, const stack *to) {
 void copy_stack(launch_list *l, const record *r, const stack *from, const stack *to) {
     const record copy = copy_of_stack(r, from, to);
     list_map(l, &copy);
+}
+
+void conjugate_stack(launch_list *l, const record *r, const stack *from, const stack *to) {
+    const record map = map_of(r, is_complex(to->dtype) ? MAP_CONJUGATE : MAP_COPY, from, to);
+    list_map(l, &map);
 }
 
 void clear_stack(launch_list *l, const record *r, stack to) {

@@ -12,6 +12,7 @@ stack scratch_like(launch_list *l, const record *r, const stack *like);
 record copy_of_stack(const record *r, const stack *from, const stack *to);
 
 void copy_stack(launch_list *l, const record *r, const stack *from, const stack *to);
+void conjugate_stack(launch_list *l, const record *r, const stack *from, const stack *to);
 void clear_stack(launch_list *l, const record *r, stack to);
 
 /* A block of each member. */

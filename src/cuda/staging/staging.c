@@ -132,10 +132,10 @@ void stage_solutions(stage *s, const stack *x, const stack *order, int plan) {
     list_mending(s->list, s->r);
 }
 
-void stage_lu_factors(stage *s, const stack *factors) {
+void stage_lu_factors(stage *s, const stack *factors, const stack *order) {
     const stack *out = &s->r->operand[1];
     const bool is_shown = !s->r->parameter.is_inner; /* else OP_REFACTOR looks for overflow, at less cost */
-    stage_step(
-        s, STAGE_OUT,
-        &(staged){out, factors, .plan = PLAN_LU | STAGE_KEEPS_SINGULAR | is_shown * STAGE_FLAGS_OVERFLOW});
+    stage_step(s, STAGE_OUT,
+               &(staged){out, factors, order,
+                         .plan = PLAN_LU | STAGE_KEEPS_SINGULAR | is_shown * STAGE_FLAGS_OVERFLOW});
 }

@@ -46,8 +46,8 @@ lister list_pivot_product;
 /* Runs kernels/blocked/mend.h: all of OP_REFACTOR, or the end of OP_SUBSTITUTE. */
 lister list_mending;
 
-/* For OP_LU: delivers the factors. */
-void stage_lu_factors(stage *s, const stack *factors);
+/* For OP_LU: delivers the factors, whose rows are first put in that order if one is given. */
+void stage_lu_factors(stage *s, const stack *factors, const stack *order);
 
 /* The largest entry in each column of operand 0. */
 stack stage_largest(stage *s);

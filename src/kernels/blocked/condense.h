@@ -153,12 +153,8 @@ FN real sweep_lines(const pass *p, int first, int apart, int first_line, scalar 
  * errors u would then have the wrong length. */
 FN void store_reflector(const record *r, index64 member, const pass *p, reflector h) {
     scalar *u = column_of(r, PASS_REFLECTORS, member, p->step);
-    for (int i = thread_index(); i < p->positions; i += BLOCK) {
-        scalar entry = i > p->head ? mul(u[i], h.gain) : constant(i == p->head ? 1 : 0);
-        u[i] = entry;
-        if (r->operand[PASS_CONJUGATES].data)
-            column_of(r, PASS_CONJUGATES, member, p->step)[i] = conjugate(entry);
-    }
+    for (int i = p->head + thread_index(); i < p->positions; i += BLOCK)
+        u[i] = i > p->head ? mul(u[i], h.gain) : constant(1);
     if (thread_index() == 0) column_of(r, PASS_NOTES, member, NOTE_TAU)[p->step] = h.tau;
 }
 

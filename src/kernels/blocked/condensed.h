@@ -13,8 +13,7 @@ typedef enum pass_kind { PASS_LEFT, PASS_RIGHT, PASS_HERMITIAN } pass_kind;
 enum {
     PASS_MATRIX,           /* transposed for the right pass */
     PASS_DIAGONALS,        /* real: d, and then e */
-    PASS_REFLECTORS,       /* a column for each step, with its zeros and its 1 */
-    PASS_CONJUGATES,       /* of those, if vectors are wanted */
+    PASS_REFLECTORS,       /* a column for each step, with its 1; zeros at first */
     PASS_NOTES,            /* the columns below */
     PASS_OTHER_REFLECTORS, /* of the other side; a Hermitian matrix has only one */
     PASS_OTHER_NOTES

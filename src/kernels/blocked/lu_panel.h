@@ -6,16 +6,10 @@
  * cost more than the thinner products do. */
 #pragma once
 #include "kernels/blocked/panel.h"
-#include "math/scalar/divisor.h"
+#include "math/warp/candidate.h"
 
 enum { A, PIVOTS };
 enum { RESIDENT_BLOCKS = 512 / BLOCK };
-
-/* The bits of sizes order as the sizes do. */
-typedef struct candidate {
-    unsigned long long size;
-    unsigned rank; /* ~row, so that the first of equals wins */
-} candidate;
 
 typedef struct block_memory {
     scalar panel[ROWS];
@@ -23,15 +17,6 @@ typedef struct block_memory {
     int pivots[COLS], to_top[COLS],
         to_pivot[COLS]; /* the last two: the rows that all the swaps bring there */
 } block_memory;
-
-FN candidate warp_best(candidate c) {
-    unsigned high = (unsigned)(c.size >> 32), low = (unsigned)c.size;
-    unsigned best_high = NUMBER_BYTES == 8 ? group_max(high, WARP) : 0;
-    unsigned best_low = group_max(high == best_high ? low : 0, WARP);
-    candidate best = {(unsigned long long)best_high << 32 | best_low, 0};
-    best.rank = group_max(c.size == best.size ? c.rank : 0, WARP);
-    return best;
-}
 
 /* row[c] less the first k terms of L U. */
 FN scalar reduced(const scalar *panel, int pitch, const scalar *row, int k, int c) {
@@ -46,8 +31,8 @@ FN void factor_panel(int rows, int width, int pitch, block_memory *m) {
         candidate best = {0, 0};
         for (int i = own < k ? own + BLOCK : own; i < rows; i += BLOCK) {
             scalar *row = m->panel + i * pitch, z = row[k] = reduced(m->panel, pitch, row, k, k);
-            unsigned long long size = (unsigned long long)(to_bits(pivot_size(z)) & MAGNITUDE_BITS);
-            if (size > best.size || !best.rank) best.size = size, best.rank = ~(unsigned)i;
+            const candidate row_i = candidate_for(z, (unsigned)i);
+            if (row_i.size > best.size || !best.rank) best = row_i;
         }
         best = warp_best(best);
         if (warp_lane() == 0) m->best[own / WARP] = best;

@@ -34,9 +34,15 @@ FN int *int_in(spot at, int operand, index64 i) {
 }
 
 FN void find_largest(spot at) {
+    enum { IN_FLIGHT = 32 };
+    const stack *s = &at.r->operand[STAGED_SOURCE];
+    const scalar *column = scalar_in(at, STAGED_SOURCE, 0, at.i);
     real largest = 0;
-    UNROLL_BY_4 for (index64 i = 0; i < at.r->operand[STAGED_SOURCE].rows; i++) largest =
-        greater(rough_size(*scalar_in(at, STAGED_SOURCE, i, at.i)), largest);
+    ROLLED for (index64 top = 0; top < s->rows; top += IN_FLIGHT) {
+        scalar held[IN_FLIGHT];
+        EACH(t, IN_FLIGHT) held[t] = column[LESSER(top + t, s->rows - 1) * s->row_stride];
+        EACH(t, IN_FLIGHT) largest = greater(rough_size(held[t]), largest);
+    }
     *real_in(at, 0, at.i) = largest;
 }
 

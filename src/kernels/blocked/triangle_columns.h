@@ -1,7 +1,7 @@
 /* triangle_panel.h for many right-hand sides: a thread solves for one column, a few rows at a time, which
  * needs no shuffles. An upper triangle is read backwards, which makes it a lower one. */
 #pragma once
-#include "kernels/member_matrix.h"
+#include "kernels/blocked/zero_pivot.h"
 #include "math/scalar/divisor.h"
 #include "math/scalar/triangles.h"
 #include "math/warp/simt.h"
@@ -14,16 +14,6 @@ typedef struct ALIGNED(16) block_memory {
     scalar columns[ORDER][ORDER + 16 / sizeof(scalar)]; /* of the triangle, below its diagonal */
     divisor diagonal[ORDER];
 } block_memory;
-
-FN strided from_last_row(strided a) {
-    a.data = element(a, a.rows - 1, 0), a.row_stride = -a.row_stride;
-    return a;
-}
-
-FN strided from_last_column(strided a) {
-    a.data = element(a, 0, a.cols - 1), a.col_stride = -a.col_stride;
-    return a;
-}
 
 /* Rows past the last are those of the identity. */
 FN void load_triangle(strided a, bool is_unit, block_memory *m) {
@@ -52,9 +42,7 @@ FN void report_zero(const record *r, index64 member, int n, bool is_reversed, co
     for (int k = warp_lane(); k < n; k += WARP)
         if (rough_size(m->diagonal[k].value) == 0)
             from_end = GREATER(from_end, (unsigned)(is_reversed ? k + 1 : n - k));
-    from_end = group_max(from_end, WARP);
-    int *info = info_of(r, member), step = (int)r->launch.first_row + n - (int)from_end + 1;
-    if (from_end && thread_index() == 0 && (*info == INFO_FINE || *info > step)) *info = step;
+    report_zero_pivot(r, member, n, from_end);
 }
 
 FN void solve_column(scalar *x, index64 stride, int n, bool is_unit, const block_memory *m) {

@@ -6,11 +6,20 @@
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK / COLS, RESIDENT_BLOCKS = 1, IN_FLIGHT = 4 };
 
 typedef struct block_memory {
-    char unused;
+    scalar sums[BLOCK / WARP];
 } block_memory;
 
+FN scalar sum_of_row(scalar own, block_memory *memory) {
+    own = group_sum(own, LESSER(COLS, WARP));
+    if (COLS <= WARP) return own;
+    if (warp_lane() == 0) memory->sums[thread_index() / WARP] = own;
+    block_sync();
+    return group_sum(
+        memory->sums[thread_index() / COLS * (COLS / WARP) + warp_lane() % GREATER(COLS / WARP, 1)],
+        COLS / WARP);
+}
+
 FN void run_block(const record *r, index64 block, block_memory *memory) {
-    (void)memory;
     const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT], *c = &r->operand[PRODUCT];
     index64 item = block * BLOCK_ITEMS + thread_index() / COLS, last = r->count * a->rows - 1;
     index64 member = LESSER(item, last) / a->rows, i = LESSER(item, last) - member * a->rows, offsets[3];
@@ -27,7 +36,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
                    y = k < a->cols ? vector[k * b->row_stride] : constant(0);
             sum[t] = add_product(sum[t], x, y);
         }
-    scalar total = group_sum(add(add(sum[0], sum[1]), add(sum[2], sum[3])), COLS);
+    scalar total = sum_of_row(add(add(sum[0], sum[1]), add(sum[2], sum[3])), memory);
     if (item <= last && thread_index() % COLS == 0)
         store_product(weights_of(r), total, (scalar *)c->data + offsets[PRODUCT] + i * c->row_stride);
 }

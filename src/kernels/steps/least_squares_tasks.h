@@ -32,16 +32,30 @@ FN void scale_column_to_unit(const record *r, index64 member, index64 j) {
     SHARE(index64, i, 0, a.rows) *element(to, i, j) = scaled(*element(a, i, j), over);
 }
 
+/* Kahan's summation: a column may have millions of rows. */
+typedef struct compensated_sum {
+    real sum, lost;
+} compensated_sum;
+
+FN void add_term(compensated_sum *s, real x) {
+    const real term = x - s->lost, next = s->sum + term;
+    s->lost = is_infinite(next) ? 0 : (next - s->sum) - term, s->sum = next;
+}
+
+FN real squared_distance(strided a, strided b, index64 j) {
+    compensated_sum total = {0, 0};
+    SHARE(index64, i, 0, b.rows) add_term(&total, abs2(sub(*element(b, i, j), *element(a, i, j))));
+    return crew_sum(total.sum);
+}
+
+FN void store_residual(const record *r, index64 member, index64 j, real sum) {
+    enum { DIVISORS = 2, RESULT };
+    if (crew_rank() == 0) *real_entry(r, RESULT, member, j) = has_full_rank(r, DIVISORS, member) ? 0 : sum;
+}
+
 FN void sum_residual(const record *r, index64 member, index64 j) {
-    enum { FIT, B, DIVISORS, RESULT };
-    strided fit = strided_member(r, FIT, member), b = strided_member(r, B, member);
-    real sum = 0, lost = 0; /* Kahan's summation: a column may have millions of rows */
-    SHARE(index64, i, 0, b.rows) {
-        real term = abs2(sub(*element(b, i, j), *element(fit, i, j))) - lost, next = sum + term;
-        lost = is_infinite(next) ? 0 : (next - sum) - term, sum = next;
-    }
-    sum = has_full_rank(r, DIVISORS, member) ? 0 : crew_sum(sum);
-    if (crew_rank() == 0) *real_entry(r, RESULT, member, j) = sum;
+    store_residual(r, member, j,
+                   squared_distance(strided_member(r, 0, member), strided_member(r, 1, member), j));
 }
 
 FN void settle_column(const record *r, index64 member, index64 j) {

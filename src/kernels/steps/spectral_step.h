@@ -39,3 +39,8 @@ FN index64 task_cols(const record *r) { return step_in(r) < STEP_CUT ? r->operan
 
 /* Whether a task's loops are long enough for a GPU's warp. */
 FN bool is_long_task(const record *r) { return step_in(r) >= STEP_ALIGN && r->operand[0].rows > 16; }
+
+/* For long_columns.h: its turns, and the scratch that they pass on. */
+enum { TURN_SURVEY, TURN_GATHER, TURN_APPLY };
+enum { STRIP_FIGURES = 4, COLUMN_FACTORS, COLUMN_LEADERS };
+enum { STRIP_ROWS = 512 };

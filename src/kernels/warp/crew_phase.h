@@ -4,16 +4,28 @@
 #include "kernels/warp/crew.h"
 #include "math/scalar/phase.h"
 
+FN real largest_square(strided a, index64 j) {
+    real top = 0;
+    SHARE(index64, i, 0, a.rows) top = greater(abs2(*element(a, i, j)), top);
+    return crew_max(top);
+}
+
+/* It is found as two digits, each exact in a real. */
+FN index64 crew_least_index(index64 own) {
+    const index64 digit = 1 << 20, own_high = own / digit, high = (index64)-crew_max(-(real)own_high);
+    return high * digit + (index64)-crew_max(-(real)(own_high == high ? own % digit : digit));
+}
+
+/* The first row whose entry in column j has at least that square; or else the last. */
+FN index64 first_row_from(strided a, index64 j, real least) {
+    index64 row = a.rows - 1;
+    SHARE(index64, i, 0, a.rows) row = i < row && abs2(*element(a, i, j)) >= least ? i : row;
+    return crew_least_index(row);
+}
+
 /* The row of the first entry in column j that is within 1% of the largest. */
 FN index64 leading_row(strided a, index64 j) {
-    const index64 digit = 1 << 20; /* a row's number is found as two digits, each exact in a real */
-    real top = 0;
-    index64 row = a.rows - 1;
-    SHARE(index64, i, 0, a.rows) top = greater(abs2(*element(a, i, j)), top);
-    top = crew_max(top) * LEADING_SHARE;
-    SHARE(index64, i, 0, a.rows) row = i < row && abs2(*element(a, i, j)) >= top ? i : row;
-    index64 own_high = row / digit, high = (index64)-crew_max(-(real)own_high);
-    return high * digit + (index64)-crew_max(-(real)(own_high == high ? row % digit : digit));
+    return first_row_from(a, j, largest_square(a, j) * LEADING_SHARE);
 }
 
 FN void turn_column(strided from, strided to, index64 j, scalar factor, index64 leader) {

@@ -14,6 +14,16 @@ FN strided flipped(strided a) {
 
 FN scalar *element(strided a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
+FN strided from_last_row(strided a) {
+    a.data = element(a, a.rows - 1, 0), a.row_stride = -a.row_stride;
+    return a;
+}
+
+FN strided from_last_column(strided a) {
+    a.data = element(a, 0, a.cols - 1), a.col_stride = -a.col_stride;
+    return a;
+}
+
 typedef struct index_list {
     int *data;
     index64 count, stride;

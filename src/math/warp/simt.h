@@ -14,6 +14,16 @@ FN unsigned warp_ballot(bool vote) { return __ballot_sync(~0U, vote); }
 FN void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
 
+/* Adds one, and gives what was there. */
+FN int count_in(int *counter) { return atomicAdd(counter, 1); }
+FN void device_fence(void) { __threadfence(); }
+
+/* In each round of a wait for another block's writes. After about a minute, a hang becomes a failed launch.
+ */
+FN void await_other_blocks(int round) {
+    if (round == 1 << 27) __trap();
+}
+
 /* The greatest over each `size` neighbouring lanes, a power of two. */
 FN unsigned group_max(unsigned x, int size) {
 #if __CUDA_ARCH__ >= 800

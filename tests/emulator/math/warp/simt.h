@@ -9,6 +9,9 @@ FN int thread_index(void) { return fiber_thread; }
 FN int warp_lane(void) { return fiber_thread % WARP; }
 FN void block_sync(void) { fiber_block_sync(); }
 FN void warp_sync(void) { fiber_exchange(0); }
+FN int count_in(int *counter) { return (*counter)++; }
+FN void device_fence(void) {}
+FN void await_other_blocks(int round) { (void)round, fiber_await_other_blocks(); }
 FN void prefetch(const void *address) { (void)address; }
 FN int lowest_bit(unsigned bits) { return __builtin_ffs((int)bits) - 1; }
 

@@ -1,0 +1,6 @@
+/* The steps of OP_SPECTRAL that go down whole columns, shared out by strips. */
+#pragma once
+#include "cuda/direct/sizes.h"
+
+fit_rule long_columns_fit;
+lister list_long_columns;

@@ -1,0 +1,94 @@
+#include "cuda/blocked/relays.h"
+
+#include "core/form.h"
+#include "kernels/relay/relay.h"
+#include "math/scalar/codes.h"
+
+enum { WARP = 32, MOST_WARPS = 8 };
+
+/* ---- Shapes ---- */
+
+static int most_columns(const record *r) { return r->dtype == REAMS_COMPLEX128 ? 8 : 16; }
+
+static int64_t rows_of_warp(const record *r, int columns) {
+    return (int64_t)WARP * RELAY_BYTES / reams_dtype_size(r->dtype) / columns;
+}
+
+/* The tallest matrices have half as many columns in a block. With fewer still, reading the steps would take
+ * longer than applying them. */
+static kernel_choice relay_kernel(const record *r, const char *file) {
+    const int64_t rows = r->operand[0].rows;
+    const int columns = most_columns(r) / (rows > MOST_WARPS * rows_of_warp(r, most_columns(r)) ? 2 : 1);
+    return (kernel_choice){file, r->dtype, bucket(divide_up(rows, rows_of_warp(r, columns)), 1), columns};
+}
+
+static fitness fit_if(const record *r, bool gains) {
+    const stack *a = &r->operand[0];
+    if (a->rows > MOST_WARPS * rows_of_warp(r, most_columns(r) / 2)) return UNFIT;
+    return r->count * larger(a->rows, a->cols) > INT32_MAX ? UNFIT : gains ? BEST : ABLE;
+}
+
+/* Once a batch fills the card with panels, cuBLAS's products do the rest faster. These limits are an H200's.
+ */
+fitness lu_relay_fit(const record *r) {
+    return fit_if(r, r->count <= (is_complex(r->dtype) ? 8 : r->dtype == REAMS_FLOAT64 ? 24 : 48));
+}
+
+fitness qr_relay_fit(const record *r) {
+    const bool is_single = r->dtype == REAMS_FLOAT32;
+    return fit_if(r, r->count <= (is_single ? 256 : 16) || r->operand[0].cols <= (is_single ? 256 : 64));
+}
+
+/* ---- Launches ---- */
+
+/* The tickets are counted in a row that no step uses, and so are cleared with the rest. */
+static record relay_on(stage *s, stack matrix, int64_t length, int64_t steps) {
+    record on = *s->r;
+    const stack published = stage_new(s, on.dtype, round_up(length + 2, WARP), steps);
+    clear_stack(s->list, &on, published);
+    on.operand[RELAY_MATRIX] = matrix, on.operand[RELAY_PUBLISHED] = published;
+    on.operand[RELAY_TICKETS] = part(published, length, 0, 1, 1);
+    return on;
+}
+
+static record factoring(stage *s, const kernel_choice *k, const stack *largest) {
+    const stack *given = &s->r->operand[0], a = stage_new(s, given->dtype, given->rows, given->cols);
+    stage_step(s, STAGE_IN, &(staged){&a, given, .largest = largest, .plan = PLAN_LU});
+    return relay_on(s, a, round_up(a.rows, (int64_t)k->rows * WARP), smaller(a.rows, a.cols));
+}
+
+static void add_relay(launch_list *l, const kernel_choice *k, const record *on) {
+    add_kernel(l, k, on, on->count * divide_up(on->operand[RELAY_MATRIX].cols, k->cols));
+}
+
+void list_lu_relay(launch_list *l, const record *r) {
+    stage s = stage_open(l, r);
+    const kernel_choice k = relay_kernel(r, "lu_relay");
+    record on = factoring(&s, &k, NULL);
+    on.operand[RELAY_ORDER] = stage_new(&s, REAMS_INT32, r->operand[0].rows, 1);
+    on.operand[RELAY_PIVOTS] = r->operand[2];
+    add_relay(l, &k, &on);
+    stage_lu_factors(&s, &on.operand[RELAY_MATRIX], &on.operand[RELAY_ORDER]);
+}
+
+void list_qr_relay(launch_list *l, const record *r) {
+    enum { A, Q, R };
+    stage s = stage_open(l, r);
+    kernel_choice k = relay_kernel(r, "qr_relay");
+    const stack largest = stage_largest(&s), *q = &r->operand[Q];
+    record on = factoring(&s, &k, &largest);
+    stack *a = &on.operand[RELAY_MATRIX];
+    add_relay(l, &k, &on);
+    stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], a, .largest = &largest, .plan = PLAN_UPPER});
+    if (!q->data) return;
+    *a = q->cols <= a->cols ? part(*a, 0, 0, q->rows, q->cols) : stage_new(&s, r->dtype, q->rows, q->cols);
+    k.variant = true, add_relay(l, &k, &on);
+    stage_step(&s, STAGE_OUT, &(staged){q, a, .plan = PLAN_LU});
+}
+
+void stage_triangle_relay(stage *s, int plan, stack a, stack x) {
+    record on = relay_on(s, a, a.rows, 1);
+    on.operand[RELAY_SIDE] = x, on.parameter.plan = plan, on.launch.first_row = 0;
+    add_kernel(s->list, &(kernel_choice){"triangle_relay", on.dtype}, &on,
+               on.count * divide_up(a.rows, RELAY_UNKNOWNS));
+}

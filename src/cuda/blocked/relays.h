@@ -1,0 +1,10 @@
+/* Factorisations and substitutions by kernels/relay, each in one launch. */
+#pragma once
+#include "cuda/direct/sizes.h"
+#include "cuda/staging/staging.h"
+
+fit_rule lu_relay_fit, qr_relay_fit;
+lister list_lu_relay, list_qr_relay;
+
+/* x <- T^-1 x for one column, and the one triangle in the plan. */
+void stage_triangle_relay(stage *s, int plan, stack a, stack x);

@@ -1,0 +1,20 @@
+/* What the host and the relay kernels agree on.
+ *
+ * In a relay, a block holds a few columns of a matrix in its registers. It applies the steps of the blocks
+ * before it as they are published, and then takes and publishes its own. So a whole factorisation is one
+ * launch, and one matrix fills the card. No block waits for a later one, so they need not all run at once.
+ *
+ * ROWS is the number of warps in a block, and COLS that of its columns. */
+#pragma once
+
+enum {
+    RELAY_MATRIX,    /* column-major, and worked on in place */
+    RELAY_PUBLISHED, /* zeros at first; a column for each step, with its note in the last row */
+    RELAY_TICKETS,   /* a zero at first, for the whole batch */
+    RELAY_ORDER,     /* of an LU: where each row has gone */
+    RELAY_PIVOTS,
+    RELAY_SIDE = RELAY_ORDER /* of a substitution */
+};
+
+enum { RELAY_BYTES = 512 };   /* of the matrix, in one thread */
+enum { RELAY_UNKNOWNS = 32 }; /* of one block of triangle_relay.h */

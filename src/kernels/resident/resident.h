@@ -1,0 +1,34 @@
+/* What the host and the resident kernels agree on.
+ *
+ * Such a kernel takes many steps of Householder's reduction in one launch, with the matrix in the registers
+ * of many blocks that all run at once. A block holds a few whole lines, and its threads lie along them. A
+ * step then costs the delay of a message through the L2 cache, where condense.h pays for a launch and for a
+ * pass over memory. ROWS is the number of warps in a block, and VARIANT says that the lines are rows in
+ * memory. */
+#pragma once
+
+/* A thread holds DEPTH entries of each of LINES lines, in 128 registers. */
+#define RESIDENT_LINES(bytes) ((bytes) == 16 ? 8 : 16)
+#define RESIDENT_DEPTH(bytes) ((bytes) == 4 ? 8 : 4)
+
+/* On one multiprocessor. Twelve spill registers: that gains a tenth for a large batch, and loses as much for
+ * one matrix. */
+enum { RESIDENT_WARPS = 8 };
+
+/* The operands are laid out as in kernels/blocked/condensed.h, and the reflectors start as zeros. */
+enum {
+    RESIDENT_MATRIX,
+    RESIDENT_DIAGONALS,
+    RESIDENT_MAIL, /* zeros at first, with a column for each box; see mail.h */
+    RESIDENT_REFLECTORS,
+    RESIDENT_NOTES,
+    RESIDENT_RIGHT_REFLECTORS,
+    RESIDENT_RIGHT_NOTES
+};
+
+/* Each box has two columns, for even and odd steps. A bidiagonal reduction has one more for each LINES
+ * columns. */
+enum { BOX_OF_PRODUCTS, BOX_OF_ENTRIES, FIRST_BOX_OF_PARTS };
+
+/* Every launch starts at a multiple of this, which keeps the blocks' lines and the stamps in step. */
+enum { RESIDENT_STRIDE = 16 };

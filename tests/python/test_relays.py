@@ -1,0 +1,89 @@
+"""LU, QR and substitution on a GPU as relays, in which each block takes a few columns or unknowns."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+
+import reams
+from support import (
+    FLOATING,
+    adjoint,
+    assert_orthonormal,
+    assert_same_bits,
+    assert_within,
+    bound,
+    exact,
+    is_emulated,
+    norm,
+    random,
+)
+
+# Each width of block, both shapes of its share, ragged ends, and more blocks than a card holds.
+SHAPES = [(2, 37, 37), (1, 19, 70), (2, 270, 21), (1, 1000, 9), (1, 1100, 18), (1, 2048, 20), (1, 4096, 10)]
+SHAPES += [(300, 200, 200), (2, 1030, 1030), (2, 600, 3000)]
+
+
+@pytest.fixture(params=SHAPES, ids=str)
+def a(request, gpu, dtype, rng):
+    reams.set_provider("relay", "cuda")
+    if request.param[1] > (4096 if dtype == "float32" else 1024 if dtype == "complex128" else 2048):
+        pytest.skip("too tall for a relay")
+    if is_emulated() and np.prod(request.param) > 50_000:
+        pytest.skip("slow to emulate")
+    return random(rng, request.param, dtype)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_qr_is_lapacks(gpu, a):
+    q, r = gpu.run(reams.qr, a)
+    assert reams.last_provider() == "relay"
+    assert_within(norm(exact(q) @ r - a), bound(a) * norm(exact(a)) / 10)
+    assert_orthonormal(q)
+    assert not np.tril(r, -1).any()
+    assert_same_bits(gpu.run(reams.qr, a, "r"), r)
+    assert_within(norm(r[0, :9] - np.linalg.qr(exact(a[0]), "r")[:9]), bound(a) * norm(r[0, :9]))
+    if a.shape[1] < 300:
+        assert_orthonormal(gpu.run(reams.qr, a, "complete").Q)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_lu_is_lapacks(gpu, a):
+    factors, pivots = gpu.run(reams.lu_factor, a)
+    assert reams.last_provider() == "relay"
+    assert np.array_equal(pivots[0, :18], scipy.linalg.lu_factor(a[0, :, :18])[1])
+    steps, swapped = pivots.shape[1], a[-1].copy()
+    for k, pivot in enumerate(pivots[-1]):
+        swapped[[k, pivot]] = swapped[[pivot, k]]
+    lower = np.tril(exact(factors[-1, :, :steps]), -1) + np.eye(a.shape[1], steps)
+    assert_within(np.abs(lower), 1.42)
+    assert_within(norm(lower @ np.triu(factors[-1, :steps]) - swapped), bound(a) * norm(exact(a[-1])))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_ties_zero_pivots_and_nan(gpu, dtype, rng):
+    reams.set_provider("relay", "cuda")
+    a = np.stack([scipy.linalg.hadamard(64)[rng.permutation(64)]] * 3).astype(dtype)
+    a[1, :, [20, 50]], a[2, 7, 7] = 0, np.nan
+    (factors, pivots), info = gpu.run(reams.lu_factor, a, return_info=True)
+    assert info.tolist() == [0, 21, -1] and np.isnan(factors[2]).all() and np.all(pivots[2] == -1)
+    right = scipy.linalg.lu_factor(a[0])
+    assert np.array_equal(pivots[0], right[1]) and np.array_equal(factors[0], right[0])
+    assert np.isfinite(factors[1]).all() and np.array_equal(pivots[1, :20], pivots[0, :20])
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize(("count", "n"), [(2, 129), (3, 300), (5, 2500)])
+def test_one_right_hand_side(gpu, count, n, dtype, rng):
+    if is_emulated() and n > 300:
+        pytest.skip("slow to emulate")
+    a, b = random(rng, (count, n, n), dtype) + n * np.eye(n, dtype=dtype), random(rng, (count, n, 1), dtype)
+    for lower, trans in [(True, "N"), (False, "N"), (True, "C")]:
+        triangle = exact(np.tril(a) if lower else np.triu(a))
+        x = gpu.run(reams.solve_triangular, a, b, trans, lower)
+        misfit = (adjoint(triangle) if trans == "C" else triangle) @ x - b
+        assert_within(norm(misfit), 10 * np.finfo(dtype).eps * norm(exact(b)))
+    a[0, n // 2, n // 2] = a[0, n - 1, n - 1] = 0
+    b[-1, 3] = np.nan
+    for lower in True, False:
+        x, info = gpu.run(reams.solve_triangular, a, b, lower=lower, return_info=True)
+        assert info.tolist() == [n // 2 + 1, *[0] * (count - 2), -1] and np.isnan(x[[0, -1]]).all()
