@@ -25,18 +25,16 @@ _CPU: dict[str, Steps] = {
     "bmm": ((7, 256),),
 }
 
-# From the H100's times in bench/results. These batches take PyTorch over 0.1 ms, which pays for our wait.
-_LARGE = ((4, 65536), (8, 32768), (16, 16384), (32, 4096))
+# From the same on an H200, and the H100's grid. Our wait for the status costs more than any substitution gains.
 _GPU: dict[str, Steps] = {
     "eigh": ((128, 1), (512, 16)),
     "svd": ((1024, 1),),
     "qr": ((128, 16),),
-    "cholesky": (*_LARGE, (64, 1024), (128, 256)),
-    "lu_factor": _LARGE,
-    "det": _LARGE,
+    "cholesky": ((4, 65536), (16, 16384), (32, 4096), (64, 1024), (128, 256)),
+    "lu_factor": ((31, math.inf), (63, 4096), (128, 256)),
+    "det": ((31, 65536), (63, 4096), (128, 256)),
     "inv": ((128, 1),),
-    "solve": (*_LARGE, (63, 256), (128, 16)),
-    "substitute": _LARGE[:3],
+    "solve": ((8, 65536), (16, 16384), (32, 4096), (63, 256), (128, 16)),
     "bmm": ((16, 16384),),
 }
 

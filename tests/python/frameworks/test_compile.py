@@ -239,3 +239,12 @@ def test_the_entry_point_and_the_options():
     )
     with pytest.raises(Exception, match='the fallback must be "inductor" or "eager"'):
         compiled(la.inv, "other")(regular())
+
+
+@pytest.mark.skipif(DEVICE == "cpu", reason="Inductor pads only on a GPU")
+def test_small_products_are_not_padded(log):
+    a = regular(1000, n=6, dtype=torch.float32)
+    with torch._inductor.config.patch(force_shape_pad=True):
+        got = compiled(lambda a: la.inv(a @ a) @ a, "inductor")(a)
+    torch.testing.assert_close(got, la.inv(a))
+    assert log.total("kernels") == 1

@@ -162,7 +162,7 @@ def test_odd_inputs_are_pytorchs(device, name, everywhere):
 
 
 def test_only_calls_that_gain_are_taken(device, taken):
-    few, many = (system(device, torch.float32, batch, 3)[0] for batch in (2, 300))
+    few, many = (system(device, torch.float32, batch, 3)[0] for batch in (2, 20_000))
     tall = torch.ones(10_000, 3, device=device.device)
     with rt.enable():
         few @ few, linalg.cholesky(few), linalg.qr(tall), linalg.svd(tall, False)

@@ -248,5 +248,7 @@ def test_derivatives_at_larger_orders(device, shape):
         torch.func.grad,
         lambda f: lambda x: torch.func.jvp(torch.func.grad(f), (x,), (x.cos(),))[1],
     ]:
-        ours, theirs = (transformed(loss_of(functools.partial(results, m)))(a) for m in (rt, torch.linalg))
+        ours = transformed(loss_of(functools.partial(results, rt)))(a).cpu()
+        # On a GPU, PyTorch's own complex svd fails in forward mode.
+        theirs = transformed(loss_of(functools.partial(results, torch.linalg)))(a.cpu())
         assert (ours - theirs).norm() <= 1e-8 * theirs.norm()

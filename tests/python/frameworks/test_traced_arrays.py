@@ -55,7 +55,7 @@ def test_a_gradient_in_a_cuda_graph(gpu, rng):
     fresh = torch.tensor(positive_definite(rng, (50, 3, 3), "f4"), device="cuda")
     fixed, graph = torch.zeros_like(fresh), torch.cuda.CUDAGraph()
     with capturing(graph):
-        with pytest.raises(ValueError, match="eigvalsh: a node without `info` waits"):
+        with pytest.raises(ValueError, match="without `info` waits for the GPU"):
             reams.grad(lambda a: reams.eigvalsh(a).sum())(fixed)
         result = gradient(fixed)
     fixed.copy_(fresh)

@@ -11,7 +11,14 @@ from ..._torch_arrays import require_torch
 
 require_torch("2.11", 'backend="reams"')
 
-from .rewrite import fuse_graph  # noqa: E402 (it names operators that older releases lack)
+from .choice import LARGEST_ORDER  # noqa: E402 (these name operators that older releases lack)
+from .rewrite import fuse_graph  # noqa: E402
+
+
+def _has_large_matrices(module: GraphModule) -> bool:
+    values = (node.meta.get("example_value") for node in module.graph.nodes)
+    sides = (x.shape[-2:] for x in values if isinstance(x, torch.Tensor) and x.ndim > 1)
+    return any(all(isinstance(side, int) and side > LARGEST_ORDER for side in both) for both in sides)
 
 
 def _with_inductor(module: GraphModule, inputs: Sequence[Any], config: dict[str, Any]) -> Any:
@@ -20,6 +27,9 @@ def _with_inductor(module: GraphModule, inputs: Sequence[Any], config: dict[str,
     def compile_graph(graph: GraphModule, *arguments: Any, **keywords: Any) -> Any:
         return compile_fx_inner(fuse_graph(graph), *arguments, **keywords)
 
+    # On a GPU, Inductor may pad a product for cuBLAS before we see it, and a padded one does not fuse.
+    if not _has_large_matrices(module):
+        config = {"shape_padding": False} | config
     return compile_fx(module, inputs, inner_compile=compile_graph, config_patches=config)
 
 

@@ -13,7 +13,7 @@ from .nodes import TYPES, aten, checked_status, hint, is_item, is_view, prims, s
 from .own_rules import DERIVATIVE, OWN
 from .values import RULES
 
-_LARGEST_ORDER, _MOST_ELEMENTS = 32, 2048  # of a member that the library fuses
+LARGEST_ORDER, _MOST_ELEMENTS = 32, 2048  # of a member that the library fuses
 _MOST_MULTIPLICATIONS = 8192  # in a product that is worth a group by itself
 _LONGEST_INDEX = 64
 
@@ -171,15 +171,15 @@ def _count_small_matrices(node: Node) -> int:
     shapes = [shape_of(node.args[0][0])] if node.target is DERIVATIVE else list(_matrices(node))
     if node.target is aten._linalg_solve_ex.default and shapes[-1] == shapes[0][:-1]:  # those are vectors
         shapes = shapes[:1]
-    is_small = all(min(s[-2:]) <= _LARGEST_ORDER and math.prod(s[-2:]) <= _MOST_ELEMENTS for s in shapes)
+    is_small = all(min(s[-2:]) <= LARGEST_ORDER and math.prod(s[-2:]) <= _MOST_ELEMENTS for s in shapes)
     return max(math.prod(s[:-2]) for s in shapes) if is_small else 0
 
 
 def _is_small(node: Node, most_elements: int) -> bool:
     if is_matrix_work(node):
         return bool(_count_small_matrices(node))
-    if node.target in (aten.mm.default, aten.addmm.default) and max(shape_of(node.args[-1])) > _LARGEST_ORDER:
+    if node.target in (aten.mm.default, aten.addmm.default) and max(shape_of(node.args[-1])) > LARGEST_ORDER:
         return False
-    if node.target is aten.bmm.default and _multiplications(node) > _LARGEST_ORDER**3:
+    if node.target is aten.bmm.default and _multiplications(node) > LARGEST_ORDER**3:
         return False
     return max(map(size_of, [node, *node.all_input_nodes])) <= most_elements
