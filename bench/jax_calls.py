@@ -24,6 +24,7 @@ from reams._graph import Program
 
 NAMES = ["eigh", "svd", "inv", "cholesky"]
 SIZES = [(1, 3), (64, 3), (16384, 3), (1024, 32)]
+STEPS = 32
 
 
 def least_time(run: Callable[[int], Any]) -> float:
@@ -40,15 +41,14 @@ def least_time(run: Callable[[int], Any]) -> float:
 
 
 def in_jit(f: Callable[[Any], Any], a: Any) -> float:
-    """The barrier makes each step depend on the last, so that XLA can neither hoist nor drop a call."""
+    """The barrier makes each step depend on the last, so that XLA can neither hoist nor drop a call. Their
+    number is a constant, or else XLA would wait for a GPU at each."""
 
     def step(_: Any, carry: Any) -> Any:
         a = jax.lax.optimization_barrier(carry)[0]
         return a, f(a)
 
-    loop = jax.jit(lambda a, first, count: jax.lax.fori_loop(0, count, step, (a, first)))
-    first = f(a)
-    return least_time(lambda count: jax.block_until_ready(loop(a, first, count)))
+    return alone(lambda carry: jax.lax.fori_loop(0, STEPS, step, carry), (a, f(a))) / STEPS
 
 
 def alone(f: Callable[[Any], Any], a: Any) -> float:

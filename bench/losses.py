@@ -30,6 +30,11 @@ class Operation(NamedTuple):
     takes_stacks: bool = True  # in NumPy
 
 
+def pseudoinverse(linalg: Any, a: Any) -> Any:
+    """By default PyTorch drops a value or two of a large random matrix in single precision."""
+    return linalg.pinv(a) if linalg is reams.linalg else linalg.pinv(a, rtol=0)
+
+
 OPERATIONS = {
     "eigh": Operation("nn+", lambda linalg, a: linalg.eigh(a)[0]),
     "eigvalsh": Operation("nn+", lambda linalg, a: linalg.eigvalsh(a)),
@@ -41,7 +46,7 @@ OPERATIONS = {
     "qr": Operation("mn", lambda linalg, a: linalg.qr(a)[1]),
     "svd": Operation("mn", lambda linalg, a: linalg.svd(a, full_matrices=False)[1]),
     "svdvals": Operation("mn", lambda linalg, a: linalg.svdvals(a)),
-    "pinv": Operation("mn", lambda linalg, a: linalg.pinv(a)),
+    "pinv": Operation("mn", pseudoinverse),
     "lstsq": Operation("mn mr", lambda linalg, a, b: linalg.lstsq(a, b)[0], takes_stacks=False),
     "matmul": Operation("mn nr", lambda linalg, a, b: linalg.matmul(a, b)),
     "vecdot": Operation("mn mn", lambda linalg, a, b: linalg.vecdot(a, b), False),

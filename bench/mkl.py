@@ -86,7 +86,8 @@ def compact_calls(cell: Cell, inputs: Sequence[Array], result: Array) -> Iterato
     arrays = [x.ctypes.data + x.strides[0] * np.arange(cell.batch) for x in [inputs[0], inputs[-1], result]]
     arrays += [aligned((cell.batch + 16) * n * n, cell.dtype) for _ in range(3)]
 
-    def run(layout: int, chunk: int) -> None:
+    def run(layout: int, chunk: int, _kept: Sequence[Array] = inputs) -> None:
+        """The addresses alone would not keep the inputs alive."""
         sizes = layout, mkl.mkl_get_format_compact(), n, cell.batch, chunk
         contest = Contest(*sizes, *(x.ctypes.data for x in arrays))
         mkl.run_compact(getattr(mkl, cell.op), ctypes.byref(contest))

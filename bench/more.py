@@ -35,7 +35,7 @@ def time_peer(peer: Contestant, way: Way, inputs: Sequence[Array]) -> float:
     if peer.name == "jax":
         traced = peer.module.jit(function)
         function = functools.partial(lambda *arrays: peer.module.block_until_ready(traced(*arrays)))
-    for batch in sorted({min(whole, max(2, whole // share)) for share in (1024, 128, 16, 4, 1)}):
+    for batch in sorted({min(whole, max(2, whole // share)) for share in (1024, 32, 1)}):
         call = functools.partial(function, *(peer.put(a[:batch]) for a in inputs))
         try:
             call()

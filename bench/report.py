@@ -117,11 +117,32 @@ def leads_by_type(name: str) -> str:
     return by_order("float32, float64", {cell: ", ".join(both) for cell, both in cells.items()})
 
 
+def more_on_gpus(dtype: str) -> str:
+    rows = [row for row in rows_of("gpu-more") if row["dtype"] == dtype and row["lead"]]
+    return by_order(dtype, {(row["op"], int(row["n"])): lead_text(float(row["lead"])) for row in rows})
+
+
+def large_squares() -> str:
+    shapes = [(1, 1024), (1, 2048), (1, 4096), (8, 2048), (16, 1024), (64, 512), (640, 512)]
+    found = {
+        (row["op"], row["dtype"], int(row["batch"]), int(row["m"])): row for row in rows_of("h200-large")
+    }
+
+    def cell(row: Row) -> str:
+        return f"{rounded(float(row['ms']), 2)} ({lead_text(float(row['peer_ms']) / float(row['ms']))})"
+
+    ops = ["eigh", "svd", "qr", "solve", "cholesky", "polar", "invsqrt"]
+    return table(
+        ["ms (lead)", *(f"{batch} of {n}" for batch, n in shapes)],
+        ([op, *(cell(found[op, "float32", *shape]) for shape in shapes)] for op in ops),
+    )
+
+
 def thread_gains() -> str:
     gains = defaultdict(list)
     for row in rows_of("cpu-threads"):
         gains[row["op"], int(row["n"])].append(float(row["gain"]))
-    return by_order("gain", {cell: f"{min(values):.2f}" for cell, values in gains.items()})
+    return by_order("gain", {cell: f"{min(values):.1f}" for cell, values in gains.items()})
 
 
 def sections() -> dict[str, str]:
@@ -131,6 +152,8 @@ def sections() -> dict[str, str]:
         "h100": set_up("h100"),
         "leads": "\n".join(leads(t, h100[t]) for t in types),
         "small": "\n".join(map(small_batch, SMALL_BATCHES)),
+        "large": large_squares(),
+        "gpu_more": "\n".join(map(more_on_gpus, types)),
         "cliffs": cliffs(),
         "first": first_calls(),
         "mkl": leads_by_type("cpu-mkl"),
