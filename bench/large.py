@@ -67,11 +67,11 @@ norm = torch.linalg.matrix_norm
 
 
 def gap(got: Tensor, right: Tensor) -> Tensor:
-    return (got - right).norm() / right.norm()  # type: ignore[no-any-return]
+    return (got - right).norm() / right.norm()
 
 
 def drift(q: Tensor) -> Tensor:
-    return norm(q.mH @ q - identity(q))  # type: ignore[no-any-return]
+    return norm(q.mH @ q - identity(q))
 
 
 def residual(a: Tensor, b: Tensor, x: Tensor) -> list[Tensor]:
@@ -170,7 +170,7 @@ def worst_error(row: Row, arrays: Sequence[Tensor]) -> float:
         return [a[k].to(torch.promote_types(a.dtype, torch.float64)) for a in arrays]
 
     errors = torch.stack([error for k in {0, row.batch - 1} for error in CASES[row.op].errors(*member(k))])
-    return float(errors.max()) / max(row.m, row.n, 8) / torch.finfo(getattr(torch, row.dtype)).eps
+    return float(errors.max() / max(row.m, row.n, 8) / torch.finfo(getattr(torch, row.dtype)).eps)
 
 
 def measure(row: Row, clock: Torch, with_peer: bool) -> tuple[float, float, float]:

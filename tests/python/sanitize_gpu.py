@@ -40,7 +40,11 @@ OTHER_SHAPES = [
     (reams.ldl_factor, (2, 140, 140)),
     (reams.qr, (3, 150, 40)),
     (reams.lu_factor, (3, 300, 40)),
+    (reams.qr, (257, 260, 257)),
+    (reams.lu_factor, (49, 140, 40)),
     (reams.svd, (5, 60, 3)),
+    (reams.lstsq, (2100, 3), (2100, 1)),
+    (reams.solve, (65, 140, 140), (65, 140, 1)),
     (reams.lstsq, (5, 65, 7), (5, 65, 1)),
     (reams.solve, (7, 13, 13), (7, 13, 1)),
     (reams.solve, (3, 100, 100), (3, 100, 1)),
@@ -99,6 +103,7 @@ def calls():
     for name in EVERY_LAYOUT:
         yield functools.partial(from_the_table, name, 70, "complex128")
     yield functools.partial(on_shapes, reams.inv, (3, 99, 99), dtype="complex128")
+    yield functools.partial(on_shapes, reams.svdvals, (1030, 1030), dtype="float64")
     for sides in [1, 30]:
         yield functools.partial(on_shapes, reams.solve, (3, 99, 99), (3, 99, sides), dtype="complex128")
     yield from (functools.partial(on_shapes, *case) for case in OTHER_SHAPES)

@@ -25,7 +25,7 @@ _CPU: dict[str, Steps] = {
     "bmm": ((7, 256),),
 }
 
-# From the same on an H200, and the H100's grid. Our wait for the status costs more than any substitution gains.
+# From the same on an H200, and the H100's grid. No substitution gains what our wait for its status costs.
 _GPU: dict[str, Steps] = {
     "eigh": ((128, 1), (512, 16)),
     "svd": ((1024, 1),),
