@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 struct _nvrtcProgram {
@@ -64,7 +65,10 @@ static void list_source(const char *source) {
     const char *cache = getenv("REAMS_CACHE_DIR");
     snprintf(path, sizeof path, "%s/sources.log", cache ? cache : "/nonexistent");
     FILE *log = fopen(path, "a");
-    if (log) fprintf(log, "%s\f", source), fclose(log);
+    if (!log) return;
+    flock(fileno(log), LOCK_EX); /* tests run side by side, and a long source takes several writes */
+    fprintf(log, "%s\f", source);
+    fclose(log);
 }
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {
