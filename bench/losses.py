@@ -1,26 +1,30 @@
 """A seeded search over operations, types, shapes and batches, which prints every loss of over a tenth.
 
-The peer is NumPy on one CPU thread, or PyTorch on a GPU. A small batch also races a loop over its own
-members. Each result is first checked against the peer's, and a loss is timed twice.
+The peer is NumPy on one CPU thread, or PyTorch on a GPU. A batch also races a loop over its own members.
+Each result is first checked against the peer's, and a loss is timed twice. A GPU's kernels are compiled
+beforehand, in a process for each core.
 """
 
 import argparse
+import contextlib
 import functools
 import math
+import multiprocessing
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import reams
-from cases import Array, adjoint
+from cases import Array
 from contestants import Call, Contestant, Torch
-from run import as_tuple
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
-ALLOWANCE, LONGEST_LOOP = 1.1, 16
+ALLOWANCE, LONGEST_LOOP, CHECKED_ENTRIES = 1.1, 4, 2**15
 
 
 class Operation(NamedTuple):
@@ -28,17 +32,18 @@ class Operation(NamedTuple):
     call: Callable[..., Any]  # of a module like numpy.linalg, and the operands
     is_cubic: bool = True
     takes_stacks: bool = True  # in NumPy
+    share: float = 1  # of the most work that it is given on a GPU
 
 
 def pseudoinverse(linalg: Any, a: Any) -> Any:
-    """By default PyTorch drops a value or two of a large random matrix in single precision."""
-    return linalg.pinv(a) if linalg is reams.linalg else linalg.pinv(a, rtol=0)
+    """The libraries' default cut-offs differ."""
+    return linalg.pinv(a, rtol=1e-7)
 
 
 OPERATIONS = {
     "eigh": Operation("nn+", lambda linalg, a: linalg.eigh(a)[0]),
     "eigvalsh": Operation("nn+", lambda linalg, a: linalg.eigvalsh(a)),
-    "eigvals": Operation("nn", lambda linalg, a: linalg.eigvals(a)),
+    "eigvals": Operation("nn", lambda linalg, a: linalg.eigvals(a), share=2**-14),
     "cholesky": Operation("nn+", lambda linalg, a: linalg.cholesky(a)),
     "inv": Operation("nn+", lambda linalg, a: linalg.inv(a)),
     "slogdet": Operation("nn+", lambda linalg, a: linalg.slogdet(a)[1]),
@@ -64,12 +69,13 @@ class Trial(NamedTuple):
     n: int
     r: int
 
-    def shapes(self) -> list[tuple[int, ...]]:
-        operands = OPERATIONS[self.op].operands.split()
-        return [(self.batch, *(getattr(self, axis) for axis in axes[:2])) for axes in operands]
+    def shapes(self, count: int) -> list[tuple[int, ...]]:
+        """For so many members. One alone has no batch axis."""
+        operands, batch = OPERATIONS[self.op].operands.split(), [count] * (count > 1)
+        return [(*batch, *(getattr(self, axis) for axis in axes[:2])) for axes in operands]
 
     def __str__(self) -> str:
-        return f"{self.op:11} {self.dtype:10} {' '.join(map(str, self.shapes()))}"
+        return f"{self.op:11} {self.dtype:10} {' '.join(map(str, self.shapes(self.batch)))}"
 
 
 def draw(rng: np.random.Generator, ops: list[str], on_cpu: bool, elements: int) -> Trial:
@@ -79,56 +85,93 @@ def draw(rng: np.random.Generator, ops: list[str], on_cpu: bool, elements: int) 
         return int(math.exp(rng.uniform(0, math.log(most + 1))))
 
     op, dtype = str(rng.choice(ops)), str(rng.choice(TYPES, p=[0.4, 0.4, 0.1, 0.1]))
+    most_work = elements**1.5 / 4 * (1 if on_cpu else OPERATIONS[op].share)
     while True:
         n, r = up_to(elements**0.5), up_to(elements**0.5) if rng.random() < 0.6 else 1
         m = up_to(elements) if "m" in OPERATIONS[op].operands and rng.random() < 0.7 else n
         m, n = (n, m) if rng.random() < 0.25 else (m, n)
         is_single = rng.random() < 0.25 or (on_cpu and not OPERATIONS[op].takes_stacks)
         trial = Trial(op, dtype, 1 if is_single else up_to(elements), m, n, r)
-        size = max(*map(math.prod, trial.shapes()), trial.batch * m * r * (op == "matmul"))
-        if size <= elements and size * min(m, n) ** OPERATIONS[op].is_cubic <= elements**1.5 / 4:
+        size = max(*map(math.prod, trial.shapes(trial.batch)), trial.batch * m * r * (op == "matmul"))
+        if size <= elements and size * min(m, n) ** OPERATIONS[op].is_cubic <= most_work:
             return trial
 
 
-def make_inputs(trial: Trial, rng: np.random.Generator) -> list[Array]:
-    def one(shape: tuple[int, ...], axes: str) -> Array:
-        a = rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if "complex" in trial.dtype else 0)
-        a = a + adjoint(a) + (8 * trial.n**0.5 + 8) * np.eye(trial.n) if "+" in axes else a
-        return np.ascontiguousarray(a[0] if trial.batch == 1 else a, trial.dtype)
+def compile_kernels(trial: Trial) -> None:
+    """Which kernels a call needs does not depend on its numbers."""
+    for count in {trial.batch, 1}:
+        inputs = [reams.Tensor(np.zeros(shape, trial.dtype), "cuda") for shape in trial.shapes(count)]
+        with contextlib.suppress(reams.linalg.LinAlgError):
+            OPERATIONS[trial.op].call(reams.linalg, *inputs)
 
-    return list(map(one, trial.shapes(), OPERATIONS[trial.op].operands.split()))
+
+def fill_kernel_cache(trials: Sequence[Trial]) -> None:
+    with ProcessPoolExecutor(len(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(compile_kernels, trials))
+
+
+def make_inputs(trial: Trial, peer: Contestant, rng: np.random.Generator) -> list[Any]:
+    def normal(shape: tuple[int, ...]) -> Any:
+        if isinstance(peer, Torch):  # NumPy would take longer over them than the race does
+            peer.module.manual_seed(rng.integers(2**32))
+            return peer.module.randn(shape, dtype=getattr(peer.module, trial.dtype), device=peer.device)
+        a = rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if "complex" in trial.dtype else 0)
+        return a.astype(trial.dtype)
+
+    def definite(a: Any) -> Any:
+        return a + a.conj().swapaxes(-1, -2) + (8 * trial.n**0.5 + 8) * peer.put(np.eye(trial.n, dtype="f4"))
+
+    operands = zip(trial.shapes(trial.batch), OPERATIONS[trial.op].operands.split(), strict=True)
+    return [definite(normal(shape)) if "+" in axes else normal(shape) for shape, axes in operands]
 
 
 def agree(ours: Array, theirs: Array) -> bool:
     """In the sizes of most entries, whatever their order. Some random matrices are badly conditioned."""
-    ours, theirs = (np.sort(np.abs(np.atleast_1d(x)), None) for x in (ours, theirs))
+    ours, theirs = (np.sort(np.abs(x), None) for x in (ours, theirs))
     return bool(np.isfinite(ours).all() and np.median(abs(ours - theirs)) <= 1e-2 * np.median(theirs))
 
 
 def least_times(clock: Contestant, calls: list[Call], milliseconds: float) -> list[float]:
     """They take turns, so that a change in the machine's speed falls on all alike."""
     least = [clock.time(call, 1)[0] for call in calls]
-    for _ in range(2):
+    for _ in range(2 if max(least) < 20 * milliseconds else 1):
         for k, call in enumerate(calls):
             least[k] = min(least[k], *clock.time(call, int(np.clip(milliseconds / least[k], 1, 200))))
     return least
 
 
+def is_outrun(trial: Trial, peer: Contestant, inputs: list[Any], milliseconds: float) -> bool:
+    """Whether the peer takes twice as long over a part of the batch. The whole could take it minutes."""
+    count = 4
+    while 4 * count <= trial.batch:
+        part = functools.partial(OPERATIONS[trial.op].call, peer.module.linalg, *(x[:count] for x in inputs))
+        if all(peer.time(part, 1)[0] > 2 * milliseconds for _ in range(2)):
+            return True
+        count *= 8
+    return False
+
+
 def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None:
     """What to say of a loss."""
-    inputs, call = list(map(peer.put, make_inputs(trial, rng))), OPERATIONS[trial.op].call
-    calls: list[Call] = [functools.partial(call, x, *inputs) for x in (reams.linalg, peer.module.linalg)]
-    if not agree(*(peer.get(as_tuple(f())[0][None]) for f in calls)):
+    inputs, call = make_inputs(trial, peer, rng), OPERATIONS[trial.op].call
+    ours, theirs = (functools.partial(call, x, *inputs) for x in (reams.linalg, peer.module.linalg))
+    first = [x[:2] for x in inputs] if trial.batch > 1 else inputs
+    found, right = ours()[:2] if trial.batch > 1 else ours(), call(peer.module.linalg, *first)
+    if not agree(*(peer.get(x.reshape(-1)[:CHECKED_ENTRIES]) for x in (found, right))):
         return "the results differ"
-    if 1 < trial.batch <= LONGEST_LOOP:
-        members = list(zip(*inputs, strict=True))
-        calls.append(lambda: [call(reams.linalg, *member) for member in members])
-    for milliseconds in 2, 20:
-        ours, *others = least_times(peer, calls, milliseconds)
-        if ours <= ALLOWANCE * min(others):
+
+    rivals: dict[str, tuple[Call, float]] = {}  # with the share of the batch that each takes
+    if not is_outrun(trial, peer, inputs, min(peer.time(ours, 2))):
+        rivals[peer.name] = theirs, 1
+    if trial.batch > 1:
+        members = list(zip(*(x[:LONGEST_LOOP] for x in inputs), strict=True))
+        rivals["a loop"] = lambda: [call(reams.linalg, *x) for x in members], len(members) / trial.batch
+    for milliseconds in 1, 10:
+        own, *times = least_times(peer, [ours, *(rival for rival, _ in rivals.values())], milliseconds)
+        best, winner = min((time / rivals[name][1], name) for name, time in zip(rivals, times, strict=True))
+        if own <= ALLOWANCE * best:
             return None
-    winner = peer.name if others[0] == min(others) else "a loop"
-    return f"{ours:.3g} ms, {ours / min(others):.2f} x the time of {winner}"
+    return f"{own:.3g} ms, {own / best:.2f} x the time of {winner}"
 
 
 def main() -> int:
@@ -141,13 +184,15 @@ def main() -> int:
     parser.add_argument("--elements", type=int, help="of an array: 2^20 on the CPU, and 2^24 on a GPU")
     options = parser.parse_args()
     on_cpu = options.device == "cpu"
+    numbers, losses = options.only or range(options.trials), 0
+    rngs = [np.random.default_rng([options.seed, number]) for number in numbers]
+    trials = [draw(rng, options.op, on_cpu, options.elements or 2 ** (20 if on_cpu else 24)) for rng in rngs]
+    if not on_cpu:
+        fill_kernel_cache(trials)
     peer = (Contestant if on_cpu else Torch)(options.device)
     reams.set_num_threads(1)
     threadpool_limits(1)
-    numbers, losses = options.only or range(options.trials), 0
-    for number in numbers:
-        rng = np.random.default_rng([options.seed, number])
-        trial = draw(rng, options.op, on_cpu, options.elements or 2 ** (20 if on_cpu else 24))
+    for number, trial, rng in zip(numbers, trials, rngs, strict=True):
         if loss := race(trial, peer, rng):
             print(f"{number:4} {trial}: {loss}", flush=True)
             losses += 1
