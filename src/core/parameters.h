@@ -59,12 +59,13 @@ typedef union op_parameters {
     int counts_non_finite; /* OP_FIRST_FAILURE: whether a status of -1 is one */
     struct {
         int kind;   /* a reduction */
-        int length; /* SUM_SHORT or SUM_LONG */
+        int length; /* SUM_SHORT or SUM_LONG, unless the back end has its own */
         double p;
+        int is_along_memory; /* the rows lie closer together than the columns, or those are few */
     } sum;
     struct {
         product_factor alpha, beta;
-        int conjugates; /* a, in a dot product on the host */
+        int conjugates; /* a, in a dot product */
     } product;
     int is_upper;         /* OP_EIGH and OP_PENCIL: the triangle that is read */
     int is_inner;         /* OP_LU: the factors are only a step towards another result */
@@ -108,6 +109,9 @@ typedef union launch_parameters {
         index64 first_member; /* in the batch */
         int parts, surveys;   /* see kernels/vendor/vendor_pack.h */
     } chunk;
+    struct {
+        int leaves, head_rows, tiles; /* see kernels/tree/tree.h */
+    } tree;
     index64 first_row;  /* of a triangle, in its matrix */
     index64 reflectors; /* panel_weights: in one matrix */
     index64 parts;      /* that a sweep is shared out in */

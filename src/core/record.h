@@ -29,7 +29,7 @@ typedef enum op_code {
     OP_SWEEP,         /* see kernels/sparse/solve_state.h */
     OP_SVD,           /* a with m >= n -> u, s, vh */
     OP_POLAR,         /* square a -> u, p */
-    OP_TALL_LSTSQ,    /* a with m > n, b -> x, residuals, rank, s, perhaps narrower */
+    OP_TALL_LSTSQ,    /* a with m >= n, b -> x, residuals, rank, s, perhaps narrower */
     OP_RANK_SVD, /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares.c */
     OP_EIG,      /* a -> w, v, whose complex type is the record's */
     OP_SPECTRAL, /* see kernels/steps/spectral_step.h */
@@ -111,7 +111,7 @@ typedef enum map_function {
     MAP_ISFINITE,
 } map_function;
 
-/* The two lengths of OP_SUM: what one GPU thread adds, and what a group of 16 does. */
+/* The usual lengths of OP_SUM: across memory, which is also what one GPU thread adds, and along it. */
 enum { SUM_SHORT = 16, SUM_LONG = 256 };
 
 /* OP_SUBSTITUTE and OP_PIVOT_PRODUCT may have one more input, the status that OP_REFACTOR left. Where that is

@@ -1,6 +1,7 @@
 #include "cuda/gpu.h"
 
-#include "cuda/direct/factors.h"
+#include "cuda/blocked/trees.h"
+#include "cuda/direct/elements.h"
 #include "cuda/fused/routines.h"
 #include "cuda/routes.h"
 #include "cuda/runtime/card.h"
@@ -44,6 +45,7 @@ static void release(device *d) {
 static const backend gpu_backend = {.allocate = gpu_allocate,
                                     .free_scratch = gpu_free_scratch,
                                     .leaf_rows = gpu_leaf_rows,
+                                    .sum_length = gpu_sum_length,
                                     .retire = gpu_retire,
                                     .upload = gpu_upload,
                                     .download = gpu_download,

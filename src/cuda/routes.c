@@ -7,6 +7,7 @@
 #include "cuda/blocked/long_columns.h"
 #include "cuda/blocked/relays.h"
 #include "cuda/blocked/spectral.h"
+#include "cuda/blocked/trees.h"
 #include "cuda/direct/crews.h"
 #include "cuda/direct/elements.h"
 #include "cuda/direct/factors.h"
@@ -63,6 +64,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("blocked", blocked_cholesky_fit, list_blocked_cholesky),
                                 BY_CUSOLVER(cusolver_factor_fit, list_cusolver_cholesky)),
     [OP_QR] =            ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("tree", qr_tree_fit, list_qr_tree),
                                 BY("team", tall_qr_fit, list_tall_qr),
                                 BY("team", factor_fit, list_qr_team),
                                 BY("team", thin_qr_fit, list_thin_qr),
@@ -97,9 +99,11 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
                                 BY_CUSOLVER(cusolver_svd_fit, list_cusolver_svd)),
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
-    [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq)),
-    [OP_RANK_SVD] =      NO_ROUTES,
-    [OP_SPECTRAL] =      ROUTES(BY("lane", long_columns_fit, list_long_columns),
+    [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq),
+                                FUSED_BY("tree", lstsq_tree_fit, list_lstsq_tree)),
+    [OP_RANK_SVD] =      ROUTES(FUSED_BY("team", rank_svd_fit, list_rank_svd)),
+    [OP_SPECTRAL] =      ROUTES(BY("lane", many_columns_fit, list_many_columns),
+                                BY("lane", long_columns_fit, list_long_columns),
                                 BY("lane", always, list_spectral_step)),
     [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", expm_team_fit, list_expm_team),

@@ -28,6 +28,7 @@ static void outlive(device *d) { (void)d; }
 static fitness fit(const reams_context *ctx, const route *way, const record *r) {
     (void)ctx, (void)way;
     const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols;
+    if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && rows > MOST_POLAR) return UNFIT;
     if (r->op == OP_SVD && rows > THIN_COLS && rows >= 2 * cols) return UNFIT;
     return r->op == OP_SVD && rows > MOST_ORDER && rows != cols ? UNFIT : BEST;

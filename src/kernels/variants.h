@@ -4,6 +4,14 @@
 /* matmul_tiles: which inputs are read down their columns, and whether the sums are longer than a tile. */
 enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
 
+/* matmul_rows: the matrix is conjugated; each part of a row has a result of its own; the vector is all ones.
+ */
+enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2, ROWS_BY_ONES = 4 };
+enum { PART_OF_ROW = 8192 };
+
+/* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
+enum { KNOWN_VALUES_OPERAND = 4 };
+
 /* The steps of staged_copy and then of staging. Each writes operand 0, from the operands named below and the
  * record's `info`. */
 typedef enum staging_step {

@@ -58,7 +58,27 @@ static reams_status check_tolerances(call *c) {
 
 enum { UNIT_VALUES = SVD_VH + 1 };
 
+/* A few large SVDs take as long side by side as one does alone. */
+static bool suits_one_batch(const node *y) {
+    enum { LARGE = 128, FEW_ROWS = 4096 };
+    const int64_t n = rows_of(y->in[0]);
+    return y->in[1] && n > LARGE && form_size(&y->batch) * n <= FEW_ROWS &&
+           ndim_of(y->in[0]) < REAMS_MAX_DIMS;
+}
+
+static void expand_as_one_batch(graph *g, const node *y, value **out) {
+    value *both[] = {insert_axis(g, y->in[0], 0), insert_axis(g, y->in[1], 0)};
+    const node *svd = thin_svd(g, concatenate(g, 0, 2, both));
+    for (int k = 0; k < RESULTS; k++)
+        if (svd->out[k]) out[k] = select_index(g, svd->out[k], 0, 0);
+    out[UNIT_VALUES] = select_index(g, svd->out[SVD_S], 0, 1);
+}
+
 static void expand_rank_svd(graph *g, const node *y, value **out) {
+    if (suits_one_batch(y)) {
+        expand_as_one_batch(g, y, out);
+        return;
+    }
     if (y->in[1]) out[UNIT_VALUES] = thin_svd(g, y->in[1])->out[SVD_S];
     const node *svd = thin_svd(g, y->in[0]);
     for (int k = 0; k < RESULTS; k++)
@@ -72,7 +92,7 @@ static reams_status run_rank_svd(const reams_context *ctx, const call *c) {
 }
 
 /* The SVD of a triangle, and its values with unit columns. Where its own values show full rank, only they are
- * read, so a back end may give NaN for the vectors and zeros for the other values. */
+ * read, so a back end may give anything for the vectors and zeros for the other values. */
 OPERATION(rank_svd) = {
     .signature = "a(n,n), unit?(n,n) -> U(n,n), S:real(n), Vh(n,n), unit_S:real(n), info",
     .options_bytes = sizeof(rank_parameters),
@@ -202,7 +222,7 @@ static void lstsq_by_svd(graph *g, const node *y, value **out) {
 static reams_status run_lstsq(const reams_context *ctx, const call *c) {
     const view *a = c->input[A];
     const int64_t m = extent_back(a, 2), n = extent_back(a, 1);
-    if (m <= n || n == 0 || distinct_count(a) < form_size(&c->batch)) return run_expansion(ctx, c);
+    if (m < n || n == 0 || distinct_count(a) < form_size(&c->batch)) return run_expansion(ctx, c);
     const rank_rule rule = rule_for(a, c->options);
     work w = {OP_TALL_LSTSQ};
     bind_operands(c, &w);

@@ -199,3 +199,20 @@ def test_errors_quote_the_shapes():
 def test_many_long_dot_products(device, dtype, rng):
     a, b = random(rng, (130, 1, 4200), dtype), random(rng, (130, 4200, 1), dtype)
     assert_sums_agree(device.run(reams.matmul, a, b), exact(a) @ b, np.abs(a) @ np.abs(b), 30)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("length", [3, 70, 40_001])
+def test_a_few_dot_products_of_any_length(device, length, dtype, rng):
+    a, b = random(rng, (2, 1, length), dtype), random(rng, (3, length), dtype)
+    got = device.run(reams.linalg.vecdot, a, b)
+    assert_sums_agree(got, np.vecdot(exact(a), b), np.vecdot(np.abs(a), np.abs(b)), 30)
+    got = device.run(reams.addmm, a[:1], b[0, :, None], a[:1, :, :1], alpha=2, beta=3)
+    assert_sums_agree(
+        got, 2 * exact(a[:1]) @ b[0, :, None] + 3 * a[0, 0, 0], np.full(got.shape, 4 * length), 30
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
+def test_a_small_product_with_long_sums(device, dtype, rng):
+    check_product(device, rng, oddly_strided(rng, (2, 9, 300), dtype), oddly_strided(rng, (2, 300, 7), dtype))

@@ -87,3 +87,22 @@ def test_one_right_hand_side(gpu, count, n, dtype, rng):
     for lower in True, False:
         x, info = gpu.run(reams.solve_triangular, a, b, lower=lower, return_info=True)
         assert info.tolist() == [n // 2 + 1, *[0] * (count - 2), -1] and np.isnan(x[[0, -1]]).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize(("count", "n"), [(3, 131), (70, 600)])
+def test_one_right_hand_side_with_given_factors(gpu, count, n, dtype, rng):
+    """One block does all of these."""
+    if is_emulated() and n > 300:
+        pytest.skip("slow to emulate")
+    a, b = random(rng, (count, n, n), dtype), random(rng, (count, n, 1), dtype)
+    lu, pivots = reams.lu_factor(a)
+    for trans, form in enumerate([a, a.mT, adjoint(a)]):
+        x = gpu.run(reams.lu_solve, (gpu.put(lu), gpu.put(pivots)), b, trans)
+        assert_within(norm(form @ exact(x) - b), bound(a) * norm(a) * norm(x))
+    lower = np.tril(a) / n + np.eye(n, dtype=dtype)
+    x = gpu.run(reams.cholesky_solve, lower + np.triu(a * np.nan, 1), b)
+    assert_within(norm(lower @ (adjoint(lower) @ exact(x)) - b), bound(a) * norm(x))
+    lu[0, -1, 0], pivots[1, 5] = np.inf, n
+    x, info = gpu.run(reams.lu_solve, (gpu.put(lu), gpu.put(pivots)), b, return_info=True)
+    assert info.tolist() == [-1, -1] + [0] * (count - 2) and np.isnan(x[:2]).all()

@@ -2,6 +2,7 @@
 #pragma once
 #include "cpu/lapack/factors.h"
 #include "cpu/lapack/svd.h"
+#include "kernels/steps/full_rank.h"
 
 enum { GIVEN, WITH_UNIT_COLUMNS, RANK_LEFT, RANK_VALUES, RANK_RIGHT, UNIT_VALUES };
 
@@ -15,15 +16,6 @@ static record svd_within(const record *r, int matrix, int values, bool with_vect
     return svd;
 }
 
-/* With room for rounding, and for a rule with no tolerance. */
-static bool has_clearly_full_rank(const record *r, index64 member) {
-    const rank_parameters *rule = &r->parameter.rank;
-    const index64 n = r->operand[GIVEN].rows;
-    const double largest = *real_entry(r, RANK_VALUES, member, 0),
-                 least = *real_entry(r, RANK_VALUES, member, n - 1);
-    return least > 2 * (rule->atol + (rule->rtol + (double)n * EPS) * largest) + LEAST_NORMAL;
-}
-
 static void rank_svd_members(const record *r, int64_t first, int64_t end, void *scratch) {
     const record values = svd_within(r, GIVEN, RANK_VALUES, false),
                  whole = svd_within(r, GIVEN, RANK_VALUES, true),
@@ -31,7 +23,7 @@ static void rank_svd_members(const record *r, int64_t first, int64_t end, void *
     const bool has_unit = r->operand[UNIT_VALUES].data;
     for (int64_t member = first; member < end; member++) {
         svd_members(&values, member, member + 1, scratch);
-        if (!has_clearly_full_rank(r, member)) {
+        if (!has_clearly_full_rank(r, RANK_VALUES, member)) {
             if (has_unit) svd_members(&unit, member, member + 1, scratch);
             svd_members(&whole, member, member + 1, scratch);
             continue;

@@ -7,6 +7,8 @@
 #include "cuda/blocked/submatrices.h"
 #include "math/scalar/portable.h"
 
+enum { FEW = 64 }; /* members */
+
 static int largest_triangle(const record *r) { return reams_dtype_size(r->dtype) > 4 ? 64 : 128; }
 
 static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
@@ -39,16 +41,25 @@ static void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x)
 
 /* One column of a few matrices gives the products too little to do. */
 static void solve_with(stage *s, int plan, stack a, stack x) {
-    enum { FEW = 64 };
     if (x.cols == 1 && s->r->count <= FEW && a.rows > largest_triangle(s->r))
         stage_triangle_relay(s, plan, a, x);
     else
         solve_by_halves(s, plan, 0, a, x);
 }
 
+/* A relay is quicker than a block, but needs six launches around it. */
+static bool suits_one_block(const record *r) {
+    enum { SHORT = 256, LONGEST = 1024 };
+    return r->operand[1].cols == 1 && r->operand[0].rows <= (r->count > FEW ? LONGEST : SHORT);
+}
+
 /* L^H x = y is solved as L^T conj(x) = conj(y). */
 void list_blocked_substitute(launch_list *l, const record *r) {
     const stack *a = &r->operand[0];
+    if (suits_one_block(r)) {
+        add_kernel(l, &(kernel_choice){"triangle_block", r->dtype, bucket(a->rows, 256)}, r, r->count);
+        return;
+    }
     int plan = r->parameter.plan;
     stage s = stage_open(l, r);
     stack order, x = stage_sides(&s, true, &order);

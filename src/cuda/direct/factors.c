@@ -39,14 +39,3 @@ void list_tall_qr(launch_list *l, const record *r) {
     add_kernel(l, &(kernel_choice){"qr_tall", r->dtype, bucket(a->rows, 64), bucket(a->cols, 4)}, r,
                r->count);
 }
-
-/* Every other route has one block work down a whole column, so a few tall matrices would leave the card idle.
- * A leaf goes to a warp if it can, and otherwise to panels. */
-int64_t gpu_leaf_rows(const record *r) {
-    enum { FULL_CARD = 128, LEAST_ROWS = 2048, FOR_WARP = 256, FOR_PANELS = 512, WIDEST = 128 };
-    const stack *a = &r->operand[0];
-    if (r->count >= FULL_CARD || a->rows < LEAST_ROWS || a->cols > WIDEST || tall_qr_fit(r)) return 0;
-    if (a->rows * a->cols > INT32_MAX) return 0; /* past the limit of every decomposition */
-    if (a->cols > MOST_COLS) return a->rows >= 2 * LEAST_ROWS ? FOR_PANELS : 0;
-    return smaller(FOR_WARP, MOST_BYTES / (bucket(a->cols, 4) * reams_dtype_size(r->dtype)));
-}

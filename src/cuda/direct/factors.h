@@ -13,6 +13,3 @@ lister list_paged_team;
 /* QR of matrices with a few columns, a warp each. */
 fit_rule tall_qr_fit;
 lister list_tall_qr;
-
-/* See backend.h. */
-int64_t gpu_leaf_rows(const record *r);

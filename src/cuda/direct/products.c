@@ -2,6 +2,7 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "cuda/staging/packing.h"
 #include "kernels/variants.h"
 
 #include <stdlib.h>
@@ -69,20 +70,63 @@ static bool has_vector(const record *r) {
 /* A whole block shares a row that is this long. */
 enum { LONG_ROW = 4096, ROW_BLOCK = 256 };
 
+static int sharing_for(int64_t depth) { return depth >= LONG_ROW ? ROW_BLOCK : within_warp(depth / 8, 1); }
+
+static void add_rows(launch_list *l, const record *r, int sharing, int variant) {
+    add_kernel(l, &(kernel_choice){"matmul_rows", r->dtype, 1, sharing, .variant = variant}, r,
+               r->count * r->operand[PRODUCT].rows);
+}
+
 static void multiply_rows(launch_list *l, const record *given) {
     record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
     const stack *a = &r.operand[LEFT];
     bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
-    int sharing = !along_rows ? 1 : a->cols >= LONG_ROW ? ROW_BLOCK : within_warp(a->cols / 8, 1);
-    add_kernel(l, &(kernel_choice){"matmul_rows", r.dtype, 1, sharing}, &r, r.count * a->rows);
+    add_rows(l, &r, along_rows ? sharing_for(a->cols) : 1, 0);
 }
 
-/* cuBLAS is slow at a batch of dot products. */
-static bool has_many_dots(const record *r) {
-    enum { FULL_CARD = 128 };
+/* So few long sums would leave most of the card idle as tiles. */
+static bool has_few_long_sums(const record *r) {
+    enum { LEAST_DEPTH = 64, MOST_WORK = 1 << 21 };
     const stack *c = &r->operand[PRODUCT];
-    return c->rows * c->cols == 1 && r->count >= FULL_CARD && llabs(r->operand[LEFT].col_stride) == 1 &&
-           llabs(r->operand[RIGHT].row_stride) == 1;
+    const int64_t depth = r->operand[LEFT].cols;
+    return depth > LEAST_DEPTH && depth <= 8 * LONG_ROW && r->batch_dims < RECORD_BATCH_DIMS &&
+           (double)(r->count * c->rows * c->cols) * (double)depth <= MOST_WORK;
+}
+
+/* The columns of the product become one more axis of the batch. */
+static void multiply_by_columns(launch_list *l, const record *given) {
+    record r = *given;
+    const int axis = r.batch_dims++;
+    r.count *= r.batch[axis] = r.operand[PRODUCT].cols, r.operand[LEFT].batch_stride[axis] = 0;
+    for (stack *s = &r.operand[RIGHT]; s <= &r.operand[PRODUCT]; s++)
+        s->batch_stride[axis] = s->col_stride, s->cols = 1;
+    add_rows(l, &r, sharing_for(r.operand[LEFT].cols), 0);
+}
+
+/* cuBLAS is slow at dot products, and could not conjugate one. */
+static bool takes_as_dots(const record *r) {
+    const bool is_along_memory =
+        llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
+    return r->parameter.product.conjugates || (is_dot_product(r) && is_along_memory);
+}
+
+/* Too few to fill the card are cut into parts, whose sums a second launch adds up. */
+static void multiply_dots(launch_list *l, const record *r) {
+    enum { FULL_CARD = 512, FEW_PARTS = 4 };
+    const int64_t depth = r->operand[LEFT].cols, parts = divide_up(depth, PART_OF_ROW);
+    const int conjugates = r->parameter.product.conjugates ? ROWS_CONJUGATE : 0;
+    if (r->count >= FULL_CARD || parts <= FEW_PARTS) {
+        add_rows(l, r, sharing_for(depth), conjugates);
+        return;
+    }
+    record first = *r, second = *r;
+    stack sums = r->operand[PRODUCT];
+    sums.rows = parts;
+    first.operand[PRODUCT] = scratch_like(l, r, &sums),
+    second.operand[LEFT] = transposed_stack(first.operand[PRODUCT]);
+    first.parameter.product.alpha = (product_factor){1}, first.parameter.product.beta = (product_factor){0};
+    add_rows(l, &first, ROW_BLOCK, conjugates | ROWS_IN_PARTS);
+    add_rows(l, &second, ROW_BLOCK, ROWS_BY_ONES);
 }
 
 static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
@@ -101,15 +145,21 @@ static void multiply_tiles(launch_list *l, const record *given) {
 }
 
 void list_own_product(launch_list *l, const record *r) {
-    (is_application(r) ? apply : has_vector(r) ? multiply_rows : multiply_tiles)(l, r);
+    (is_application(r)      ? apply
+     : takes_as_dots(r)     ? multiply_dots
+     : has_few_long_sums(r) ? multiply_by_columns
+     : has_vector(r)        ? multiply_rows
+                            : multiply_tiles)(l, r);
 }
 
-fitness lane_product_fit(const record *r) { return side_of(r) <= 4 && !is_integer(r->dtype) ? BEST : UNFIT; }
+fitness lane_product_fit(const record *r) {
+    return side_of(r) <= 4 && !is_integer(r->dtype) && !r->parameter.product.conjugates ? BEST : UNFIT;
+}
 
 fitness own_product_fit(const record *r) {
     const stack *c = &r->operand[PRODUCT];
     int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
-    if (is_application(r) || has_many_dots(r)) return BEST;
+    if (is_application(r) || takes_as_dots(r) || has_few_long_sums(r)) return BEST;
     /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
     if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
     /* Our kernels do not split a long sum, or overlap its loads. */

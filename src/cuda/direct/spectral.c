@@ -38,9 +38,11 @@ static fitness tall_fit(const record *r) {
 
 fitness tall_svd_fit(const record *r) { return is_tall(r) ? tall_fit(r) : UNFIT; }
 
+/* In a larger batch, a tree gains more than its launches cost. */
 fitness tall_lstsq_fit(const record *r) {
-    enum { MOST_SIDES = 16 };
-    return r->operand[1].cols <= MOST_SIDES ? tall_fit(r) : UNFIT;
+    enum { MOST_SIDES = 16, FEW = 1024 };
+    const stack *a = &r->operand[0];
+    return a->rows > a->cols && r->operand[1].cols <= MOST_SIDES && r->count <= FEW ? tall_fit(r) : UNFIT;
 }
 
 static void list_tall(launch_list *l, const record *r, const char *file, int wanted) {

@@ -1,5 +1,6 @@
-/* Pairwise sums, norms or extremes of ROWS rows at a time: 16 by one thread, or 256 by a group of 16. SIDES
- * is the input's type, and VARIANT the reduction. The items are results. */
+/* Pairwise sums, norms or extremes of ROWS rows at a time, by a group of threads with TERMS each.
+ * The groups of COLS results take turns, thread by thread, where those lie side by side. SIDES is the input's
+ * type, and VARIANT the reduction. The items are results. */
 #pragma once
 #include "kernels/addressing.h"
 #include "kernels/elements/convert.h"
@@ -10,76 +11,139 @@
 #include "kernels/elements/norm.h"
 #endif
 
-enum { BLOCK = 256, GROUP = GREATER(ROWS / SUM_SHORT, 1), BLOCK_ITEMS = BLOCK / GROUP, RESIDENT_BLOCKS = 1 };
+enum { TERMS = ROWS * COLS >= 1024 && sizeof(scalar) == 4 ? 2 * SUM_SHORT : LESSER(ROWS, SUM_SHORT) };
+enum {
+    GROUP = ROWS / TERMS,
+    BUNDLE = GROUP * COLS,
+    BLOCK = BUNDLE > WARP ? BUNDLE : 256,
+    BLOCK_ITEMS = BLOCK / GROUP
+};
+enum { RESIDENT_BLOCKS = GREATER((sizeof(scalar) > 8 ? 512 : 1024) / BLOCK, 1) };
 
 typedef struct block_memory {
-    char unused;
+    scalar shares[2][BUNDLE > WARP ? BLOCK / WARP *COLS : 1]; /* for a norm's extreme, and for the result */
 } block_memory;
 
-FN scalar total_of(scalar *terms) {
-    EACH(level, 4)
-        EACH(t, SUM_SHORT / 2)
-            if (t < SUM_SHORT >> (level + 1)) terms[t] = add(terms[2 * t], terms[2 * t + 1]);
-    return group_sum(terms[0], GROUP);
+typedef enum joining { BY_SUM, BY_ORDER, BY_SIZE } joining;
+
+FN scalar joined(joining how, double p, scalar a, scalar b) {
+#if !IS_COMPLEX && !IS_INTEGER
+    if (how == BY_SIZE) return more_extreme(p, a, b);
+#endif
+    return how == BY_SUM ? add(a, b) : VARIANT == REDUCE_MAXIMUM ? maximum_of(a, b) : minimum_of(a, b);
 }
 
-/* This thread has the elements at `at`, `at + step` and so on, or those of them that are below `count`. */
-FN scalar sum_run(const record *r, index64 at, index64 step, index64 count) {
-    scalar terms[SUM_SHORT];
-    EACH(t, SUM_SHORT)
-        terms[t] = t < count ? converted(SIDES, r->operand[0].data, at + t * step) : constant(0);
-    return total_of(terms);
+/* Of a power of two of them, which it uses up. */
+FN scalar joined_in_pairs(joining how, double p, int count, scalar *terms) {
+    EACH(level, 5)
+        EACH(t, count / 2)
+            if (t < count >> (level + 1)) terms[t] = joined(how, p, terms[2 * t], terms[2 * t + 1]);
+    return terms[0];
 }
 
-FN scalar extreme_of(scalar a, scalar b) {
-    return VARIANT == REDUCE_MAXIMUM ? maximum_of(a, b) : minimum_of(a, b);
-}
-
-/* The element at `spare` stands in for those that are missing. */
-FN scalar extreme_run(const record *r, index64 at, index64 step, index64 count, index64 spare) {
-    const scalar *data = (const scalar *)r->operand[0].data;
-    scalar z = data[spare];
-    EACH(t, SUM_SHORT) z = extreme_of(z, data[t < count ? at + t * step : spare]);
-    UNROLL for (int flip = 1; flip < GROUP; flip *= 2) z =
-        extreme_of(z, make_scalar(shuffle_across(re(z), flip), IS_COMPLEX ? shuffle_across(im(z), flip) : 0));
+/* Over the whole group. */
+FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
+    enum { WARPS = GREATER(BUNDLE / WARP, 1) };
+    scalar terms[GREATER((int)TERMS, (int)WARPS)], *shares = m->shares[how == BY_SIZE];
+    EACH(t, TERMS) terms[t] = own[t];
+    scalar z = joined_in_pairs(how, p, TERMS, terms);
+    UNROLL for (int flip = COLS; flip < LESSER((int)BUNDLE, (int)WARP); flip *= 2) z =
+        joined(how, p, z, scalar_across(z, flip));
+    if (WARPS == 1) return z;
+    if (warp_lane() < COLS) shares[thread_index() / WARP * COLS + warp_lane()] = z;
+    block_sync();
+    if (COLS == WARP) {
+        EACH(warp, WARPS) terms[warp] = shares[warp * COLS + warp_lane()];
+        return joined_in_pairs(how, p, WARPS, terms);
+    }
+    z = shares[warp_lane() % WARPS];
+    UNROLL for (int flip = 1; flip < WARPS; flip *= 2) z = joined(how, p, z, scalar_across(z, flip));
     return z;
 }
 
+/* A thread has the elements at `at`, `at + step` and so on, or so many of them. `spare` is one of its
+ * group's. */
+typedef struct own_terms {
+    const void *data;
+    index64 at, step, spare;
+    int count;
+} own_terms;
+
+/* Along memory the step is a constant, which spares each load its arithmetic. */
+#define GATHER(terms, own, element, missing)                                                                 \
+    if ((own).step == GROUP)                                                                                 \
+        EACH(t, TERMS)                                                                                       \
+            (terms)[t] = t < (own).count ? element(SIDES, (own).data, (own).at + t * GROUP) : (missing);     \
+    else                                                                                                     \
+        EACH(t, TERMS)                                                                                       \
+        (terms)[t] = t < (own).count ? element(SIDES, (own).data, (own).at + t * (own).step) : (missing)
+
+FN scalar sum_run(own_terms own, block_memory *m) {
+    scalar terms[TERMS];
+    GATHER(terms, own, converted, constant(0));
+    return total_of(BY_SUM, 0, terms, m);
+}
+
+FN scalar extreme_run(own_terms own, block_memory *m) {
+    scalar terms[TERMS];
+    const scalar spare = converted(SIDES, own.data, own.spare);
+    GATHER(terms, own, converted, spare);
+    return total_of(BY_ORDER, 0, terms, m);
+}
+
 #if !IS_COMPLEX && !IS_INTEGER
-FN scalar norm_run(const record *r, index64 at, index64 step, index64 count) {
+/* Of the moduli, which it uses up. */
+FN real careful_norm(real *terms, int count, double p, block_memory *m) {
     const reduction kind = (reduction)VARIANT;
-    const double p = r->parameter.sum.p;
-    real terms[SUM_SHORT], extreme = no_extreme(p);
-    EACH(t, SUM_SHORT) terms[t] = t < count ? modulus_of(SIDES, r->operand[0].data, at + t * step) : extreme;
-    if (needs_extreme(kind)) {
-        EACH(t, SUM_SHORT) extreme = more_extreme(p, extreme, terms[t]);
-        UNROLL for (int flip = 1; flip < GROUP; flip *= 2) extreme =
-            more_extreme(p, extreme, shuffle_across(extreme, flip));
-    }
+    const real extreme = needs_extreme(kind) ? total_of(BY_SIZE, p, terms, m) : 0;
     if (!needs_total(kind)) return extreme;
-    real unit = unit_of(kind, p, extreme);
-    EACH(t, SUM_SHORT) terms[t] = t < count ? norm_term(kind, p, terms[t], unit) : 0;
-    return finish_norm(kind, p, total_of(terms), extreme);
+    const real unit = unit_of(kind, p, extreme);
+    EACH(t, TERMS) terms[t] = t < count ? norm_term(kind, p, terms[t], unit) : 0;
+    return finish_norm(kind, p, total_of(BY_SUM, p, terms, m), extreme);
+}
+
+/* A plain sum of squares will do if it is finite, and so large that no term which has underflowed could
+ * count. */
+FN real norm_run(own_terms own, double given_p, block_memory *m) {
+    const double p = VARIANT == REDUCE_POWERS  ? given_p
+                     : VARIANT == REDUCE_LEAST ? -1
+                                               : 1; /* else only its sign counts */
+    real terms[TERMS], squares[TERMS];
+    GATHER(terms, own, modulus_of, no_extreme(p));
+    if (VARIANT != REDUCE_SQUARES) return careful_norm(terms, own.count, p, m);
+    EACH(t, TERMS) squares[t] = terms[t] * terms[t];
+    const real square = total_of(BY_SUM, p, squares, m);
+    const bool will_do = square >= LEAST_NORMAL / EPS && square < infinity();
+    if (!warp_ballot(!will_do)) return root(square);
+    const real norm = careful_norm(terms, own.count, p, m);
+    return will_do ? root(square) : norm;
 }
 #else
-#define norm_run sum_run
+#define norm_run(own, p, m) sum_run(own, m)
 #endif
 
-FN void run_block(const record *r, index64 block, block_memory *memory) {
-    (void)memory;
+/* Most extents are 1 or the whole, and a division costs as much as a short sum. */
+FN index64 split_off(index64 *number, index64 extent) {
+    const index64 whole = *number;
+    *number = extent == 1 ? whole : whole < extent ? 0 : whole / extent;
+    return whole - *number * extent;
+}
+
+FN void run_block(const record *r, index64 block, block_memory *m) {
     const stack *from = &r->operand[0], *to = &r->operand[1];
-    index64 item = block * BLOCK_ITEMS + thread_index() / GROUP, last = r->count * to->rows * to->cols - 1;
-    index64 line = LESSER(item, last) / to->cols, j = LESSER(item, last) - line * to->cols;
-    index64 member = line / to->rows, i = line - member * to->rows, offsets[2];
+    const int rank = thread_index() / COLS % GROUP;
+    const index64 item = block * BLOCK_ITEMS + thread_index() / BUNDLE * COLS + thread_index() % COLS,
+                  last = r->count * to->rows * to->cols - 1;
+    index64 member = LESSER(item, last), offsets[2];
+    const index64 j = split_off(&member, to->cols), i = split_off(&member, to->rows);
     member_offsets(r, member, 2, offsets);
 
-    index64 first = i * ROWS + thread_index() % GROUP;
-    index64 column = offsets[0] + j * from->col_stride, at = column + first * from->row_stride;
-    index64 step = GROUP * from->row_stride, count = (from->rows - first + GROUP - 1) / GROUP;
-    scalar total = VARIANT == REDUCE_SUM ? sum_run(r, at, step, count)
-                   : VARIANT < REDUCE_MAXIMUM
-                       ? norm_run(r, at, step, count)
-                       : extreme_run(r, at, step, count, column + i * ROWS * from->row_stride);
-    if (item <= last && thread_index() % GROUP == 0)
+    const index64 top = offsets[0] + j * from->col_stride + i * ROWS * from->row_stride;
+    const own_terms own = {from->data, top + rank * from->row_stride, GROUP * from->row_stride, top,
+                           ((int)LESSER(from->rows - i * ROWS, ROWS) - rank + GROUP - 1) / GROUP};
+    const scalar total = VARIANT == REDUCE_SUM      ? sum_run(own, m)
+                         : VARIANT < REDUCE_MAXIMUM ? norm_run(own, r->parameter.sum.p, m)
+                                                    : extreme_run(own, m);
+    if (item <= last && rank == 0)
         ((scalar *)to->data)[offsets[1] + i * to->row_stride + j * to->col_stride] = total;
 }

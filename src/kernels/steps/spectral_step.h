@@ -44,3 +44,5 @@ FN bool is_long_task(const record *r) { return step_in(r) >= STEP_ALIGN && r->op
 enum { TURN_SURVEY, TURN_GATHER, TURN_APPLY };
 enum { STRIP_FIGURES = 4, COLUMN_FACTORS, COLUMN_LEADERS };
 enum { STRIP_ROWS = 512 };
+
+enum { BAND_COLUMNS = 32 }; /* for many_columns.h */

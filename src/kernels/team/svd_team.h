@@ -1,5 +1,7 @@
 /* OP_SVD, a team a matrix, which passes straight through its registers. */
 #pragma once
+#include "kernels/steps/full_rank.h"
+#include "kernels/variants.h"
 #include "math/team/svd.h"
 
 enum { A, LEFT, VALUES, RIGHT };
@@ -47,6 +49,10 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     const svd_memory m = take_svd_memory(t, WITH_VECTORS, &work);
     bool is_spare = false;
     index64 member = team_member(r, block, &is_spare);
+    if (VARIANT == OP_RANK_SVD) {
+        is_spare |= has_clearly_full_rank(r, KNOWN_VALUES_OPERAND, member);
+        if (!warp_ballot(!is_spare)) return;
+    }
     const int first = ORDER - (int)r->operand[A].rows, end = first + (int)r->operand[A].cols;
     const stack *values = &r->operand[VALUES];
 
@@ -61,7 +67,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     if (!WITH_VECTORS) return;
 
     ROLLED for (int turn = 0; turn < 2; turn++) {
-        const int side = (r->parameter.right_leads != 0) == (turn == 0) ? RIGHT_SIDE : LEFT_SIDE;
+        const int side =
+            (VARIANT == OP_SVD && r->parameter.right_leads) == (turn == 0) ? RIGHT_SIDE : LEFT_SIDE;
         find_singular_vector(t, first, end, side, turn == 0, s.info != 0, line, &own, &m);
         if (stores) store_vector(t, r, member, side, s.place, first, line);
     }

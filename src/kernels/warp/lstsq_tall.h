@@ -2,35 +2,11 @@
  * are in single precision, and have the rule of rank_rule.h. */
 #pragma once
 #include "kernels/steps/rank_rule.h"
+#include "kernels/warp/stored_fit.h"
 #include "kernels/warp/tall_svd_memory.h"
 #include "math/warp/least_squares.h"
 
-enum { A, B, X, RESIDUALS, RANK, VALUES };
 enum { RESIDENT_BLOCKS = 64 / (int)sizeof(scalar) };
-
-#if VARIANT
-typedef float stored;
-#else
-typedef number stored;
-#endif
-
-/* A member of an operand, with strides in stored numbers. */
-typedef struct stored_matrix {
-    stored *data; /* NULL if it is not wanted */
-    index64 rows, cols, row_stride, col_stride;
-} stored_matrix;
-
-FN stored_matrix stored_member(const record *r, int operand, index64 member) {
-    const stack *s = &r->operand[operand];
-    const int parts = operand <= X ? COMPONENTS : 1;
-    stored_matrix a = {s->data ? (stored *)s->data + parts * member_offset(r, s, member) : (stored *)0,
-                       s->rows, s->cols, parts * s->row_stride, parts * s->col_stride};
-    return a;
-}
-
-FN stored *stored_at(stored_matrix a, index64 i, index64 j) {
-    return a.data + i * a.row_stride + j * a.col_stride;
-}
 
 FN scalar fetch(stored_matrix a, index64 i, index64 j) {
     return make_scalar(stored_at(a, i, j)[0], stored_at(a, i, j)[COMPONENTS - 1]);
@@ -140,10 +116,9 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
 
     const bool has_rank = info == INFO_FINE || info == INFO_OVERFLOW;
     const stored_matrix values = stored_member(r, VALUES, member);
-    const stack *ranks = &r->operand[RANK];
     if (values.data)
         EACH(j, COLS)
             *stored_at(values, j, 0) = (stored)(has_rank ? scale_back(scale, f.s[j]) : not_a_number());
-    if (ranks->data) ((index64 *)ranks->data)[member_offset(r, ranks, member)] = has_rank ? rank : -1;
+    store_rank(r, member, has_rank ? rank : -1);
     store_info(r, member, info);
 }

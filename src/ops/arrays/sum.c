@@ -61,6 +61,11 @@ static reduction reduction_for(double p) {
                             : REDUCE_POWERS;
 }
 
+static int length_of_pass(const reams_context *ctx, int64_t rows, bool along_memory) {
+    if (backend_of(ctx)->sum_length) return backend_of(ctx)->sum_length(rows, along_memory);
+    return along_memory && rows > SUM_SHORT ? SUM_LONG : SUM_SHORT;
+}
+
 /* The norm of the norms of parts is that of the whole, and counts add up. */
 static reams_status reduce_axes(const reams_context *ctx, view from, view to, reduction kind, double p) {
     view partial = {0};
@@ -69,13 +74,13 @@ static reams_status reduce_axes(const reams_context *ctx, view from, view to, re
 
     int32_t rows = from.form.ndim - 2, cols = rows + 1;
     bool along_memory = from.form.shape[cols] < 8 || llabs(from.strides[rows]) < llabs(from.strides[cols]);
-    int64_t length = along_memory && from.form.shape[rows] > SUM_SHORT ? SUM_LONG : SUM_SHORT;
+    const int length = length_of_pass(ctx, from.form.shape[rows], along_memory);
     reams_form shorter = from.form, batch = from.form;
     shorter.dtype = to.form.dtype, shorter.shape[rows] = divide_up(from.form.shape[rows], length),
     batch.ndim -= 2;
     bool is_last = same_shape(&shorter, &to.form);
     if (!is_last) TRY(view_new(ctx, &shorter, SCRATCH, &partial));
-    work w = {OP_SUM, to.form.dtype, &batch, .parameter.sum = {kind, (int)length, p},
+    work w = {OP_SUM, to.form.dtype, &batch, .parameter.sum = {kind, length, p, along_memory},
               .operand = {{&from, 2, false}, {is_last ? &to : &partial, 2, true}}};
     reams_status status = submit(ctx, &w);
     if (status == REAMS_OK && !is_last)

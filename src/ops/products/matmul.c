@@ -184,24 +184,20 @@ static reams_status check_vecdot(call *c) {
     return refuse("the batch may have %d axes, got %d", REAMS_MAX_DIMS - 2, c->batch.ndim);
 }
 
-static reams_status multiply_vectors(const reams_context *ctx, const view *a, const view *b, const view *to) {
-    view row = *a, column = *b, number = *to;
-    add_unit_axis(&row, row.form.ndim - 1), add_unit_axis(&column, column.form.ndim);
-    add_unit_axis(&number, number.form.ndim), add_unit_axis(&number, number.form.ndim);
-    if (!is_complex(to->form.dtype)) return matmul_view(ctx, &row, &column, &number);
-    return submit(ctx, &(work){OP_MATMUL, to->form.dtype, &to->form,
-                               .parameter.product = {{1}, .conjugates = true},
-                               .operand = {{&row, 2}, {&column, 2}, {&number, 2, true}}});
-}
-
 static void expand_vecdot(graph *g, const node *y, value **out) {
     value *number = matmul(g, insert_axis(g, conjugate(g, y->in[0]), -2), insert_axis(g, y->in[1], -1));
     out[0] = remove_axis(g, remove_axis(g, number, -1), -1);
 }
 
 static reams_status run_vecdot(const reams_context *ctx, const call *c) {
-    const bool needs_copy = is_complex(c->dtype) && (!ctx->device->is_host || extent_of(c, 'n') == 0);
-    return needs_copy ? run_expansion(ctx, c) : multiply_vectors(ctx, c->input[0], c->input[1], c->output[0]);
+    view row = *c->input[0], column = *c->input[1], number = *c->output[0];
+    add_unit_axis(&row, row.form.ndim - 1), add_unit_axis(&column, column.form.ndim);
+    add_unit_axis(&number, number.form.ndim), add_unit_axis(&number, number.form.ndim);
+    if (!is_complex(c->dtype) || extent_of(c, 'n') == 0) return matmul_view(ctx, &row, &column, &number);
+    return submit_or_expand(ctx, c,
+                            &(work){OP_MATMUL, c->dtype, &c->output[0]->form,
+                                    .parameter.product = {{1}, .conjugates = true},
+                                    .operand = {{&row, 2}, {&column, 2}, {&number, 2, true}}});
 }
 
 OPERATION(vecdot) = {

@@ -1,0 +1,9 @@
+/* QR and least squares of tall matrices, by leaves in registers. See kernels/tree/tree.h. */
+#pragma once
+#include "cuda/direct/sizes.h"
+
+fit_rule qr_tree_fit, lstsq_tree_fit, rank_svd_fit;
+lister list_qr_tree, list_lstsq_tree, list_rank_svd;
+
+/* See backend.h. */
+int64_t gpu_leaf_rows(const record *r);
