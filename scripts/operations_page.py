@@ -33,7 +33,7 @@ step, by the order of its square inputs, for one matrix and for a batch of 1,024
 named run when preferred. Tall matrices have [routes of their own](decompositions.md#what-runs).
 
 The CPU has AVX2, and the GPU is an H100. Where there is `avx512`, it takes a batch that overfills AVX2's
-lanes, and reaches further. A capture takes `blocked` for `cusolver`, up to the orders above.
+lanes, and reaches further. A capture takes our kernels for `cusolver`, up to the orders above.
 """
 
 

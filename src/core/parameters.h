@@ -72,6 +72,7 @@ typedef union op_parameters {
     int plan;             /* OP_SUBSTITUTE */
     int right_leads;      /* OP_SVD: the right vectors set the phases */
     int is_rotation;      /* OP_POLAR: u, which is real, must be one */
+    int goal;             /* OP_ITERATION */
     rank_parameters rank; /* OP_TALL_LSTSQ and OP_RANK_SVD */
     crew_parameters crew;
     struct {
@@ -80,11 +81,25 @@ typedef union op_parameters {
     block_parameters blocks;
 } op_parameters;
 
+/* See kernels/split/split.h. The factor includes the scales. */
+typedef struct split_parameters {
+    float factor;
+    float left_scale, right_scale; /* of plain inputs */
+    float shift;                   /* for those that are kept split */
+    int is_symmetric;
+} split_parameters;
+
+/* See kernels/split/iteration.h. */
+typedef struct iteration_parameters {
+    int step, reads, parts;
+    float factor, power, tolerance;
+} iteration_parameters;
+
 /* What a GPU route tells one of its kernels, by that kernel's file. */
 typedef union launch_parameters {
     struct {
-        index64 first; /* column */
-        int width;
+        index64 first;            /* column */
+        int width, before, after; /* the last two count the other columns of its group */
     } panel;
     struct {
         /* The warps that share the same lines, and the blocks of a member. As ints, these make the compiler
@@ -112,6 +127,8 @@ typedef union launch_parameters {
     struct {
         int leaves, head_rows, tiles; /* see kernels/tree/tree.h */
     } tree;
+    split_parameters split;
+    iteration_parameters iteration;
     index64 first_row;  /* of a triangle, in its matrix */
     index64 reflectors; /* panel_weights: in one matrix */
     index64 parts;      /* that a sweep is shared out in */

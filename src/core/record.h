@@ -30,6 +30,7 @@ typedef enum op_code {
     OP_SVD,           /* a with m >= n -> u, s, vh */
     OP_POLAR,         /* square a -> u, p */
     OP_TALL_LSTSQ,    /* a with m >= n, b -> x, residuals, rank, s, perhaps narrower */
+    OP_ITERATION,     /* a -> the results of a goal, and a mask of the members that have them; no status */
     OP_RANK_SVD, /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares.c */
     OP_EIG,      /* a -> w, v, whose complex type is the record's */
     OP_SPECTRAL, /* see kernels/steps/spectral_step.h */
@@ -110,6 +111,9 @@ typedef enum map_function {
     MAP_ISINF,
     MAP_ISFINITE,
 } map_function;
+
+/* What OP_ITERATION finds: u and p, or a power of the matrix whose lower triangle is given. */
+typedef enum iteration_goal { GOAL_POLAR, GOAL_ROOT, GOAL_INVERSE_ROOT } iteration_goal;
 
 /* The usual lengths of OP_SUM: across memory, which is also what one GPU thread adds, and along it. */
 enum { SUM_SHORT = 16, SUM_LONG = 256 };

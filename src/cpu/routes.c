@@ -272,6 +272,7 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_EIG] = ROUTES(WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
     [OP_PENCIL] = NO_ROUTES,
+    [OP_ITERATION] = NO_ROUTES,
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
     [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, rank_svd_fit)),

@@ -4,9 +4,11 @@
 #include "core/work/tape.h"
 #include "cuda/blocked/exponential.h"
 #include "cuda/blocked/factors.h"
+#include "cuda/blocked/iterations.h"
 #include "cuda/blocked/long_columns.h"
 #include "cuda/blocked/relays.h"
 #include "cuda/blocked/spectral.h"
+#include "cuda/blocked/split_products.h"
 #include "cuda/blocked/trees.h"
 #include "cuda/direct/crews.h"
 #include "cuda/direct/elements.h"
@@ -30,6 +32,7 @@ typedef struct gpu_route {
     lister *list;
     int shared_bytes;  /* that the card must give a block */
     bool may_use_tf32; /* see vendor/tf32.h */
+    bool needs_split_products;
 } gpu_route;
 
 /* ---- The table ---- */
@@ -61,7 +64,7 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_REFACTOR] =      ROUTES(BY("lane", always, list_mending)),
     [OP_CHOLESKY] =      ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", factor_fit, list_cholesky_team),
-                                BY("blocked", blocked_cholesky_fit, list_blocked_cholesky),
+                                BY("relay", cholesky_relay_fit, list_cholesky_relay),
                                 BY_CUSOLVER(cusolver_factor_fit, list_cusolver_cholesky)),
     [OP_QR] =            ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("tree", qr_tree_fit, list_qr_tree),
@@ -99,6 +102,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
                                 BY_CUSOLVER(cusolver_svd_fit, list_cusolver_svd)),
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
+    [OP_ITERATION] =     ROUTES(FUSED_BY("iteration", iteration_fit, list_iteration, .needs_split_products = true)),
     [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq),
                                 FUSED_BY("tree", lstsq_tree_fit, list_lstsq_tree)),
     [OP_RANK_SVD] =      ROUTES(FUSED_BY("team", rank_svd_fit, list_rank_svd)),
@@ -129,6 +133,7 @@ const route_list gpu_routes[OP_COUNT] = {
 
 fitness gpu_fit(const reams_context *ctx, const route *way, const record *r) {
     const gpu_route *own = (const gpu_route *)way;
+    if (own->needs_split_products && !has_split_products(gpu_of(ctx), r->dtype)) return UNFIT;
     return own->shared_bytes <= gpu_of(ctx)->shared_limit ? own->fit(r) : UNFIT;
 }
 

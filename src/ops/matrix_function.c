@@ -1,8 +1,10 @@
 /* Functions of Hermitian matrices: f(A) = V diag(f(w)) V^H. */
 #include "ops/matrix_function.h"
 
+#include "graph/run.h"
 #include "ops/calls/call.h"
 #include "ops/formulas.h"
+#include "ops/iteration.h"
 #include "ops/steps.h"
 
 _Static_assert((int)REAMS_POWER == FUNCTION_POWER && (int)REAMS_EXP == FUNCTION_EXP, "one order");
@@ -36,6 +38,15 @@ static void function_by_eigh(graph *g, const node *y, value **out) {
     out[0] = assemble_hermitian(g, function), out[INFO] = function->out[INFO];
 }
 
+/* An iteration sees no eigenvalue, and so could not raise one to a floor. */
+static reams_status run_function(const reams_context *ctx, const call *c) {
+    const double p = exponent_of(c->options);
+    const iteration_goal goal = p > 0 ? GOAL_ROOT : GOAL_INVERSE_ROOT;
+    return fabs(p) == 0.5 && !may_have_floor(c->options) && can_iterate(ctx, c, goal)
+               ? run_with_iteration(ctx, c, goal)
+               : run_expansion(ctx, c);
+}
+
 OPERATION(matrix_function) = {
     .summary = "powers, roots, logarithms and exponentials of symmetric or Hermitian matrices",
     .signature = "a(n,n) -> result(n,n), info",
@@ -49,6 +60,7 @@ OPERATION(matrix_function) = {
                 0),
          NUMBER(function_options, rtol, "see atol", 0)},
     .check = check_function,
+    .run = run_function,
     .expand = function_by_eigh,
     .backward = function_backward,
 };

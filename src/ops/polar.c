@@ -3,6 +3,7 @@
 #include "ops/calls/call.h"
 #include "ops/derivatives/lyapunov.h"
 #include "ops/derivatives/rules.h"
+#include "ops/iteration.h"
 #include "ops/steps.h"
 
 enum { UNITARY, STRETCH };
@@ -44,7 +45,10 @@ static reams_status submit_polar(const reams_context *ctx, const call *c, bool i
     return submit_or_expand(ctx, c, &w);
 }
 
-static reams_status run_polar(const reams_context *ctx, const call *c) { return submit_polar(ctx, c, false); }
+static reams_status run_polar(const reams_context *ctx, const call *c) {
+    return can_iterate(ctx, c, GOAL_POLAR) ? run_with_iteration(ctx, c, GOAL_POLAR)
+                                           : submit_polar(ctx, c, false);
+}
 
 static reams_status run_nearest_rotation(const reams_context *ctx, const call *c) {
     return submit_polar(ctx, c, true);

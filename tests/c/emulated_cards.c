@@ -16,20 +16,21 @@ static reams_context *with_options(const reams_context *plain, const char *provi
     return ctx;
 }
 
-/* Of a matrix whose columns are 3 times those of a permutation: R is 3 I, up to signs. */
-static int launches_off_chip_in_qr(const reams_context *ctx, int64_t rows, int64_t cols) {
+/* Of a matrix whose columns are 3 times those of a permutation: U is 3 I. */
+static int launches_off_chip_in_lu(const reams_context *ctx, int64_t rows, int64_t cols) {
     double *values = calloc((size_t)(rows * cols), sizeof *values);
     CHECK(values);
     for (int64_t j = 0; j < cols; j++) values[(rows - 1 - j) * cols + j] = 3;
-    reams_tensor *a = tensor_of(ctx, REAMS_FLOAT64, SHAPE(rows, cols), rows * cols, values), *r = NULL;
+    reams_tensor *a = tensor_of(ctx, REAMS_FLOAT64, SHAPE(rows, cols), rows * cols, values), *lu = NULL,
+                 *pivots = NULL;
     int before = emulator_launches_off_chip();
-    OK(reams_qr(ctx, a, REAMS_QR_R_ONLY, NULL, &r, NULL));
+    OK(reams_lu_factor(ctx, a, &lu, &pivots, NULL));
     int launches = emulator_launches_off_chip() - before;
     CHECK(!strcmp(reams_last_provider(), "blocked"));
-    reams_tensor *host = fetch(ctx, r);
+    reams_tensor *host = fetch(ctx, lu);
     for (int64_t i = 0; i < cols * cols; i++)
         CHECK(fabs(cabs(((double complex *)reams_data(host))[i]) - (i % (cols + 1) ? 0 : 3)) < 1e-13);
-    drop(&a), drop(&r), drop(&host), free(values);
+    drop(&a), drop(&lu), drop(&pivots), drop(&host), free(values);
     return launches;
 }
 
@@ -38,9 +39,9 @@ static void panels_fit_64_kibibytes(void) {
     setenv("EMULATOR_SHARED_LIMIT", "65536", true);
     OK(reams_open("cuda:1", &plain));
     reams_context *ctx = with_options(plain, "blocked", NULL);
-    CHECK(launches_off_chip_in_qr(ctx, 300, 20) == 0);
-    CHECK(launches_off_chip_in_qr(ctx, 1177, 5) == 0); /* the tallest that fits */
-    CHECK(launches_off_chip_in_qr(ctx, 1178, 5) > 0);
+    CHECK(launches_off_chip_in_lu(ctx, 300, 20) == 0);
+    CHECK(launches_off_chip_in_lu(ctx, 1024, 5) == 0); /* the tallest that fits */
+    CHECK(launches_off_chip_in_lu(ctx, 1025, 5) > 0);
     reams_close(ctx), reams_close(plain);
     unsetenv("EMULATOR_SHARED_LIMIT");
 }

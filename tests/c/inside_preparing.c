@@ -81,9 +81,10 @@ static void on_the_cpu(void) {
 }
 
 static void on_a_gpu(const reams_context *ctx) {
-    static const char *const operations[] = {"eigh", "svd", "solve", "qr", "cholesky"};
+    static const char *const operations[] = {"eigh", "svd", "solve", "qr"};
     for (int i = 0; i < COUNT_OF(operations); i++)
         CHECK(running_takes_nothing_more(ctx, "blocked", operations[i], 5, 5));
+    CHECK(running_takes_nothing_more(ctx, "relay", "cholesky", 5, 5));
     CHECK(running_takes_nothing_more(ctx, "cublas", "solve", 5, 5));
     CHECK(!running_takes_nothing_more(ctx, NULL, "eigh", 3, 3));
 }
@@ -100,13 +101,13 @@ static void global_memory_that_stands_in_for_shared_is_set_aside(void) {
 }
 
 static void a_graph_takes_the_route_that_it_can_hold(const reams_context *ctx) {
-    const stack large = {nowhere, REAMS_FLOAT64, 200, 200, 200, 1};
-    record r = {OP_CHOLESKY, REAMS_FLOAT64, 1, .count = 1, .batch = {1}, .operand = {large, large}};
+    const stack large = {nowhere, REAMS_COMPLEX128, 400, 400, 400, 1};
+    record r = {OP_CHOLESKY, REAMS_COMPLEX128, 1, .count = 1, .batch = {1}, .operand = {large, large}};
     CHECK(!strcmp(choose_route(ctx, &r, false)->provider, "cusolver"));
-    CHECK(!strcmp(choose_route(ctx, &r, true)->provider, "blocked"));
+    CHECK(!strcmp(choose_route(ctx, &r, true)->provider, "relay"));
     OK(check_capturable(ctx, &r));
-    r.op = OP_EIG, r.dtype = REAMS_COMPLEX128;
-    FAILS(check_capturable(ctx, &r), "200 x 200 matrices go to cuSOLVER, which cannot be captured");
+    r.op = OP_EIG;
+    FAILS(check_capturable(ctx, &r), "400 x 400 matrices go to cuSOLVER, which cannot be captured");
     OK(check_capturable(cpu, &r));
 }
 

@@ -1,4 +1,4 @@
-"""LU, QR and substitution on a GPU as relays, in which each block takes a few columns or unknowns."""
+"""LU, QR, Cholesky and substitution on a GPU as relays, in which each block takes a part; and by panels."""
 
 import numpy as np
 import pytest
@@ -15,28 +15,34 @@ from support import (
     exact,
     is_emulated,
     norm,
+    positive_definite,
     random,
 )
 
 # Each width of block, both shapes of its share, ragged ends, and more blocks than a card holds.
 SHAPES = [(2, 37, 37), (1, 19, 70), (2, 270, 21), (1, 1000, 9), (1, 1100, 18), (1, 2048, 20), (1, 4096, 10)]
-SHAPES += [(300, 200, 200), (2, 1030, 1030), (2, 600, 3000)]
+SHAPES += [(1, 259, 262), (300, 200, 200), (2, 1030, 1030), (2, 600, 3000)]
+
+
+@pytest.fixture(params=["relay", "blocked"])
+def provider(request, gpu):
+    reams.set_provider(request.param, "cuda")
+    return request.param
 
 
 @pytest.fixture(params=SHAPES, ids=str)
-def a(request, gpu, dtype, rng):
-    reams.set_provider("relay", "cuda")
+def a(request, provider, dtype, rng):
     if request.param[1] > (4096 if dtype == "float32" else 1024 if dtype == "complex128" else 2048):
-        pytest.skip("too tall for a relay")
-    if is_emulated() and np.prod(request.param) > 50_000:
+        pytest.skip("too tall")
+    if is_emulated() and np.prod(request.param) > (50_000 if provider == "relay" else 70_000):
         pytest.skip("slow to emulate")
     return random(rng, request.param, dtype)
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-def test_qr_is_lapacks(gpu, a):
+def test_qr_is_lapacks(gpu, provider, a):
     q, r = gpu.run(reams.qr, a)
-    assert reams.last_provider() == "relay"
+    assert reams.last_provider() == provider
     assert_within(norm(exact(q) @ r - a), bound(a) * norm(exact(a)) / 10)
     assert_orthonormal(q)
     assert not np.tril(r, -1).any()
@@ -47,9 +53,9 @@ def test_qr_is_lapacks(gpu, a):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-def test_lu_is_lapacks(gpu, a):
+def test_lu_is_lapacks(gpu, provider, a):
     factors, pivots = gpu.run(reams.lu_factor, a)
-    assert reams.last_provider() == "relay"
+    assert reams.last_provider() == provider
     assert np.array_equal(pivots[0, :18], scipy.linalg.lu_factor(a[0, :, :18])[1])
     steps, swapped = pivots.shape[1], a[-1].copy()
     for k, pivot in enumerate(pivots[-1]):
@@ -60,8 +66,7 @@ def test_lu_is_lapacks(gpu, a):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-def test_ties_zero_pivots_and_nan(gpu, dtype, rng):
-    reams.set_provider("relay", "cuda")
+def test_ties_zero_pivots_and_nan(gpu, provider, dtype, rng):
     a = np.stack([scipy.linalg.hadamard(64)[rng.permutation(64)]] * 3).astype(dtype)
     a[1, :, [20, 50]], a[2, 7, 7] = 0, np.nan
     (factors, pivots), info = gpu.run(reams.lu_factor, a, return_info=True)
@@ -106,3 +111,32 @@ def test_one_right_hand_side_with_given_factors(gpu, count, n, dtype, rng):
     lu[0, -1, 0], pivots[1, 5] = np.inf, n
     x, info = gpu.run(reams.lu_solve, (gpu.put(lu), gpu.put(pivots)), b, return_info=True)
     assert info.tolist() == [-1, -1] + [0] * (count - 2) and np.isnan(x[:2]).all()
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize(("count", "n"), [(3, 20), (2, 64), (2, 200), (700, 130), (3, 1030)])
+def test_cholesky_is_lapacks(gpu, count, n, dtype, rng):
+    if is_emulated() and count * n > 400:
+        pytest.skip("slow to emulate")
+    reams.set_provider("relay", "cuda")
+    a = positive_definite(rng, (count, n, n), dtype)
+    factor = gpu.run(reams.cholesky, np.where(np.tri(n, dtype=bool), a, np.nan))
+    assert reams.last_provider() == "relay"
+    assert_within(norm(factor - np.linalg.cholesky(exact(a))), 8 * np.finfo(dtype).eps * norm(factor))
+    assert not np.triu(factor, 1).any() and not factor.diagonal(0, 1, 2).imag.any()
+    assert_same_bits(gpu.run(reams.cholesky, np.asfortranarray(a)), factor)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_failures_and_extremes_of_cholesky(gpu, dtype, rng):
+    """Rows of all scales; two failed steps; a zero pivot; NaN after a failure."""
+    reams.set_provider("relay", "cuda")
+    a, limits = positive_definite(rng, (4, 130, 130), dtype), np.finfo(dtype)
+    right = np.linalg.cholesky(exact(a[0]))
+    scales = 2.0 ** rng.choice([limits.minexp // 2 + 12, 0, limits.maxexp // 2 - 2], (130, 1))
+    a[0] = a[0] * scales * scales.T
+    a[1, 100, 100] = a[1, 129, 129] = a[3, 2, 2] = -1
+    a[2, 64], a[3, 129, 70] = 0, np.nan
+    factor, info = gpu.run(reams.cholesky, a, return_info=True)
+    assert info.tolist() == [0, 101, 65, -1] and np.isnan(factor[1:]).all()
+    assert_within(norm(factor[0] / scales - right), 8 * limits.eps * norm(right))

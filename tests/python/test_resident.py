@@ -40,12 +40,18 @@ def assert_both(gpu, rng, count, n, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-@pytest.mark.parametrize(("count", "n"), [(1, 145), (150, 257), (9, 515), (3, 1025), (1, 1540), (1, 2150)])
-def test_each_width_of_block(gpu, count, n, dtype, rng):
+@pytest.mark.parametrize(("count", "n"), [(1, 145), (150, 257), (9, 515), (3, 1025), (1, 1540), (2, 2150)])
+def test_each_size_of_block(gpu, count, n, dtype, rng):
     """The last has more than an H100's registers hold, as the first has for the emulator's."""
     if is_emulated() and n > 200:
         pytest.skip("slow to emulate")
     assert_both(gpu, rng, count, n, dtype)
+
+
+def test_the_longest_lines(gpu, rng):
+    if is_emulated():
+        pytest.skip("slow to emulate")
+    assert_both(gpu, rng, 1, 3111, "float32")
 
 
 @pytest.mark.parametrize("dtype", FLOATING)

@@ -83,6 +83,12 @@ reams_status try_submit(const reams_context *ctx, const work *w, bool *taken) {
     return way ? run_in_order(ctx, w, way, &r) : REAMS_OK;
 }
 
+bool has_route(const reams_context *ctx, const work *w) {
+    if (!backend_of(ctx)->routes[w->op][0]) return false;
+    const record r = record_of(w);
+    return choose_route(ctx, &r, false) != NULL;
+}
+
 int64_t leaf_rows_for(const reams_context *ctx, const work *w) {
     enum { LEAST_ROWS = 1024 };
     const reams_form *a = &w->operand[0].view->form;

@@ -25,6 +25,8 @@ reams_status submit(const reams_context *ctx, const work *w);
  */
 reams_status try_submit(const reams_context *ctx, const work *w, bool *taken);
 
+bool has_route(const reams_context *ctx, const work *w);
+
 /* The rows of the leaves, if the device would rather take this QR as a tree of small ones; or 0. A provider
  * that is preferred gets the whole. */
 int64_t leaf_rows_for(const reams_context *ctx, const work *w);

@@ -4,141 +4,160 @@
 #include "core/work/product.h"
 #include "cuda/blocked/submatrices.h"
 
-/* ---- Panels ---- */
+/* ---- Panels. A few of them form a group, which the rest of the matrix then takes in one deeper product ----
+ */
 
-/* The narrowest panel of the tallest matrix takes TALLEST_BYTES, and a block needs BESIDE_PANEL more. */
-enum { TALLEST_BYTES = 81 << 10, BESIDE_PANEL = 18 << 10, LEAST_WIDTH = 4 };
+enum { WARP = 32, LEAST_WIDTH = 4, MOST_WIDTH = 32, GROUP = 128 };
+enum { PANEL_BYTES = 128 << 10 }; /* half of a multiprocessor's registers */
 
-/* A thread keeps a line of the panel in registers. */
-static int widest_panel(const record *r) { return r->dtype == REAMS_COMPLEX128 ? 16 : 32; }
-
-static int64_t narrowest_bytes(const record *r) {
-    return r->operand[0].rows * (LEAST_WIDTH + 1) * reams_dtype_size(r->dtype);
+static int64_t column_bytes(const record *r) {
+    return bucket(r->operand[0].rows, WARP) * reams_dtype_size(r->dtype);
 }
 
-static bool panels_fit(const record *r) { return narrowest_bytes(r) <= TALLEST_BYTES; }
-
-/* Panels are as wide as the card's shared memory allows. On a T4 or a V100 the very tallest do not fit at any
- * width, and go to global memory. */
-static int64_t panel_bytes(const stage *s) {
-    int64_t on_chip = s->list->g->shared_limit - BESIDE_PANEL;
-    return narrowest_bytes(s->r) <= on_chip ? on_chip : TALLEST_BYTES;
+/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. */
+fitness panel_fit(const record *r) {
+    const int64_t rows = r->operand[0].rows;
+    if (rows > PANEL_BYTES || LEAST_WIDTH * column_bytes(r) > PANEL_BYTES) return UNFIT;
+    return rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
 }
 
-/* One kernel serves all panels of a matrix, and all heights up to a power of two. */
-static kernel_choice panel_kernel(const stage *s, const char *file, int warps) {
-    int rows = bucket(s->r->operand[0].rows, 128);
-    int64_t most = panel_bytes(s) / reams_dtype_size(s->r->dtype);
-    return (kernel_choice){file, s->r->dtype, (int)smaller(rows * (widest_panel(s->r) + 1), most),
-                           widest_panel(s->r),
-                           rows > 256   ? 2 * warps
-                           : rows > 128 ? warps
-                                        : warps / 2};
+typedef struct panels {
+    stage stage;
+    record on;
+    const char *file;
+    int width, thread_bytes, least_warps;
+    bool keeps_warps; /* as the panels get lower */
+} panels;
+
+/* As wide as the registers allow, and so many bytes of shared memory, which hold one column more. */
+static int width_within(const record *r, int64_t shared_bytes) {
+    int width = r->dtype == REAMS_COMPLEX128 ? MOST_WIDTH / 2 : MOST_WIDTH;
+    while (width > LEAST_WIDTH &&
+           (width * column_bytes(r) > PANEL_BYTES || (width + 2) * column_bytes(r) > shared_bytes))
+        width /= 2;
+    return width;
 }
 
-/* A multiple of four keeps the products aligned. */
-static int64_t width_for(const kernel_choice *panel, int64_t rows) {
-    return smaller(panel->cols, (panel->rows / rows - 1) / LEAST_WIDTH * LEAST_WIDTH);
-}
-
-static void factor_panel(stage *s, const kernel_choice *panel, record *on, int64_t first, int64_t width) {
-    on->launch = (launch_parameters){.panel = {first, (int)width}};
-    add_kernel(s->list, panel, on, on->count);
+static void factor_panel(panels *p, int64_t first, int64_t width, int64_t before, int64_t after) {
+    const int depth = (int)divide_up(p->thread_bytes, p->width * reams_dtype_size(p->on.dtype));
+    const int64_t rows = p->on.operand[0].rows - (p->keeps_warps ? 0 : first);
+    const int warps = bucket(divide_up(rows, (int64_t)depth * WARP), p->least_warps);
+    p->on.launch = (launch_parameters){.panel = {first, (int)width, (int)before, (int)after}};
+    add_kernel(p->stage.list, &(kernel_choice){p->file, p->on.dtype, depth, p->width, warps}, &p->on,
+               p->on.count);
 }
 
 /* ---- LU, right-looking ---- */
 
+/* The columns from `end` to `last` lose the product of the steps from `first` to `end`. */
+static void update_right(stage *s, stack a, int64_t first, int64_t end, int64_t last) {
+    stage_product(s, -1, part(a, end, first, a.rows - end, end - first),
+                  part(a, first, end, end - first, last - end), 1,
+                  part(a, end, end, a.rows - end, last - end));
+}
+
+/* A panel's threads also swap the rows, so it takes many, and the more if it has a multiprocessor to itself.
+ */
 void list_blocked_lu(launch_list *l, const record *r) {
     const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
-    stage s = stage_open(l, r);
-    stack a = stage_row_major(&s, &r->operand[1], rows, cols); /* swaps move runs of memory */
-    stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
-    kernel_choice panel = panel_kernel(&s, "lu_panel", 8);
-    record on = *r;
-    on.operand[0] = a, on.operand[1] = r->operand[2];
-    for (int64_t k = 0, width = 0; k < steps; k += width) {
-        width = smaller(width_for(&panel, rows - k), steps - k);
-        factor_panel(&s, &panel, &on, k, width);
-        stack trailing = rest(a, k + width, k + width);
-        stage_product(&s, -1, part(a, k + width, k, trailing.rows, width),
-                      part(a, k, k + width, width, trailing.cols), 1, trailing);
+    panels p = {stage_open(l, r),
+                *r,
+                "lu_panel",
+                width_within(r, l->g->shared_limit),
+                128,
+                4,
+                r->count <= l->g->multiprocessors};
+    stage *s = &p.stage;
+    const stack a = stage_row_major(s, &r->operand[1], rows, cols); /* swaps move runs of memory */
+    stage_step(s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
+    p.on.operand[0] = a, p.on.operand[1] = r->operand[2];
+    for (int64_t first = 0, last = 0; first < steps; first = last) {
+        last = steps - first <= GROUP ? cols : first + GROUP;
+        const int64_t end = smaller(last, steps);
+        for (int64_t k = first; k < end; k += p.width) {
+            const int64_t next = smaller(k + p.width, end);
+            factor_panel(&p, k, next - k, k - first, last - next);
+            update_right(s, a, k, next, last);
+        }
+        if (last == cols) break;
+        solve_by_halves(s, PLAN_LOWER | PLAN_LOWER_UNIT, first, part(a, first, first, GROUP, GROUP),
+                        part(a, first, last, GROUP, cols - last));
+        update_right(s, a, first, last, cols);
     }
-    stage_lu_factors(&s, &a, NULL);
+    stage_lu_factors(s, &a, NULL);
 }
 
-/* ---- Cholesky, left-looking, so that the products stay below the diagonal ---- */
+/* ---- QR. With the conjugates of V, steps take R to (I - W V^T) R, and conj(Q) to (I - V W^T) conj(Q) ----
+ */
 
-void list_blocked_cholesky(launch_list *l, const record *r) {
-    const int64_t n = r->operand[0].rows, plan = PLAN_LOWER | PLAN_REAL_DIAGONAL;
-    stage s = stage_open(l, r);
-    stack lower = stage_new(&s, r->dtype, n, n),
-          adjoint = is_complex(r->dtype) ? lower : transposed_stack(lower);
-    stage_step(&s, STAGE_IN, &(staged){&lower, &r->operand[0], .plan = plan});
-    kernel_choice panel = {"cholesky_panel", r->dtype, 0, widest_panel(r), 8};
-    record on = *r;
-    on.operand[0] = lower;
-    for (int64_t k = 0; k < n; k += panel.cols) {
-        int64_t width = smaller(panel.cols, n - k);
-        stage_product(&s, -1, part(lower, k, 0, n - k, k), part(adjoint, 0, k, k, width), 1,
-                      part(lower, k, k, n - k, width));
-        factor_panel(&s, &panel, &on, k, width);
-    }
-    stage_step(&s, STAGE_OUT, &(staged){&r->operand[1], &lower, .plan = plan});
+enum { MATRIX, WEIGHTS, VECTORS, ROOM };
+
+static stack steps_of(const panels *p, int operand, int64_t first, int64_t width) {
+    return part(p->on.operand[operand], first, first, p->on.operand[operand].rows - first, width);
 }
-
-/* ---- QR ---- */
 
 /* x <- (I - left right^T) x */
-static void reflect(stage *s, stack left, stack right, stack x, stack room) {
-    stack along = part(room, 0, 0, right.cols, x.cols);
-    stage_product(s, 1, transposed_stack(right), x, 0, along);
-    stage_product(s, -1, left, along, 1, x);
+static void apply(panels *p, stack left, stack right, stack x) {
+    const stack along = part(p->on.operand[ROOM], 0, 0, right.cols, x.cols);
+    stage_product(&p->stage, 1, transposed_stack(right), x, 0, along);
+    stage_product(&p->stage, -1, left, along, 1, x);
 }
 
-/* With each panel's reflectors as I - Y V^H and W = conj(Y), R takes I - V W^T and conj(Q) takes I - W V^T.
- */
+/* Applies those steps to x, which has the rows from the first of them on. */
+static void reflect(panels *p, int64_t first, int64_t width, stack x) {
+    apply(p, steps_of(p, WEIGHTS, first, width), steps_of(p, VECTORS, first, width), x);
+}
+
+/* By halves. The second half's steps are applied to the first one's W, which joins them. */
+static void factor_group(panels *p, int64_t first, int64_t width, int64_t before) {
+    if (width <= p->width) {
+        factor_panel(p, first, width, before, 0);
+        return;
+    }
+    const int64_t half = round_up(width / 2, p->width), middle = first + half,
+                  rows = p->on.operand[MATRIX].rows;
+    factor_group(p, first, half, before);
+    reflect(p, first, half, part(p->on.operand[MATRIX], first, middle, rows - first, width - half));
+    factor_group(p, middle, width - half, before + half);
+    reflect(p, middle, width - half, part(p->on.operand[WEIGHTS], middle, first, rows - middle, half));
+}
+
+/* Backwards from the identity, which a group's own columns then still are. */
+static void form_q(panels *p, stack q) {
+    const int64_t steps = p->on.operand[VECTORS].cols;
+    stage_step(&p->stage, STAGE_IN, &(staged){&q});
+    for (int64_t k = (steps - 1) / GROUP * GROUP; k >= 0; k -= GROUP) {
+        const int64_t width = smaller(GROUP, steps - k);
+        const stack v = steps_of(p, VECTORS, k, width), w = steps_of(p, WEIGHTS, k, width);
+        stage_product(&p->stage, -1, v, transposed_stack(part(w, 0, 0, width, width)), 1,
+                      part(q, k, k, v.rows, width));
+        apply(p, v, w, rest(q, k, k + width));
+    }
+}
+
 void list_blocked_qr(launch_list *l, const record *r) {
     enum { A, Q, R };
     const int64_t rows = r->operand[A].rows, cols = r->operand[A].cols, steps = smaller(rows, cols);
-    stage s = stage_open(l, r);
-    kernel_choice panel = panel_kernel(&s, "qr_panel", 16);
-    const int64_t width = width_for(&panel, rows);
-    stack largest = stage_largest(&s), a = stage_new(&s, r->dtype, rows, cols);
-    stack v = stage_new(&s, r->dtype, rows, steps), w = stage_new(&s, r->dtype, rows, steps);
-    stack room = stage_new(&s, r->dtype, width, larger(cols, r->operand[Q].cols));
-    stage_step(&s, STAGE_IN, &(staged){&a, &r->operand[A], .largest = &largest, .plan = PLAN_LU});
-    record on = *r;
-    on.operand[0] = a, on.operand[1] = v, on.operand[2] = w;
-    for (int64_t k = 0; k < steps; k += width) {
-        int64_t own = smaller(width, steps - k);
-        factor_panel(&s, &panel, &on, k, own);
-        reflect(&s, part(v, k, k, rows - k, own), part(w, k, k, rows - k, own), rest(a, k, k + own), room);
+    panels p = {stage_open(l, r), *r, "qr_panel", width_within(r, INT64_MAX), 512, 1};
+    stage *s = &p.stage;
+    const stack largest = stage_largest(s), a = stage_new(s, r->dtype, rows, cols);
+    p.on.operand[MATRIX] = a;
+    p.on.operand[WEIGHTS] = stage_new(s, r->dtype, rows, steps);
+    p.on.operand[VECTORS] = stage_new(s, r->dtype, rows, steps);
+    p.on.operand[ROOM] = stage_new(s, r->dtype, smaller(GROUP, steps), larger(cols, r->operand[Q].cols));
+    stage_step(s, STAGE_IN, &(staged){&a, &r->operand[A], .largest = &largest, .plan = PLAN_LU});
+    for (int64_t k = 0; k < steps; k += GROUP) {
+        const int64_t width = smaller(GROUP, steps - k);
+        factor_group(&p, k, width, 0);
+        reflect(&p, k, width, rest(a, k, k + width));
     }
-    stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], &a, .largest = &largest, .plan = PLAN_UPPER});
+    stage_step(s, STAGE_OUT, &(staged){&r->operand[R], &a, .largest = &largest, .plan = PLAN_UPPER});
     if (!r->operand[Q].data) return;
 
-    stack q = r->operand[Q].cols <= cols ? part(a, 0, 0, rows, r->operand[Q].cols)
-                                         : stage_new(&s, r->dtype, rows, rows);
-    stage_step(&s, STAGE_IN, &(staged){&q});
-    for (int64_t k = (steps - 1) / width * width; k >= 0; k -= width) {
-        int64_t own = smaller(width, steps - k);
-        reflect(&s, part(w, k, k, rows - k, own), part(v, k, k, rows - k, own), rest(q, k, k), room);
-    }
-    stage_step(&s, STAGE_OUT, &(staged){&r->operand[Q], &q, .plan = PLAN_LU | PLAN_CONJUGATE});
-}
-
-/* ---- Fits ---- */
-
-/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. */
-fitness panel_fit(const record *r) {
-    return !panels_fit(r) ? UNFIT : r->operand[0].rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
-}
-
-/* cuSOLVER spreads one large matrix over the chip in fewer launches. Our panels take as long as its loop over
- * about one matrix for each 512 rows. */
-fitness blocked_cholesky_fit(const record *r) {
-    const int64_t n = r->operand[0].rows;
-    return n > TEAM_LARGEST / 2 && r->count <= larger(n / 512, 1) ? BEST_IN_GRAPH : BEST;
+    const stack q = stage_row_major(s, &r->operand[Q], rows, r->operand[Q].cols);
+    form_q(&p, q);
+    stage_step(s, STAGE_OUT,
+               &(staged){&r->operand[Q], &q, .plan = PLAN_LU | is_complex(r->dtype) * PLAN_CONJUGATE});
 }
 
 /* ---- QR of matrices too thin for panels and products to pay ---- */

@@ -28,15 +28,43 @@ static fitness fit_if(const record *r, bool gains) {
     return r->count * larger(a->rows, a->cols) > INT32_MAX ? UNFIT : gains ? BEST : ABLE;
 }
 
+static int64_t steps_in_all(const record *r) {
+    return r->count * smaller(r->operand[0].rows, r->operand[0].cols);
+}
+
 /* Once a batch fills the card with panels, cuBLAS's products do the rest faster. These limits are an H200's.
  */
 fitness lu_relay_fit(const record *r) {
-    return fit_if(r, r->count <= (is_complex(r->dtype) ? 8 : r->dtype == REAMS_FLOAT64 ? 24 : 48));
+    const int64_t most = is_complex(r->dtype) ? 8 : r->dtype == REAMS_FLOAT64 ? 24 : 48;
+    return fit_if(r, r->count <= most && steps_in_all(r) <= 24576);
 }
 
 fitness qr_relay_fit(const record *r) {
-    const bool is_single = r->dtype == REAMS_FLOAT32;
-    return fit_if(r, r->count <= (is_single ? 256 : 16) || r->operand[0].cols <= (is_single ? 256 : 64));
+    return fit_if(r, steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
+}
+
+/* Larger tiles have fewer hand-overs, and smaller ones less padding and fewer idle threads. */
+static kernel_choice cholesky_kernel(const record *r) {
+    const char *file = "cholesky_relay";
+    if (r->dtype == REAMS_FLOAT32 && r->operand[0].rows >= 1024)
+        return (kernel_choice){file, r->dtype, 4, 64, 3};
+    if (r->dtype == REAMS_COMPLEX128) return (kernel_choice){file, r->dtype, 2, 32, 4};
+    return (kernel_choice){file, r->dtype, 1, 32, r->dtype == REAMS_FLOAT32 ? 16 : 8};
+}
+
+static int64_t lower_tiles(const record *r) {
+    const int64_t tiles = divide_up(r->operand[0].rows, cholesky_kernel(r).cols);
+    return tiles * (tiles + 1) / 2;
+}
+
+/* In double precision cuSOLVER has the tensor cores, which pays for the largest. */
+fitness cholesky_relay_fit(const record *r) {
+    const int64_t n = r->operand[0].rows;
+    if (n > 1 << 20 || r->count > INT32_MAX / 2 / lower_tiles(r)) return UNFIT;
+    const int64_t most = r->dtype == REAMS_FLOAT64 ? (r->count == 1 ? 3072 : 5120)
+                         : r->count == 1           ? 256
+                                                   : 3072;
+    return real_dtype(r->dtype) == REAMS_FLOAT64 && n > most ? BEST_IN_GRAPH : BEST;
 }
 
 /* ---- Launches ---- */
@@ -84,6 +112,19 @@ void list_qr_relay(launch_list *l, const record *r) {
     *a = q->cols <= a->cols ? part(*a, 0, 0, q->rows, q->cols) : stage_new(&s, r->dtype, q->rows, q->cols);
     k.variant = true, add_relay(l, &k, &on);
     stage_step(&s, STAGE_OUT, &(staged){q, a, .plan = PLAN_LU});
+}
+
+void list_cholesky_relay(launch_list *l, const record *r) {
+    stage s = {l, r, &r->operand[INFO_OPERAND]};
+    const kernel_choice k = cholesky_kernel(r);
+    const stack board = stage_new(&s, REAMS_INT32, BOARD_ROWS, divide_up(r->operand[0].rows, k.cols));
+    record on = *r;
+    on.operand[TILES_PUBLISHED] = stage_new(&s, r->dtype, (int64_t)k.cols * k.cols, lower_tiles(r));
+    on.operand[TILES_BOARD] = board, on.operand[RELAY_TICKETS] = part(board, BOARD_TICKETS, 0, 1, 1);
+    clear_stack(l, r, board);
+    add_kernel(l, &k, &on, r->count * lower_tiles(r));
+    stage_step(&s, STAGE_OUT,
+               &(staged){&r->operand[TILES_FACTOR], &r->operand[TILES_FACTOR], .plan = PLAN_LOWER});
 }
 
 void stage_triangle_relay(stage *s, int plan, stack a, stack x) {

@@ -2,10 +2,13 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "core/work/submit.h"
 #include "cuda/blocked/resident.h"
+#include "cuda/blocked/split_products.h"
 #include "cuda/staging/chunks.h"
 #include "cuda/vendor/cublas_matmul.h"
 #include "kernels/blocked/condensed.h"
+#include "kernels/blocked/passing_over.h"
 #include "kernels/resident/resident.h"
 
 /* ---- A chunk's memory ---- */
@@ -25,7 +28,7 @@ typedef struct layout {
     bool with_vectors;
     int64_t bytes; /* of workspace */
     side side[2];
-    stack matrix, diagonals, mail, state, bases, gram, weighted;
+    stack matrix, diagonals, notes, mail, state, bases, gram, weighted;
 } layout;
 
 static stack column_major(void *data, reams_dtype dtype, int64_t rows, int64_t cols) {
@@ -48,11 +51,12 @@ static layout layout_of(launch_list *list, const record *c) {
     l.diagonals = reserve(&l, real, n, 2, 1);
     l.mail = reserve(&l, dtype, round_up(m, RESIDENT_STRIDE), mail_columns(a, !is_svd), 1);
     l.state = reserve(&l, real, LINE_NUMBERS, round_up(n, DIVIDE_LINES), 1);
+    l.notes = reserve(&l, dtype, m, (int64_t)l.sides * NOTE_COUNT, 1);
     EACH(k, l.sides) {
         side *s = &l.side[k];
         s->steps = is_svd && k == 0 ? n : n - 1;
         s->reflectors = reserve(&l, dtype, k ? n : m, round_up(s->steps, PANEL), 1);
-        s->notes = reserve(&l, dtype, m, NOTE_COUNT, 1);
+        s->notes = part(l.notes, 0, (int64_t)k * NOTE_COUNT, m, NOTE_COUNT);
         if (width) s->conjugates = reserve(&l, dtype, s->reflectors.rows, s->reflectors.cols, 1);
     }
     if (!width) return l;
@@ -69,17 +73,43 @@ static layout layout_of(launch_list *list, const record *c) {
 
 static int64_t workspace_bytes(const record *c) { return layout_of(NULL, c).bytes; }
 
-static record record_on(const layout *l, int64_t count) {
-    return (record){.dtype = l->c->dtype, .batch_dims = 1, .count = count, .batch = {count}};
+static record on_members(const layout *l) {
+    const int64_t count = l->c->count;
+    return (record){.dtype = l->c->dtype,
+                    .batch_dims = 1,
+                    .count = count,
+                    .batch = {count},
+                    .operand[SIZES_OPERAND] = l->c->operand[CHUNK_LARGEST]};
+}
+
+/* On so many pieces of each member, as a second batch axis. */
+static record on_pieces(const layout *l, int64_t each) {
+    record r = on_members(l);
+    r.batch_dims = 2, r.batch[1] = each, r.count *= each;
+    return r;
+}
+
+/* A stack of such pieces, one after another. */
+static stack as_pieces(stack s, int64_t each) {
+    s.batch_stride[1] = s.batch_stride[0], s.batch_stride[0] *= each;
+    return s;
 }
 
 /* c = a b, or c -= a b. */
-static void multiply(const layout *l, int64_t count, stack a, stack b, stack c, bool subtracts) {
-    record r = record_on(l, count);
+static void multiply_plainly(const layout *l, record r, stack a, stack b, stack c, bool subtracts) {
     r.op = OP_MATMUL, r.dtype = c.dtype;
     r.parameter.product.alpha.re = subtracts ? -1 : 1, r.parameter.product.beta.re = subtracts;
-    r.operand[0] = a, r.operand[1] = b, r.operand[2] = c;
+    r.operand[0] = a, r.operand[1] = b, r.operand[2] = c, r.operand[SIZES_OPERAND] = (stack){0};
+    merge_batch_axes(&r);
     list_cublas_product(l->list, &r);
+}
+
+/* The same for unit vectors, reflectors and their projections, in which no entry exceeds 2. */
+static void multiply(const layout *l, record r, stack a, stack b, stack c, bool subtracts) {
+    if (has_split_products(l->list->g, c.dtype) && fills_card(l->list->g, r.count, &c))
+        list_split_product(l->list, &r, (bounded){a, 2}, (bounded){b, 2}, c, subtracts);
+    else
+        multiply_plainly(l, r, a, b, c, subtracts);
 }
 
 /* ---- The three phases ---- */
@@ -111,7 +141,7 @@ static int64_t aim_right(const gpu *g, record *r, int64_t step) {
 static void add_pass(const layout *l, pass_kind kind, turn_rule *aim) {
     const bool is_right = kind == PASS_RIGHT;
     const side *own = &l->side[is_right], *other = &l->side[kind == PASS_LEFT];
-    record r = record_on(l, l->c->count);
+    record r = on_members(l);
     r.operand[PASS_MATRIX] = is_right ? transposed_stack(l->matrix) : l->matrix;
     r.operand[PASS_DIAGONALS] = l->diagonals;
     r.operand[PASS_REFLECTORS] = own->reflectors, r.operand[PASS_OTHER_REFLECTORS] = other->reflectors;
@@ -132,30 +162,28 @@ static void subtract_updates(const layout *l, int64_t step) {
     const int64_t lines[] = {l->matrix.rows - step, l->n - step};
     const stack rest = part(l->matrix, step, step, lines[0], lines[1]);
     EACH(k, 2)
-        multiply(l, l->c->count, part(l->side[k].reflectors, step, step - 1, lines[k], 1),
-                 transposed_stack(part(l->side[k].notes, step, (step - 1) % 2, lines[!k], 1)),
-                 k ? transposed_stack(rest) : rest, true);
+        multiply_plainly(l, on_members(l), part(l->side[k].reflectors, step, step - 1, lines[k], 1),
+                         transposed_stack(part(l->side[k].notes, step, (step - 1) % 2, lines[!k], 1)),
+                         k ? transposed_stack(rest) : rest, true);
 }
 
 /* In memory, until what is left fits in registers. */
 static void condense(const layout *l) {
     const int64_t steps_in_memory = first_resident_step(l->list->g, &l->matrix);
-    record r = record_on(l, l->c->count);
+    record r = on_members(l);
     EACH(k, l->sides) clear_stack(l->list, &r, l->side[k].reflectors);
     if (steps_in_memory) condense_in_memory(l, steps_in_memory);
     if (steps_in_memory == l->n) return;
     if (steps_in_memory && l->sides == 2) subtract_updates(l, steps_in_memory);
     r.operand[RESIDENT_MATRIX] = l->matrix, r.operand[RESIDENT_DIAGONALS] = l->diagonals;
-    r.operand[RESIDENT_MAIL] = l->mail;
-    r.operand[RESIDENT_REFLECTORS] = l->side[0].reflectors, r.operand[RESIDENT_NOTES] = l->side[0].notes;
-    r.operand[RESIDENT_RIGHT_REFLECTORS] = l->side[1].reflectors;
-    r.operand[RESIDENT_RIGHT_NOTES] = l->side[1].notes;
+    r.operand[RESIDENT_MAIL] = l->mail, r.operand[RESIDENT_NOTES] = l->notes;
+    EACH(k, l->sides) r.operand[RESIDENT_REFLECTORS + k] = l->side[k].reflectors;
     list_resident_reduction(l->list, r, l->sides == 1);
 }
 
 static void add_turns(const layout *l, int first, int last) {
     const record *c = l->c;
-    record r = record_on(l, c->count);
+    record r = on_members(l);
     r.launch = (launch_parameters){.divide = {first, last}};
     r.operand[DIVIDE_DIAGONALS] = l->diagonals, r.operand[DIVIDE_STATE] = l->state;
     r.operand[DIVIDE_BASES] = l->bases;
@@ -169,11 +197,12 @@ static void add_turns(const layout *l, int first, int last) {
 /* Each old block's vectors times its rows of the mix are those rows of the merged block's vectors. */
 static void multiply_mixes(const layout *l, int level) {
     const int64_t n = l->n, half = (int64_t)1 << level;
+    const stack bases = as_pieces(l->bases, l->sides);
     for (int64_t top = 0; top < n; top += half) {
         int64_t left = top & -(2 * half), rows = smaller(half, n - top), cols = smaller(2 * half, n - left);
-        multiply(l, l->c->count * l->sides, part(l->bases, top, level % 2 * n + top, rows, rows),
-                 part(l->bases, top, BASIS_MIX * n + left, rows, cols),
-                 part(l->bases, top, (level + 1) % 2 * n + left, rows, cols), false);
+        multiply(l, on_pieces(l, l->sides), part(bases, top, level % 2 * n + top, rows, rows),
+                 part(bases, top, BASIS_MIX * n + left, rows, cols),
+                 part(bases, top, (level + 1) % 2 * n + left, rows, cols), false);
     }
 }
 
@@ -188,29 +217,29 @@ static void divide_and_conquer(const layout *l) {
     add_turns(l, level * MERGE_TURNS, level * MERGE_TURNS);
 }
 
-/* The panels of all members, as one batch. */
-static stack panels_of(stack s) { return column_major(s.data, s.dtype, s.rows, PANEL); }
+static stack panels_of(stack s) {
+    return as_pieces(column_major(s.data, s.dtype, s.rows, PANEL), s.cols / PANEL);
+}
 
 static void reflect_back(const layout *l, const side *s) {
-    const int64_t count = l->c->count, panels = s->reflectors.cols / PANEL, length = s->reflectors.rows;
+    const int64_t panels = s->reflectors.cols / PANEL, length = s->reflectors.rows;
     if (!panels) return;
-    const record members = record_on(l, count);
-    conjugate_stack(l->list, &members, &s->reflectors, &s->conjugates);
-    record r = record_on(l, count * panels);
+    record r = on_members(l);
+    conjugate_stack(l->list, &r, &s->reflectors, &s->conjugates);
+    multiply(l, on_pieces(l, panels), transposed_stack(panels_of(s->conjugates)), panels_of(s->reflectors),
+             as_pieces(l->gram, panels), false);
     r.launch.reflectors = s->steps;
     r.operand[PANEL_CONJUGATES] = s->conjugates, r.operand[PANEL_GRAM] = l->gram;
     r.operand[PANEL_NOTES] = s->notes;
-    multiply(l, r.count, transposed_stack(panels_of(s->conjugates)), panels_of(s->reflectors), l->gram,
-             false);
-    add_kernel(l->list, &(kernel_choice){"panel_weights", r.dtype}, &r, r.count * length);
+    add_kernel(l->list, &(kernel_choice){"panel_weights", r.dtype}, &r, r.count * panels * length);
 
     for (int64_t first = (panels - 1) * PANEL; first >= 0; first -= PANEL) {
         int64_t rows = length - first, width = smaller(PANEL, s->steps - first);
         stack rest = part(s->vectors, first, 0, rows, s->vectors.cols);
         stack weighted = part(l->weighted, 0, 0, width, rest.cols);
-        multiply(l, count, transposed_stack(part(s->conjugates, first, first, rows, width)), rest, weighted,
-                 false);
-        multiply(l, count, part(s->reflectors, first, first, rows, width), weighted, rest, true);
+        multiply(l, on_members(l), transposed_stack(part(s->conjugates, first, first, rows, width)), rest,
+                 weighted, false);
+        multiply(l, on_members(l), part(s->reflectors, first, first, rows, width), weighted, rest, true);
     }
 }
 
@@ -229,10 +258,10 @@ void list_blocked_spectrum(launch_list *l, const record *r) {
     list_in_chunks(l, r, &method);
 }
 
-/* cuSOLVER's eigh moves less memory, which pays for one matrix that is far larger than the cache. */
+/* cuSOLVER's eigh moves less memory, which pays for one matrix that is much larger than the chip holds. */
 fitness blocked_spectrum_fit(const record *r) {
-    enum { LARGEST_SINGLE_EIGH = 3072 };
+    const int64_t largest_single_eigh = r->dtype == REAMS_FLOAT32 ? 4608 : 3072;
     if (side_of(r) > CONDENSED_LARGEST || is_tall(r)) return UNFIT;
-    if (r->op == OP_EIGH && r->count == 1 && side_of(r) > LARGEST_SINGLE_EIGH) return BEST_IN_GRAPH;
+    if (r->op == OP_EIGH && r->count == 1 && side_of(r) > largest_single_eigh) return BEST_IN_GRAPH;
     return side_of(r) > TEAM_LARGEST ? BEST : ABLE;
 }

@@ -21,8 +21,7 @@ static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) 
     add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, COLUMNS));
 }
 
-/* x <- T^-1 x, for the one triangle in the plan, whose first row is row `first` of its matrix. */
-static void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
+void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
     if (a.rows <= largest_triangle(s->r)) {
         solve_triangle(s, plan, first, a, x);
         return;

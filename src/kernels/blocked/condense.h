@@ -14,6 +14,7 @@
 #pragma once
 #include "kernels/addressing.h"
 #include "kernels/blocked/condensed.h"
+#include "kernels/blocked/passing_over.h"
 #include "math/scalar/reflector.h"
 #include "math/warp/group_sum.h"
 
@@ -163,6 +164,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     /* A pass starts where the one before it ended, which is still in the cache. */
     bool backwards = IS_HERMITIAN ? r->launch.condense.step % 2 != 0 : IS_RIGHT;
     int turn = (int)(backwards ? r->count * blocks - 1 - block : block), member = turn / blocks;
+    if (is_passed_over(r, member)) return;
     int warp = thread_index() / WARP, lane = warp_lane(), share = warp & (sharing - 1);
     int group = (turn % blocks * PASS_WARPS + warp) / sharing;
     bool leads = turn % blocks == 0;

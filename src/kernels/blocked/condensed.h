@@ -1,6 +1,7 @@
 /* What the host and the kernels agree on for eigh and svd of matrices in global memory, which are condensed
  * to a real tridiagonal or bidiagonal matrix and then solved by divide and conquer. Every record has one
- * batch axis, and matrices are column-major unless their strides say otherwise. */
+ * batch axis and the sizes of passing_over.h, and matrices are column-major unless their strides say
+ * otherwise. */
 #pragma once
 #include "math/scalar/portable.h"
 
@@ -28,7 +29,7 @@ enum { PASS_WARPS = 8 };
 /* The line of a member's first warp, whose loads are then aligned. */
 #define PASS_FIRST_LINE(kind, step) ((kind) == PASS_RIGHT ? ((step) + 1) & -32 : (step) + 1)
 
-/* ---- panel_weights.h: a member is a panel ---- */
+/* ---- panel_weights.h ---- */
 
 enum { PANEL = 64 };
 enum { PANEL_CONJUGATES, PANEL_GRAM, PANEL_NOTES };

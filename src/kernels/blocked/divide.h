@@ -3,6 +3,7 @@
  * hold several turns while no merge reaches beyond a block of threads. The items are blocks. */
 #pragma once
 #include "kernels/blocked/condensed.h"
+#include "kernels/blocked/passing_over.h"
 #include "math/team/merge.h"
 
 enum { ORDER = DIVIDE_LINES, LINES = 1, PARTS = 8, RESIDENT_BLOCKS = 2 };
@@ -200,6 +201,7 @@ FN void store_line(const problem *p, int levels) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     problem p = problem_of(r, block);
+    if (is_passed_over(r, p.member)) return;
     ROLLED for (int turn = r->launch.divide.first_turn; turn <= r->launch.divide.last_turn; turn++) {
         int level = turn / MERGE_TURNS;
         if (turn == TURN_START)

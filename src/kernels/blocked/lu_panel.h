@@ -1,55 +1,65 @@
-/* A panel of LU with LAPACK's pivots, in ROWS scalars of shared memory, on a row-major matrix. It then swaps
- * the rest of the rows and finishes those of U, which leaves only a product to do. Crout's order of
- * operations writes each entry once.
- *
- * The whole is right-looking, not recursive: that takes two launches a panel, and at these sizes launches
- * cost more than the thinner products do. */
+/* A panel of LU with LAPACK's pivots, on a row-major matrix. It then swaps the rest of the rows, and within
+ * its group of panels finishes those of U, which leaves only a product to do there. */
 #pragma once
 #include "kernels/blocked/panel.h"
 #include "math/warp/candidate.h"
 
 enum { A, PIVOTS };
-enum { RESIDENT_BLOCKS = 512 / BLOCK };
+enum { PITCH = COLS + 1 };
 
-typedef struct block_memory {
-    scalar panel[ROWS];
+typedef struct ALIGNED(16) block_memory {
+    scalar pivot_row[COLS], panel[BLOCK * DEPTH][PITCH];
     candidate best[WARPS];
-    int pivots[COLS], to_top[COLS],
-        to_pivot[COLS]; /* the last two: the rows that all the swaps bring there */
+    int pivots[COLS];
+    int to_top[COLS], to_pivot[COLS]; /* the rows that all the swaps bring there */
 } block_memory;
 
-/* row[c] less the first k terms of L U. */
-FN scalar reduced(const scalar *panel, int pitch, const scalar *row, int k, int c) {
-    scalar z = row[c];
-    UNROLL_BY_4 for (int j = 0; j < k; j++) z = sub_product(z, row[j], panel[j * pitch + c]);
-    return z;
+/* `places` are where the rows would be by now, had they been swapped. Gives the pivot's. */
+FN int find_pivot(int k, int rows, const scalar *column, const int *places, block_memory *m) {
+    candidate best = {0, 0};
+    EACH(c, DEPTH) {
+        const candidate own = candidate_for(column[c], (unsigned)places[c]);
+        if (places[c] >= k && places[c] < rows && is_better(own, best)) best = own;
+    }
+    best = warp_best(best);
+    if (warp_lane() == 0) m->best[thread_index() / WARP] = best;
+    block_sync();
+    return (int)~warp_best(m->best[warp_lane() % WARPS]).rank;
 }
 
-FN void factor_panel(int rows, int width, int pitch, block_memory *m) {
-    const int own = thread_index();
-    for (int k = 0; k < width; k++) {
-        candidate best = {0, 0};
-        for (int i = own < k ? own + BLOCK : own; i < rows; i += BLOCK) {
-            scalar *row = m->panel + i * pitch, z = row[k] = reduced(m->panel, pitch, row, k, k);
-            const candidate row_i = candidate_for(z, (unsigned)i);
-            if (row_i.size > best.size || !best.rank) best = row_i;
-        }
-        best = warp_best(best);
-        if (warp_lane() == 0) m->best[own / WARP] = best;
-        block_sync();
-        if (own < WARP) {
-            int pivot = (int)~warp_best(m->best[own % WARPS]).rank;
-            scalar *row = m->panel + k * pitch;
-            if (own == 0) m->pivots[k] = pivot;
-            if (own < width) swap_if(true, &row[own], &m->panel[pivot * pitch + own]);
-            warp_sync();
-            if (own > k && own < width) row[own] = reduced(m->panel, pitch, row, k, own);
-        }
-        block_sync();
-        divisor d = make_divisor(m->panel[k * pitch + k]);
-        for (int i = own <= k ? own + BLOCK : own; i < rows; i += BLOCK)
-            m->panel[i * pitch + k] = divided(m->panel[i * pitch + k], d);
+FN void eliminate(int k, int rows, scalar held[COLS][DEPTH], int *places, block_memory *m) {
+    const int place = find_pivot(k, rows, held[0], places, m);
+    EACH(c, DEPTH) {
+        if (places[c] == place)
+            EACH(i, COLS) m->pivot_row[i] = held[i][c];
+        places[c] = places[c] == place ? k : places[c] == k ? place : places[c];
     }
+    if (thread_index() == 0) m->pivots[k] = place;
+    block_sync();
+    const divisor pivot = make_divisor(m->pivot_row[0]);
+    scalar multipliers[DEPTH];
+    EACH(c, DEPTH) {
+        multipliers[c] = choose(places[c] > k, divided(held[0][c], pivot), constant(0));
+        m->panel[row_of(c)][k] = choose(places[c] > k, multipliers[c], held[0][c]);
+    }
+    EACH(i, COLS - 1)
+        EACH(c, DEPTH) held[i][c] = sub_product(held[i + 1][c], multipliers[c], m->pivot_row[i + 1]);
+}
+
+FN void factor_panel(int rows, int width, block_memory *m) {
+    scalar held[COLS][DEPTH];
+    int places[DEPTH];
+    EACH(c, DEPTH) {
+        places[c] = row_of(c);
+        EACH(i, COLS) held[i][c] = row_of(c) < rows ? m->panel[row_of(c)][i] : constant(0);
+    }
+    ROLLED for (int k = 0; k < width; k++) eliminate(k, rows, held, places, m);
+    EACH(c, DEPTH)
+        EACH(i, COLS) held[i][c] = m->panel[row_of(c)][i];
+    block_sync();
+    EACH(c, DEPTH)
+        if (places[c] != row_of(c))
+            EACH(i, COLS) m->panel[places[c]][i] = held[i][c];
 }
 
 FN int swapped_to(int row, int width, const int *pivots) {
@@ -59,8 +69,7 @@ FN int swapped_to(int row, int width, const int *pivots) {
 
 /* Swaps one column outside the panel, and with `solves` divides its top by L. What leaves the top lands only
  * in the pivots' rows, so those are written first. */
-FN void finish_column(scalar *column, index64 stride, int width, int pitch, bool solves,
-                      const block_memory *m) {
+FN void finish_column(scalar *column, index64 stride, int width, bool solves, const block_memory *m) {
     enum { AT_ONCE = 8 };
     scalar top[COLS];
     EACH(k, COLS) top[k] = k < width ? column[m->to_top[k] * stride] : constant(0);
@@ -74,41 +83,54 @@ FN void finish_column(scalar *column, index64 stride, int width, int pitch, bool
     EACH(k, COLS) {
         if (k >= width) continue;
         if (solves)
-            EACH(j, k) top[k] = sub_product(top[k], m->panel[k * pitch + j], top[j]);
+            EACH(j, k) top[k] = sub_product(top[k], m->panel[k][j], top[j]);
         column[k * stride] = top[k];
     }
 }
 
+/* A warp takes whole rows. */
+FN void move_panel(strided a, int width, bool loads, block_memory *m) {
+    enum { APART = BLOCK / COLS, AT_ONCE = 16 };
+    const int j = thread_index() % COLS;
+    ROLLED for (int first = thread_index() / COLS; first < a.rows; first += AT_ONCE * APART) {
+        scalar held[AT_ONCE], *own = element(a, first, 0) + j;
+        const int count = ((int)a.rows - first + APART - 1) / APART;
+        EACH(t, AT_ONCE)
+            held[t] = t >= count || j >= width ? constant(0)
+                      : loads                  ? own[t * APART * a.row_stride]
+                                               : m->panel[first + t * APART][j];
+        EACH(t, AT_ONCE) {
+            if (loads && t < count) m->panel[first + t * APART][j] = held[t];
+            if (!loads && t < count && j < width) own[t * APART * a.row_stride] = held[t];
+        }
+    }
+}
+
+/* For the first warp. A zero pivot counts unless the matrix has failed before. */
+FN void report_pivots(const record *r, index64 member, int width, const block_memory *m) {
+    const stack *pivots = &r->operand[PIVOTS];
+    const int k = warp_lane(), first = (int)panel_start(r);
+    int *info = info_of(r, member);
+    if (k < width && pivots->data)
+        ((int *)pivots->data)[member_offset(r, pivots, member) + (first + k) * pivots->row_stride] =
+            *info >= 0 ? first + m->pivots[k] : -1;
+    const unsigned zeros = warp_ballot(k < width && rough_size(m->panel[k][k]) == 0);
+    if (k == 0 && zeros && *info == INFO_FINE) *info = first + lowest_bit(zeros) + 1;
+}
+
 FN void run_block(const record *r, index64 block, block_memory *m) {
     const strided a = from_corner(r, A, block);
-    const int rows = (int)a.rows, width = panel_width(r), pitch = width | 1, own = thread_index(),
-              lane = warp_lane();
-    const bool is_finite = *info_of(r, block) >= 0;
-    scalar *in_memory = a.data + LESSER(lane, width - 1);
-    for (int first = own / WARP; first < rows; first += 8 * WARPS) {
-        scalar held[8];
-        EACH(t, 8) held[t] = in_memory[LESSER(first + t * WARPS, rows - 1) * a.row_stride];
-        EACH(t, 8)
-            if (lane < width && first + t * WARPS < rows)
-                m->panel[(first + t * WARPS) * pitch + lane] = held[t];
-    }
+    const int width = panel_width(r), own = thread_index();
+    move_panel(a, width, true, m);
     block_sync();
-    factor_panel(rows, width, pitch, m);
-
-    const stack *pivots = &r->operand[PIVOTS];
+    factor_panel((int)a.rows, width, m);
     if (own < width) {
-        m->to_top[own] = swapped_to(own, width, m->pivots),
+        m->to_top[own] = swapped_to(own, width, m->pivots);
         m->to_pivot[own] = swapped_to(m->pivots[own], width, m->pivots);
-        if (pivots->data)
-            ((int *)pivots
-                 ->data)[member_offset(r, pivots, block) + (panel_start(r) + own) * pivots->row_stride] =
-                is_finite ? (int)panel_start(r) + m->pivots[own] : -1;
     }
     block_sync();
-    unsigned zeros = warp_ballot(lane < width && rough_size(m->panel[lane * pitch + lane]) == 0);
-    if (own == 0 && zeros) report_step(r, block, lowest_bit(zeros));
-    UNROLL_BY_4 for (int i = own / WARP; i < rows; i += WARPS) if (lane < width) in_memory[i * a.row_stride] =
-        m->panel[i * pitch + lane];
-    ROLLED for (index64 j = own - panel_start(r); j < a.cols - width; j += BLOCK)
-        finish_column(a.data + (j < 0 ? j : j + width), a.row_stride, width, pitch, j >= 0, m);
+    if (own < WARP) report_pivots(r, block, width, m);
+    move_panel(a, width, false, m);
+    ROLLED for (index64 j = own - panel_start(r); j < a.cols - width; j += BLOCK) finish_column(
+        a.data + (j < 0 ? j : j + width), a.row_stride, width, j >= 0 && j < r->launch.panel.after, m);
 }

@@ -4,6 +4,7 @@
 #pragma once
 #include "kernels/addressing.h"
 #include "kernels/blocked/condensed.h"
+#include "kernels/blocked/passing_over.h"
 #include "math/warp/simt.h"
 
 enum { BLOCK = 128, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1 };
@@ -18,7 +19,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     index64 item = block * BLOCK + thread_index(), length = conjugates->rows, panel = item / length;
     index64 panels = (r->launch.reflectors + PANEL - 1) / PANEL, first = panel % panels * PANEL,
             position = item % length;
-    if (panel >= r->count || position < first) return;
+    if (panel >= r->count * panels || position < first || is_passed_over(r, panel / panels)) return;
 
     const scalar *gram = (const scalar *)r->operand[PANEL_GRAM].data + panel * PANEL * PANEL;
     const scalar *tau = (const scalar *)notes->data + panel / panels * notes->batch_stride[0] +

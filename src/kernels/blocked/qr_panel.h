@@ -1,84 +1,72 @@
-/* A panel of Householder QR in ROWS scalars of shared memory, a warp a column, on a scaled, column-major
- * matrix. It leaves R there, and gives the product of its reflectors as I - Y V^H (Bischof and Van Loan,
- * 1987): y_k = tau_k (v_k - sum over j < k of y_j v_j^H v_k). Y is stored conjugated, so that no product
+/* A panel of Householder QR on a scaled, column-major matrix, in which it leaves R. It gives Q^H as I - W V^H
+ * (Bischof and Van Loan, 1987), where each reflector is applied to W as to the matrix, and adds conj(tau) v
+ * to it. So W takes the places that the finished columns leave. V is stored conjugated, so that no product
  * needs to be. */
 #pragma once
 #include "kernels/blocked/panel.h"
 #include "math/scalar/reflector.h"
-#include "math/warp/group_sum.h"
+#include "math/warp/block_sums.h"
 
-enum { A, V, Y };
-enum { RESIDENT_BLOCKS = 1024 / BLOCK, WARP_COLUMNS = (COLS + WARPS - 1) / WARPS };
+enum { A, W, V };
 
 typedef struct ALIGNED(16) block_memory {
-    scalar overlap[COLS][COLS]; /* [k][j] = v_j^H v_k */
-    reflector h[COLS];
-    scalar panel[ROWS]; /* a finished column keeps its x, where v = gain x */
+    scalar sums[2][WARPS * COLS], heads[2][COLS]; /* for even and odd steps, and */
+    scalar along[WARPS][COLS];                    /* a copy for each warp; so a step has one barrier */
 } block_memory;
 
-/* Every warp works out the same reflector, so that one barrier a step serves. */
-FN void reflect_panel(int rows, int width, int k, block_memory *m) {
-    const int first = thread_index() / WARP * WARP_COLUMNS, start = k + 1 + warp_lane();
-    const scalar *x = m->panel + k * rows;
-    scalar *column[WARP_COLUMNS], sum[WARP_COLUMNS], head[WARP_COLUMNS], pull[WARP_COLUMNS];
-    real tail = 0;
-    if (first >= width) return;
-    EACH(t, WARP_COLUMNS)
-        column[t] = m->panel + LESSER(first + t, width - 1) * rows, sum[t] = constant(0),
-        head[t] = column[t][k];
-    UNROLL_BY_4 for (int i = start; i < rows; i += WARP) {
-        tail += tail_term(x[i]);
-        EACH(t, WARP_COLUMNS) sum[t] = add_product(sum[t], conjugate(x[i]), column[t][i]);
+/* The reflector of the first column from row k on, and conj(tau) v^H times each of the others. */
+FN reflector find_reflector(int k, scalar held[COLS][DEPTH], scalar *along, block_memory *m) {
+    scalar sums[COLS];
+    EACH(i, COLS) sums[i] = constant(0);
+    EACH(c, DEPTH) {
+        const scalar x = choose(c > 0 || thread_index() > k, held[0][c], constant(0));
+        sums[0] = add(sums[0], from_real(tail_term(x)));
+        SPAN(i, 1, COLS) sums[i] = add_product(sums[i], conjugate(x), held[i][c]);
     }
-    reflector h = make_reflector(x[k], re(group_sum(from_real(tail), WARP)));
-    EACH(t, WARP_COLUMNS) sum[t] = group_sum(sum[t], WARP);
+    if (thread_index() == k)
+        EACH(i, COLS) m->heads[k & 1][i] = held[i][0];
+    begin_sums(COLS, sums, m->sums[k & 1]);
+    block_sync();
+    const int i = warp_lane() % COLS;
+    const scalar sum = end_sum(COLS, WARPS, m->sums[k & 1], i);
+    const reflector h = make_reflector(m->heads[k & 1][0], shuffle(re(sum), 0));
+    if (warp_lane() < COLS)
+        along[i] = mul(conjugate(h.tau), add_product(m->heads[k & 1][i], conjugate(h.gain), sum));
     warp_sync();
-    EACH(t, WARP_COLUMNS) {
-        int j = first + t;
-        scalar product = add_product(head[t], conjugate(h.gain), sum[t]),
-               along = mul(conjugate(h.tau), product);
-        pull[t] = mul(along, h.gain);
-        if (warp_lane() != 0 || j >= width) continue;
-        if (j < k) m->overlap[k][j] = conjugate(mul(product, m->h[j].gain));
-        if (j == k) m->h[k] = h;
-        if (j > k) column[t][k] = sub(head[t], along);
-    }
-    if (first + WARP_COLUMNS <= k + 1) return;
-    for (int i = start; i < rows;
-         i += 2 * WARP) { /* all are read before any is written, so that the reads overlap */
-        scalar fresh[2][WARP_COLUMNS];
-        EACH(u, 2)
-            EACH(t, WARP_COLUMNS) {
-                int at = i + u * WARP < rows ? i + u * WARP : i;
-                fresh[u][t] = sub_product(column[t][at], pull[t], x[at]);
-            }
-        EACH(u, 2)
-            EACH(t, WARP_COLUMNS)
-                if (i + u * WARP < rows && first + t > k && first + t < width)
-                    column[t][i + u * WARP] = fresh[u][t];
-    }
+    return h;
+}
+
+/* The panel is applied together with those before it in its group, and so needs zeros beside their tops. */
+FN void clear_above(strided a, int rows, int width) {
+    for (int i = thread_index(); i < rows; i += BLOCK)
+        for (int k = 0; k < width; k++) a.data[k * a.col_stride + i - rows] = constant(0);
 }
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
-    const strided a = from_corner(r, A, block), v = from_corner(r, V, block), y = from_corner(r, Y, block);
-    const int rows = (int)a.rows, width = panel_width(r);
-    for (int i = thread_index(); i < rows; i += BLOCK)
-        for (int first = 0; first < width; first += 8) {
-            scalar held[8];
-            EACH(t, 8) held[t] = a.data[i + LESSER(first + t, width - 1) * a.col_stride];
-            EACH(t, 8)
-                if (first + t < width) m->panel[(first + t) * rows + i] = held[t];
-        }
-    for (int k = 0; k < width; k++) block_sync(), reflect_panel(rows, width, k, m);
-    block_sync();
+    const strided a = from_corner(r, A, block), w = from_corner(r, W, block), v = from_corner(r, V, block);
+    const int rows = (int)a.rows, width = panel_width(r), pitch = (int)a.col_stride;
+    scalar held[COLS][DEPTH], *along = m->along[thread_index() / WARP];
+    EACH(i, COLS)
+        EACH(c, DEPTH)
+            held[i][c] = i < width && row_of(c) < rows ? a.data[i * pitch + row_of(c)] : constant(0);
+    clear_above(w, r->launch.panel.before, width), clear_above(v, r->launch.panel.before, width);
 
-    for (int i = thread_index(); i < rows; i += BLOCK)
-        for (int k = 0; k < width; k++) {
-            scalar *own = m->panel + i, z = own[k * rows];
-            if (i <= k) a.data[i + k * a.col_stride] = i == k ? from_real(m->h[k].beta) : z;
-            v.data[i + k * v.col_stride] = z = i > k ? mul(z, m->h[k].gain) : constant(i == k ? 1 : 0);
-            UNROLL_BY_4 for (int j = 0; j < k; j++) z = sub_product(z, own[j * rows], m->overlap[k][j]);
-            own[k * rows] = z = mul(z, m->h[k].tau);
-            y.data[i + k * y.col_stride] = conjugate(z);
+    ROLLED for (int k = 0; k < width; k++) {
+        const reflector h = find_reflector(k, held, along, m);
+        if (thread_index() <= k)
+            a.data[k * pitch + thread_index()] = choose(thread_index() == k, from_real(h.beta), held[0][0]);
+        scalar vector[DEPTH];
+        EACH(c, DEPTH) {
+            vector[c] =
+                c > 0 || thread_index() > k ? mul(held[0][c], h.gain) : constant(thread_index() == k ? 1 : 0);
+            if (row_of(c) < rows) v.data[k * pitch + row_of(c)] = conjugate(vector[c]);
         }
+        EACH(i, COLS - 1)
+            EACH(c, DEPTH) held[i][c] = sub_product(held[i + 1][c], vector[c], along[i + 1]);
+        EACH(c, DEPTH) held[COLS - 1][c] = mul(conjugate(h.tau), vector[c]);
+    }
+    EACH(i, COLS)
+        EACH(c, DEPTH)
+            if (i >= COLS - width && row_of(c) < rows)
+                w.data[(i - COLS + width) * pitch + row_of(c)] = held[i][c];
 }

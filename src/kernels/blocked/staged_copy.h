@@ -38,7 +38,7 @@ typedef struct staged_walk {
 } staged_walk;
 
 FN staged_walk walk_over(const staged_tile *t, strided a) {
-    bool down = a.row_stride * a.row_stride < a.col_stride * a.col_stride;
+    bool down = runs_down(a);
     int bits = down ? t->row_bits : t->col_bits, step_bits = STAGED_MOST_BITS - bits,
         pitch = (1 << t->col_bits) + 1;
     int along = thread_index() & ((1 << bits) - 1), across = thread_index() >> bits;

@@ -38,9 +38,9 @@ FN scalar entry_at(const triangle *t, int i, int j, real *poison) {
 
 /* Neighbouring threads read along the matrix's memory. */
 FN void read_rows(const triangle *t, int top, block_memory *m) {
-    const bool runs_down = t->a.row_stride * t->a.row_stride < t->a.col_stride * t->a.col_stride;
-    const int own = runs_down ? warp_lane() : thread_index() / PARTS, i = top + own,
-              part = runs_down ? thread_index() / WARP : thread_index() % PARTS;
+    const bool down = runs_down(t->a);
+    const int own = down ? warp_lane() : thread_index() / PARTS, i = top + own,
+              part = down ? thread_index() / WARP : thread_index() % PARTS;
     scalar sum = constant(0), corner[WARP / PARTS];
     real poison = 0;
     EACH(c, WARP / PARTS) {

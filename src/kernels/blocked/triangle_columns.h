@@ -17,7 +17,7 @@ typedef struct ALIGNED(16) block_memory {
 
 /* Rows past the last are those of the identity. */
 FN void load_triangle(strided a, bool is_unit, block_memory *m) {
-    const bool down = a.row_stride * a.row_stride < a.col_stride * a.col_stride;
+    const bool down = runs_down(a);
     const int n = (int)a.rows, along = (int)((unsigned)thread_index() % ORDER);
     ROLLED for (int first = (int)((unsigned)thread_index() / ORDER); first < ORDER;
                 first += 16 * BLOCK / ORDER) {

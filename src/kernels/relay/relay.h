@@ -18,3 +18,16 @@ enum {
 
 enum { RELAY_BYTES = 512 };   /* of the matrix, in one thread */
 enum { RELAY_UNKNOWNS = 32 }; /* of one block of triangle_relay.h */
+
+/* cholesky_relay.h, whose blocks each hold a square tile of order COLS; SIDES of them share a multiprocessor.
+ */
+enum {
+    TILES_GIVEN,
+    TILES_FACTOR,
+    TILES_PUBLISHED = RELAY_TICKETS + 1, /* a column for each tile of the lower triangle, row by row */
+    TILES_BOARD /* int32 zeros at first: a column for each row of tiles, so that they lie apart in the cache
+                 */
+};
+
+/* How many tiles of the row are published; and in the first column, why the matrix has failed. */
+enum { BOARD_DONE, BOARD_NOT_FINITE, BOARD_FAILED_STEP, BOARD_TICKETS, BOARD_ROWS = 32 };

@@ -4,14 +4,13 @@
 #pragma once
 #include "core/record.h"
 #include "kernels/blocked/condensed.h"
+#include "kernels/blocked/passing_over.h"
 #include "kernels/resident/mail.h"
-#include "kernels/resident/resident.h"
+#include "kernels/resident/shelves.h"
 #include "math/scalar/reflector.h"
 #include "math/warp/block_sums.h"
 
-enum { LINES = RESIDENT_LINES(sizeof(scalar)), DEPTH = RESIDENT_DEPTH(sizeof(scalar)) };
-enum { IS_TRANSPOSED = VARIANT, WARPS = ROWS, BLOCK = WARPS * WARP, BLOCK_ITEMS = 1 };
-enum { RESIDENT_BLOCKS = RESIDENT_WARPS / WARPS };
+enum { IS_TRANSPOSED = VARIANT };
 
 typedef struct holding {
     const record *r;
@@ -72,29 +71,41 @@ FN bool is_last_block(const holding *h) { return h->top + LINES >= h->lines; }
 
 FN bool is_finished_by(const holding *h, int step) { return step == h->top + LINES - 1 && !is_last_block(h); }
 
-/* Loads or stores the lines from position `first` on. */
-FN void move_lines(const holding *h, scalar a[LINES][DEPTH], int first, bool loads) {
+FN void find_shelves(const holding *h, index64 block, run *near, lines *a) {
+    a->near = near + thread_index();
+    a->far = (run *)h->r->operand[RESIDENT_SHELVES].data +
+             (HELD < LINES ? block * (LINES - HELD - NEAR) * RUNS * BLOCK + thread_index() : 0);
+}
+
+/* Loads or stores line i from position `first` on. */
+FN void move_line(const holding *h, int i, scalar *line, int first, bool loads) {
     const stack *matrix = &h->r->operand[RESIDENT_MATRIX];
     const int along = IS_TRANSPOSED ? (int)matrix->row_stride : 1,
               across = IS_TRANSPOSED ? 1 : (int)matrix->col_stride;
     scalar *corner = column_of(h, RESIDENT_MATRIX, h->top) + position_of(h, 0) * along;
-    EACH(i, LINES)
-        EACH(c, DEPTH) {
-            scalar *entry = corner + i * across + c * BLOCK * along;
-            const bool is_inside = i < h->lines - h->top && position_of(h, c) >= first && is_from(h, c, 0);
-            if (loads) a[i][c] = is_inside ? *entry : constant(0);
-            if (!loads && is_inside) *entry = a[i][c];
-        }
+    EACH(c, DEPTH) {
+        scalar *entry = corner + i * across + c * BLOCK * along;
+        const bool is_inside = i < h->lines - h->top && position_of(h, c) >= first && is_from(h, c, 0);
+        if (loads) line[c] = is_inside ? *entry : constant(0);
+        if (!loads && is_inside) *entry = line[c];
+    }
 }
 
-/* Begins the sums of x^H times each line. */
-FN void sum_along_lines(scalar a[LINES][DEPTH], const scalar *x, scalar *sums) {
-    scalar own[LINES];
-    EACH(i, LINES) {
-        own[i] = constant(0);
-        EACH(c, DEPTH) own[i] = add_product(own[i], conjugate(x[c]), a[i][c]);
+FN void move_lines(const holding *h, lines *a, int first, bool loads) {
+    EACH(i, HELD) move_line(h, i, a->held[i], first, loads);
+    ROLLED for (int i = HELD; i < LINES; i++) {
+        scalar line[DEPTH];
+        if (!loads) load_shelved(a, i, line);
+        move_line(h, i, line, first, loads);
+        if (loads) store_shelved(a, i, line);
     }
-    begin_sums(LINES, own, sums);
+}
+
+/* The thread's part of x^H line. */
+FN scalar along_line(const scalar *x, const scalar *line) {
+    scalar sum = constant(0);
+    EACH(c, DEPTH) sum = add_product(sum, conjugate(x[c]), line[c]);
+    return sum;
 }
 
 /* For the reflector of x from position `head` on: keeps that entry, and leaves only those after it. */
@@ -108,13 +119,14 @@ FN void begin_reflector(const holding *h, int head, scalar *x, scalar *lead, rea
     begin_total(tails, tail);
 }
 
-/* Turns that x into the reflector's vector, and stores both as step head - 1 of the given operands. */
-FN void end_reflector(const holding *h, int head, scalar *x, reflector made, int reflectors, int notes) {
+/* Turns that x into the reflector's vector, and stores both as step head - 1 of the last side. */
+FN void end_reflector(const holding *h, int head, scalar *x, reflector made) {
     EACH(c, DEPTH) x[c] = c < 2 && position_of(h, c) == head ? constant(1) : mul(x[c], made.gain);
     if (!is_last_block(h)) return;
-    scalar *vector = column_of(h, reflectors, head - 1) + position_of(h, 0);
+    scalar *vector = column_of(h, RESIDENT_REFLECTORS + IS_TRANSPOSED, head - 1) + position_of(h, 0);
     EACH(c, DEPTH)
         if (is_from(h, c, 0)) vector[c * BLOCK] = x[c];
-    if (thread_index() == 0)
-        column_of(h, notes, NOTE_TAU)[head - 1] = made.tau, diagonal_of(h, 1)[head - 1] = made.beta;
+    if (thread_index() > 0) return;
+    column_of(h, RESIDENT_NOTES, IS_TRANSPOSED * NOTE_COUNT + NOTE_TAU)[head - 1] = made.tau;
+    diagonal_of(h, 1)[head - 1] = made.beta;
 }

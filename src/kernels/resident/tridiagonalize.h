@@ -9,14 +9,28 @@
 typedef struct ALIGNED(16) block_memory {
     scalar sums[WARPS * LINES], entries[LINES], own_u[LINES], own_w[LINES], lead;
     real gammas[WARPS], tails[WARPS];
+    near_shelf shelf;
 } block_memory;
 
-FN void send_step(const holding *h, int k, scalar a[LINES][DEPTH], const scalar *u, scalar tau,
-                  block_memory *m) {
+/* Subtracts the update of (u, w), if there is one, and begins step k's products with its vector. */
+FN void sweep_lines(const holding *h, int k, lines *a, const scalar *u, const scalar *w, const scalar *vector,
+                    block_memory *m) {
+    scalar products[LINES];
+    EACH_LINE(i) {
+        scalar line[DEPTH];
+        load_line(a, i, line);
+        if (u) {
+            EACH(c, DEPTH) line[c] = sub_product(sub_product(line[c], u[c], m->own_w[i]), w[c], m->own_u[i]);
+            store_line(a, i, line);
+        }
+        products[i] = along_line(vector, line);
+        if (position_of(h, 0) == k) m->entries[i] = line[0];
+    }
+    begin_sums(LINES, products, m->sums);
+}
+
+FN void send_step(const holding *h, int k, scalar tau, block_memory *m) {
     const int t = thread_index();
-    if (position_of(h, 0) == k)
-        EACH(i, LINES) m->entries[i] = a[i][0];
-    sum_along_lines(a, u, m->sums);
     block_sync();
     if (t >= LINES || h->top + t >= h->lines) return;
     post(box_of(h, BOX_OF_PRODUCTS, k) + h->top + t, k,
@@ -45,16 +59,19 @@ FN void receive_step(const holding *h, int k, const scalar *u, scalar tau, scala
 FN void run_block(const record *r, index64 block, block_memory *m) {
     const int first = r->launch.resident.first_step, last = r->launch.resident.end_step;
     const holding h = holding_of(r, block);
-    scalar a[LINES][DEPTH], u[DEPTH], w[DEPTH], x[DEPTH];
+    if (is_passed_over(r, h.member)) return;
+    lines a;
+    scalar u[DEPTH], w[DEPTH], x[DEPTH];
     scalar tau = first ? column_of(&h, RESIDENT_NOTES, NOTE_TAU)[first - 1] : constant(0);
-    move_lines(&h, a, first, true);
+    find_shelves(&h, block, m->shelf, &a), move_lines(&h, &a, first, true);
     EACH(c, DEPTH)
         u[c] = first && position_of(&h, c) < h.positions
                    ? column_of(&h, RESIDENT_REFLECTORS, first - 1)[position_of(&h, c)]
                    : constant(0);
+    sweep_lines(&h, first, &a, (scalar *)0, (scalar *)0, u, m);
 
     ROLLED for (int k = first; k < last; k++) {
-        send_step(&h, k, a, u, tau, m);
+        send_step(&h, k, tau, m);
         if (is_finished_by(&h, k)) return;
         receive_step(&h, k, u, tau, w, x, m);
         if (is_last_block(&h) && position_of(&h, 0) == k) diagonal_of(&h, 0)[k] = re(x[0]);
@@ -62,11 +79,10 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         begin_reflector(&h, k + 1, x, &m->lead, m->tails);
         block_sync();
         const reflector next = make_reflector(m->lead, end_total(WARPS, m->tails));
-        EACH(i, LINES)
-            EACH(c, DEPTH) a[i][c] = sub_product(sub_product(a[i][c], u[c], m->own_w[i]), w[c], m->own_u[i]);
-        end_reflector(&h, k + 1, x, next, RESIDENT_REFLECTORS, RESIDENT_NOTES);
+        end_reflector(&h, k + 1, x, next);
+        sweep_lines(&h, k + 1, &a, u, w, x, m);
         EACH(c, DEPTH) u[c] = x[c];
         tau = next.tau;
     }
-    move_lines(&h, a, last, false);
+    move_lines(&h, &a, last, false);
 }

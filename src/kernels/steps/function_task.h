@@ -68,6 +68,7 @@ FN void apply_function(const record *r, index64 member) {
     const real largest = greater(magnitude(first), magnitude(last));
     const applied_function a = function_for(r, lesser(first, last), greater(first, last));
     int info = *info_of(r, member);
+    const bool came_failed = info != INFO_FINE; /* and so with NaN in V */
     real outside = 0, top = 0;
     SHARE(index64, j, 0, n) {
         const real w = *real_entry(r, FUNCTION_VALUES, member, j);
@@ -88,7 +89,7 @@ FN void apply_function(const record *r, index64 member) {
     if (!info && shrinks && is_infinite(bound_on_entries(r, member) * HEADROOM)) info = INFO_OVERFLOW;
     crew_sync();
     const strided v = strided_member(r, FUNCTION_VECTORS, member);
-    for (index64 i = 0; info && i < v.rows; i++)
+    for (index64 i = 0; info && !came_failed && i < v.rows; i++)
         SHARE(index64, j, 0, v.cols) *element(v, i, j) = not_a_scalar();
     if (crew_rank() != 0) return;
     *info_of(r, member) = info;

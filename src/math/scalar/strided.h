@@ -12,6 +12,9 @@ FN strided flipped(strided a) {
     return b;
 }
 
+/* Whether its memory goes along the columns. */
+FN bool runs_down(strided a) { return a.row_stride * a.row_stride < a.col_stride * a.col_stride; }
+
 FN scalar *element(strided a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
 FN strided from_last_row(strided a) {

@@ -1,10 +1,11 @@
 /* Sums over the warps of a block, each in two halves on either side of a barrier. */
 #pragma once
+#include "math/warp/among.h"
 #include "math/warp/group_sum.h"
 
 /* There is a slot for each warp. */
 FN void begin_total(real *slots, real x) {
-    x = re(group_sum(from_real(x), WARP));
+    x = sum_among(WARP, x);
     if (warp_lane() == 0) slots[thread_index() / WARP] = x;
 }
 

@@ -1,0 +1,6 @@
+/* OP_ITERATION. */
+#pragma once
+#include "cuda/runtime/launches.h"
+
+fitness iteration_fit(const record *r);
+lister list_iteration;

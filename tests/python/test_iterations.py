@@ -1,0 +1,103 @@
+"""float32 polar factors and square roots on a GPU by products, or else the usual way."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import reams
+from support import (
+    adjoint,
+    assert_orthonormal,
+    assert_same_bits,
+    assert_within,
+    bound,
+    exact,
+    is_emulated,
+    norm,
+    random,
+    unitary,
+    with_spectrum,
+)
+
+
+def skip_if_slow(n):
+    if is_emulated() and n > 100:
+        pytest.skip("slow to emulate")
+
+
+def both_ways(gpu, function, a):
+    """The results and statuses with the iteration, and which members' results differ from those without."""
+    ways = []
+    for provider in "iteration", "team":
+        reams.set_provider(provider, "cuda")
+        results, info = gpu.run(function, a, return_info=True)
+        assert (reams.last_provider() == "iteration") == (provider == "iteration")
+        ways.append((results if isinstance(results, tuple) else (results,), info))
+    (results, info), (usual, usual_info) = ways
+    assert np.array_equal(info, usual_info)
+    return (
+        results,
+        info,
+        [got.tobytes() != other.tobytes() for got, other in zip(results[0], usual[0], strict=True)],
+    )
+
+
+def assert_polar(a, u, p):
+    a, p = exact(a), exact(p)
+    assert_orthonormal(u if a.shape[-2] >= a.shape[-1] else adjoint(u))
+    assert_within(norm(u @ p - a), bound(u) * norm(a))
+    assert np.array_equal(p, adjoint(p))
+    assert_within(-np.linalg.eigvalsh(p)[:, 0], 20 * np.finfo("float32").eps * norm(a))
+
+
+@pytest.mark.parametrize(
+    "shape", [(2, 21, 21), (1, 70, 9), (1, 12, 68), (140, 256, 256), (3, 515, 301), (1, 700, 2050)], ids=str
+)
+def test_polar_factors(gpu, shape, rng):
+    skip_if_slow(max(shape[1:]))
+    a = random(rng, shape, "float32")
+    (u, p), info, iterated = both_ways(gpu, reams.polar, a)
+    assert not info.any() and np.mean(iterated) > 0.95
+    assert_polar(a, u, p)
+    assert_within(norm(exact(u) @ p - a), 40 * np.finfo("float32").eps * norm(a))
+
+
+@pytest.mark.parametrize("n", [16, 300])
+def test_hard_members_of_polar(gpu, n, rng):
+    """Ill conditioned, tiny and huge, which it takes; then a zero column, zero, too large, and NaN."""
+    skip_if_slow(n)
+    a = random(rng, (8, n, n), "float32")
+    clean = both_ways(gpu, reams.polar, a[:1])[0] if is_emulated() else both_ways(gpu, reams.polar, a)[0]
+    a[1] = unitary(rng, (n, n), "float32") * np.logspace(0, -4, n) @ unitary(rng, (n, n), "float32")
+    a[2], a[3] = a[2] * 1e-28, a[3] * 1e33
+    a[4, :, 5], a[5], a[6, :, 0], a[7, 3, 4] = 0, 0, 3e38, np.nan
+    (u, p), info, iterated = both_ways(gpu, reams.polar, a.swapaxes(1, 2).copy().swapaxes(1, 2))
+    assert info.tolist() == [0] * 6 + [-2, -1] and iterated == [True] * 4 + [False] * 4
+    assert_polar(a[:6], u[:6], p[:6])
+    assert np.isnan(u[6:]).all() and np.isnan(p[6:]).all()
+    assert_same_bits(u[0], clean[0][0]), assert_same_bits(p[0], clean[1][0])
+
+
+@pytest.mark.parametrize("power", [0.5, -0.5])
+@pytest.mark.parametrize("n", [19, 384, 1001])
+def test_roots(gpu, n, power, rng):
+    """Conditions of 3 and 300, which it takes; then of 10^7.5, indefinite, and NaN."""
+    skip_if_slow(n)
+    ones = np.ones(n - 1)
+    spectra = [np.linspace(1, 3, n) * 1e20, np.logspace(0, -2.5, n), [3e-8, *ones], [-0.5, *ones], [1, *ones]]
+    a = with_spectrum(rng, spectra, "float32")
+    a[2], a[4, 5, 2] = np.diag(spectra[2]), np.nan
+    function = functools.partial(reams.matrix_function, f="power", p=power)
+    (x,), info, iterated = both_ways(gpu, function, np.where(np.tri(n, dtype=bool), a, np.nan))
+    assert info.tolist() == [0, 0, 0, 1, -1] and iterated == [True, True, False, False, False]
+    w, v = np.linalg.eigh(exact(a[:3]))
+    right = v * w[:, None, :] ** power @ adjoint(v)
+    assert_within(norm(x[:3] - right), bound(a) * norm(right))
+    assert np.array_equal(x[:3], adjoint(x[:3])) and np.isnan(x[3:]).all()
+
+
+def test_a_floor_needs_the_eigenvalues(gpu, rng):
+    reams.set_provider("iteration", "cuda")
+    a = with_spectrum(rng, np.linspace(1, 4, 16), "float32")
+    assert_within(norm(gpu.run(reams.matrix_function, a, "sqrt", atol=9) - 3 * np.eye(16)), 12 * bound(a))
