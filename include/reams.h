@@ -817,6 +817,9 @@ reams_status reams_infer_batch(const reams_request *request, int32_t *input_axes
 reams_status reams_call(const reams_context *ctx, const reams_request *request, reams_tensor **const *outputs,
                         reams_tensor **info);
 
+/* Waits for an `info`, and gives the row-major position of its first status that is not 0; or else -1. */
+reams_status reams_first_failure(const reams_context *ctx, const reams_tensor *info, int64_t *position);
+
 /* Compiles and loads the kernels that the request would run with all its outputs, without running them.
  * Only the inputs' types, shapes and strides are read. */
 reams_status reams_compile(const reams_context *ctx, const reams_request *request);

@@ -127,6 +127,26 @@ static void outputs_are_skipped_allocated_or_resized(const reams_context *ctx) {
     drop(&a), drop(&w), drop(&second_owner), drop(&v), drop(&info);
 }
 
+static void the_first_failure_is_found_in_any_view(const reams_context *ctx) {
+    reams_tensor *info = tensor_of(ctx, REAMS_INT32, SHAPE(2, 2), VALUES(0, 0, -1, 3)), *other = NULL;
+    int64_t position = 0;
+    OK(reams_first_failure(ctx, info, &position));
+    CHECK(position == 2);
+    OK(reams_permute(info, (const int32_t[]){1, 0}, &other));
+    OK(reams_first_failure(ctx, other, &position));
+    CHECK(position == 1);
+    drop(&info), drop(&other);
+    OK(reams_zeros(ctx, REAMS_INT32, SHAPE(5000), &info));
+    OK(reams_first_failure(ctx, info, &position));
+    CHECK(position == -1);
+    OK(reams_set(ctx, info, LIST(4500), (reams_scalar){2}));
+    OK(reams_first_failure(ctx, info, &position));
+    CHECK(position == 4500);
+    OK(reams_cast(ctx, info, REAMS_FLOAT32, &other));
+    FAILS(reams_first_failure(ctx, other, &position), "must be int32");
+    drop(&info), drop(&other);
+}
+
 static void copies_cross_devices_through_any_strides(const reams_context *ctx) {
     float source[] = {0, 1, 2, 3, 4, 5}, target[12] = {0};
     reams_tensor *from = NULL, *there = NULL, *flipped = NULL, *to = NULL;
@@ -278,6 +298,7 @@ void run_tests(reams_context *ctx) {
     an_integer_scalar_is_exact_or_refused();
     bad_arguments_are_refused(ctx);
     outputs_are_skipped_allocated_or_resized(ctx);
+    the_first_failure_is_found_in_any_view(ctx);
     copies_cross_devices_through_any_strides(ctx);
     a_deleter_runs_once_after_the_last_user(ctx);
     the_callers_allocator_gets_everything_back(ctx);

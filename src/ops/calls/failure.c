@@ -87,3 +87,21 @@ reams_status report_first_failure(const reams_context *ctx, const operation *op,
     TRY(find_first_failure(ctx, statuses, op->refuses_non_finite, &found));
     return found.info == INFO_FINE ? REAMS_OK : describe_failure(op, &statuses->form, found);
 }
+
+reams_status reams_first_failure(const reams_context *ctx, const reams_tensor *info, int64_t *position) {
+    if (!ctx || !info) return null_handle("first_failure");
+    REQUIRE("first_failure", position);
+    const view *given = &info->view;
+    if (given->form.dtype != REAMS_INT32 || given->storage->device != ctx->device)
+        return refuse("first_failure: `info` must be int32 on %s, got %s on %s", ctx->device->name,
+                      reams_dtype_name(given->form.dtype), given->storage->device->name);
+    view packed = {0};
+    failed_member found = {0};
+    const bool is_packed = given->offset == 0 && is_row_major(given);
+    reams_status status = is_packed ? REAMS_OK : view_new(ctx, &given->form, SCRATCH, &packed);
+    if (status == REAMS_OK && !is_packed) status = copy_view(ctx, given, &packed);
+    if (status == REAMS_OK) status = find_first_failure(ctx, is_packed ? given : &packed, true, &found);
+    view_free_scratch(ctx, &packed);
+    if (status == REAMS_OK) *position = found.info == INFO_FINE ? -1 : found.member;
+    return blame("first_failure", status);
+}
