@@ -89,7 +89,7 @@ static int64_t count_nodes(const graph *g) {
 static reams_status make_plan(plan *p, const procedure *source, fusing level, bool raises) {
     graph *g = &p->whole.graph;
     p->input_count = source->function.input_count, p->output_count = source->function.output_count;
-    TRY(rewrite(&p->whole, source, raises, &p->checks));
+    TRY(rewrite(&p->whole, source, raises, level != UNFUSED, &p->checks));
     const axes *a = level == UNFUSED ? NULL : find_batch_axes(g);
     int count = 0;
     const share *shares = g->status == REAMS_OK ? share_out_nodes(&p->whole, a, level, &count) : NULL;

@@ -29,13 +29,10 @@ static void put_form(key *k, const reams_form *form) {
 }
 
 static void put_options(key *k, const node *y) {
-    any_options options;
     if (!y->op->options_bytes) return;
-    memcpy(&options, y->options, y->op->options_bytes);
-    for (unsigned words = y->op->padding; words; words &= words - 1)
-        memset(options.bytes + (size_t)4 * __builtin_ctz(words), 0, 4);
-    const char **text = text_in(y->op, &options);
-    if (text) put(k, *text, strlen(*text) + 1), *text = NULL;
+    const char *text = NULL;
+    const any_options options = bare_options(y, &text);
+    if (text) put(k, text, strlen(text) + 1);
     put(k, &options, y->op->options_bytes);
 }
 

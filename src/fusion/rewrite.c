@@ -1,5 +1,6 @@
 #include "fusion/rewrite.h"
 
+#include "fusion/constants.h"
 #include "fusion/links.h"
 #include "ops/formulas.h"
 
@@ -9,7 +10,7 @@
 typedef struct rewriting {
     graph *draft;   /* which also gathers what comes to nothing */
     graph *lasting; /* for the checks */
-    bool raises;
+    bool raises, shares_constants;
 } rewriting;
 
 /* A copy of the list, with room for more at `gap`. */
@@ -76,6 +77,12 @@ static void expand_twin(graph *g, const node *y, value **twins) {
     *twin = broadcast(g, results[0], form_of(*twin));
 }
 
+static void rewrite_node(rewriting *r, const node *y, value **twins, constants *seen) {
+    copy_node(r->draft, y, twins);
+    if (r->shares_constants && r->draft->status == REAMS_OK && y->out[0])
+        twins[y->out[0]->number] = first_equal_constant(seen, r->draft->last);
+}
+
 static void rewrite_macro(rewriting *r, const node *y, value **twins, check_list *checks) {
     procedure formula = {{0}};
     value **inputs = write_out_macro(&formula, y, r->draft, twins);
@@ -89,6 +96,7 @@ static value **rewrite_nodes(rewriting *r, const graph *from, const function *f,
     graph *g = r->draft;
     value **outputs = NEW_IN(g, value *, f->output_count), **twins = outputs ? new_twins(g, from) : NULL;
     if (!twins) return NULL;
+    constants seen = {0};
     for (int k = 0; k < f->input_count; k++) twins[f->inputs[k]->number] = inputs[k];
     for (const node *y = from->first; y && g->status == REAMS_OK; y = y->next) {
         if (y->op == &report_operation)
@@ -98,7 +106,7 @@ static value **rewrite_nodes(rewriting *r, const graph *from, const function *f,
         else if (y->body)
             rewrite_macro(r, y, twins, checks);
         else if (!twins[y->first_result->number])
-            copy_node(g, y, twins);
+            rewrite_node(r, y, twins, &seen);
         if (must_expand(y)) expand_twin(g, y, twins);
     }
     for (int k = 0; k < f->output_count; k++) outputs[k] = twins[f->outputs[k]->number];
@@ -155,12 +163,13 @@ static function rewrite_function(rewriting *r, const graph *from, const function
     return (function){f->input_count, count, inputs, outputs};
 }
 
-reams_status rewrite(procedure *to, const procedure *from, bool raises, const check **checks) {
+reams_status rewrite(procedure *to, const procedure *from, bool raises, bool is_fused, const check **checks) {
     graph *g = &to->graph, draft = {0};
     const int own_inputs = from->function.input_count;
     check_list list = {g};
     function f = with_numbers(&draft, &from->graph, from->function, own_inputs);
-    f = rewrite_function(&(rewriting){&draft, g, raises}, &from->graph, &f, inputs_like(&draft, &f), &list);
+    f = rewrite_function(&(rewriting){&draft, g, raises, !is_fused}, &from->graph, &f,
+                         inputs_like(&draft, &f), &list);
     if (draft.status == REAMS_OK) give_own_memory(&draft, f.output_count, (value **)f.outputs);
     f = with_numbers(&draft, &draft, f, own_inputs);
     fail_graph(g, draft.status);

@@ -142,3 +142,14 @@ node *add_checked_node(graph *g, const operation *op, const void *options, int c
     for (int k = 0; k < result_count && g->status == REAMS_OK; k++) add_result(g, y, k, &forms[k]);
     return append(g, y);
 }
+
+any_options bare_options(const node *y, const char **text) {
+    any_options options = {{0}};
+    if (y->op->options_bytes) memcpy(&options, y->options, y->op->options_bytes);
+    for (unsigned words = y->op->padding; words; words &= words - 1)
+        memset(options.bytes + (size_t)4 * __builtin_ctz(words), 0, 4);
+    const char **own = text_in(y->op, (void *)y->options);
+    *text = own ? *own : NULL;
+    if (own) memset(options.bytes + ((const char *)own - (const char *)y->options), 0, sizeof *own);
+    return options;
+}

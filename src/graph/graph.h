@@ -77,6 +77,9 @@ node *add_node(graph *g, const operation *op, const void *options, int count, va
 node *add_checked_node(graph *g, const operation *op, const void *options, int count, value *const *inputs,
                        int result_count, const reams_form *forms);
 
+/* A node's options as bytes that can be compared: with no padding, and with any text apart. */
+any_options bare_options(const node *y, const char **text);
+
 /* APPLY(g, solve, NULL, a, b)->out[0] */
 #define APPLY(g, name, options, ...)                                                                         \
     add_node(g, &name##_operation, options, COUNT_OF(((value *[]){__VA_ARGS__})), (value *[]){__VA_ARGS__})

@@ -5,6 +5,8 @@ import pytest
 
 import reams
 from fused_programs import assert_trees_close, loop
+from reams import _graph
+from reams._contexts import context
 from support import FLOATING, Target, positive_definite, random, run_python
 
 CPU = Target("cpu")
@@ -233,6 +235,16 @@ def test_statuses_of_different_shapes_go_together_by_member(rng):
         a, b, return_info=True
     )
     assert np.argwhere(status).tolist() == [[1, 0], [1, 1], [1, 2], [1, 3], [2, 3]]
+
+
+def test_an_unfused_program_makes_equal_constants_once():
+    graph, dtype = _graph.Graph(), np.dtype(float)
+    given = total = graph.input(dtype, (3,))
+    for number in 1, 2, 1, 2, 1:
+        (total,) = graph.apply("add", [total, graph.full(dtype, (3,), number)])
+    program = _graph.Program(graph, [given], [total, graph.full(dtype, (3,), 2)], _graph.UNCHECKED)
+    assert program.explain(context("cpu"))[0] == 5 + 2
+    assert [x.tolist() for x in program.run_plainly((np.arange(3.0),))] == [[7, 8, 9], [2, 2, 2]]
 
 
 def test_tracing_again_plans_nothing(rng):
