@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { WARP = 32, BLOCK = 64 };
+enum { WARP = 32, BLOCK = 64, SECTOR_BYTES = 32 };
 enum {
     MOST_OPERANDS = 80000,
     BEST_REGISTERS = 340,
@@ -122,7 +122,17 @@ static void write_transfer_start(const writer *w, const port *p, const char *thr
                 p->word, through_tile, real_dtype(p->dtype), size, size, array, id);
 }
 
-/* In a loop, it also asks for what the next turn will read. */
+/* Asks for what the next turn will read. Unless the members are a run, they most likely have the batch as
+ * their last axis. A sector then holds one cell of several threads, which take turns to ask for it. */
+static void write_prefetch(const writer *w, const port *p) {
+    const int size = cells_of_port(p), in_sector = SECTOR_BYTES / cell_bytes(p);
+    fprintf(w->out, "own += %d * words[%d];\n", parts_in(p->dtype), p->word + STEP_STRIDE_WORD);
+    fprintf(w->out, "EACH(k, %d) {\nconst unsigned x = (%d * k + warp_lane() %% %d) %% %d;\n",
+            (int)divide_up(size, in_sector), in_sector, in_sector, size);
+    fprintf(w->out, "prefetch(own + (words[%d] ? %d * k : ", p->word + IS_RUN_WORD, in_sector);
+    write_offset(w->out, w->routine, p, "x"), fputs("));\n}\n", w->out);
+}
+
 static void write_load(const writer *w, int id) {
     const cell *x = &w->cells->all[id];
     const port *p = &w->routine->ports[x->detail];
@@ -140,13 +150,7 @@ static void write_load(const writer *w, int id) {
     write_transfer_start(w, p, "fetch_run", "in", id);
     fprintf(out, "EACH(x, %d) in%d[x] = own[", x->results, id), write_offset(out, w->routine, p, "x"),
         fputs("];\n", out);
-    if (p->is_stepped) {
-        fprintf(out, "own += %d * words[%d];\n", parts_in(p->dtype), p->word + STEP_STRIDE_WORD);
-        fprintf(out, "if (words[%d]) EACH(x, %d) prefetch(own + %d * x);\n", p->word + IS_RUN_WORD,
-                (int)divide_up(x->results, 32 / cell_bytes(p)), 32 / cell_bytes(p));
-        fprintf(out, "else EACH(x, %d) prefetch(own + ", x->results), write_offset(out, w->routine, p, "x"),
-            fputs(");\n", out);
-    }
+    if (p->is_stepped) write_prefetch(w, p);
     fputs("}\n", out);
 }
 

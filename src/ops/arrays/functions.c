@@ -34,6 +34,11 @@ static value *in_domain(graph *g, value *f, value *slope) {
     return undetermined_where(g, isnan_of(g, f), slope);
 }
 
+/* The same for the logarithm of x, which a derivative then need not work out. */
+static value *inside_log(graph *g, value *x) {
+    return is_complex(dtype_of(x)) ? x : undetermined_where(g, less(g, x, number_like(g, x, 0)), x);
+}
+
 /* ---- Powers, exponentials and logarithms ---- */
 
 /* x^0 is constant in x, even at 0, and so is 0^p in p where it is 0. */
@@ -50,8 +55,8 @@ BINARY(power, power, MAP_POWER, OF_TWO, .takes_integers = true, .backward = powe
 ANALYTIC(sqrt, MAP_SQRT, divide, scale(g, f, 2));
 ANALYTIC(exp, MAP_EXP, multiply, f);
 ANALYTIC(expm1, MAP_EXPM1, multiply, exp_of(g, x));
-ANALYTIC(log, MAP_LOG, divide, in_domain(g, f, x));
-ANALYTIC(log1p, MAP_LOG1P, divide, in_domain(g, f, one_plus(g, x)));
+ANALYTIC(log, MAP_LOG, divide, inside_log(g, x));
+ANALYTIC(log1p, MAP_LOG1P, divide, inside_log(g, one_plus(g, x)));
 
 static void erf_backward(graph *g, const node *y, value *const *bar, value **out) {
     value *bell = exp_of(g, negative(g, multiply(g, y->in[0], y->in[0])));
