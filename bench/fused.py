@@ -22,7 +22,7 @@ os.environ.setdefault("XLA_FLAGS", "--xla_cpu_multi_thread_eigen=false intra_op_
 import numpy as np
 
 import reams
-from fused_cases import NUMPY, Array, Case, all_cases, library_of_jax
+from fused_cases import NUMPY, OPERATIONS, Array, Case, all_cases, deformations, library_of_jax
 
 
 def leaves(tree: Any) -> list[Array]:
@@ -115,6 +115,19 @@ def time_host(case: Case, device: str) -> None:
     print(f"{case.name:20}{program:9.1f} us for a Program, {traced:.1f} us traced afresh", flush=True)
 
 
+def time_tracing(device: str) -> None:
+    """What one more operation of each kind adds to a call. The function drops their results, so none runs."""
+    (a,), count = on_device(device, deformations(1)), 50
+
+    def microseconds(operation: Callable[[Array], Any], count: int) -> float:
+        fused = reams.fuse(lambda a: [*(operation(a) for _ in range(count)), -a][-1])
+        return enqueueing_microseconds(functools.partial(fused, a, return_info=True), device)
+
+    for name, operation in OPERATIONS.items():
+        more = microseconds(operation, count) - microseconds(operation, 0)
+        print(f"{name:20}{more / count:9.1f} us to trace", flush=True)
+
+
 def main() -> None:
     cases = {case.name: case for case in all_cases()}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -135,6 +148,8 @@ def main() -> None:
             time_host(cases[name], options.device)
         else:
             time_case(cases[name], options.device, options.peers)
+    if options.host:
+        time_tracing(options.device)
 
 
 if __name__ == "__main__":

@@ -116,6 +116,27 @@ def gaussian_gradient(lib: Library, covariance: Array, x: Array) -> Any:
     return each, gradients
 
 
+# One of each kind, on a stack of matrices.
+OPERATIONS: dict[str, Function] = {
+    "a + a": lambda a: a + a,
+    "2 * a": lambda a: 2 * a,
+    "a**2": lambda a: a**2,
+    "a @ a": lambda a: a @ a,
+    "a < 1": lambda a: a < 1,
+    "a.mT": lambda a: a.mT,
+    "a[..., None]": lambda a: a[..., None],
+    "a[:, 1:]": lambda a: a[:, 1:],
+    "a.sum(-1)": lambda a: a.sum(-1),
+    "a.sum((-2, -1))": lambda a: a.sum((-2, -1)),
+    "np.log": np.log,
+    "np.where": lambda a: np.where(a, a, 0),
+    "np.diagonal": lambda a: np.diagonal(a, axis1=-2, axis2=-1),
+    "np.stack": lambda a: np.stack([a, a]),
+    "cholesky": lambda a: reams.cholesky(a, return_info=True),
+    "solve_triangular": lambda a: reams.solve_triangular(a, a, return_info=True),
+}
+
+
 # ---- Inputs ----
 
 

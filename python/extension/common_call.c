@@ -79,12 +79,12 @@ static PyObject *call_numpy(held_request *h, PyObject *const *args, results *r) 
     return takes_it ? finish(h, r, args[RESULT_TYPE], ok) : decline(h);
 }
 
-static bool allocate_for_torch(PyObject *ctx, const held_request *h, PyObject *like, results *r) {
+static bool allocate_for_torch(torch_place *place, const held_request *h, results *r) {
     reams_form forms[MOST_RESULTS];
     reams_status status = reams_infer(&h->request, forms, &forms[h->operation->output_count]);
     if (status != REAMS_OK) return raise_status(status);
     for (int k = 0; k < r->count; k++) {
-        r->arrays[k] = new_torch_result(ctx, like, reams_dtype_of(h->tensors[0]), &forms[k], &r->tensors[k]);
+        r->arrays[k] = new_torch_result(place, &forms[k], BY_ROWS, &r->tensors[k]);
         if (!r->arrays[k]) return false;
     }
     return true;
@@ -96,10 +96,9 @@ static PyObject *call_torch(held_request *h, PyObject *const *args, results *r) 
            hold_view(h, borrow_torch(PyTuple_GetItem(args[INPUTS], h->count), &place))) {
     }
     bool takes_it = place.ctx && is_common(h);
-    bool ok = takes_it && allocate_for_torch(place.ctx, h, PyTuple_GetItem(args[INPUTS], 0), r) &&
-              run(place.ctx, h, r);
+    bool ok = takes_it && allocate_for_torch(&place, h, r) && run(place.ctx, h, r);
     if (takes_it) ok &= keep_for_stream(args[INPUTS], &place);
-    Py_XDECREF(place.ctx);
+    leave_place(&place);
     if (!takes_it) return decline(h);
     PyObject *result = finish(h, r, args[RESULT_TYPE], ok);
     if (result || !PyErr_ExceptionMatches(PyExc_MemoryError)) return result;

@@ -88,18 +88,24 @@ static PyObject *graph_input(PyObject *module, PyObject *args) {
     return status == REAMS_OK ? value_object(input) : raise_status(status);
 }
 
-/* Takes a graph and an array. Gives an input of its form, or None unless it is an ordinary tensor of
- * PyTorch's. */
-static PyObject *graph_input_for(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+/* Takes a graph and a list of arrays. Gives an input of the form of each, or None unless they are all
+ * ordinary tensors of PyTorch's. */
+static PyObject *graph_inputs_for(PyObject *module, PyObject *args) {
     (void)module;
     reams_graph *graph = NULL;
-    reams_value *input = NULL;
+    PyObject *arrays = NULL;
     reams_form form;
-    if (count != 2) return PyErr_Format(PyExc_TypeError, "expected 2 arguments, got %zd", count);
-    if (!to_graph(args[0], (void **)&graph)) return NULL;
-    if (!read_torch_form(args[1], &form)) Py_RETURN_NONE;
-    reams_status status = reams_graph_input(graph, form.dtype, form.ndim, form.shape, &input);
-    return status == REAMS_OK ? value_object(input) : raise_status(status);
+    if (!PyArg_ParseTuple(args, "O&O!", to_graph, &graph, &PyList_Type, &arrays)) return NULL;
+    for (Py_ssize_t k = 0; k < PyList_Size(arrays); k++)
+        if (!is_torch_tensor(PyList_GetItem(arrays, k))) Py_RETURN_NONE;
+    PyObject *inputs = PyList_New(0);
+    for (Py_ssize_t k = 0; inputs && k < PyList_Size(arrays); k++) {
+        reams_value *input = NULL;
+        if (!read_torch_form(PyList_GetItem(arrays, k), &form)) return Py_DECREF(inputs), Py_NewRef(Py_None);
+        const reams_status status = reams_graph_input(graph, form.dtype, form.ndim, form.shape, &input);
+        inputs = append(inputs, status == REAMS_OK ? value_object(input) : raise_status(status));
+    }
+    return inputs;
 }
 
 reams_status apply_node(reams_graph *graph, const reams_node *step, int wanted, reams_value **results) {
@@ -171,7 +177,7 @@ static PyObject *graph_scan(PyObject *module, PyObject *args) {
 
 PyMethodDef graph_functions[] = {{"graph_new", graph_new, METH_NOARGS, NULL},
                                  {"graph_input", graph_input, METH_VARARGS, NULL},
-                                 {"graph_input_for", FAST_METHOD(graph_input_for), NULL},
+                                 {"graph_inputs_for", graph_inputs_for, METH_VARARGS, NULL},
                                  {"graph_apply", graph_apply, METH_VARARGS, NULL},
                                  {"graph_differentiate", graph_differentiate, METH_VARARGS, NULL},
                                  {"graph_scan", graph_scan, METH_VARARGS, NULL},

@@ -236,30 +236,31 @@ static PyObject *run_on_numpy(const reams_program *program, PyObject *arrays, co
     return results;
 }
 
-static PyObject *allocate_for_torch(const reams_program *program, PyObject *ctx, PyObject *like,
-                                    const operands *o) {
+static bool borrow_from_torch(PyObject *arrays, const operands *o, torch_place *place) {
+    for (Py_ssize_t k = 0; k < o->input_count; k++)
+        if (!(o->tensors[k] = borrow_torch(PyTuple_GetItem(arrays, k), place))) return false;
+    return place->ctx;
+}
+
+static PyObject *allocate_for_torch(const reams_program *program, torch_place *place, const operands *o) {
     PyObject *results = PyList_New(0);
     for (Py_ssize_t k = o->input_count; results && k < o->count; k++) {
         const reams_form *form = reams_program_output(program, (int32_t)(k - o->input_count));
-        results =
-            append(results, new_torch_result(ctx, like, reams_dtype_of(o->tensors[0]), form, o->slots[k]));
+        results = append(results, new_torch_result(place, form, BY_ROWS, o->slots[k]));
     }
     return results;
 }
 
+static bool lacks_room(void) { return PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError); }
+
 static PyObject *run_on_torch(const reams_program *program, PyObject *arrays, const operands *o) {
     torch_place place = {0};
-    bool takes_it = true;
-    for (Py_ssize_t k = 0; takes_it && k < o->input_count; k++)
-        takes_it = (o->tensors[k] = borrow_torch(PyTuple_GetItem(arrays, k), &place)) != NULL;
-    takes_it &= place.ctx != NULL;
-    PyObject *results =
-        takes_it ? allocate_for_torch(program, place.ctx, PyTuple_GetItem(arrays, 0), o) : NULL;
+    const bool takes_it = borrow_from_torch(arrays, o, &place);
+    PyObject *results = takes_it ? allocate_for_torch(program, &place, o) : NULL;
     const bool has_run = results && run(place.ctx, program, o);
     if (results && (!keep_for_stream(arrays, &place) || !has_run)) Py_CLEAR(results);
-    Py_XDECREF(place.ctx);
-    const bool lacks_room = !results && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_MemoryError);
-    return !takes_it || lacks_room ? decline() : results;
+    leave_place(&place);
+    return !takes_it || lacks_room() ? decline() : results;
 }
 
 /* Takes a program and a tuple of arrays. */
@@ -278,16 +279,70 @@ static PyObject *program_run_plainly(PyObject *module, PyObject *const *args, Py
     return results;
 }
 
-PyMethodDef program_functions[] = {{"program_new", program_new, METH_VARARGS, NULL},
-                                   {"graph_call", graph_call, METH_VARARGS, NULL},
-                                   {"program_inputs", program_inputs, METH_O, NULL},
-                                   {"program_outputs", program_outputs, METH_O, NULL},
-                                   {"program_resize", program_resize, METH_VARARGS, NULL},
-                                   {"program_batch", program_batch, METH_VARARGS, NULL},
-                                   {"program_save", program_save, METH_O, NULL},
-                                   {"program_load", program_load, METH_O, NULL},
-                                   {"program_prepare", program_prepare, METH_VARARGS, NULL},
-                                   {"program_explain", program_explain, METH_VARARGS, NULL},
-                                   {"program_run", program_run, METH_VARARGS, NULL},
-                                   {"program_run_plainly", FAST_METHOD(program_run_plainly), NULL},
-                                   {0}};
+/* ---- In the place of a kernel of PyTorch's, as in torch_kernel.c ---- */
+
+/* From a shape, strides, and how many of the program's next outputs lie end to end in it. */
+static PyObject *allocate_pieces(const reams_program *program, torch_place *place, PyObject *layout,
+                                 const operands *o, int32_t *next) {
+    PyObject *shape = NULL, *strides = NULL, *x = NULL;
+    int pieces = 0;
+    char *data = NULL;
+    if (!PyArg_ParseTuple(layout, "OOi", &shape, &strides, &pieces)) return NULL;
+    if (pieces < 1 || pieces > o->count - o->input_count - *next)
+        return PyErr_Format(PyExc_ValueError, "the layouts do not fit the program");
+    x = new_torch_tensor(place, reams_program_output(program, *next)->dtype, shape, strides, &data);
+    for (; x && pieces--; ++*next) {
+        const reams_form *form = reams_program_output(program, *next);
+        reams_tensor **piece = o->slots[o->input_count + *next];
+        const reams_status status =
+            reams_wrap(context_of(place->ctx), data, form->dtype, form->ndim, form->shape, NULL, NULL, piece);
+        if (status != REAMS_OK) return Py_DECREF(x), raise_status(status);
+        data += reams_size(*piece) * reams_dtype_size(form->dtype);
+    }
+    return x;
+}
+
+static PyObject *run_in_layouts(const reams_program *program, PyObject *arrays, PyObject *layouts,
+                                const operands *o) {
+    torch_place place = {.is_in_kernel = true};
+    const bool takes_it = borrow_from_torch(arrays, o, &place);
+    PyObject *results = takes_it ? PyList_New(0) : NULL;
+    for (int32_t k = 0, next = 0; results && k < PyTuple_Size(layouts); k++)
+        results = append(results, allocate_pieces(program, &place, PyTuple_GetItem(layouts, k), o, &next));
+    if (results && !run(place.ctx, program, o)) Py_CLEAR(results);
+    leave_place(&place);
+    return !takes_it || lacks_room() ? decline() : results;
+}
+
+/* Takes a program, a tuple of tensors and one of layouts. Gives a tensor for each of those, or None for a run
+ * that is PyTorch's. */
+static PyObject *program_run_in_torch_kernel(PyObject *module, PyObject *args) {
+    (void)module;
+    reams_program *program = NULL;
+    PyObject *arrays = NULL, *layouts = NULL;
+    if (!PyArg_ParseTuple(args, "O&O!O!", to_program, &program, &PyTuple_Type, &arrays, &PyTuple_Type,
+                          &layouts))
+        return NULL;
+    operands o;
+    PyObject *results = new_operands(&o, PyTuple_Size(arrays), count_outputs(program))
+                            ? run_in_layouts(program, arrays, layouts, &o)
+                            : NULL;
+    release_operands(&o);
+    return results;
+}
+
+PyMethodDef program_functions[] = {
+    {"program_new", program_new, METH_VARARGS, NULL},
+    {"graph_call", graph_call, METH_VARARGS, NULL},
+    {"program_inputs", program_inputs, METH_O, NULL},
+    {"program_outputs", program_outputs, METH_O, NULL},
+    {"program_resize", program_resize, METH_VARARGS, NULL},
+    {"program_batch", program_batch, METH_VARARGS, NULL},
+    {"program_save", program_save, METH_O, NULL},
+    {"program_load", program_load, METH_O, NULL},
+    {"program_prepare", program_prepare, METH_VARARGS, NULL},
+    {"program_explain", program_explain, METH_VARARGS, NULL},
+    {"program_run", program_run, METH_VARARGS, NULL},
+    {"program_run_plainly", FAST_METHOD(program_run_plainly), NULL},
+    {"program_run_in_torch_kernel", program_run_in_torch_kernel, METH_VARARGS, NULL},
+    {0}};

@@ -1,6 +1,7 @@
 #include "symbol.h"
 
 #include "graph.h"
+#include "indexing.h"
 #include "numpy.h"
 
 #include <structmember.h>
@@ -199,6 +200,20 @@ static PyObject *apply_plainly(PyObject *module, PyObject *const *args, Py_ssize
     return is_done ? result : Py_NewRef(Py_None);
 }
 
+/* np.where, with this as the condition. Gives None where the general path is needed. */
+static PyObject *choose_plainly(PyObject *self, PyObject *choices) {
+    symbol *s = (symbol *)self, *leader = first_symbol(choices);
+    reams_node step = {"where"};
+    reams_value *chosen = NULL;
+    bool ok = leader && PyTuple_Size(choices) == 2 && is_usable(s, leader->owner) &&
+              read_plain_node(choices, Py_None, leader, &step);
+    step.inputs[2] = step.inputs[1], step.inputs[1] = step.inputs[0], step.inputs[0] = s->value;
+    if (ok && reams_graph_apply(s->graph, &step, &chosen, NULL) == REAMS_OK)
+        return (PyObject *)beside(s, chosen);
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+    return PyErr_Clear(), Py_NewRef(Py_None);
+}
+
 static PyObject *count_symbols(PyObject *module, PyObject *unused) {
     return (void)module, (void)unused, PyLong_FromUnsignedLongLong(births);
 }
@@ -218,6 +233,19 @@ static PyObject *subtract(PyObject *a, PyObject *b) { return operate("subtract",
 static PyObject *multiply(PyObject *a, PyObject *b) { return operate("multiply", a, b); }
 static PyObject *divide(PyObject *a, PyObject *b) { return operate("divide", a, b); }
 static PyObject *matmul(PyObject *a, PyObject *b) { return operate("matmul", a, b); }
+
+/* ---- Indexing ---- */
+
+static PyObject *get_item(PyObject *self, PyObject *index) {
+    symbol *s = (symbol *)self;
+    reams_value *value = is_usable(s, s->owner) ? index_plainly(s->graph, s->value, index) : NULL;
+    if (!value) return PyObject_CallMethod(self, "_index", "(O)", index);
+    if (value == s->value && form_of(s)->ndim) return Py_NewRef(self);
+    symbol *part = beside(s, value);
+    if (part) part->dtype = Py_XNewRef(s->dtype);
+    if (part && form_of(part)->ndim) make_view(part, s); /* otherwise NumPy gives a scalar */
+    return (PyObject *)part;
+}
 
 /* ---- The type ---- */
 
@@ -243,10 +271,13 @@ static PyObject *get_birth(PyObject *self, void *unused) {
 
 #define WITH_KEYWORDS(function) (PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
 
-static PyMethodDef methods[] = {
-    {"value_in", value_in, METH_O, NULL},      {"apply", WITH_KEYWORDS(apply), NULL},
-    {"view_by", WITH_KEYWORDS(view_by), NULL}, {"labelled", labelled, METH_O, NULL},
-    {"become", become, METH_O, NULL},          {0}};
+static PyMethodDef methods[] = {{"value_in", value_in, METH_O, NULL},
+                                {"apply", WITH_KEYWORDS(apply), NULL},
+                                {"view_by", WITH_KEYWORDS(view_by), NULL},
+                                {"labelled", labelled, METH_O, NULL},
+                                {"become", become, METH_O, NULL},
+                                {"choose_plainly", choose_plainly, METH_VARARGS, NULL},
+                                {0}};
 static PyMemberDef members[] = {{"owner", T_OBJECT_EX, offsetof(symbol, owner), READONLY, NULL}, {0}};
 static PyGetSetDef properties[] = {
     {"dtype", get_dtype}, {"shape", get_shape}, {"ndim", get_ndim}, {"_birth", get_birth}, {0}};
@@ -256,6 +287,7 @@ static PyType_Slot slots[] = {{Py_nb_add, add},
                               {Py_nb_multiply, multiply},
                               {Py_nb_true_divide, divide},
                               {Py_nb_matrix_multiply, matmul},
+                              {Py_mp_subscript, get_item},
                               {Py_tp_new, symbol_new},
                               {Py_tp_dealloc, symbol_free},
                               {Py_tp_methods, methods},

@@ -7,7 +7,7 @@
 
 /* Methods of a tensor, which are looked up once; and the names of other attributes. */
 enum { IS_CONJ, IS_NEG, NUMEL, STORAGE, RECORD_STREAM, METHOD_COUNT };
-enum { REQUIRES_GRAD, DUAL_LEVEL, DATA_PTR, RESIZABLE, NEW_EMPTY, NEW_EMPTY_STRIDED, NAME_COUNT };
+enum { REQUIRES_GRAD, DUAL_LEVEL, DATA_PTR, RESIZABLE, NAME_COUNT };
 
 /* What _torch_arrays.py provides. */
 static struct {
@@ -16,8 +16,9 @@ static struct {
     PyObject *dispatch_modes, *function_modes; /* these count them, at far less cost than the next */
     PyObject *is_tracing;
     PyObject *records_streams;
-    PyObject *stream;   /* (GPU's index, stream's address) -> torch.cuda.Stream */
-    PyObject *keywords; /* {"dtype": ...} for each type */
+    PyObject *stream;    /* (GPU's index, stream's address) -> torch.cuda.Stream */
+    PyObject *allocator; /* GPU's index or ON_CPU -> a function of a shape, strides and one of the dtypes */
+    PyObject *dtypes;
     PyObject *methods[METHOD_COUNT], *names[NAME_COUNT];
 } torch;
 
@@ -25,12 +26,11 @@ static struct {
 static PyObject *meet_torch(PyObject *module, PyObject *args) {
     (void)module;
     static const char *const methods[] = {"is_conj", "is_neg", "numel", "untyped_storage", "record_stream"};
-    static const char *const names[] = {"requires_grad", "_current_level", "data_ptr",
-                                        "resizable",     "new_empty",      "new_empty_strided"};
-    if (!PyArg_ParseTuple(args, "OOOOOOOOOOO", &torch.capsule, &torch.tensor_type, &torch.parameter_type,
+    static const char *const names[] = {"requires_grad", "_current_level", "data_ptr", "resizable"};
+    if (!PyArg_ParseTuple(args, "OOOOOOOOOOOO", &torch.capsule, &torch.tensor_type, &torch.parameter_type,
                           &torch.is_grad_enabled, &torch.forward_ad, &torch.dispatch_modes,
                           &torch.function_modes, &torch.is_tracing, &torch.records_streams, &torch.stream,
-                          &torch.keywords))
+                          &torch.allocator, &torch.dtypes))
         return NULL;
     for (int i = 0; i < METHOD_COUNT; i++)
         torch.methods[i] = PyObject_GetAttrString(torch.tensor_type, methods[i]);
@@ -134,6 +134,11 @@ static bool find_place(PyObject *x, DLDevice device, torch_place *place) {
     return place->ctx;
 }
 
+void leave_place(torch_place *place) {
+    Py_CLEAR(place->ctx);
+    Py_CLEAR(place->allocator);
+}
+
 /* PyTorch's allocator is settled by the time that it has a tensor on a GPU. */
 static bool records_streams(void) {
     static int answer = -1;
@@ -195,7 +200,7 @@ static PyObject *borrow(PyObject *module, PyObject *x) {
     (void)module;
     torch_place place = {0};
     reams_tensor *view = borrow_torch(x, &place);
-    Py_XDECREF(place.ctx);
+    leave_place(&place);
     PyObject *alone = view ? PyTuple_Pack(1, x) : NULL;
     const bool is_kept = alone && keep_for_stream(alone, &place);
     Py_XDECREF(alone);
@@ -218,41 +223,35 @@ static PyObject *is_eager(PyObject *module, PyObject *tensors) {
     return PyBool_FromLong(is_so);
 }
 
-/* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. This
- * takes over the arguments. */
-static PyObject *allocate(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
-                          int name, PyObject *arguments, reams_tensor **view) {
-    PyObject *method = arguments ? PyObject_GetAttr(like, torch.names[name]) : NULL;
-    PyObject *keywords = form->dtype == like_type ? NULL : PyTuple_GetItem(torch.keywords, form->dtype);
-    PyObject *result = method ? PyObject_Call(method, arguments, keywords) : NULL;
+/* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. */
+PyObject *new_torch_tensor(torch_place *place, reams_dtype dtype, PyObject *shape, PyObject *strides,
+                           char **data) {
+    if (!place->allocator) place->allocator = PyObject_CallFunction(torch.allocator, "i", place->index);
+    PyObject *x = place->allocator && shape && strides
+                      ? PyObject_CallFunctionObjArgs(place->allocator, shape, strides,
+                                                     PyTuple_GetItem(torch.dtypes, dtype), NULL)
+                      : NULL;
     DLTensor t;
-    reams_status status = REAMS_OK;
-    if (result && !torch.api->dltensor_from_py_object_no_sync(result, &t))
-        status = reams_wrap(context_of(ctx), (char *)t.data + t.byte_offset, form->dtype, form->ndim,
-                            form->shape, name == NEW_EMPTY ? NULL : t.strides, NULL, view);
-    if (status != REAMS_OK) raise_status(status);
-    if (!*view) Py_CLEAR(result);
-    Py_XDECREF(arguments);
-    Py_XDECREF(method);
-    return result;
+    if (x && torch.api->dltensor_from_py_object_no_sync(x, &t)) Py_CLEAR(x);
+    if (x) *data = (char *)t.data + t.byte_offset;
+    return x;
 }
 
-PyObject *new_torch_result(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
+PyObject *new_torch_result(torch_place *place, const reams_form *form, matrix_order order,
                            reams_tensor **view) {
-    /* PyTorch reads extents as separate arguments much faster than as one tuple. */
-    PyObject *extents = form->ndim ? tuple_of(form->ndim, form->shape) : Py_BuildValue("(())");
-    return allocate(ctx, like, like_type, form, NEW_EMPTY, extents, view);
-}
-
-PyObject *new_torch_columns(PyObject *ctx, PyObject *like, reams_dtype like_type, const reams_form *form,
-                            reams_tensor **view) {
     const int32_t n = form->ndim;
-    if (n < 2) return new_torch_result(ctx, like, like_type, form, view);
     int64_t strides[REAMS_MAX_DIMS], step = 1;
-    for (int32_t i = n - 1; i >= 0; i--) strides[i] = step, step *= form->shape[i];
-    strides[n - 2] = 1, strides[n - 1] = form->shape[n - 2];
-    PyObject *layout = Py_BuildValue("NN", tuple_of(n, form->shape), tuple_of(n, strides));
-    return allocate(ctx, like, like_type, form, NEW_EMPTY_STRIDED, layout, view);
+    for (int32_t i = n - 1; i >= 0; i--) strides[i] = step, step *= form->shape[i] ? form->shape[i] : 1;
+    if (order == BY_COLUMNS && n >= 2) strides[n - 2] = 1, strides[n - 1] = form->shape[n - 2];
+    char *data = NULL;
+    PyObject *extents = tuple_of(n, form->shape), *steps = tuple_of(n, strides);
+    PyObject *x = new_torch_tensor(place, form->dtype, extents, steps, &data);
+    Py_XDECREF(extents), Py_XDECREF(steps);
+    const reams_status status =
+        x ? reams_wrap(context_of(place->ctx), data, form->dtype, n, form->shape, strides, NULL, view)
+          : REAMS_OK;
+    if (status != REAMS_OK) Py_DECREF(x);
+    return status == REAMS_OK ? x : raise_status(status);
 }
 
 PyMethodDef torch_functions[] = {{"meet_torch", meet_torch, METH_VARARGS, NULL},

@@ -26,7 +26,7 @@ static bool is_empty(const reams_form *form) {
 }
 
 /* The results are held after the inputs. NULL with no exception if the inputs do not suit the operation. */
-static PyObject *allocate_results(PyObject *ctx, held_request *h, PyObject *like, const char *layouts) {
+static PyObject *allocate_results(torch_place *place, held_request *h, const char *layouts) {
     reams_form forms[MOST_RESULTS];
     const reams_dtype dtype = reams_dtype_of(h->tensors[0]);
     if (dtype > REAMS_COMPLEX128 || reams_infer(&h->request, forms, &forms[h->operation->output_count]))
@@ -37,8 +37,8 @@ static PyObject *allocate_results(PyObject *ctx, held_request *h, PyObject *like
         *view = NULL, h->buffers[h->count++].obj = NULL;
         if (layouts[k] == '-') continue;
         if (is_empty(&forms[k])) return Py_DECREF(results), NULL;
-        results = append(results, (layouts[k] == 'c' ? new_torch_columns
-                                                     : new_torch_result)(ctx, like, dtype, &forms[k], view));
+        results = append(results,
+                         new_torch_result(place, &forms[k], layouts[k] == 'c' ? BY_COLUMNS : BY_ROWS, view));
     }
     return results;
 }
@@ -68,12 +68,26 @@ static PyObject *call_in_kernel(PyObject *module, PyObject *const *args, Py_ssiz
     torch_place place = {.is_in_kernel = true};
     PyObject *results = NULL;
     if (borrow_inputs(&h, args[INPUTS], &place) && place.ctx)
-        results = allocate_results(place.ctx, &h, PyTuple_GetItem(args[INPUTS], 0), layouts);
+        results = allocate_results(&place, &h, layouts);
     else
         PyErr_Clear();
     if (results && !run(place.ctx, &h)) Py_CLEAR(results);
-    Py_XDECREF(place.ctx);
+    leave_place(&place);
     return let_go(&h, results || PyErr_Occurred() ? results : Py_NewRef(Py_None));
 }
 
-PyMethodDef torch_kernel_functions[] = {{"call_in_torch_kernel", FAST_METHOD(call_in_kernel), NULL}, {0}};
+/* Waits for a tensor of statuses that a kernel has just made. PyTorch's `any` takes twice as long. */
+static PyObject *has_failures(PyObject *module, PyObject *statuses) {
+    (void)module;
+    torch_place place = {.is_in_kernel = true};
+    reams_tensor *view = borrow_torch(statuses, &place);
+    reams_status status = REAMS_OK;
+    int64_t member = 0;
+    UNLOCKED(status = reams_first_failure(view ? context_of(place.ctx) : NULL, view, &member));
+    reams_release(view), leave_place(&place);
+    return status == REAMS_OK ? PyBool_FromLong(member >= 0) : raise_status(status);
+}
+
+PyMethodDef torch_kernel_functions[] = {{"call_in_torch_kernel", FAST_METHOD(call_in_kernel), NULL},
+                                        {"has_failures_in_torch", has_failures, METH_O, NULL},
+                                        {0}};

@@ -53,8 +53,14 @@ def _seeds(subject: str, trace: Trace, tree: Any, model: Any, values: list[Value
     return list(map(seed, trees.matching_leaves(subject, tree, model), values))
 
 
-def _positions(name: str, argnums: int | Sequence[int], count: int) -> list[int]:
-    positions = [operator.index(k) for k in (argnums if isinstance(argnums, Sequence) else [argnums])]
+def _is_sequence(argnums: Any) -> bool:
+    return type(argnums) is tuple or (
+        type(argnums) is not int and isinstance(argnums, Sequence)
+    )  # the slow test last
+
+
+def _positions(name: str, argnums: Any, count: int) -> list[int]:
+    positions = list(map(operator.index, argnums if _is_sequence(argnums) else [argnums]))
     if not all(-count <= k < count for k in positions):
         raise TypeError(f"{name}: argnums is {argnums}, but the call has {count} positional arguments")
     if len({k % count for k in positions}) < len(positions):
@@ -79,7 +85,7 @@ def _gradient_of(
                 f"{name}: the function must return one real number, got {loss!r}; sum it, or use vjp"
             )
         gradients = _as_tree(trace, chosen, trace.graph.vjp(inputs, outputs))
-        return gives(gradients if isinstance(argnums, Sequence) else gradients[0], loss, *aux)
+        return gives(gradients if _is_sequence(argnums) else gradients[0], loss, *aux)
 
     @functools.wraps(fun)
     def gradient(*arguments: Any, **keywords: Any) -> Any:

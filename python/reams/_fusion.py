@@ -39,16 +39,17 @@ class Fused:
 
     def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], is_inner: bool, trace: Trace) -> Any:
         """Inside another trace, the arrays may change before the graph runs."""
+        trace.is_fused, given = True, (arguments, keywords) if keywords else arguments
+        arrays = [] if is_inner else [x for x in trees.leaves(given) if FRAMEWORKS[type(x)]]
+        values = iter(trace.read_plainly(arrays))
 
-        def traced(x: Any) -> Any:
-            if not is_inner and (value := trace.read_plainly(x)):
-                return Traced(trace, value)
-            return lift(trace, x, is_inner) if FRAMEWORKS[type(x)] else x
+        def as_traced(x: Any) -> Any:
+            if not FRAMEWORKS[type(x)]:
+                return x
+            return Traced(trace, value) if (value := next(values, None)) else lift(trace, x, is_inner)
 
-        trace.is_fused = True
-        return self._function(
-            *trees.mapped(traced, arguments), **(keywords and trees.mapped(traced, keywords))
-        )
+        traced = trees.mapped(as_traced, given)
+        return self._function(*traced[0], **traced[1]) if keywords else self._function(*traced)
 
     def __call__(self, /, *arguments: Any, return_info: bool = False, **keywords: Any) -> Any:
         outer = open_trace()

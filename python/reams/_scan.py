@@ -1,9 +1,8 @@
 """A loop that is traced once, whatever its length."""
 
-import contextlib
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -38,28 +37,21 @@ def _placeholder(x: Traced, shape: tuple[int, ...]) -> Traced:
     return Traced(x.owner, x.owner.graph.input_like(x.value_in(x.owner), shape), x.dtype)
 
 
-@contextlib.contextmanager
-def _inside_a_step(trace: Trace) -> Iterator[None]:
-    outer = trace.step_began
-    trace.step_began = count_symbols()
-    try:
-        yield
-    finally:
-        trace.step_began = outer
-
-
 class _TracedStep:
     """One call of the step, on stand-ins for the carries and for an entry of each sequence."""
 
     def __init__(
         self, trace: Trace, f: Step, init: Any, xs: Any, carries: list[Any], sequences: list[Traced]
     ) -> None:
-        with _inside_a_step(trace):
+        outer, trace.step_began = trace.step_began, count_symbols()
+        try:
             given = [_placeholder(x, x.shape) if isinstance(x, Traced) else x for x in carries]
             entries = [_placeholder(x, x.shape[1:]) for x in sequences]
             self.inputs = [x.value_in(trace) for x in given + entries if isinstance(x, Traced)]
             result = f(trees.refilled(init, given), trees.refilled(xs, entries))
-        if not (isinstance(result, tuple | list) and len(result) == 2):
+        finally:
+            trace.step_began = outer
+        if not (isinstance(result, (tuple, list)) and len(result) == 2):
             raise TypeError(f"scan: the step must return a pair (carry, y), got {result!r}")
         self.carries = trees.matching_leaves("scan: the carry that the step returns", result[0], init)
         if any(x is None for x in self.carries):

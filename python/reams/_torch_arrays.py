@@ -27,8 +27,7 @@ def require_torch(oldest: str, user: str) -> None:
 
 require_torch("2.1", "Reams")
 
-TORCH_DTYPES: list[torch.dtype] = [getattr(torch, name) for name in NAMES]
-_DTYPE_KEYWORDS = tuple({"dtype": dtype} for dtype in TORCH_DTYPES)
+TORCH_DTYPES: tuple[torch.dtype, ...] = tuple(getattr(torch, name) for name in NAMES)
 _numpy_type = functools.cache(read_dtype)
 
 # How many modes are active, for which PyTorch has no public names.
@@ -58,6 +57,22 @@ def _stream(index: int, _address: int) -> torch.cuda.Stream:
     return torch.cuda.current_stream(index)
 
 
+# Those of compiled graphs. They pass the dispatcher by, and so take half the time.
+_empty_on_cpu, _empty_on_current_gpu = (
+    getattr(torch._C._dynamo.guards, f"_empty_strided_{kind}", None) for kind in ("cpu", "cuda")
+)
+
+
+def _allocator(index: int) -> Callable[..., torch.Tensor]:
+    """From a shape, strides and a type to a new tensor on that GPU; or for a negative index, on the CPU."""
+    quick = _empty_on_cpu if index < 0 else index == torch._C._cuda_getDevice() and _empty_on_current_gpu
+    return quick or (
+        lambda shape, strides, dtype: torch.empty_strided(
+            shape, strides, dtype=dtype, device="cpu" if index < 0 else f"cuda:{index}"
+        )
+    )
+
+
 _api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
 _HAS_API = _api is not None and meet_torch(
     _api,
@@ -70,7 +85,8 @@ _HAS_API = _api is not None and meet_torch(
     _is_tracing,
     _records_streams,
     _stream,
-    _DTYPE_KEYWORDS,
+    _allocator,
+    TORCH_DTYPES,
 )
 
 

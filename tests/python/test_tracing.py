@@ -53,7 +53,9 @@ EXPRESSIONS = """
     reams.lu_solve(reams.lu_factor(np.diag(SINGLE)), x); reams.map(reams.det, [x[0], x[1]])[1]
     np.broadcast_arrays(x[:, :1], x[0], BYTES)[0]; np.broadcast_arrays(x, SINGLE)[1]
     x[..., [1, 2, 0, 1, 1]]; np.reciprocal(x); x ** 0; x ** -3; x ** 6; x ** -0.5
-    np.where(x > 0.5, x[0], 1); np.where(x > 0.5, 1.0, x)
+    np.where(x > 0.5, x[0], 1); np.where(x > 0.5, 1.0, x); np.where(x - x[0], x, 2)
+    x[-2, ..., -3]; x[None, :, None, ...]; x[..., 1:2:5, :]; x[:1][::-1]; (x > 0.5)[0, 1:]
+    np.where(x > 0.5, x, x[0] * 1j)
 """
 each_expression = pytest.mark.parametrize(
     "text", [text.strip() for text in EXPRESSIONS.strip().replace("\n", ";").split(";")]
@@ -111,6 +113,10 @@ def test_its_gradient_agrees_with_finite_differences(text, rng):
         (lambda x: x[x > 0], TypeError, "for a mask, use np.where"),
         (lambda x: x[None][0, [0]], TypeError, "one list of integers among slices"),
         (lambda x: x[2], IndexError, "index 2 is out of bounds"),
+        (lambda x: x[-3], IndexError, "index -3 is out of bounds"),
+        (lambda x: x[2**70], IndexError, "out of bounds"),
+        (lambda x: x[::0], ValueError, "step cannot be zero"),
+        (lambda x: x[..., ...], IndexError, "too many indices"),
         (lambda x: x[0, 0], IndexError, "too many indices"),
         (lambda x: x & x, TypeError, "only for booleans"),
         (lambda x: x.astype("i4") ** -1, ValueError, "may be negative"),

@@ -25,14 +25,16 @@ for _name in linalg.__all__:
 # ---- Reductions ----
 
 
+@functools.lru_cache(256, typed=True)
+def _reduction(ndim: int, axis: Axes, keepdims: bool) -> dict[str, str | float]:
+    return reduction_arguments(None if axis is None else distinct_axes(ndim, axis), keepdims)
+
+
 def _reduce(name: str, a: Traced, axis: Axes, keepdims: bool, dtype: Any = None) -> Traced:
     if dtype is not None:
         return _reduce(name, a.astype(dtype), axis, keepdims).astype(dtype)
-    if type(axis) is int and -a.ndim <= axis < a.ndim:  # the steps below would double the cost
-        return a.apply(name, axes=str(axis), keep_axes="yes" if keepdims else "no")
-    return a.apply(
-        name, **reduction_arguments(None if axis is None else distinct_axes(a.ndim, axis), keepdims)
-    )
+    is_hashable = type(axis) in (int, tuple) or axis is None
+    return a.apply(name, **(_reduction if is_hashable else _reduction.__wrapped__)(a.ndim, axis, keepdims))
 
 
 @stands_in
@@ -95,6 +97,8 @@ def _chosen_type(*types: Any) -> DType:
 
 @stands_in
 def where(condition: Any, x: Any, y: Any, /) -> Traced:
+    if type(condition) is Traced and (chosen := condition.choose_plainly(x, y)) is not None:
+        return chosen
     owner, (condition, *choices) = operands((condition, x, y))
     types: list[Any] = [type(each) if type(each) in NUMBERS else each.dtype for each in choices]
     dtype = _chosen_type(*types)

@@ -13,8 +13,6 @@ from .ufuncs import converted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_PARTS = 32  # of one node
-_BASIC_INDICES = {int, slice, type(None), type(...)}
-_WHOLE = slice(None)
 
 
 def stands_in(function: _Function) -> _Function:
@@ -100,6 +98,15 @@ def diagonal(a: Traced, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Trac
 # ---- Joins ----
 
 
+def _joined_plainly(operation: str, arrays: Sequence[Any], axis: int | None) -> Traced | None:
+    """Traced values of one floating type need none of NumPy's rules. None where the library refuses them."""
+    try:
+        first, *others = arrays
+        return first.apply(operation, *others, axis=axis) if first.dtype.kind in "fc" else None
+    except (AttributeError, TypeError, ValueError):
+        return None
+
+
 def _of_one_type(arrays: Sequence[Any]) -> list[Traced]:
     arrays = list(arrays)
     trace = trace_of(arrays)
@@ -112,6 +119,8 @@ def _of_one_type(arrays: Sequence[Any]) -> list[Traced]:
 
 @stands_in
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
+    if (joined := _joined_plainly("concatenate", arrays, axis)) is not None:
+        return joined
     parts = _of_one_type(arrays)
     if axis is None:
         return concatenate([ravel(x) for x in parts])
@@ -124,6 +133,8 @@ def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
 
 @stands_in
 def stack(arrays: Sequence[Any], axis: int = 0) -> Traced:
+    if (joined := _joined_plainly("stack", arrays, axis)) is not None:
+        return joined
     parts = _of_one_type(arrays)
     if len(shapes := {x.shape for x in parts}) > 1:
         raise ValueError(
@@ -181,8 +192,7 @@ def _take(x: Traced, indices: Sequence[int], axis: int) -> Traced:
 
 def _index(x: Traced, index: Any) -> Traced:
     items = index if isinstance(index, tuple) else (index,)
-    if not _BASIC_INDICES.issuperset(map(type, items)):
-        _check_index(x, items)
+    _check_index(x, items)
     passed_over, ellipses = x.ndim, 0
     for item in items:
         if item is ...:
@@ -198,10 +208,10 @@ def _index(x: Traced, index: Any) -> Traced:
         elif item is None:
             x, axis = x.view_by("insert_axis", axis=axis), axis + 1
         elif type(item) is slice:
-            if item != _WHOLE and (kept := range(x.shape[axis])[item]) != range(x.shape[axis]):
+            if (kept := range(x.shape[axis])[item]) != range(x.shape[axis]):
                 x = x.view_by("slice", axis=axis, start=max(kept.start, 0), count=len(kept), step=kept.step)
             axis += 1
-        elif type(item) is not int and np.ndim(item):
+        elif np.ndim(item):
             x, axis = _take(x, item, axis), axis + 1
         else:
             x = x.view_by("select", axis=axis, index=_position(item, x.shape[axis], axis))

@@ -1,11 +1,12 @@
 """One run of a user's function: the graph that it builds, and the arrays that it reads."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core import graph_input_for
+from .._core import graph_inputs_for
 from .._dispatch import check_company
 from .._frameworks import FRAMEWORKS, NUMPY, Framework
 from .._graph import FUSED, WITH_INFO, Graph, Program, Value
@@ -72,16 +73,15 @@ class Trace:
             return self._watched[id(array)][0], dtype
         return self.add_input(framework, _snapshot(framework, array)), dtype
 
-    def read_plainly(self, x: Any) -> Value | None:
-        """The same for an argument that needs no conversion. Its device is checked when the graph runs."""
-        kind = FRAMEWORKS[type(x)]
-        if not kind or self.framework not in (kind, NUMPY) or not (value := graph_input_for(self.handle, x)):
-            return None
-        if self.framework is NUMPY:
-            self.framework, self.like = kind, x
-        self.inputs.append(value)
-        self.arrays.append((kind, x))
-        return value
+    def read_plainly(self, arrays: list[Any]) -> list[Value]:
+        """The same for a new trace's arguments, if they are all PyTorch's and need no conversion; or
+        else none. Their devices are checked when the graph runs."""
+        if not (values := graph_inputs_for(self.handle, arrays)):
+            return []
+        self.framework, self.like = FRAMEWORKS[type(arrays[0])] or NUMPY, arrays[0]
+        self.inputs += values
+        self.arrays += zip(itertools.repeat(self.framework), arrays)
+        return values
 
     def _read_small(self, array: Array) -> Value:
         key = array.dtype, array.shape, array.tobytes()

@@ -135,7 +135,8 @@ class Traced(Symbol):
             raise TypeError(f"{self.owner.name}: {name} cannot be traced with {', '.join(keywords)}")
         return STAND_INS[ufunc](*inputs, **keywords)
 
-    def __getitem__(self, index: Any) -> Traced:
+    def _index(self, index: Any) -> Traced:
+        """Symbol takes integers and slices, and leaves the rest to this."""
         return STAND_INS[np.ndarray.__getitem__](self, index)  # type: ignore[no-any-return]
 
     def reshape(self, *shape: Any) -> Traced:

@@ -1,5 +1,6 @@
 """Tuples, lists and dicts of arrays, nested to any depth. None holds no array."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,8 +24,7 @@ def paths(name: str, tree: Any) -> list[str]:
 
 
 def refilled(tree: Any, new_leaves: Iterable[Any]) -> Any:
-    remaining = iter(new_leaves)
-    return mapped(lambda _: next(remaining), tree)
+    return mapped(functools.partial(next, iter(new_leaves)), tree)  # the old leaf is only next's default
 
 
 def _outline(tree: Any) -> str:

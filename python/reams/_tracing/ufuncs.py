@@ -90,6 +90,8 @@ def _plain_power(x: Traced, p: float) -> Any:
 
 
 def _power(x: Any, p: Any) -> Any:
+    if type(p) is int and p == 2 and (square := apply_plainly("multiply", (x, x))) is not None:
+        return square
     if type(p) in (int, float) and abs(p) in _PLAIN_EXPONENTS and x.dtype.kind in "fc":
         return _plain_power(x, p)
     power = _general_power(x, p)

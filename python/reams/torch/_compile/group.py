@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import GraphModule, Node
 
+from ..._core import has_failures_in_torch, program_run_in_torch_kernel
 from ..._frameworks import FRAMEWORKS, Framework
 from ..._graph import FUSED, UNCHECKED, WITH_INFO, Program
 from ..._tracing.calls import record
@@ -24,16 +25,15 @@ _torch: Framework = FRAMEWORKS[torch.Tensor]  # type: ignore[assignment]
 Shapes = tuple[tuple[int, ...], ...]
 
 
-class _Result(NamedTuple):
+class _Layout(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
-    dtype: torch.dtype  # booleans are held as int32
     pieces: int  # of the program's outputs, which lie end to end in it
 
 
 class _Plan(NamedTuple):
     program: Program
-    results: list[_Result]
+    layouts: tuple[_Layout, ...]  # of the results, and then of any status
 
 
 def _pieces(x: Value, order: tuple[int, ...]) -> list[Traced]:
@@ -62,6 +62,7 @@ class Group:
         self._module, self._may_fail = module, may_fail
         self._types = [value_of(x).dtype for x in inputs]
         self._fakes = [(x.shape, memory_order(x), x.dtype) for x in map(value_of, outputs)]
+        self._booleans = [k for k, x in enumerate(outputs) if value_of(x).dtype is torch.bool]
         self._device = value_of(outputs[0]).device
         self._device_name = str(self._device)
         self.plan = functools.lru_cache(64)(self._plan)
@@ -91,7 +92,7 @@ class Group:
 
     def _plan(self, shapes: Shapes, sizes: tuple[int, ...]) -> _Plan | None:
         """None if the library refuses the work."""
-        trace, results = Trace("a compiled group"), []
+        trace, layouts = Trace("a compiled group"), []
         types = [TYPES[dtype] for dtype in self._types]
         inputs = [
             trace.graph.input(arithmetic_type([t]), shape) for t, shape in zip(types, shapes, strict=True)
@@ -104,17 +105,20 @@ class Group:
                 self._interpret([*given, *sizes], trace), self._fakes, strict=True
             ):
                 pieces = [piece.astype(TYPES[dtype]) for piece in _pieces(x, order)]
-                held = torch.int32 if dtype == torch.bool else dtype
-                results.append(_Result(x.shape, _strides(x.shape, order), held, len(pieces)))
+                layouts.append(_Layout(x.shape, _strides(x.shape, order), len(pieces)))
                 outputs += pieces
             return outputs
 
         try:
             flags = FUSED | (WITH_INFO if self._may_fail else UNCHECKED)
-            return _Plan(Program(trace.graph, inputs, record(trace, work)[1], flags), results)
+            program = Program(trace.graph, inputs, record(trace, work)[1], flags)
         except (ValueError, TypeError, IndexError) as error:
             logger.info("left a group to PyTorch for shapes %s: %s", shapes, error)
             return None
+        if self._may_fail:
+            batch = program.forms[-1][1]
+            layouts.append(_Layout(batch, _strides(batch, tuple(range(len(batch)))), 1))
+        return _Plan(program, tuple(layouts))
 
     def explain(self, plan: _Plan) -> tuple[int, str]:
         return plan.program.explain(_torch.context(self._device_name))
@@ -124,32 +128,18 @@ class Group:
     def __call__(self, tensors: Sequence[torch.Tensor], sizes: Sequence[int]) -> list[torch.Tensor]:
         plan = self.plan(tuple([x.shape for x in tensors]), tuple(sizes))
         cannot_wait = self._may_fail and _torch.is_capturing(self._device_name)
-        try:
-            results = self._run(plan, tensors) if plan and not cannot_wait else None
-        except MemoryError:
-            results = None
+        results = self._run(plan, tensors) if plan and not cannot_wait else None
         return self._run_in_pytorch(tensors, sizes) if results is None else results
 
     def _run(self, plan: _Plan, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor] | None:
-        """None if a matrix has failed."""
-        device, forms = self._device_name, iter(plan.program.forms)
-        ctx, stream = _torch.context(device), _torch.current_stream(device)
+        """None if a matrix has failed. Booleans are held as int32."""
         held = [x.int() if x.dtype is torch.bool else x for x in tensors]
-        results, targets = [], []
-        for shape, strides, dtype, pieces in plan.results:
-            results.append(x := torch.empty_strided(shape, strides, dtype=dtype, device=self._device))
-            address, step = x.data_ptr(), x.nbytes // pieces
-            targets += [ctx.wrap(address + k * step, *next(forms)) for k in range(pieces)]
-        if self._may_fail:
-            form = next(forms)
-            status = torch.empty(form[1], dtype=torch.int32, device=self._device)
-            targets.append(ctx.wrap(status.data_ptr(), *form))
-        plan.program.run(ctx, tuple([_torch.lend(x, device, stream, False) for x in held]), tuple(targets))
-        if self._may_fail and status.count_nonzero():
+        results = program_run_in_torch_kernel(plan.program.handle, tuple(held), plan.layouts)
+        if results is None or (self._may_fail and has_failures_in_torch(results.pop())):
             return None
-        return [
-            x.bool() if fake[2] is torch.bool else x for x, fake in zip(results, self._fakes, strict=True)
-        ]
+        for k in self._booleans:
+            results[k] = results[k].bool()
+        return results
 
     def _run_in_pytorch(self, tensors: Sequence[torch.Tensor], sizes: Sequence[int]) -> list[torch.Tensor]:
         """Only it knows its own `info`, exceptions and NaN. The results get the promised layouts."""
