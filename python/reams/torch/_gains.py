@@ -29,23 +29,23 @@ _CPU: dict[str, Steps] = {
 _GPU: dict[str, Steps] = {
     "eigh": ((128, 1), (512, 16)),
     "svd": ((1024, 1),),
-    "qr": ((128, 16),),
+    "qr": ((128, 1),),
     "cholesky": ((4, 65536), (16, 16384), (32, 4096), (64, 1024), (128, 256)),
     "lu_factor": ((31, math.inf), (63, 4096), (128, 256)),
     "det": ((31, 65536), (63, 4096), (128, 256)),
     "inv": ((128, 1),),
     "solve": ((8, 65536), (16, 16384), (32, 4096), (63, 256), (128, 16)),
-    "bmm": ((16, 16384),),
+    "bmm": ((16, 16),),
 }
 
 
 def gains(name: str, a: Tensor, columns: int = 0) -> bool:
     """For the matrices `a`, and right-hand sides with that many columns."""
-    return _gains(name, a.is_cuda, a.dtype, a.shape, columns)
+    return gains_for(name, a.is_cuda, a.dtype, a.shape, columns)
 
 
 @functools.lru_cache(1024)
-def _gains(name: str, is_cuda: bool, dtype: torch.dtype, shape: Sequence[int], columns: int) -> bool:
+def gains_for(name: str, is_cuda: bool, dtype: torch.dtype, shape: Sequence[int], columns: int = 0) -> bool:
     if len(shape) < 2:
         return False
     batch, order = math.prod(shape[:-2]), max(*shape[-2:], columns)

@@ -5,14 +5,16 @@ so that `info`, the errors and the places of NaN and infinity are its own.
 """
 
 import functools
+import math
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._core import call_in_torch_kernel
+from .._core import call_in_torch_kernel, has_failures_in_torch
 from .._types import Arguments
 from ._factors import triangle, yes_if
 from ._gains import gains
@@ -21,6 +23,19 @@ from ._solves import holds_vectors
 Results = tuple[Tensor, ...] | None
 
 KERNELS: dict[str, Callable[..., Any]] = {}
+
+_latest_status: Callable[[], Tensor | None] = weakref.ref(torch.empty(0, device="cpu"))
+
+
+def _vouch_for(status: Tensor) -> Tensor:
+    global _latest_status
+    _latest_status = weakref.ref(status)
+    return status
+
+
+def is_vouched_for(status: Tensor) -> bool:
+    """Whether a kernel has just found it all zeros. `inv` and its kin would wait to check it again."""
+    return status is _latest_status()
 
 
 def _kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,19 +51,36 @@ def _start_libraries(device: torch.device, _thread: int) -> None:
         torch.geqrf(torch.ones(1, 1, device=device))
 
 
+def _may_wait(a: Tensor) -> bool:
+    if not a.is_cuda:
+        return True
+    if torch.cuda.is_current_stream_capturing():
+        return False
+    _start_libraries(a.device, threading.get_ident())
+    return True
+
+
 def _begin(name: str, inputs: tuple[Tensor, ...], arguments: Arguments, layouts: str) -> list[Tensor] | None:
     """The results and the status, which is yet to be read."""
-    if inputs[0].is_cuda:
-        if torch.cuda.is_current_stream_capturing():
-            return None
-        _start_libraries(inputs[0].device, threading.get_ident())
-    return call_in_torch_kernel(name, inputs, arguments, layouts + "r")
+    return call_in_torch_kernel(name, inputs, arguments, layouts + "r") if _may_wait(inputs[0]) else None
 
 
 def _run(name: str, inputs: tuple[Tensor, ...], arguments: Arguments, layouts: str) -> list[Tensor] | None:
     """The results and a status of zeros."""
     results = _begin(name, inputs, arguments, layouts)
-    return None if results is None or results[-1].any() else results
+    if results is None or has_failures_in_torch(results[-1]):
+        return None
+    _vouch_for(results[-1])
+    return results
+
+
+def _find_spectrum(name: str, a: Tensor, arguments: Arguments, layouts: str) -> list[Tensor] | None:
+    """A GPU divides and conquers at these orders, which takes long and fails only for what is not finite.
+    So it is enough to wait for the input's norm, and the host goes on beside the work."""
+    if not (a.is_cuda and a.is_floating_point() and a.ndim > 1 and all(32 < n <= 128 for n in a.shape[-2:])):
+        return _run(name, (a,), arguments, layouts)
+    is_finite = _may_wait(a) and math.isfinite(torch.linalg.vector_norm(a).item())
+    return _begin(name, (a,), arguments, layouts) if is_finite else None
 
 
 # ---- Factorisations ----
@@ -58,7 +90,7 @@ def _run(name: str, inputs: tuple[Tensor, ...], arguments: Arguments, layouts: s
 def _linalg_eigh(a: Tensor, uplo: str = "L", compute_v: bool = True) -> Results:
     if uplo not in ("L", "U", "l", "u") or not gains("eigh", a):
         return None
-    found = _run("eigh", (a,), {"triangle": triangle(uplo in "Uu")}, "rc" if compute_v else "r-")
+    found = _find_spectrum("eigh", a, {"triangle": triangle(uplo in "Uu")}, "rc" if compute_v else "r-")
     return (found[0], found[1] if compute_v else a.new_empty(0)) if found else None
 
 
@@ -69,9 +101,11 @@ def _linalg_svd(
     if driver is not None or not gains("svd", a):
         return None
     if not compute_uv:
-        found = _run("svdvals", (a,), None, "r")
+        found = _find_spectrum("svdvals", a, None, "r")
         return (a.new_empty(0), found[0], a.new_empty(0)) if found else None
-    found = _run("svd", (a,), {"mode": "full" if full_matrices else "thin"}, "crr" if a.is_cuda else "crc")
+    found = _find_spectrum(
+        "svd", a, {"mode": "full" if full_matrices else "thin"}, "crr" if a.is_cuda else "crc"
+    )
     return tuple(found[:3]) if found else None
 
 
@@ -151,7 +185,7 @@ def _linalg_solve_ex(a: Tensor, b: Tensor, *, left: bool = True, check_errors: b
     x = found[0].squeeze(-1) if are_vectors else found[0] if left else found[0].mT
     if are_vectors and x.ndim > 1:  # PyTorch lays these out as if they were one matrix
         x = x.mT.contiguous().mT
-    return x, lu[0], lu[1].add_(1), lu[2]
+    return x, lu[0], lu[1].add_(1), _vouch_for(lu[2])
 
 
 # ---- Solves ----

@@ -1,5 +1,6 @@
 """Putting Reams under PyTorch's own operators, and taking it away."""
 
+import functools
 import threading
 import warnings
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 
 from .._torch_arrays import require_torch
-from ._kernels import KERNELS
+from ._kernels import KERNELS, is_vouched_for
 
 _lock = threading.RLock()
 _requests: set[object] = set()  # one for each `enable` that is still in force
@@ -23,14 +24,24 @@ def _standing_in(ours: Callable[..., Any], theirs: Callable[..., Any]) -> Callab
     return kernel
 
 
+def _sparing(their_check: Callable[..., None]) -> Callable[..., None]:
+    def check(keys: Any, status: torch.Tensor, *arguments: Any, **keywords: Any) -> None:
+        if not is_vouched_for(status):
+            their_check(keys, status, *arguments, **keywords)
+
+    return check
+
+
 def _register() -> torch.library.Library:
     library = torch.library.Library("aten", "IMPL")
+    wrappers: dict[str, Callable[..., Any]] = {"_linalg_check_errors": _sparing}
+    wrappers |= {name: functools.partial(_standing_in, ours) for name, ours in KERNELS.items()}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for key in ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]:
-            for name, ours in KERNELS.items():
+            for name, wrapped in wrappers.items():
                 theirs = torch.library.get_kernel(f"aten::{name}", key).call_boxed
-                library.impl(name, _standing_in(ours, theirs), key, with_keyset=True, allow_override=True)
+                library.impl(name, wrapped(theirs), key, with_keyset=True, allow_override=True)
     return library
 
 

@@ -232,6 +232,34 @@ def test_with_inductor(log):
     assert log.total("groups") >= 2 and log.total("left") and not log.reruns
 
 
+@pytest.mark.parametrize("fallback", ["eager", "inductor"])
+def test_large_matrices_run_by_themselves(fallback, log, monkeypatch):
+    def f(a):
+        return la.eigvalsh(a), la.svd(a.mT).S, la.solve(a, a), la.det(a.mT)
+
+    taken, call = [], reams.torch._kernels.call_in_torch_kernel
+    monkeypatch.setattr(
+        reams.torch._kernels, "call_in_torch_kernel", lambda *xs: taken.append(xs[0]) or call(*xs)
+    )
+    a = regular(16, n=40)
+    assert_alike(compiled(f, fallback)(a), f(a))
+    assert taken[:2] == ["eigh", "svd"] and not log.total("groups")
+
+
+def test_trifling_graphs_are_not_compiled(log):
+    def f(x):
+        return F.softplus(x).expand(8, 8).mT, -x.sum()
+
+    def longer(x):
+        return f(x.sin().cos())
+
+    for function, x, graphs in (f, normal(8), 0), (f, normal(8, 8), 1), (longer, normal(8), 1):
+        torch.compiler.reset()
+        log.caplog.clear()
+        assert_alike(compiled(function, dynamic=False)(x), function(x))
+        assert sum(hasattr(record, "counts") for record in log.caplog.records) == graphs
+
+
 def test_the_entry_point_and_the_options():
     points = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["entry-points"]
     assert (

@@ -161,6 +161,17 @@ def test_odd_inputs_are_pytorchs(device, name, everywhere):
         assert_alike(name, inputs)
 
 
+@pytest.mark.parametrize("name", ["eigh", "svdvals"])
+@pytest.mark.filterwarnings("ignore")
+def test_large_spectra_are_screened_beforehand(gpu, name, taken):
+    a, b = system(gpu, torch.float32, 2, 40)
+    assert_alike(name, (a, b))
+    assert taken == [name]
+    a[1, 3, 3] = torch.nan
+    assert_alike(name, (a, b))
+    assert taken == [name]
+
+
 def test_only_calls_that_gain_are_taken(device, taken):
     few, many = (system(device, torch.float32, batch, 3)[0] for batch in (2, 20_000))
     tall = torch.ones(10_000, 3, device=device.device)
@@ -169,6 +180,17 @@ def test_only_calls_that_gain_are_taken(device, taken):
         assert not taken
         many @ many, linalg.eigh(many), linalg.pinv(many), many.inverse()
     assert taken[:3] == ["matmul", "eigh", "svd"] and taken[-1] == "inv"
+
+
+def test_a_status_is_checked_once(device, everywhere):
+    a, _ = system(device)
+    with rt.enable(), torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        linalg.inv(a), linalg.cholesky(a), linalg.solve(a, a)
+    names = [event.name for event in profile.events()]
+    assert names.count("aten::_linalg_check_errors") == 3 and "aten::any" not in names
+    with rt.enable(), pytest.raises(linalg.LinAlgError):
+        _fine = linalg.inv_ex(a)
+        linalg.inv(0 * a)
 
 
 def test_blocks_nest_and_end(device, taken):

@@ -13,6 +13,7 @@ from .choice import Choice, is_matrix_work, known_index, operands_of, results_of
 from .element_rules import COMPARISONS
 from .group import FUSED_OPERATOR, GROUPS, Group, logger
 from .layout_rules import take
+from .lone_calls import take_lone_calls
 from .matrix_rules import FACTORISATIONS, GIVE_AN_LU, with_layout
 from .nodes import TYPES, aten, checked_status, hint, is_item, is_row_major, is_view, shape_of, value_of
 from .own_rules import OWN
@@ -219,6 +220,9 @@ def fuse_graph(module: GraphModule) -> GraphModule:
         for old, new in stand_ins.items():
             old.replace_all_uses_with(new)
         _remove(graph, {node for each in replacements for node in each.members}, choice.free)
+    if lone_calls := take_lone_calls(graph):
+        logger.info("runs by themselves on Reams: %s", ", ".join(lone_calls))
+    if replacements or lone_calls:
         graph.lint()
         module.recompile()
     if logger.isEnabledFor(logging.INFO):
