@@ -1,7 +1,8 @@
 """programs.py: whole programs of other libraries under PyTorch, torch.compile, backend="reams" and enable().
 
 It needs: pip install torch-kf roma kornia gpytorch pytorch_optimizer
-Times are milliseconds, and the median of some runs that each wait for the device. A lead under 1 is a loss.
+Times are milliseconds, and the median of some runs that each wait for the device. The host's pace drifts, so
+each way takes turns with eager PyTorch, and all are scaled to one pace of that. A lead under 1 is a loss.
 """
 
 import argparse
@@ -18,10 +19,11 @@ from typing import Any
 import torch
 
 import reams.torch
-from programs_cases import CASES, Compiler, Run
+from programs_cases import CASES, Compiler
 from reams.torch._compile import backend
 
 WAYS = ["eager", "compile", "reams", "enable"]
+ROUNDS, ROUND_SECONDS = 5, 0.05
 TOLERANCE = 2e-3  # of each result's largest entry; the programs magnify float32's rounding
 
 
@@ -53,28 +55,38 @@ def compiler_for(way: str, fallback: str) -> Compiler:
     return torch.compile if way == "compile" else lambda f: f
 
 
-def median_time(run: Run, device: str) -> float:
-    times: list[float] = []
-    while len(times) < 5 or (sum(times) < 0.5 and len(times) < 100):
-        start = time.perf_counter()
-        run()
-        torch.get_device_module(device).synchronize()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times)
+class Contestant:
+    """A program, ready to be timed. Its results are the third run's, when an optimiser has its state."""
+
+    def __init__(self, name: str, way: str, options: argparse.Namespace) -> None:
+        make, *batches = CASES[name]
+        self._setting = reams.torch.enable if way == "enable" else contextlib.nullcontext
+        self._wait = torch.get_device_module(options.device).synchronize
+        torch.compiler.reset()
+        torch.manual_seed(0)
+        with torch.device(options.device):
+            self._run = make(compiler_for(way, options.fallback), batches[options.device == "cpu"])
+        with self._setting():
+            self.results = [self._run() for _ in range(3)][-1]
+            for _ in range(
+                torch._dynamo.config.recompile_limit
+            ):  # an optimiser's count of steps uses them up
+                self._run()
+
+    def milliseconds(self) -> float:
+        times: list[float] = []
+        with self._setting():
+            while sum(times) < ROUND_SECONDS:
+                start = time.perf_counter()
+                self._run(), self._wait()
+                times.append(time.perf_counter() - start)
+        return 1e3 * statistics.median(times)
 
 
-def measure(name: str, way: str, options: argparse.Namespace) -> tuple[list[torch.Tensor], float]:
-    """The results of the third run, by when an optimiser has its state, and the time."""
-    make, *batches = CASES[name]
-    torch.compiler.reset()
-    torch.manual_seed(0)
-    with torch.device(options.device):
-        run = make(compiler_for(way, options.fallback), batches[options.device == "cpu"])
-    with reams.torch.enable() if way == "enable" else contextlib.nullcontext():
-        results = [run() for _ in range(3)][-1]
-        for _ in range(torch._dynamo.config.recompile_limit):  # an optimiser's count of steps uses them up
-            run()
-        return results, median_time(run, options.device)
+def race(eager: Contestant, other: Contestant) -> tuple[float, float]:
+    """Eager's time, and the other's lead over it."""
+    rounds = [(eager.milliseconds(), other.milliseconds()) for _ in range(ROUNDS)]
+    return statistics.median(a for a, _ in rounds), statistics.median(a / b for a, b in rounds)
 
 
 def difference(got: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
@@ -83,12 +95,14 @@ def difference(got: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
 
 
 def row(name: str, options: argparse.Namespace) -> tuple[list[Any], bool]:
+    eager, paces, leads, errors = Contestant(name, "eager", options), [], {"eager": 1.0}, []
     with counting() as counter:
-        measured = {way: measure(name, way, options) for way in WAYS if way in ("eager", *options.ways)}
-    times = {way: time for way, (_, time) in measured.items()}
-    errors = [
-        difference(results, measured["eager"][0]) for way, (results, _) in measured.items() if way in WAYS[2:]
-    ]
+        for way in options.ways:
+            other = Contestant(name, way, options)
+            pace, leads[way] = race(eager, other)
+            paces.append(pace)
+            errors += [difference(other.results, eager.results)] * (way != "compile")
+    times = {way: statistics.median(paces) / lead for way, lead in leads.items()}
     best = min(times["eager"], times.get("compile", times["eager"]))
     cells = [
         *(f"{times[way]:.3g}" if way in times else "" for way in WAYS),
@@ -106,7 +120,7 @@ def main() -> None:
     parser.add_argument(
         "--device", default="cuda" if torch.cuda.is_available() else "cpu", choices=["cpu", "cuda"]
     )
-    parser.add_argument("--ways", nargs="+", default=WAYS, choices=WAYS)
+    parser.add_argument("--ways", nargs="+", default=WAYS[1:], choices=WAYS[1:])
     parser.add_argument("--fallback", default="inductor", choices=["inductor", "eager"])
     options = parser.parse_args()
     print(f"PyTorch {torch.__version__} on {options.device}; the backend falls back on {options.fallback}\n")

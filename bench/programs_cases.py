@@ -1,5 +1,6 @@
 """Programs of other libraries, unedited. Each case takes a compiler, and gives a function that runs it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -99,24 +100,26 @@ def gaussian_process(compiled: Compiler, batch: int) -> Run:
 
 
 def _optimizer_step(compiled: Compiler, shapes: list[tuple[int, int]], name: str, **options: Any) -> Run:
-    """The gradients are well conditioned, so that rounding does not decide the step."""
+    """The gradients are well conditioned, so that rounding does not decide the step. Every contestant starts
+    from the same state, after one plain step: there SOAP finds eigenvectors, which rounding does decide."""
     import pytorch_optimizer
 
     weights = [torch.nn.Parameter(torch.zeros(shape)) for shape in shapes]
     optimizer = getattr(pytorch_optimizer, name)(weights, **options)
-    step = compiled(optimizer.step)
 
-    def run() -> list[torch.Tensor]:
+    def run(step: Callable[[], Any]) -> list[torch.Tensor]:
         for w in weights:
             w.grad = torch.randn_like(w) / 40 + torch.diag(torch.linspace(1, 2, len(w), device=w.device))
         step()
         return [w.detach().clone() for w in weights]
 
-    return run
+    run(optimizer.step)
+    return functools.partial(run, compiled(optimizer.step))
 
 
 def soap(compiled: Compiler, batch: int) -> Run:
-    return _optimizer_step(compiled, [(128, 128)] * batch, "SOAP", precondition_frequency=1)
+    """With the default eps, a first step is each rotated entry's sign, which rounding decides near 0."""
+    return _optimizer_step(compiled, [(128, 128)] * batch, "SOAP", precondition_frequency=1, eps=0.01)
 
 
 def shampoo(compiled: Compiler, batch: int) -> Run:
