@@ -23,6 +23,8 @@ def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: 
 
 def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Order = "fro") -> Array:
     """The norm "fro", "nuc", 2, -2, 1, -1, inf or -inf of each matrix (..., m, n)."""
+    if ord == "fro" and not keepdims:  # naming the default would add a third to a small call
+        return call("matrix_norm", (x,), None, None, None)
     name = "fro" if ord in (None, "f") else ord if isinstance(ord, str) else f"{ord:.17g}"
     norms = call("matrix_norm", (x,), {"p": name}, None, None)
     return reshaped(norms, [*norms.shape, 1, 1]) if keepdims else norms
@@ -32,9 +34,9 @@ def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False)
     """A vector norm over one axis, or a matrix norm over two; by default the 2-norm of all elements."""
     if axis is None and ord is None:
         return call("vector_norm", (x,), {"keep_axes": "yes"} if keepdims else None, None, None)
+    if ord is None and type(axis) is int and not keepdims and -(ndim := getattr(x, "ndim", 0)) <= axis < ndim:
+        return call("vector_norm", (x,), {"axes": str(axis % ndim)}, None, None)  # in half the time
     x = as_array("norm", x)
-    if ord is None and type(axis) is int and not keepdims:  # the steps below would add half to a small call
-        return call("vector_norm", (x,), {"axes": str(axis_of(x.ndim, axis))}, None, None)
     axes = list(range(x.ndim)) if axis is None else axes_of(axis)
     if len(axes) == 1:
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)

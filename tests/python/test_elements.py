@@ -10,6 +10,7 @@ from support import (
     exact,
     guarded_result,
     oddly_strided,
+    random,
 )
 
 
@@ -102,3 +103,10 @@ def test_errors():
         reams.sum(np.ones(2), 1)
     with pytest.raises(ValueError, match="axis 0 is named twice"):
         reams.sum(np.ones(2), (0, -1))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "complex64"])
+def test_sums_and_extremes_that_take_a_block_several_rounds(device, dtype, rng):
+    a = random(rng, (2, 40_000), dtype)
+    assert_sums_agree(device.run(reams.sum, a, 1), exact(a).sum(1), np.abs(a).sum(1), 20)
+    assert np.array_equal(device.run(reams.fuse(lambda a: a.max(1)), a), a.max(1))

@@ -136,11 +136,11 @@ def test_a_bad_or_empty_matrix_spoils_no_other(device):
         assert device.run(linalg.matrix_norm, a[:, :0], ord=p).tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("length", [4, 5, 65, 1024, 1025, 16_384, 16_385])
+@pytest.mark.parametrize("length", [4, 5, 65, 1024, 1025, 16_384, 16_385, 50_000, 65_537])
 def test_lines_of_every_length_along_memory_and_across(device, rng, length):
     """A GPU takes a line in one pass if a block can hold it."""
     for shape, axis in [((3, length), 1), ((min(length, 1025), 37), 0)]:
         x = random(rng, shape, "float32") * np.float32(1e30)
-        for p in 2, -np.inf:
+        for p in (2, -np.inf, 1, 0, -3) if length == 50_000 else (2, -np.inf):
             got = device.run(linalg.vector_norm, x, axis=axis, ord=p)
             assert_close(got, np.linalg.vector_norm(exact(x), axis=axis, ord=p), "float32")

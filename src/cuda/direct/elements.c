@@ -11,7 +11,7 @@ void list_map(launch_list *l, const record *r) {
 
 /* A block takes as many rows as it can, since each further pass costs a launch and scratch. */
 int gpu_sum_length(int64_t rows, bool along_memory) {
-    enum { LONGEST_ALONG = 16384, LONGEST_ACROSS = 256, LONG_RUN = 4096 };
+    enum { LONGEST_ALONG = 65536, LONGEST_ACROSS = 256, LONG_RUN = 4096 };
     return bucket(!along_memory ? smaller(rows, LONGEST_ACROSS) : rows > LONGEST_ALONG ? LONG_RUN : rows, 4);
 }
 

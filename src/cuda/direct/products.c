@@ -86,9 +86,10 @@ static void multiply_rows(launch_list *l, const record *given) {
 
 /* So few long sums would leave most of the card idle as tiles. */
 static bool has_few_long_sums(const record *r) {
-    enum { LEAST_DEPTH = 64, MOST_WORK = 1 << 21 };
+    enum { LEAST_DEPTH = 64, THIN = 16, MOST_WORK = 1 << 21 };
     const stack *c = &r->operand[PRODUCT];
     const int64_t depth = r->operand[LEFT].cols;
+    if (smaller(c->rows, c->cols) > THIN) return false;
     return depth > LEAST_DEPTH && depth <= 8 * LONG_ROW && r->batch_dims < RECORD_BATCH_DIMS &&
            (double)(r->count * c->rows * c->cols) * (double)depth <= MOST_WORK;
 }

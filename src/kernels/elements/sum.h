@@ -11,17 +11,15 @@
 #include "kernels/elements/norm.h"
 #endif
 
+/* More rows than a block can hold take several rounds. */
+enum { ROUND = LESSER(ROWS, 16384), ROUNDS = ROWS / ROUND };
 enum { TERMS = ROWS * COLS >= 1024 && sizeof(scalar) == 4 ? 2 * SUM_SHORT : LESSER(ROWS, SUM_SHORT) };
-enum {
-    GROUP = ROWS / TERMS,
-    BUNDLE = GROUP * COLS,
-    BLOCK = BUNDLE > WARP ? BUNDLE : 256,
-    BLOCK_ITEMS = BLOCK / GROUP
-};
+enum { GROUP = ROUND / TERMS, BUNDLE = GROUP * COLS, WARPS = GREATER(BUNDLE / WARP, 1) };
+enum { BLOCK = WARPS > 1 ? BUNDLE : 256, BLOCK_ITEMS = BLOCK / GROUP };
 enum { RESIDENT_BLOCKS = GREATER((sizeof(scalar) > 8 ? 512 : 1024) / BLOCK, 1) };
 
 typedef struct block_memory {
-    scalar shares[2][BUNDLE > WARP ? BLOCK / WARP *COLS : 1]; /* for a norm's extreme, and for the result */
+    scalar shares[2][COLS * WARPS]; /* for a norm's extreme, and for the result */
 } block_memory;
 
 typedef enum joining { BY_SUM, BY_ORDER, BY_SIZE } joining;
@@ -43,7 +41,6 @@ FN scalar joined_in_pairs(joining how, double p, int count, scalar *terms) {
 
 /* Over the whole group. */
 FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
-    enum { WARPS = GREATER(BUNDLE / WARP, 1) };
     scalar terms[GREATER((int)TERMS, (int)WARPS)], *shares = m->shares[how == BY_SIZE];
     EACH(t, TERMS) terms[t] = own[t];
     scalar z = joined_in_pairs(how, p, TERMS, terms);
@@ -118,8 +115,17 @@ FN real norm_run(own_terms own, double given_p, block_memory *m) {
     const real norm = careful_norm(terms, own.count, p, m);
     return will_do ? root(square) : norm;
 }
+
+FN real norm_of_both(double p, real a, real b) {
+    const reduction kind = (reduction)VARIANT;
+    if (!needs_extreme(kind)) return a + b;
+    const real extreme = more_extreme(p, a, b), unit = unit_of(kind, p, extreme);
+    if (!needs_total(kind)) return extreme;
+    return finish_norm(kind, p, norm_term(kind, p, a, unit) + norm_term(kind, p, b, unit), extreme);
+}
 #else
 #define norm_run(own, p, m) sum_run(own, m)
+#define norm_of_both(p, a, b) add(a, b)
 #endif
 
 /* Most extents are 1 or the whole, and a division costs as much as a short sum. */
@@ -139,11 +145,22 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     member_offsets(r, member, 2, offsets);
 
     const index64 top = offsets[0] + j * from->col_stride + i * ROWS * from->row_stride;
-    const own_terms own = {from->data, top + rank * from->row_stride, GROUP * from->row_stride, top,
-                           ((int)LESSER(from->rows - i * ROWS, ROWS) - rank + GROUP - 1) / GROUP};
-    const scalar total = VARIANT == REDUCE_SUM      ? sum_run(own, m)
-                         : VARIANT < REDUCE_MAXIMUM ? norm_run(own, r->parameter.sum.p, m)
-                                                    : extreme_run(own, m);
+    const int rows = (int)LESSER(from->rows - i * ROWS, ROWS);
+    const double p = r->parameter.sum.p;
+    own_terms own = {from->data, top + rank * from->row_stride, GROUP * from->row_stride, top,
+                     (rows - rank + GROUP - 1) / GROUP};
+    scalar total = constant(0);
+    ROLLED for (int round = 0; round < (ROUNDS > 1 ? (rows + ROUND - 1) / ROUND : 1); round++) {
+        const scalar part = VARIANT == REDUCE_SUM      ? sum_run(own, m)
+                            : VARIANT < REDUCE_MAXIMUM ? norm_run(own, p, m)
+                                                       : extreme_run(own, m);
+        total = round == 0                 ? part
+                : VARIANT == REDUCE_SUM    ? add(total, part)
+                : VARIANT < REDUCE_MAXIMUM ? norm_of_both(p, total, part)
+                                           : joined(BY_ORDER, p, total, part);
+        own.at += TERMS * own.step, own.count -= TERMS;
+        if (ROUNDS > 1) block_sync();
+    }
     if (item <= last && rank == 0)
         ((scalar *)to->data)[offsets[1] + i * to->row_stride + j * to->col_stride] = total;
 }
