@@ -29,7 +29,7 @@ static bool suits_leaves(const record *r, int64_t width) {
 /* A power of two, or three quarters of one. */
 static int depth_for(int64_t entries) {
     const int depth = bucket(entries, LEAST_DEPTH);
-    return depth > LEAST_DEPTH && 4 * entries <= 3 * depth ? 3 * depth / 4 : depth;
+    return depth > LEAST_DEPTH && entries <= 3 * depth / 4 ? 3 * depth / 4 : depth;
 }
 
 /* A few leaves are done soonest with little in each thread. Many want few threads, whose sums cost less. */
@@ -60,9 +60,9 @@ static record level_record(const stage *s, const level *own, int head_rows) {
     on.operand[LEAF_GIVEN_POWERS] = own->powers;
     const int64_t rows = own->matrix.rows, most = most_rows(&on, width_of(own));
     on.launch = (launch_parameters){.tree = {1}};
-    if (rows > most)
-        on.launch.tree.leaves = (int)divide_up(rows - head_rows, most) + (head_rows > 0),
-        on.launch.tree.head_rows = head_rows;
+    if (rows <= most) return on;
+    on.launch.tree.leaves = (int)divide_up(rows - head_rows, most) + (head_rows > 0);
+    on.launch.tree.head_rows = head_rows;
     return on;
 }
 
@@ -154,7 +154,7 @@ static record svd_within(const record *r, int matrix, int values, bool with_vect
 
 static void add_rank_svd(launch_list *l, const record *r) {
     record values = svd_within(r, GIVEN, RANK_VALUES, false);
-    values.op = OP_SVD, values.parameter = (op_parameters){0},
+    values.op = OP_SVD, values.parameter = (op_parameters){0};
     values.operand[KNOWN_VALUES_OPERAND] = (stack){0};
     (svd_lane_fit(&values) == BEST ? list_lanes : list_svd_team)(l, &values);
     const record unit = svd_within(r, WITH_UNIT_COLUMNS, UNIT_VALUES, false),
@@ -190,7 +190,7 @@ void list_lstsq_tree(launch_list *l, const record *r) {
     add_leaves(&s, &own, &on);
 
     record svd = *r;
-    svd.op = OP_RANK_SVD, svd.operand[GIVEN] = on.operand[LEAF_R],
+    svd.op = OP_RANK_SVD, svd.operand[GIVEN] = on.operand[LEAF_R];
     svd.operand[WITH_UNIT_COLUMNS] = on.operand[LEAF_UNIT];
     svd.operand[RANK_LEFT] = part(vectors, 0, 0, n, n), svd.operand[RANK_RIGHT] = part(vectors, 0, n, n, n);
     svd.operand[RANK_VALUES] = part(values, 0, 0, n, 1);

@@ -123,7 +123,7 @@ static void multiply_dots(launch_list *l, const record *r) {
     record first = *r, second = *r;
     stack sums = r->operand[PRODUCT];
     sums.rows = parts;
-    first.operand[PRODUCT] = scratch_like(l, r, &sums),
+    first.operand[PRODUCT] = scratch_like(l, r, &sums);
     second.operand[LEFT] = transposed_stack(first.operand[PRODUCT]);
     first.parameter.product.alpha = (product_factor){1}, first.parameter.product.beta = (product_factor){0};
     add_rows(l, &first, ROW_BLOCK, conjugates | ROWS_IN_PARTS);

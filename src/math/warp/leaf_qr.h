@@ -46,7 +46,8 @@ FN void join_in_group(leaf g, bool by_maximum, int first, int end, scalar *terms
         joined(by_maximum, terms[l], scalar_across(terms[l], flip));
     if (warps <= 1) return;
     scalar *slots = g.slots + turn * LEAF_LINES;
-    if (warp_lane() == 0) FROM(l, first, end) slots[own * LEAF_SLOTS + l] = terms[l];
+    if (warp_lane() == 0)
+        FROM(l, first, end) slots[own * LEAF_SLOTS + l] = terms[l];
     block_sync();
     slots += leaf_group(g) * warps * LEAF_SLOTS;
     FROM(l, first, end) {
@@ -81,9 +82,9 @@ FN void find_reflector(leaf g, int line, int k, scalar *column) {
     const reflector h = make_reflector(terms[HEAD], re(terms[TAIL]));
     if (!is_own) return;
     FROM(c, first_entry(g, line), g.depth)
-    column[c] = is_below(g, line, c, k)      ? mul(column[c], h.gain)
-                : is_diagonal(g, line, c, k) ? from_real(h.beta)
-                                             : column[c];
+        column[c] = is_below(g, line, c, k)      ? mul(column[c], h.gain)
+                    : is_diagonal(g, line, c, k) ? from_real(h.beta)
+                                                 : column[c];
     if (rank_among(g.down) == 0) g.tau[k] = h.tau;
 }
 
@@ -91,11 +92,12 @@ FN void find_reflector(leaf g, int line, int k, scalar *column) {
 FN void spread_reflector(leaf g, int line, int k, const scalar *column, scalar *v) {
     scalar *shared = g.vectors + k % 2 * g.down * g.depth;
     FROM(c, first_entry(g, line), g.depth)
-    v[c] = is_below(g, line, c, k) ? column[c] : constant(is_diagonal(g, line, c, k) ? 1 : 0);
+        v[c] = is_below(g, line, c, k) ? column[c] : constant(is_diagonal(g, line, c, k) ? 1 : 0);
     if (g.groups > 1 && leaf_column(g, line) == k)
         FROM(c, first_entry(g, line), g.depth) shared[leaf_row(g, c)] = v[c];
     leaf_sync(g);
-    if (g.groups > 1) FROM(c, first_entry(g, line), g.depth) v[c] = shared[leaf_row(g, c)];
+    if (g.groups > 1)
+        FROM(c, first_entry(g, line), g.depth) v[c] = shared[leaf_row(g, c)];
 }
 
 /* The columns before k are left alone, and with them any NaN in the later ones. */
@@ -104,7 +106,7 @@ FN void reflect_later_lines(leaf g, int line, int k, const scalar *v, scalar tau
     scalar along[LEAF_LINES];
     FROM(l, first, g.lines) along[l] = constant(0);
     FROM(c, first_entry(g, line), g.depth)
-    FROM(l, first, g.lines) along[l] = add_product(along[l], conjugate(v[c]), a[l][c]);
+        FROM(l, first, g.lines) along[l] = add_product(along[l], conjugate(v[c]), a[l][c]);
     join_in_group(g, false, first, g.lines, along, EVEN_SLOTS + k % 2);
     FROM(l, first, g.lines) {
         if (l == line && leaf_column(g, l) <= k) continue;
@@ -115,12 +117,14 @@ FN void reflect_later_lines(leaf g, int line, int k, const scalar *v, scalar tau
 
 /* Of the first n columns. Any others become Q^H times what they were. */
 FN void triangularize_leaf(leaf g, int n, leaf_share a) {
-    EACH(line, g.lines) ROLLED for (int k = line * g.groups; k < LESSER((line + 1) * g.groups, n); k++) {
+    EACH(line, g.lines) {
+        ROLLED for (int k = line * g.groups; k < LESSER((line + 1) * g.groups, n); k++) {
             scalar v[LEAF_DEPTH];
             find_reflector(g, line, k, a[line]);
             spread_reflector(g, line, k, a[line], v);
             reflect_later_lines(g, line, k, v, conjugate(g.tau[k]), a);
         }
+    }
     leaf_sync(g);
 }
 
