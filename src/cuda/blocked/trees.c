@@ -67,8 +67,9 @@ static record level_record(const stage *s, const level *own, int head_rows) {
 }
 
 static int64_t rows_of_leaf(const record *on) {
-    const int64_t head = on->launch.tree.head_rows;
-    return divide_up(on->operand[0].rows - head, on->launch.tree.leaves - (head > 0));
+    const int64_t rows = on->operand[0].rows, head = on->launch.tree.head_rows,
+                  leaves = on->launch.tree.leaves;
+    return leaves == 1 ? rows : divide_up(rows - head, leaves - (head > 0));
 }
 
 static void add_leaves(stage *s, const level *own, const record *on) {

@@ -28,6 +28,7 @@ FN scalar joined(joining how, double p, scalar a, scalar b) {
 #if !IS_COMPLEX && !IS_INTEGER
     if (how == BY_SIZE) return more_extreme(p, a, b);
 #endif
+    (void)p;
     return how == BY_SUM ? add(a, b) : VARIANT == REDUCE_MAXIMUM ? maximum_of(a, b) : minimum_of(a, b);
 }
 
@@ -41,12 +42,13 @@ FN scalar joined_in_pairs(joining how, double p, int count, scalar *terms) {
 
 /* Over the whole group. */
 FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
-    scalar terms[GREATER((int)TERMS, (int)WARPS)], *shares = m->shares[how == BY_SIZE];
+    scalar terms[GREATER((int)TERMS, (int)WARPS)];
     EACH(t, TERMS) terms[t] = own[t];
     scalar z = joined_in_pairs(how, p, TERMS, terms);
     UNROLL for (int flip = COLS; flip < LESSER((int)BUNDLE, (int)WARP); flip *= 2) z =
         joined(how, p, z, scalar_across(z, flip));
     if (WARPS == 1) return z;
+    scalar *shares = m->shares[how == BY_SIZE];
     if (warp_lane() < COLS) shares[thread_index() / WARP * COLS + warp_lane()] = z;
     block_sync();
     if (COLS == WARP) {
@@ -75,10 +77,10 @@ typedef struct own_terms {
         EACH(t, TERMS)                                                                                       \
         (terms)[t] = t < (own).count ? element(SIDES, (own).data, (own).at + t * (own).step) : (missing)
 
-FN scalar sum_run(own_terms own, block_memory *m) {
+FN scalar sum_run(own_terms own, double p, block_memory *m) {
     scalar terms[TERMS];
     GATHER(terms, own, converted, constant(0));
-    return total_of(BY_SUM, 0, terms, m);
+    return total_of(BY_SUM, p, terms, m);
 }
 
 FN scalar extreme_run(own_terms own, block_memory *m) {
@@ -124,7 +126,7 @@ FN real norm_of_both(double p, real a, real b) {
     return finish_norm(kind, p, norm_term(kind, p, a, unit) + norm_term(kind, p, b, unit), extreme);
 }
 #else
-#define norm_run(own, p, m) sum_run(own, m)
+#define norm_run sum_run
 #define norm_of_both(p, a, b) add(a, b)
 #endif
 
@@ -151,7 +153,7 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
                      (rows - rank + GROUP - 1) / GROUP};
     scalar total = constant(0);
     ROLLED for (int round = 0; round < (ROUNDS > 1 ? (rows + ROUND - 1) / ROUND : 1); round++) {
-        const scalar part = VARIANT == REDUCE_SUM      ? sum_run(own, m)
+        const scalar part = VARIANT == REDUCE_SUM      ? sum_run(own, p, m)
                             : VARIANT < REDUCE_MAXIMUM ? norm_run(own, p, m)
                                                        : extreme_run(own, m);
         total = round == 0                 ? part
