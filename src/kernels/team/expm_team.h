@@ -4,11 +4,13 @@
 #include "math/team/exponential.h"
 
 /* A patch has four rows, but two where the team would be too small or its registers too few. */
-enum { ORDER = ROWS, LINES = 1, PARTS = GREATER(ORDER / PATCH_COLS / (sizeof(scalar) == 16 ? 2 : 4), 1) };
+enum { ORDER = ROWS, LINES = 1, PATCH_ROWS = sizeof(scalar) == 16 ? 2 : 4 };
+enum { PARTS = SUITS_STRIPS(ORDER) ? 2 : GREATER(ORDER / PATCH_COLS / PATCH_ROWS, 1) };
 
 #include "kernels/team/team_block.h"
 
-enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (sizeof(scalar) == 4 ? 128 : 256)) };
+enum { REGISTERS = SUITS_STRIPS(ORDER) ? 4 * ORDER + 40 : sizeof(scalar) == 4 ? 128 : 256 };
+enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / REGISTERS) };
 
 typedef struct ALIGNED(16) block_memory {
     char team[BLOCK_ITEMS][TEAM_BYTES(EXPM_WORK_BYTES(ORDER))];

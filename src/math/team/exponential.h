@@ -1,70 +1,34 @@
 /* The matrix exponential of math/scalar/exponential.h, by a team. It is all products, so each thread has a
- * patch of four columns and a few rows of every matrix, and the factors pass through two tiles. */
+ * patch of every matrix, and the factors pass through two tiles. */
 #pragma once
 #include "math/crew/exponential.h"
-#include "math/team/tile.h"
+#include "math/team/patch.h"
 
 #define EXPM_WORK_BYTES(order) (2 * FULL_TILE_BYTES(order) + ROOM(real, order) + ROOM(real, WARP))
 
-enum { PATCH_COLS = 4, MOST_PATCH_ROWS = 8 };
-typedef scalar patch[MOST_PATCH_ROWS][PATCH_COLS];
-
-/* Its rows, and its runs of columns, alternate with those of its neighbours, which so read different banks.
- */
-typedef struct patch_place {
-    int order, rows, across, down; /* the last two count threads */
-    int top, left;
-} patch_place;
-
-FN patch_place find_patch(int order, int threads) {
-    const int across = order / PATCH_COLS, down = threads / across, rank = rank_among(threads);
-    const patch_place p = {order, order / down, across, down, rank / across, rank % across * RUN};
-    return p;
-}
-
-FN int patch_row(patch_place p, int i) { return p.top + i * p.down; }
-FN int patch_col(patch_place p, int j) { return p.left + j / RUN * p.across * RUN + j % RUN; }
-#define EACH_IN_PATCH(p, i, j)                                                                               \
-    EACH(i, (p).rows)                                                                                        \
-        EACH(j, PATCH_COLS)
-
-/* Between two barriers, so that the old tile has been read and the new one can be. */
-FN void put_patch(crew c, patch_place p, bool is_wanted, patch from, tile to) {
-    meet(c);
-    if (is_wanted) EACH_IN_PATCH(p, i, j) * cell(to, patch_row(p, i), patch_col(p, j)) = from[i][j];
-    meet(c);
-}
-
-/* sum += a b */
-FN void add_patch_product(patch_place p, tile a, tile b, patch sum) {
-    UNROLL_BY(2) for (int first = 0; first < p.order; first += RUN) {
-        run left[MOST_PATCH_ROWS];
-        EACH(i, p.rows) left[i] = *(const run *)cell(a, patch_row(p, i), first);
-        EACH(k, RUN) {
-            run right[PATCH_COLS / RUN];
-            EACH(j, PATCH_COLS / RUN) right[j] = *(const run *)cell(b, first + k, patch_col(p, j * RUN));
-            EACH_IN_PATCH(p, i, j)
-            sum[i][j] = add_product(sum[i][j], left[i].at[k], right[j / RUN].at[j % RUN]);
-        }
-    }
-}
-
-/* `f` holds A, with zeros round it, and becomes exp(step A) - I. */
+/* `f` holds A, with zeros round it, and becomes exp(step A) - I. A block's term in B^3 joins the factor that
+ * B^3 multiplies, and so needs no registers. */
 FN void sum_taylor_patches(crew c, patch_place p, real step, tile f, tile spare) {
-    patch first, second, third, sum;
+    patch first, second, sum;
     EACH_IN_PATCH(p, i, j) {
-        first[i][j] = scaled(*cell(f, patch_row(p, i), patch_col(p, j)), step);
-        second[i][j] = third[i][j] = constant(0);
+        first[i][j] = scaled(*patch_cell(p, f, i, j), step);
+        second[i][j] = sum[i][j] = constant(0);
     }
-    put_patch(c, p, true, first, spare), add_patch_product(p, spare, spare, second);
-    put_patch(c, p, true, second, f), add_patch_product(p, f, spare, third);
-    put_patch(c, p, true, third, spare);
-    ROLLED for (int block = TAYLOR_BLOCKS - 1; block >= 0; block--) {
+    put_patch(c, p, true, first, f), add_patch_product(p, first, f, f, second);
+    put_left_factor(c, p, second, spare), add_patch_product(p, second, spare, f, sum);
+    put_patch(c, p, true, sum, f);
+    const taylor_weights last = weights_in_block(TAYLOR_BLOCKS - 1, 1);
+    EACH_IN_PATCH(p, i, j) sum[i][j] = taylor_block(last, first[i][j], second[i][j], sum[i][j]);
+    ROLLED for (int block = TAYLOR_BLOCKS - 2; block >= 0; block--) {
         const taylor_weights w = weights_in_block(block, 1);
-        EACH_IN_PATCH(p, i, j) sum[i][j] = taylor_block(w, first[i][j], second[i][j], third[i][j]);
-        if (block < TAYLOR_BLOCKS - 1) add_patch_product(p, f, spare, sum);
-        put_patch(c, p, true, sum, f);
+        patch left;
+        EACH_IN_PATCH(p, i, j) {
+            left[i][j] = patch_row(p, i) == patch_col(p, j) ? add(sum[i][j], from_real(w.of[2])) : sum[i][j];
+            sum[i][j] = add(scaled(first[i][j], w.of[0]), scaled(second[i][j], w.of[1]));
+        }
+        put_left_factor(c, p, left, spare), add_patch_product(p, left, spare, f, sum);
     }
+    put_patch(c, p, true, sum, f);
 }
 
 /* x = exp(a), for any order up to the team's. It has from `order` threads to a quarter of order^2. Each
@@ -76,7 +40,8 @@ FN int team_expm(int order, int threads, strided a, strided x, bool stores, char
     const patch_place p = find_patch(order, threads);
     const strided whole = {cell(f, 0, 0), a.rows, a.cols, pitch_of(f), 1};
     const int n = (int)a.rows, top = rank_among(threads) / order, col = rank_among(threads) % order;
-    EACH(turn, order * order / threads) {
+    const int turns = order * order / threads;
+    EACH(turn, turns) {
         const int row = top + turn * (threads / order);
         *cell(f, row, col) = row < n && col < n ? *element(a, row, col) : constant(0);
     }
@@ -87,16 +52,26 @@ FN int team_expm(int order, int threads, strided a, strided x, bool stores, char
     ROLLED for (;; s.step *= 2) {
         split_diagonals(c, s, a, d, whole);
         if (!any_nearby(c, s.step < 1)) break;
-        patch square;
-        EACH_IN_PATCH(p, i, j)
-        square[i][j] =
-            scaled(*cell(f, patch_row(p, i), patch_col(p, j)), d[patch_row(p, i)] + d[patch_col(p, j)]);
-        add_patch_product(p, f, f, square);
+        patch own, square;
+        EACH_IN_PATCH(p, i, j) {
+            own[i][j] = *patch_cell(p, f, i, j);
+            square[i][j] = scaled(own[i][j], d[patch_row(p, i)] + d[patch_col(p, j)]);
+        }
+        add_patch_product(p, own, f, f, square);
         put_patch(c, p, s.step < 1, square, f);
     }
-    const int info = finish_exponential(c, s, d, whole);
-    meet(c);
-    UNROLL_BY_4 for (int row = top; stores && row < n && col < n; row += threads / order) *
-        element(x, row, col) = *cell(f, row, col);
+    scalar entry[MOST_OWN];
+    real poison = 0;
+    EACH(turn, turns) {
+        const int row = top + turn * (threads / order);
+        entry[turn] = row == col ? add(*cell(f, row, col), from_real(d[col])) : *cell(f, row, col);
+        poison = poisoned(poison, entry[turn]);
+    }
+    const bool overflows = any_in(c, is_nan(poison));
+    const int info = !s.is_finite ? INFO_NOT_FINITE : overflows ? INFO_OVERFLOW : INFO_FINE;
+    EACH(turn, turns) {
+        const int row = top + turn * (threads / order);
+        if (stores && row < n && col < n) *element(x, row, col) = info ? not_a_scalar() : entry[turn];
+    }
     return info;
 }
