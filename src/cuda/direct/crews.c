@@ -6,10 +6,11 @@
 
 enum { WARP = 32, LEAST_BLOCK = 64, LARGEST_BLOCK = 1024 };
 
-/* A tridiagonal system shares out only its right-hand sides. Elsewhere a warp has about two rows a thread,
- * and a block sixteen entries. */
+/* A tridiagonal system shares out only its right-hand sides, but a long one takes a warp if the card has
+ * enough, and so waits for no other's memory. Elsewhere a warp has about two rows a thread, and a block
+ * sixteen entries. */
 static int threads_for(const record *r) {
-    enum { FEW = 4 };
+    enum { FEW = 4, FULL_CARD = 4096 };
     const stack *a = &r->operand[0];
     const int64_t side = smaller(r->op == OP_TRIDIAGONAL ? a->cols : larger(a->rows, a->cols), LARGEST_BLOCK);
     const bool takes_lines = r->op == OP_TRIDIAGONAL || r->op == OP_SEMIDEFINITE;
@@ -17,7 +18,8 @@ static int threads_for(const record *r) {
                             : side <= WARP ? side / 2
                             : takes_lines  ? side
                                            : a->rows * a->cols / 16;
-    return bucket(smaller(threads, LARGEST_BLOCK), side > WARP ? WARP : 1);
+    const bool is_long = r->op == OP_TRIDIAGONAL && a->rows > WARP && r->count <= FULL_CARD;
+    return bucket(smaller(threads, LARGEST_BLOCK), side > WARP || is_long ? WARP : 1);
 }
 
 /* A crew's scalars on the chip, or 0 if they do not fit. Blocks come in few sizes, so that kernels are few.

@@ -32,51 +32,91 @@ FN real shrink_for(crew c, tridiagonal a, strided b) {
     return headroom_factor(seen);
 }
 
+/* Each step waits for the last, so a crew reads this many rows at once, and waits for memory only that often.
+ * A lone thread has other work meanwhile: its neighbours' on a GPU, and later steps' on a CPU. */
+enum { BAND_STEPS = 8 };
+
+typedef struct band_elimination {
+    band_row open; /* the row that the next step may keep */
+    int singular;  /* the step of the first zero pivot */
+    real poison;
+} band_elimination;
+
+FN void keep_open_row(crew c, band_elimination *s, index64 i, band_row *u) {
+    if (is_first(c)) u[i] = s->open;
+    s->singular = !s->singular & (rough_size(s->open.pivot) == 0) ? (int)i + 1 : s->singular;
+    s->poison = poisoned(s->poison, s->open.pivot);
+}
+
+/* Takes `count` steps, a constant, from row `top` on. Only a single step may be the last. */
+FN void eliminate_band_rows(crew c, int count, index64 top, tridiagonal a, strided b, real shrink, strided x,
+                            band_row *u, band_elimination *s) {
+    band_row other[BAND_STEPS], *own = &s->open;
+    scalar factor[BAND_STEPS];
+    bool swaps[BAND_STEPS];
+    EACH(k, count) {
+        const index64 i = top + k;
+        other[k].pivot = scaled(*element(a.below, i, 0), shrink);
+        other[k].next = scaled(*element(a.diagonal, i + 1, 0), shrink);
+        other[k].beyond =
+            count > 1 || i + 2 < x.rows ? scaled(*element(a.above, i + 1, 0), shrink) : constant(0);
+    }
+    EACH(k, count) {
+        swaps[k] = pivot_size(other[k].pivot) > pivot_size(own->pivot);
+        swap_if(swaps[k], &own->pivot, &other[k].pivot), swap_if(swaps[k], &own->next, &other[k].next);
+        swap_if(swaps[k], &own->beyond, &other[k].beyond);
+        keep_open_row(c, s, top + k, u);
+        factor[k] = quotient_of(other[k].pivot, own->pivot);
+        own->pivot = sub_product(other[k].next, factor[k], own->next);
+        own->next = sub_product(other[k].beyond, factor[k], own->beyond), own->beyond = constant(0);
+    }
+    ROLLED AMONG(c.threads, j, 0, (int)x.cols) {
+        scalar upper = *element(x, top, j), lower[BAND_STEPS];
+        EACH(k, count) lower[k] = scaled(*element(b, top + k + 1, j), shrink);
+        EACH(k, count) {
+            swap_if(swaps[k], &upper, &lower[k]);
+            *element(x, top + k, j) = upper, upper = sub_product(lower[k], factor[k], upper);
+        }
+        *element(x, top + count, j) = upper;
+    }
+}
+
 /* Gives the step of the first zero pivot; or else says whether all of U is finite. */
 FN int eliminate_bands(crew c, tridiagonal a, strided b, real shrink, strided x, band_row *u) {
-    const index64 n = x.rows;
-    band_row own = {scaled(*element(a.diagonal, 0, 0), shrink),
-                    n > 1 ? scaled(*element(a.above, 0, 0), shrink) : constant(0), constant(0)};
-    int singular = 0;
-    bool is_finite = true;
+    const index64 last = x.rows - 1;
+    band_elimination s = {{scaled(*element(a.diagonal, 0, 0), shrink),
+                           last ? scaled(*element(a.above, 0, 0), shrink) : constant(0), constant(0)}};
+    index64 top = 0;
     AMONG(c.threads, j, 0, (int)x.cols) *element(x, 0, j) = scaled(*element(b, 0, j), shrink);
-    for (index64 i = 0;; i++) {
-        band_row other = {constant(0), constant(0), constant(0)};
-        if (i + 1 < n)
-            other.pivot = scaled(*element(a.below, i, 0), shrink),
-            other.next = scaled(*element(a.diagonal, i + 1, 0), shrink);
-        if (i + 2 < n) other.beyond = scaled(*element(a.above, i + 1, 0), shrink);
-        const bool swaps = pivot_size(other.pivot) > pivot_size(own.pivot);
-        swap_if(swaps, &own.pivot, &other.pivot), swap_if(swaps, &own.next, &other.next);
-        swap_if(swaps, &own.beyond, &other.beyond);
-        if (is_first(c)) u[i] = own;
-        if (!singular && rough_size(own.pivot) == 0) singular = (int)i + 1;
-        is_finite &= is_finite_scalar(own.pivot);
-        if (i + 1 == n) return singular ? singular : is_finite ? INFO_FINE : INFO_OVERFLOW;
+    for (; c.threads > 1 && top + BAND_STEPS < last; top += BAND_STEPS)
+        eliminate_band_rows(c, BAND_STEPS, top, a, b, shrink, x, u, &s);
+    ROLLED for (; top < last; top++) eliminate_band_rows(c, 1, top, a, b, shrink, x, u, &s);
+    keep_open_row(c, &s, last, u);
+    return s.singular ? s.singular : is_nan(s.poison) ? INFO_OVERFLOW : INFO_FINE;
+}
 
-        const scalar factor = quotient_of(other.pivot, own.pivot);
-        AMONG(c.threads, j, 0, (int)x.cols) {
-            scalar upper = *element(x, i, j), lower = scaled(*element(b, i + 1, j), shrink);
-            swap_if(swaps, &upper, &lower);
-            *element(x, i, j) = upper, *element(x, i + 1, j) = sub_product(lower, factor, upper);
+/* Solves for `count` rows, a constant, from `bottom` up. */
+FN void substitute_band_rows(crew c, int count, index64 bottom, const band_row *u, strided x) {
+    band_row row[BAND_STEPS];
+    EACH(k, count) row[k] = u[bottom - k];
+    ROLLED AMONG(c.threads, j, 0, (int)x.cols) {
+        scalar next = bottom + 1 < x.rows ? *element(x, bottom + 1, j) : constant(0);
+        scalar beyond = bottom + 2 < x.rows ? *element(x, bottom + 2, j) : constant(0), side[BAND_STEPS];
+        EACH(k, count) side[k] = *element(x, bottom - k, j);
+        EACH(k, count) {
+            const scalar sum = sub_product(sub_product(side[k], row[k].beyond, beyond), row[k].next, next);
+            beyond = next, next = *element(x, bottom - k, j) = quotient_of(sum, row[k].pivot);
         }
-        own.pivot = sub_product(other.next, factor, own.next);
-        own.next = sub_product(other.beyond, factor, own.beyond), own.beyond = constant(0);
     }
 }
 
 /* Whatever is not finite in U, or in a column of x, reaches that column's first entry. Gives whether any has.
  */
 FN bool substitute_bands(crew c, const band_row *u, strided x) {
-    for (index64 i = x.rows - 1; i >= 0; i--) {
-        const band_row row = u[i];
-        AMONG(c.threads, j, 0, (int)x.cols) {
-            scalar sum = *element(x, i, j);
-            if (i + 2 < x.rows) sum = sub_product(sum, row.beyond, *element(x, i + 2, j));
-            if (i + 1 < x.rows) sum = sub_product(sum, row.next, *element(x, i + 1, j));
-            *element(x, i, j) = quotient_of(sum, row.pivot);
-        }
-    }
+    index64 left = x.rows;
+    for (; c.threads > 1 && left >= BAND_STEPS; left -= BAND_STEPS)
+        substitute_band_rows(c, BAND_STEPS, left - 1, u, x);
+    ROLLED for (; left > 0; left--) substitute_band_rows(c, 1, left - 1, u, x);
     bool is_lost = false;
     AMONG(c.threads, j, 0, (int)x.cols) is_lost |= !is_finite_scalar(*element(x, 0, j));
     return any_in(c, is_lost);
