@@ -1,6 +1,7 @@
 /* A Hermitian matrix into a team's lines, and its eigenpairs out of them. The lines before `first` are
  * padding. The including file numbers the operands VALUES and VECTORS. */
 #pragma once
+#include "kernels/team/line_transfers.h"
 #include "kernels/team/team_block.h"
 #include "math/team/eigh.h"
 
@@ -10,12 +11,14 @@ FN void load_hermitian_row(team t, const record *r, int operand, index64 member,
     /* The upper triangle is the lower one of the transpose, conjugated. */
     bool upper = r->parameter.is_upper;
     index64 down = upper ? s->col_stride : s->row_stride, across = upper ? s->row_stride : s->col_stride;
-    int i = own_line(t) - first;
-    const scalar *in_row = a + i * down, *in_column = a + i * across;
+    const int own = own_line(t), i = GREATER(own - first, 0);
+    scalar column[MOST_OWN];
+    load_line(t, row, first, own < first ? first : (own | (RUN - 1)) + 1, a + i * down, across);
+    load_entries(t, column, first, own + 1, own < first ? own + 1 : t.order, a + i * across, down);
     EACH(e, t.own) {
-        int j = position(t, e) - first;
-        scalar entry = i < 0 || j < 0 ? constant(0) : *(j <= i ? in_row + j * across : in_column + j * down);
-        row[e] = j == i ? from_real(re(entry)) : (j < i) == upper ? conjugate(entry) : entry;
+        const int at = position(t, e);
+        const scalar entry = at <= own ? row[e] : column[e];
+        row[e] = at == own ? from_real(re(entry)) : (at < own) == upper ? conjugate(entry) : entry;
     }
 }
 
@@ -29,9 +32,9 @@ FN void store_eigenvalue(team t, const record *r, index64 member, int first, lin
 FN void store_eigenvector(team t, const record *r, index64 member, int first, line_value w,
                           const scalar *line) {
     const stack *vectors = &r->operand[VECTORS];
-    scalar *column =
-        (scalar *)vectors->data + member_offset(r, vectors, member) + w.place * vectors->col_stride;
-    EACH(e, t.own)
-        if (own_line(t) >= first && position(t, e) >= first)
-            column[(position(t, e) - first) * vectors->row_stride] = line[e];
+    if (own_line(t) >= first)
+        store_line(t, line, first, t.order,
+                   (scalar *)vectors->data + member_offset(r, vectors, member) +
+                       w.place * vectors->col_stride,
+                   vectors->row_stride);
 }

@@ -46,30 +46,59 @@ FN bool has_whole_runs(const record *r, const stack *s) {
     return s->col_stride == 1 && (steps & (RUN - 1)) == 0;
 }
 
-FN real load_runs(const stack *s, index64 offset, tile to) {
-    enum {
-        ROW_RUNS = ORDER / RUN,
-        LANES_ALONG = LESSER((int)TEAM, (int)ROW_RUNS),
-        ROWS_AT_ONCE = TEAM / LANES_ALONG
-    };
-    enum { PER_ROW = ROW_RUNS / LANES_ALONG, STEPS = LESSER(ORDER / ROWS_AT_ONCE, 16 / PER_ROW) };
-    const int left = (int)((unsigned)team_rank(own_team()) % LANES_ALONG) * RUN;
+/* The same for runs: RUNS_ALONG of them, on each of ROWS_AT_ONCE rows. A thread has PER_ROW in a row, and
+ * moves those of RUN_STEPS rows together. */
+enum {
+    RUNS_ALONG = LESSER((int)TEAM, ORDER / RUN),
+    ROWS_AT_ONCE = TEAM / RUNS_ALONG,
+    PER_ROW = ORDER / RUN / RUNS_ALONG,
+    RUN_STEPS = LESSER(ORDER / ROWS_AT_ONCE, 16 / PER_ROW)
+};
+
+FN int first_run_column(void) { return (int)((unsigned)team_rank(own_team()) % RUNS_ALONG) * RUN; }
+
+#define RUN_ROWS(top)                                                                                        \
+    ROLLED for (int top = (int)((unsigned)team_rank(own_team()) / RUNS_ALONG),                               \
+                turns = ORDER / ROWS_AT_ONCE / RUN_STEPS;                                                    \
+                turns > 0; turns--, top += RUN_STEPS * ROWS_AT_ONCE)
+
+/* With `is_lower`, runs that lie wholly above the diagonal become zero. */
+FN real load_runs(const stack *s, index64 offset, bool is_lower, tile to) {
+    const int left = first_run_column();
     real poison = 0;
-    ROLLED for (int top = (int)((unsigned)team_rank(own_team()) / LANES_ALONG); top < ORDER;
-                top += STEPS * ROWS_AT_ONCE) {
+    RUN_ROWS(top) {
         const scalar *global = (const scalar *)s->data + offset + top * s->row_stride + left;
-        run held[STEPS][PER_ROW] = {{{{constant(0)}}}};
-        EACH(t, STEPS)
-            EACH(k, PER_ROW)
-                if (top + t * ROWS_AT_ONCE < (int)s->rows && left + k * LANES_ALONG * RUN < (int)s->cols)
-                    held[t][k] = ((const run *)(global + t * ROWS_AT_ONCE * s->row_stride))[k * LANES_ALONG];
-        EACH(t, STEPS)
+        run held[RUN_STEPS][PER_ROW] = {{{{constant(0)}}}};
+        EACH(t, RUN_STEPS) {
             EACH(k, PER_ROW) {
-                ((run *)cell(to, top + t * ROWS_AT_ONCE, left))[k * LANES_ALONG] = held[t][k];
+                const int i = top + t * ROWS_AT_ONCE, j = left + k * RUNS_ALONG * RUN;
+                if (i < (int)s->rows && (is_lower ? j <= i : j < (int)s->cols))
+                    held[t][k] = ((const run *)global)[k * RUNS_ALONG];
+            }
+            global += ROWS_AT_ONCE * s->row_stride;
+        }
+        EACH(t, RUN_STEPS)
+            EACH(k, PER_ROW) {
+                ((run *)cell(to, top + t * ROWS_AT_ONCE, left))[k * RUNS_ALONG] = held[t][k];
                 EACH(c, RUN) poison = poisoned(poison, held[t][k].at[c]);
             }
     }
     return poison;
+}
+
+FN void store_runs(const stack *s, index64 offset, tile from) {
+    const int left = first_run_column();
+    RUN_ROWS(top) {
+        scalar *global = (scalar *)s->data + offset + top * s->row_stride + left;
+        EACH(t, RUN_STEPS) {
+            EACH(k, PER_ROW) {
+                const run held = ((const run *)cell(from, top + t * ROWS_AT_ONCE, left))[k * RUNS_ALONG];
+                if (top + t * ROWS_AT_ONCE < (int)s->rows && left + k * RUNS_ALONG * RUN < (int)s->cols)
+                    ((run *)global)[k * RUNS_ALONG] = held;
+            }
+            global += ROWS_AT_ONCE * s->row_stride;
+        }
+    }
 }
 
 /* Loads what a plan of substitution reads, with zeros elsewhere. Returns NaN if any of it is not finite. */
@@ -77,7 +106,7 @@ FN real load_tile(const record *r, int operand, index64 member, int plan, tile t
     enum { PASSES = ORDER / ALONG };
     const index64 offset = member_offset(r, &r->operand[operand], member);
     if (RUN > 1 && plan == PLAN_LU && has_whole_runs(r, &r->operand[operand]))
-        return load_runs(&r->operand[operand], offset, to);
+        return load_runs(&r->operand[operand], offset, false, to);
     real poison = 0;
     ROLLED for (int start = 0; start < WALK; start += IN_FLIGHT) {
         scalar held[PASSES][IN_FLIGHT];
@@ -104,6 +133,10 @@ FN real load_tile(const record *r, int operand, index64 member, int plan, tile t
 
 FN void store_tile(const record *r, int operand, index64 member, bool failed, tile from) {
     const index64 offset = member_offset(r, &r->operand[operand], member);
+    if (RUN > 1 && !failed && has_whole_runs(r, &r->operand[operand])) {
+        store_runs(&r->operand[operand], offset, from);
+        return;
+    }
     EACH(turn, ORDER / ALONG) {
         tile_walk w = walk_of(&r->operand[operand], offset, PLAN_LU, turn, from);
         ROLLED for (int start = 0; start < w.count; start += 8) {

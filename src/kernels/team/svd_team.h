@@ -1,6 +1,7 @@
 /* OP_SVD, a team a matrix, which passes straight through its registers. */
 #pragma once
 #include "kernels/steps/full_rank.h"
+#include "kernels/team/line_transfers.h"
 #include "kernels/variants.h"
 #include "math/team/svd.h"
 
@@ -9,6 +10,7 @@ enum { ORDER = ROWS, LINES = 1, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT
 /* A thread has at most 32 entries. With 64, float64 at order 128 runs a fifth faster, but takes twice as long
  * to compile. */
 enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = GREATER(ORDER / 32, LINE_BYTES <= 256 ? 1 : 2) };
+#define LEAST_BLOCK (ORDER == 16 && sizeof(scalar) == 4 ? 256 : 64)
 
 #include "kernels/team/team_block.h"
 
@@ -23,24 +25,18 @@ FN void load_row(team t, const record *r, index64 member, int first, int end, sc
     const stack *s = &r->operand[A];
     int i = own_line(t) - first;
     const scalar *a = (const scalar *)s->data + member_offset(r, s, member) + GREATER(i, 0) * s->row_stride;
-    EACH(e, OWN) {
-        bool inside = i >= 0 && position(t, e) >= first && position(t, e) < end;
-        row[e] = inside ? a[(position(t, e) - first) * s->col_stride] : constant(0);
-    }
+    load_line(t, row, first, i >= 0 ? end : first, a, s->col_stride);
 }
 
 /* Into column `place` of U, or conjugated into that row of V^H. */
-FN void store_vector(team t, const record *r, index64 member, int side, int place, int first,
-                     const scalar *line) {
+FN void store_vector(team t, const record *r, index64 member, int side, int place, int first, scalar *line) {
     bool is_left = side == LEFT_SIDE;
     const stack *s = &r->operand[is_left ? LEFT : RIGHT];
     if (!s->data || place >= (is_left ? s->cols : s->rows)) return;
     index64 along = is_left ? s->row_stride : s->col_stride, across = is_left ? s->col_stride : s->row_stride;
     scalar *to = (scalar *)s->data + member_offset(r, s, member) + place * across;
-    int end = first + (int)s->rows;
-    EACH(e, OWN)
-        if (position(t, e) >= first && position(t, e) < end)
-            to[(position(t, e) - first) * along] = is_left ? line[e] : conjugate(line[e]);
+    EACH(e, OWN) line[e] = is_left ? line[e] : conjugate(line[e]);
+    store_line(t, line, first, first + (int)s->rows, to, along);
 }
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {

@@ -1,10 +1,15 @@
 /* A block of teams, each of which takes one member of the batch. The including file chooses their ORDER,
- * LINES and PARTS. */
+ * LINES and PARTS. It may also ask for a larger block: its warps start together, and so share what they fetch
+ * of a kernel that outgrows the instruction cache. */
 #pragma once
 #include "kernels/addressing.h"
 #include "math/team/team.h"
 
-enum { TEAM = ORDER / LINES * PARTS, BLOCK = GREATER(TEAM, 64), BLOCK_ITEMS = BLOCK / TEAM };
+#ifndef LEAST_BLOCK
+#define LEAST_BLOCK 64
+#endif
+
+enum { TEAM = ORDER / LINES * PARTS, BLOCK = GREATER(TEAM, LEAST_BLOCK), BLOCK_ITEMS = BLOCK / TEAM };
 
 FN team own_team(void) { return make_team(ORDER, LINES, PARTS); }
 FN int team_number(void) { return (int)((unsigned)thread_index() / TEAM); }

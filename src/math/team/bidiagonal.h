@@ -34,12 +34,12 @@ FN scalar shuffle_scalar_across(scalar z, int flip) {
     return make_scalar(shuffle_across(re(z), flip), IS_COMPLEX ? shuffle_across(im(z), flip) : 0);
 }
 
-/* Sums weight x line over the warp's lines, at the positions from `at` on. In each round two lines swap
+/* Sums weight x line over the warp's lines, from a cursor's stretch on. In each round two lines swap
  * halves of a chunk, so that a sum costs about one shuffle, not log2 of the lines. */
-FN void sum_over_lines(team t, const scalar *line, scalar weight, int at, scalar *sums) {
+FN void sum_over_lines(team t, const scalar *line, scalar weight, cursor c, scalar *sums) {
     const int length = chunk_length(t), warp_lines = LESSER(t.threads, WARP) / t.parts;
     EACH(chunk, t.own / length) {
-        if ((chunk + 1) * stretch_length(t) <= at) continue;
+        if (chunk * stretch_length(t) < c.from) continue;
         scalar term[MOST_CHUNK];
         int count = length, held = 0;
         EACH(e, length) term[e] = mul(weight, line[chunk * length + e]);
@@ -61,17 +61,21 @@ FN void sum_over_lines(team t, const scalar *line, scalar weight, int at, scalar
     }
 }
 
-/* The reflector of a vector whose entry x lies in this line, from position `at` on. Returns its own entry. */
-FN scalar share_reflector(team t, scalar x, int at, scalar *head, real *slots, reflectors q, real *beta) {
+/* The reflector of a vector whose entry x lies in this line, from the cursor on. Returns its own entry. */
+FN scalar share_reflector(team t, scalar x, cursor c, scalar *head, real *slots, reflectors q, real *beta) {
     int i = own_line(t);
     bool writes = own_part(t) == 0;
-    if (writes && i == at) *head = x;
-    real tail = team_sum(t, i > at ? abs2(x) : 0, slots);
+    if (writes && i == c.at) *head = x;
+    real tail = team_sum(t, i > c.at ? abs2(x) : 0, slots);
     reflector h = make_reflector(*head, tail);
-    scalar entry = i > at ? mul(x, h.gain) : constant(i == at ? 1 : 0);
-    if (writes && i >= stretch_start(t, at)) reflector_at(t, q, at)[i] = entry;
-    if (writes && i == at) *beta = h.beta, q.tau[at] = h.tau;
+    scalar entry = i > c.at ? mul(x, h.gain) : constant(i == c.at ? 1 : 0);
+    if (writes && i >= c.from) reflector_at(t, q, c)[i] = entry;
+    if (writes && i == c.at) *beta = h.beta, q.tau[i] = h.tau;
     return entry;
+}
+
+FN scalar clear_column(team t, const scalar *row, cursor c, const reduction_memory *m, const bidiagonal *b) {
+    return share_reflector(t, line_entry(t, row, c), c, &m->head[0], m->slots[0], b->q, &b->d[own_line(t)]);
 }
 
 /* For the columns from `first` to `end`. Step k clears column k with (u, tau), so that A becomes A - u w with
@@ -81,28 +85,28 @@ FN void bidiagonalize_lines(team t, int first, int end, scalar *row, const reduc
     int i = own_line(t);
     if (own_part(t) == 0 && (i < first || i >= end)) b->d[i] = 0;
     if (own_part(t) == 0 && (i < first || i >= end - 1)) b->e[i] = 0;
-    ROLLED for (int k = first;; k++) {
-        int at = k + 1;
-        scalar ui = share_reflector(t, line_entry(t, row, k), k, &m->head[0], m->slots[0], b->q, &b->d[k]);
-        if (at == end) break;
-        sum_over_lines(t, row, conjugate(ui), at, m->partial + team_rank(t) / WARP * t.order);
+    scalar ui = clear_column(t, row, cursor_at(t, first), m, b);
+    ADVANCE(c, t, first + 1, end) {
+        const int k = c.at - 1;
+        sum_over_lines(t, row, conjugate(ui), c, m->partial + team_rank(t) / WARP * t.order);
         if (i == k)
-            OWNED_FROM(e, t, at) m->top_row[position(t, e)] = row[e];
+            OWNED_FROM(e, t, c) m->top_row[position(t, e)] = row[e];
         team_sync(t);
 
         scalar w = constant(0), y = constant(0);
-        if (i >= at) {
+        if (i > k) {
             EACH(warp, t.warps) w = add(w, (m->partial + warp * t.order)[i]);
             w = mul(w, conjugate(b->q.tau[k])), y = sub(m->top_row[i], w);
         }
         if (own_part(t) == 0) m->product[i] = w;
-        share_reflector(t, conjugate(y), at, &m->head[1], m->slots[1], b->p, &b->e[k]);
+        share_reflector(t, conjugate(y), c, &m->head[1], m->slots[1], b->p, &b->e[i - 1]);
         team_sync(t);
 
-        const scalar *v = reflector_at(t, b->p, at);
-        OWNED_FROM(e, t, at) row[e] = sub_product(row[e], ui, m->product[position(t, e)]);
-        scalar along = mul(b->p.tau[at], line_dot(t, row, v, at, false));
-        OWNED_FROM(e, t, at) row[e] = sub_product(row[e], along, conjugate(v[position(t, e)]));
+        const scalar *v = reflector_at(t, b->p, c);
+        OWNED_FROM(e, t, c) row[e] = sub_product(row[e], ui, m->product[position(t, e)]);
+        scalar along = mul(b->p.tau[c.at], line_dot(t, row, v, c, false));
+        OWNED_FROM(e, t, c) row[e] = sub_product(row[e], along, conjugate(v[position(t, e)]));
+        ui = clear_column(t, row, c, m, b);
     }
     team_sync(t);
 }

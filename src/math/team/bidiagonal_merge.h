@@ -26,6 +26,21 @@ FN solution lone_column(real corner) {
     return found;
 }
 
+/* A block of two columns, [d e; 0 corner]. A rotation from the right clears e, which is all that it takes if
+ * the corner is zero. One from the left then makes it symmetric. */
+FN pair_solution two_columns(real d, real e, real corner, bool is_second) {
+    const rotation right = make_rotation(d, e, e == 0);
+    const real below = corner * right.s, last = corner * right.c;
+    const rotation left = make_rotation(right.r + last, below, !(magnitude(below) > EPS / 2));
+    const pair_solution inner =
+        solve_symmetric_pair(left.c * right.r + left.s * below, left.s * last, left.c * last, is_second);
+    const real x = inner.vector[0][0], y = inner.vector[0][1], sign = signed_like(1, inner.value);
+    const pair_solution found = {magnitude(inner.value),
+                                 {{sign * (left.c * x - left.s * y), sign * (left.s * x + left.c * y)},
+                                  {right.c * x - right.s * y, right.s * x + right.c * y}}};
+    return found;
+}
+
 FN pole pose_bidiagonal(secular kind, merge_site at, joint between, const solution *found, merge *how) {
     real upper = between.d * between.upper, lower = at.has_null ? between.e * between.lower : 0;
     how->turn = make_rotation(magnitude(upper), lower, lower * lower < LEAST_NORMAL / EPS);

@@ -5,13 +5,19 @@
 
 #define CHOLESKY_WORK_BYTES(parts) ROOM(unsigned, parts)
 
-/* `top` is the line that holds the window's diagonal. */
+/* `top` is the line that holds the window's diagonal. Each thread factors that corner for itself, so that no
+ * step waits for a shuffle. */
 FN void factor_definite_window(team t, share a, int base, int top, tile l) {
+    scalar corner[WINDOW][WINDOW];
+    EACH(s, WINDOW)
+        SPAN(i, s, WINDOW) corner[i][s] = from_holder(t, a[top][s], base + i);
     EACH(s, WINDOW) {
-        real pivot = re(from_holder(t, from_real(re(a[top][s])), base + s)), over = any_inverse_root(pivot);
+        const real pivot = re(corner[s][s]), over = any_inverse_root(pivot);
+        SPAN(i, s + 1, WINDOW) corner[i][s] = scaled(corner[i][s], over);
         SPAN(u, top, t.lines) a[u][s] = scaled(a[u][s], over);
         SPAN(c, s + 1, WINDOW) {
-            scalar mirrored = conjugate(from_holder(t, a[top][s], base + c));
+            const scalar mirrored = conjugate(corner[c][s]);
+            SPAN(i, c, WINDOW) corner[i][c] = sub_product(corner[i][c], corner[i][s], mirrored);
             SPAN(u, top, t.lines) a[u][c] = sub_product(a[u][c], a[u][s], mirrored);
         }
         if (row_of(t, top) <= base + s) a[top][s] = from_real(row_of(t, top) == base + s ? pivot : 0);
@@ -42,10 +48,10 @@ FN void subtract_window(team t, share a, int base, team_phase phase, tile l) {
     }
 }
 
-/* Factors a tile with zeros above its diagonal in place, and returns the first step whose pivot is not
- * positive, counted from 1; or 0. */
+/* Factors a tile in place, and returns the first step whose pivot is not positive and finite, counted from 1;
+ * or 0. Above the windows that hold its diagonal, the tile must be zero. */
 FN int factor_definite_tile(team t, int n, tile l, unsigned *slots) {
-    const int phases = LESSER(4, t.own / WINDOW);
+    const int phases = LESSER(8, t.own / WINDOW);
     share a;
     take_share(t, l, a);
     EACH(p, phases) {
@@ -67,7 +73,7 @@ FN int factor_definite_tile(team t, int n, tile l, unsigned *slots) {
     for (int i = team_rank(t); i < n; i += t.threads) {
         real pivot = re(*cell(l, i, i));
         *cell(l, i, i) = from_real(root(pivot));
-        if (!(pivot > 0) && !from_end) from_end = n - i;
+        if (!(pivot > 0 && pivot < infinity()) && !from_end) from_end = n - i;
     }
     from_end = team_greatest(t, from_end, slots);
     return from_end ? n - (int)from_end + 1 : INFO_FINE;

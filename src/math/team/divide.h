@@ -1,4 +1,4 @@
-/* Divide and conquer by a team, a solution a line: blocks of 1, 2, 4, ... lines are merged. QL is one long
+/* Divide and conquer by a team, a solution a line: blocks of 2, 4, 8, ... lines are merged. QL is one long
  * recurrence that every thread would repeat; here each thread has its own work from start to end.
  *
  * Each line keeps a vector on each side, as long as its block. When two blocks merge, each new vector is a
@@ -54,7 +54,7 @@ FN void merge_values(team t, int half, const real *d, const real *e, const divid
     const merge_board *board = &m->board;
     const secular kind = board->kind;
     const merge_site at = team_site(t, half);
-    const int start = at.line - at.own;
+    const int start = at.line & -(2 * half);
     const bool writes = own_part(t) == 0;
     joint between = {0, e[at.hinge], 0, 0};
     if (kind.is_squared) {
@@ -116,19 +116,29 @@ FN void merge_and_keep(team t, int half, const divide_memory *m, const merge *ho
     }
 }
 
-/* d and e (e[i] joins lines i and i + 1; the last is 0) are in shared memory. From the line's solution as a
- * block of one, whose first vector is `sign`, finds its value in the whole, in no order, and the last merge,
- * from which merge_vectors() for half the order makes its vectors. A line whose row and column are zero, at
- * either end of the matrix, keeps its own unit vectors. */
-FN void divide_and_conquer(team t, const real *d, const real *e, real sign, const divide_memory *m,
-                           merge *how, solution *found) {
+FN solution solve_pairs(team t, const real *d, const real *e, const divide_memory *m) {
+    const int top = own_line(t) & -2, sides = vector_sides(m->board.kind);
+    const bool is_second = own_line(t) & 1;
+    const pair_solution pair =
+        m->board.kind.is_squared ? two_columns(d[top], e[top], top == t.order - 2 ? d[top + 1] : 0, is_second)
+                                 : torn_pair(d, e, top, is_second);
     if (m->with_vectors && own_part(t) == 0)
-        EACH(side, vector_sides(m->board.kind))
-            kept_vector(t, side, own_line(t), m)[0] = side == 0 ? sign : 1;
-    ROLLED for (int half = 1;; half *= 2) {
+        EACH(side, sides)
+            EACH(k, 2) kept_vector(t, side, own_line(t), m)[k] = pair.vector[side][k];
+    const solution found = {pair.value, pair.vector[sides - 1][0], pair.vector[sides - 1][1]};
+    return found;
+}
+
+/* d and e (e[i] joins lines i and i + 1; the last is 0) are in shared memory. Finds the line's value, in no
+ * order, and the last merge, from which merge_vectors() for half the order makes its vectors. A line whose
+ * row and column are zero, at either end of the matrix, keeps its own unit vectors. */
+FN void divide_and_conquer(team t, const real *d, const real *e, const divide_memory *m, merge *how,
+                           solution *found) {
+    *found = solve_pairs(t, d, e, m);
+    ROLLED for (int pairs = 1;; pairs *= 2) {
+        const int half = 2 * pairs; /* so the compiler sees that the poles come in fours */
         merge_values(t, half, d, e, m, how, found);
         if (half == t.order / 2) return;
-        if (half == 1) merge_and_keep(t, 1, m, how, found);
         if (half == 2) merge_and_keep(t, 2, m, how, found);
         if (half == 4 && t.order > 8) merge_and_keep(t, 4, m, how, found);
         if (half == 8 && t.order > 16) merge_and_keep(t, 8, m, how, found);
@@ -143,11 +153,13 @@ typedef struct line_value {
     int place, info;
 } line_value;
 
-/* How many of the values in the lines from `first` to `end` go before this line's, in ascending order. */
-FN int place_in_order(team t, int first, int end, const real *values) {
-    int own = own_line(t), place = 0;
-    UNROLL_BY_4 for (int j = first; j < end; j++) {
-        place += values[j] < values[own] || (values[j] == values[own] && j < own);
-    }
+/* How many values go before this line's in ascending order, among the lines that `count`. */
+FN int place_in_order(team t, real value, bool counts, real *values) {
+    const int own = own_line(t);
+    int place = 0;
+    if (own_part(t) == 0) values[own] = counts ? value : infinity();
+    team_sync(t);
+    UNROLL_BY(16)
+    for (int j = 0; j < t.order; j++) place += (values[j] < value) | ((values[j] == value) & (j < own));
     return place;
 }

@@ -34,35 +34,40 @@ FN eigh_memory take_eigh_memory(team t, bool with_vectors, char **work) {
     return m;
 }
 
-/* Step k reflects column k onto its entry k + 1. With p = tau A v and c = Re(tau p^H v), the rest of A
- * becomes A - v p^H - (p - c v) v^H. */
+/* A real matrix is tridiagonal one step sooner. */
+FN int end_of_reflectors(team t) { return IS_COMPLEX ? t.order : t.order - 1; }
+
+/* A step reflects x, the column before the cursor, onto its entry at the cursor. With p = tau A v and
+ * g = Re(tau p^H v), the rest of A becomes A - v p^H - (p - g v) v^H. */
 FN void tridiagonalize_lines(team t, int first, scalar *row, const eigh_memory *m) {
-    const int i = own_line(t), last = t.order - 1;
+    const int i = own_line(t);
     const bool writes = own_part(t) == 0;
-    if (writes && i < first) m->d[i] = m->e[i] = 0;
-    ROLLED for (int k = first; k < last; k++) {
-        int at = k + 1;
-        scalar x = line_entry(t, row, k), *v = reflector_at(t, m->q, at);
-        if (writes && i == at) *m->head = x;
-        real tail = team_sum(t, i > at ? abs2(x) : 0, m->slots[1]);
-        reflector h = make_reflector(*m->head, tail);
-        scalar vi = i > at ? mul(x, h.gain) : constant(i == at ? 1 : 0);
-        if (writes && i >= stretch_start(t, at)) v[i] = vi;
-        if (writes && i == k) m->d[k] = re(x), m->e[k] = h.beta, m->q.tau[at] = h.tau;
+    scalar x = line_entry(t, row, cursor_at(t, first));
+    real d = 0, beside = 0;
+    ADVANCE(c, t, first + 1, end_of_reflectors(t)) {
+        scalar *v = reflector_at(t, m->q, c);
+        if (writes && i == c.at) *m->head = x;
+        const real tail = team_sum(t, i > c.at ? abs2(x) : 0, m->slots[1]);
+        const reflector h = make_reflector(*m->head, tail);
+        const scalar vi = i > c.at ? mul(x, h.gain) : constant(i == c.at ? 1 : 0);
+        if (writes && i >= c.from) v[i] = vi;
+        if (writes && i == c.at) m->q.tau[i] = h.tau;
+        if (i == c.at - 1) d = re(x), beside = h.beta;
         team_sync(t);
 
-        scalar p = mul(h.tau, line_dot(t, row, v, at, false));
-        if (i < at) p = constant(0);
+        scalar p = mul(h.tau, line_dot(t, row, v, c, false));
+        if (i < c.at) p = constant(0);
         if (writes) m->product[i] = p;
-        real c = team_sum(t, re(mul(mul(h.tau, conjugate(p)), vi)), m->slots[0]);
-        p = sub(p, scaled(vi, c));
-        OWNED_FROM(e, t, at) {
+        p = sub(p, scaled(vi, team_sum(t, re(mul(mul(h.tau, conjugate(p)), vi)), m->slots[0])));
+        OWNED_FROM(e, t, c) {
             row[e] = sub_product(row[e], vi, conjugate(m->product[position(t, e)]));
             row[e] = sub_product(row[e], p, conjugate(v[position(t, e)]));
         }
+        x = line_entry(t, row, c);
     }
-    scalar corner = line_entry(t, row, last);
-    if (writes && i == last) m->d[i] = re(corner), m->e[i] = 0;
+    const real in_last_column = re(line_entry(t, row, cursor_at(t, t.order - 1)));
+    if (!IS_COMPLEX && i == t.order - 2) d = re(x), beside = in_last_column;
+    if (writes) m->d[i] = i == t.order - 1 ? in_last_column : d, m->e[i] = beside;
     team_sync(t);
 }
 
@@ -73,26 +78,25 @@ FN line_value find_eigenvalue(team t, int first, scalar *line, const eigh_memory
     tridiagonalize_lines(t, first, line, m);
 
     merge how;
-    solution pair = torn_line(m->d[own], own ? m->e[own - 1] : 0, m->e[own]);
-    divide_and_conquer(t, m->d, m->e, 1, &m->divide, &how, &pair);
+    solution pair;
+    divide_and_conquer(t, m->d, m->e, &m->divide, &how, &pair);
     if (m->divide.with_vectors) {
         real z[MOST_OWN];
         merge_vectors(t, t.order / 2, 0, &m->divide, &how, &pair, z);
         EACH(e, t.own) line[e] = from_real(z[e]);
     }
-    if (own_part(t) == 0) m->d[own] = pair.value;
-    team_sync(t);
+    const int place = place_in_order(t, pair.value, own >= first, m->d);
 
     line_value w;
     w.info = is_infinite(largest) ? INFO_NOT_FINITE : INFO_FINE;
-    w.place = w.info ? own - first : place_in_order(t, first, t.order, m->d);
+    w.place = w.info ? own - first : place;
     w.value = w.info ? not_a_number() : scale_back(unit_scaling(largest), pair.value) + 0;
     return w;
 }
 
 /* Turns the line's column of Z into that of V. */
 FN void find_eigenvector(team t, int first, bool failed, scalar *line, const eigh_memory *m) {
-    reflect_back(t, line, m->q, first + 1, t.order - 1);
+    reflect_back(t, line, m->q, first + 1, end_of_reflectors(t));
     fix_line_phase(t, line, true, failed);
 }
 

@@ -17,12 +17,45 @@ FN int position(team t, int e) { return run_offset(t, e) + own_part(t) * RUN; }
 enum { MOST_CHUNK = CHUNK(MOST_OWN) };
 
 FN int chunk_length(team t) { return CHUNK(t.own); }
-FN int stretch_length(team t) { return CHUNK(t.own) * t.parts; }
+FN int stretch_length(team t) { return chunk_length(t) * t.parts; }
 
-/* Loops over a thread's entries, at least those at positions from k on. Indices stay constant. */
-#define OWNED_FROM(e, t, k)                                                                                  \
+/* A position that is the same for the whole team, and the start of its stretch. */
+typedef struct cursor {
+    int at, from;
+} cursor;
+
+FN cursor cursor_at(team t, int at) {
+    const cursor c = {at, (int)((unsigned)at / stretch_length(t) * stretch_length(t))};
+    return c;
+}
+
+/* To find the entries that are left would take about as long as to work on them. So a loop over positions is
+ * compiled once for each stretch, as a phase in which `from` is a constant; but not for a matrix that is too
+ * large for the registers anyway. */
+FN int phase_length(team t) {
+    return t.order * t.order * sizeof(scalar) <= 128 << 10 ? stretch_length(t) : t.order;
+}
+
+FN cursor cursor_in(team t, int phase, int at) {
+    const cursor c = {at, phase * phase_length(t)};
+    return phase_length(t) < t.order ? c : cursor_at(t, at);
+}
+
+/* Over the positions from `first` to before `end`, forwards or backwards. */
+#define ADVANCE(c, t, first, end)                                                                            \
+    EACH(phase, (t).order / phase_length(t))                                                                 \
+    ROLLED for (cursor c = cursor_in(t, phase, GREATER(first, phase * phase_length(t)));                     \
+                c.at < LESSER(end, (phase + 1) * phase_length(t)); c = cursor_in(t, phase, c.at + 1))
+
+#define RETREAT(c, t, first, end)                                                                            \
+    DOWN(phase, (t).order / phase_length(t) - 1, 0)                                                          \
+    ROLLED for (cursor c = cursor_in(t, phase, LESSER(end, (phase + 1) * phase_length(t)) - 1);              \
+                c.at >= GREATER(first, phase * phase_length(t)); c = cursor_in(t, phase, c.at - 1))
+
+/* Loops over a thread's entries, from a cursor's stretch on. Indices stay constant. */
+#define OWNED_FROM(e, t, c)                                                                                  \
     EACH(e##_chunk, (t).own / chunk_length(t))                                                               \
-        if ((e##_chunk + 1) * stretch_length(t) > (k))                                                       \
+        if (e##_chunk * stretch_length(t) >= (c).from)                                                       \
             SPAN(e, e##_chunk * chunk_length(t), (e##_chunk + 1) * chunk_length(t))
 
 /* ---- Across the parts of one line ---- */
@@ -46,14 +79,15 @@ FN real line_product(team t, real x) {
     return x;
 }
 
-/* The entry at position k, which is the same for the whole team. */
-FN scalar line_entry(team t, const scalar *line, int k) {
+FN scalar line_entry(team t, const scalar *line, cursor c) {
     const int length = chunk_length(t), stretch = stretch_length(t);
+    const int k = phase_length(t) < t.order ? c.from : c.at;
     scalar entry = constant(0);
     EACH(chunk, t.own / length) {
         /* Tested for equality, the compiler would index by k, and move the whole line to memory. */
         if (k < chunk * stretch || k >= (chunk + 1) * stretch) continue;
-        SPAN(e, chunk * length, (chunk + 1) * length) entry = choose(position(t, e) == k, line[e], entry);
+        SPAN(e, chunk * length, (chunk + 1) * length)
+            entry = choose(t.parts == 1 ? e <= c.at : position(t, e) == c.at, line[e], entry);
     }
     return line_sum(t, entry);
 }
@@ -85,6 +119,8 @@ FN real scale_lines(team t, scalar *line, real *slots) {
     EACH(e, t.own) survey_add(&seen, line[e]);
     const real largest = team_max(t, line_max(t, survey_result(seen)), slots);
     const scaling scale = unit_scaling(largest);
-    EACH(e, t.own) line[e] = is_infinite(largest) ? constant(0) : scale_down(scale, line[e]);
+    if (is_infinite(largest) || scale.lift > 1)
+        EACH(e, t.own) line[e] = is_infinite(largest) ? constant(0) : scaled(line[e], scale.lift);
+    EACH(e, t.own) line[e] = scaled(line[e], scale.factor);
     return largest;
 }

@@ -7,6 +7,21 @@ typedef struct solution {
     real value, first, last; /* the first and last entries of its vector (the right one) within its block */
 } solution;
 
+/* A line's solution in a block of two, with its vector on each side. */
+typedef struct pair_solution {
+    real value, vector[2][2];
+} pair_solution;
+
+/* Of [a b; b c], by one rotation. It is exactly the identity if b is negligible. */
+FN pair_solution solve_symmetric_pair(real a, real b, real c, bool is_second) {
+    const bool idle = !(magnitude(b) > EPS / 2);
+    const real tangent = idle ? 0 : jacobi_tangent(a, b, c);
+    const real cosine = idle ? 1 : inverse_root(1 + tangent * tangent), sine = tangent * cosine;
+    const pair_solution found = {is_second ? c + tangent * b : a - tangent * b,
+                                 {{is_second ? sine : cosine, is_second ? cosine : -sine}}};
+    return found;
+}
+
 /* Where a line stands. */
 typedef struct merge_site {
     int line, own;   /* in the matrix, and in the merged block */

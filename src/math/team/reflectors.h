@@ -18,31 +18,27 @@ FN reflectors take_reflectors(team t, char **work) {
     return all;
 }
 
-FN int stretch_start(team t, int at) { return (int)((unsigned)at / stretch_length(t) * stretch_length(t)); }
-
 /* To be indexed by position. */
-FN scalar *reflector_at(team t, reflectors all, int at) {
-    const int stretch = stretch_length(t), skipped = (int)((unsigned)at / stretch);
-    const int dropped = stretch * (skipped * (skipped - 1) / 2) + skipped * (at - skipped * stretch + 1);
-    return all.packed + (at * (t.order / stretch) - dropped) * stretch;
+FN scalar *reflector_at(team t, reflectors all, cursor c) {
+    const int before = c.from * (int)((unsigned)(c.from + stretch_length(t)) / 2) - c.from;
+    return all.packed + before + c.at * (t.order - c.from);
 }
 
-/* The sum of line[j] v[j], or with `adjoint` of line[j] conj(v[j]), over the positions from `at` on. */
-FN scalar line_dot(team t, const scalar *line, const scalar *v, int at, bool adjoint) {
+/* The sum of line[j] v[j], or with `adjoint` of line[j] conj(v[j]), from a cursor's stretch on. */
+FN scalar line_dot(team t, const scalar *line, const scalar *v, cursor c, bool adjoint) {
     scalar sum[2] = {constant(0), constant(0)};
-    OWNED_FROM(e, t, at) {
+    OWNED_FROM(e, t, c) {
         const scalar z = v[position(t, e)];
         sum[e % 2] = add_product(sum[e % 2], line[e], adjoint ? conjugate(z) : z);
     }
     return line_sum(t, add(sum[0], sum[1]));
 }
 
-/* Applies I - tau v v^H to a column, for the vectors that start at each position from `last` down to `first`.
- */
-FN void reflect_back(team t, scalar *column, reflectors all, int first, int last) {
-    ROLLED for (int at = last; at >= first; at--) {
-        const scalar *v = reflector_at(t, all, at), tau = all.tau[at];
-        const scalar along = mul(tau, line_dot(t, column, v, at, true));
-        OWNED_FROM(e, t, at) column[e] = sub_product(column[e], along, v[position(t, e)]);
+/* Applies I - tau v v^H to a column, for the vectors that start from `first` to before `end`, last first. */
+FN void reflect_back(team t, scalar *column, reflectors all, int first, int end) {
+    RETREAT(c, t, first, end) {
+        const scalar *v = reflector_at(t, all, c), tau = all.tau[c.at];
+        const scalar along = mul(tau, line_dot(t, column, v, c, true));
+        OWNED_FROM(e, t, c) column[e] = sub_product(column[e], along, v[position(t, e)]);
     }
 }

@@ -63,25 +63,25 @@ FN real above_origin(secular kind, secular_root x, real d, real step) {
 
 FN real unit_for(secular kind, real distance) { return kind.in_units ? distance : 1; }
 
-/* Over all poles but the origin, with t = 1 / (d_i - x): the sums of |w t|, w t, w t^2 unit and w t^3 unit^2.
+/* Over all poles but the origin, with t = 1 / (d_i - x): the sums of w t, w t^2 unit and w t^3 unit^2.
  */
 typedef struct pole_sums {
-    real size, first, second, third;
+    real first, second, third;
 } pole_sums;
 
 FN void add_pole(pole_sums *sums, real weight, real t, real unit) {
     real once = weight * t, ratio = t * unit, twice = once * ratio;
-    sums->size += magnitude(once), sums->first += once, sums->second += twice, sums->third += twice * ratio;
+    sums->first += once, sums->second += twice, sums->third += twice * ratio;
 }
 
 FN pole_sums sum_poles(team t, secular kind, const pole *poles, int count, secular_root x) {
-    pole_sums sums = {0, 0, 0, 0};
+    pole_sums sums = {0, 0, 0};
     real step = (real)own_part(t) * kind.step - x.step;
     UNROLL_BY_4 for (int i = own_part(t); i < count; i += t.parts, step += (real)t.parts * kind.step) {
         real gap = (poles[i].d - x.d) + step, over = reciprocal(pole_gap(kind, gap, x) - x.offset);
         add_pole(&sums, poles[i].weight, gap == 0 ? 0 : over, unit_for(kind, magnitude(x.offset)));
     }
-    sums.size = line_sum_real(t, sums.size), sums.first = line_sum_real(t, sums.first);
+    sums.first = line_sum_real(t, sums.first);
     sums.second = line_sum_real(t, sums.second), sums.third = line_sum_real(t, sums.third);
     return sums;
 }
@@ -134,7 +134,6 @@ FN secular_root solve_secular(team t, secular kind, const pole *poles, int count
     ROLLED for (int step = 0; warp_ballot(pending); step++) {
         x.offset = side * distance;
         pole_sums sums = sum_poles(t, kind, poles, count, x);
-        if (!pending) continue;
         real over = reciprocal(distance), unit = unit_for(kind, distance),
              per_unit = kind.in_units ? over : 1;
         if (step == 0 && next >= 0 && 1 + sums.first < weight * over) { /* the root is in the upper half */
@@ -145,19 +144,19 @@ FN secular_root solve_secular(team t, secular kind, const pole *poles, int count
         /* Mirrored so that the root lies above the origin, f = g - weight / distance rises. */
         real g = side * (1 + sums.first), f = g - weight * over;
         real bend = side * sums.third * reciprocal(greater(sums.second, LEAST_NORMAL));
-        real size = 1 + sums.size + weight * over, shrink = kind.in_units ? reciprocal(size) : 1;
+        /* The rounding error in f is about eps size, and more where the other terms cancel. */
+        real size = 1 + magnitude(sums.first) + weight * over;
+        real shrink = kind.in_units ? reciprocal(size + sums.second) : 1;
         real y = unit * secular_step(distance * per_unit, weight * per_unit * shrink, g * shrink,
                                      sums.second * shrink, greater(lesser(bend, over * unit), -over * unit));
         low = f < 0 ? distance : low, high = f < 0 ? high : distance;
-        if (magnitude(y - distance) <= last_step * distance) {
-            distance = y, pending = false;
-        } else if (magnitude(f) < 2 * EPS * size || !(high - low > 2 * EPS * low)) {
-            pending = false;
-        } else if (step >= TRUSTED_STEPS && step % 2 == 0) {
-            distance = middle_number(low, high);
-        } else {
-            distance = y > low && y < high ? y : greater(middle_number(low, high), high / 16);
-        }
+        const bool is_close = magnitude(y - distance) <= last_step * distance;
+        const bool is_stuck = (magnitude(f) < 2 * EPS * size) | !(high - low > 2 * EPS * low);
+        const bool halves = step >= TRUSTED_STEPS && step % 2 == 0;
+        if (!is_close & (halves | !((y > low) & (y < high))))
+            y = greater(middle_number(low, high), halves ? 0 : high / 16);
+        distance = pending & (is_close | !is_stuck) ? y : distance;
+        pending &= !is_close & !is_stuck;
     }
     x.offset = side * distance;
     return x;
@@ -174,7 +173,7 @@ FN real exact_z(team t, secular kind, const found_root *roots, int count, int ow
         found_root found = roots[j];
         real gap = pole_gap(kind, (found.pole_d - d) + step, own_pole);
         real reach = found.x.offset + above_origin(kind, own_pole, found.x.d, found.x.step);
-        product *= j == own ? 1 : reach * reciprocal(gap);
+        product *= choose_real(j == own, 1, reach * reciprocal(gap));
     }
     secular_root x = roots[own].x;
     return root(line_product(t, product) * (x.offset - above_origin(kind, x, d, own_step)));

@@ -60,15 +60,13 @@ FN line_value find_singular_value(team t, int first, int end, scalar *line, trip
     bidiagonalize_lines(t, first, end, line, &m->reduction, &m->b);
     const real size = rescale_bidiagonal(t, &m->b, m->slots[1]).size;
 
-    const real corner = i == t.order - 1 ? m->b.d[i] : 0;
-    own->found = lone_column(corner), own->phase = constant(1);
-    divide_and_conquer(t, m->b.d, m->b.e, signed_like(1, corner), &m->divide, &own->how, &own->found);
-    if (own_part(t) == 0) m->b.d[i] = -own->found.value;
-    team_sync(t);
+    own->phase = constant(1);
+    divide_and_conquer(t, m->b.d, m->b.e, &m->divide, &own->how, &own->found);
+    const int place = place_in_order(t, -own->found.value, i >= first && i < end, m->b.d);
 
     line_value s;
     s.info = is_infinite(largest) ? INFO_NOT_FINITE : INFO_FINE;
-    s.place = s.info || i >= end ? i - first : place_in_order(t, first, end, m->b.d);
+    s.place = s.info || i >= end ? i - first : place;
     s.value = s.info ? not_a_number() : scale_back(unit_scaling(largest), own->found.value * size);
     return s;
 }
@@ -84,7 +82,7 @@ FN void find_singular_vector(team t, int first, int end, int side, bool leads, b
     real z[MOST_OWN];
     merge_vectors(t, t.order / 2, side, &m->divide, &own->how, &own->found, z);
     EACH(e, t.own) line[e] = scaled(has_partner ? own->phase : constant(1), z[e]);
-    reflect_back(t, line, all, first + side, end - 1);
+    reflect_back(t, line, all, first + side, end);
     if (leads || warp_ballot(!has_partner)) {
         const scalar phase = fix_line_phase(t, line, leads || !has_partner, failed);
         if (leads) own->phase = phase;

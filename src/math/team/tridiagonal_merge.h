@@ -20,6 +20,12 @@ FN solution torn_line(real d, real before, real after) {
     return found;
 }
 
+/* The block of the lines `top` and `top` + 1. */
+FN pair_solution torn_pair(const real *d, const real *e, int top, bool is_second) {
+    return solve_symmetric_pair(torn_line(d[top], top ? e[top - 1] : 0, 0).value, e[top],
+                                torn_line(d[top + 1], 0, e[top + 1]).value, is_second);
+}
+
 FN pole pose_tridiagonal(merge_site at, joint between, const solution *found, merge *how) {
     real tear = significant(between.e),
          z = at.line <= at.hinge ? found->last : signed_like(found->first, tear);
