@@ -29,10 +29,10 @@ static uint64_t hash_text(uint64_t state, const char *text) { return hash(state,
 
 uint64_t hash_of_text(const char *text) { return hash_text(FIRST_STATE, text); }
 
-static uint64_t hash_of_headers = FIRST_STATE;
+static uint64_t hash_of_headers;
 
 static void hash_headers(void) {
-    for (int i = 0; i < embedded_count; i++) hash_of_headers = hash_text(hash_of_headers, embedded_texts[i]);
+    hash_of_headers = hash(FIRST_STATE, embedded_stream, embedded_stream_bytes);
 }
 
 uint64_t cache_key(const compiler *c, const char *source) {

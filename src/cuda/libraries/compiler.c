@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 /* ---- Finding one ---- */
 
@@ -94,12 +95,39 @@ static reams_status build(const compiler *c, nvrtcProgram program, binary *out) 
     return result == NVRTC_SUCCESS ? REAMS_OK : report(c, program, result);
 }
 
-reams_status compile_source(const compiler *c, const char *source, binary *out) {
+/* `texts` has room for the list, and then for what it points to. */
+static reams_status unpack_headers(const char **texts) {
+    enum { GZIP_WINDOW = 16 + MAX_WBITS };
+    char *next = (char *)(texts + embedded_count);
+    z_stream z = {.next_in = (Bytef *)embedded_stream,
+                  .avail_in = embedded_stream_bytes,
+                  .next_out = (Bytef *)next,
+                  .avail_out = embedded_text_bytes};
+    const bool is_whole = inflateInit2(&z, GZIP_WINDOW) == Z_OK && inflate(&z, Z_FINISH) == Z_STREAM_END;
+    inflateEnd(&z);
+    if (!is_whole) return fail(REAMS_ERROR_MEMORY, "out of host memory, unpacking the text of the kernels");
+    for (int i = 0; i < embedded_count; i++) {
+        texts[i] = next, next = memchr(next, '\f', (size_t)((char *)z.next_out - next));
+        *next++ = 0;
+    }
+    return REAMS_OK;
+}
+
+static reams_status compile_with(const compiler *c, const char *source, const char **texts, binary *out) {
     nvrtcProgram program = NULL;
-    nvrtcResult result = c->rtc.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_count,
-                                                   embedded_texts, embedded_names);
+    nvrtcResult result =
+        c->rtc.nvrtcCreateProgram(&program, source, "kernel.cu", embedded_count, texts, embedded_names);
     if (result != NVRTC_SUCCESS) return report(c, NULL, result);
     reams_status status = build(c, program, out);
     c->rtc.nvrtcDestroyProgram(&program);
+    return status;
+}
+
+reams_status compile_source(const compiler *c, const char *source, binary *out) {
+    const char **texts = host_bytes(embedded_count * (int64_t)sizeof *texts + embedded_text_bytes);
+    if (!texts) return REAMS_ERROR_MEMORY;
+    reams_status status = unpack_headers(texts);
+    if (status == REAMS_OK) status = compile_with(c, source, texts, out);
+    free(texts);
     return status;
 }

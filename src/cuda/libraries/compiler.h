@@ -3,8 +3,11 @@
 #include "cuda/libraries/library.h"
 #include "cuda/nvidia/nvrtc.h"
 
+/* See cmake/embed.cmake. */
 extern const int embedded_count;
-extern const char *const embedded_names[], *const embedded_texts[];
+extern const char *const embedded_names[];
+extern const unsigned embedded_text_bytes, embedded_stream_bytes;
+extern const unsigned char embedded_stream[];
 
 // clang-format off
 #define NVRTC_FUNCTIONS(F)                                                                                   \
