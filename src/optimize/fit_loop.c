@@ -15,8 +15,9 @@ typedef union state {
         value *is_blank; /* the quadratic is yet to be found with these scales, so the turn takes no step */
         value *x, *scales, *sizes;
         quadratic quadratic;
-        value *metric; /* of the damping: the Hessian's diagonal, but slow to fall */
-        value *damping, *growth, *caution;
+        value *metric;  /* of the damping: the Hessian's diagonal, but slow to fall */
+        value *damping; /* for each parameter */
+        value *growth, *caution;
         value *promise, *noise; /* the second is how far rounding may move the cost */
     };
     value *all[17];
@@ -25,6 +26,7 @@ typedef union state {
 _Static_assert(sizeof(state) == offsetof(state, noise) + sizeof(value *), "`all` must hold just the fields");
 
 static const double FIRST_DAMPING = 1e-3, FIRST_GROWTH = 2;
+static const double MANY_EVALUATIONS = 20, SLIGHT_BEND = 1e-3, MOST_RELIEF = 1.0 / 3;
 
 static value *at_least(graph *g, value *a, double least) { return maximum(g, a, number_like(g, a, least)); }
 static value *is_above(graph *g, value *a, double limit) { return greater(g, a, number_like(g, a, limit)); }
@@ -61,6 +63,7 @@ typedef struct verdict {
     value *is_quiet; /* that is too small for the cost to show */
     value *is_taken, *has_stalled;
     value *is_straight; /* the model is as good as linear along the step */
+    value *bends;       /* how far it changes the slopes by each parameter */
 } verdict;
 
 /* A step that all but ends a parameter's effect, and not by solving the problem, has led onto a plateau. */
@@ -83,7 +86,22 @@ static verdict judge(graph *g, const state *s, value *foretold, const linearisat
     v.is_taken = logical_and(g, logical_and(g, s->goes_on, is_finite), logical_or(g, s->is_blank, is_better));
     v.has_stalled = and_not(g, logical_and(g, v.is_quiet, has_failed), v.is_taken);
     v.is_straight = has_same_slopes(g, s->sizes, l->sizes);
+    v.bends = change_of_slopes(g, s->sizes, l->sizes);
     return v;
+}
+
+/* A fit that is slow to end is most often in a long, curved valley. There a step that fails raises a
+ * parameter's damping less if its slopes have changed less, which turns later steps away from the bend. Where
+ * there is none to speak of, all parameters are damped alike again. */
+static value *damping_by_bends(graph *g, const state *s, const verdict *v) {
+    const unsigned last = axis_bit(v->bends, -1);
+    value *most = max_over(g, v->bends, last, true);
+    value *relief = plus_number(g, multiply(g, v->bends, divide(g, number_like(g, most, MOST_RELIEF), most)),
+                                1 - MOST_RELIEF);
+    value *is_in_valley =
+        logical_and(g, is_above(g, s->evaluations, MANY_EVALUATIONS), is_above(g, most, SLIGHT_BEND));
+    return where(g, is_in_valley, where(g, v->is_taken, s->damping, multiply(g, s->damping, relief)),
+                 min_over(g, s->damping, last, true));
 }
 
 /* After Nielsen. The ratio of a quiet step is noise, so its damping falls if that is what holds it back. */
@@ -94,8 +112,9 @@ static void adapt_damping(graph *g, const state *s, value *foretold, const verdi
     value *change = where(g, v->is_quiet, except_where(g, is_held_back, one),
                           subtract(g, one, multiply(g, t, square_of(g, t))));
     change = where(g, s->is_blank, one, at_least(g, change, 0.1));
-    next->damping = where(g, v->is_taken, at_least(g, multiply(g, s->damping, change), eps * eps),
-                          at_least(g, multiply(g, s->damping, s->growth), eps));
+    value *damping = damping_by_bends(g, s, v);
+    next->damping = where(g, v->is_taken, at_least(g, multiply(g, damping, change), eps * eps),
+                          at_least(g, multiply(g, damping, s->growth), eps));
     next->growth = where(g, v->is_taken, number_like(g, one, FIRST_GROWTH), scale(g, s->growth, 2));
 
     value *caution =
@@ -210,7 +229,7 @@ static state first_state(graph *g, const fit_problem *p, value *x) {
                .sizes = each_fit(g, x, dtype, n + 1, 0),
                .quadratic = {zero, zeros, embed_diagonal(g, zeros, 0, n, n), zero},
                .metric = zeros,
-               .damping = each_fit(g, x, dtype, 1, FIRST_DAMPING),
+               .damping = each_fit(g, x, dtype, n, FIRST_DAMPING),
                .growth = each_fit(g, x, dtype, 1, FIRST_GROWTH),
                .caution = each_fit(g, x, dtype, 1, 1),
                .promise = zero,

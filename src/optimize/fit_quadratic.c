@@ -23,6 +23,10 @@ value *has_same_slopes(graph *g, value *sizes, value *other_sizes) {
     return all_of(g, but_last(g, less_equal(g, change, scale(g, sizes, 1.0 / 16))));
 }
 
+value *change_of_slopes(graph *g, value *sizes, value *other_sizes) {
+    return but_last(g, divide(g, abs_of(g, subtract(g, sizes, other_sizes)), add(g, sizes, other_sizes)));
+}
+
 value *move_for_step(graph *g, value *scales, value *step) {
     value *unit = divide(g, number_like(g, scales, 1), last_of(g, scales));
     return multiply(g, multiply(g, step, unit), but_last(g, scales));

@@ -44,6 +44,9 @@ value *change_of_scales(graph *g, value *scales, value *sizes);
 /* Whether the Jacobian is much the same at two points, as far as its sizes there show. */
 value *has_same_slopes(graph *g, value *sizes, value *other_sizes);
 
+/* How far each column of the Jacobian differs between them, from 0 to 1; or NaN. */
+value *change_of_slopes(graph *g, value *sizes, value *other_sizes);
+
 /* The move of the parameters for a step, and the reverse. */
 value *move_for_step(graph *g, value *scales, value *step);
 value *step_for_move(graph *g, value *scales, value *move);

@@ -258,4 +258,4 @@ def test_nist_problems_are_solved_or_say_that_they_are_not(place, dtype, monkeyp
         else:
             assert np.all(abs(p - certified) <= 0.02 * deviations), name
             assert np.all(abs(found / deviations - 1) <= 0.05), name
-    assert solved >= (53 if dtype == "float64" else 42)
+    assert solved >= (54 if dtype == "float64" else 42)
