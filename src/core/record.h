@@ -36,9 +36,10 @@ typedef enum op_code {
     OP_SPECTRAL, /* see kernels/steps/spectral_step.h */
     OP_BLOCKS,   /* see kernels/block_sparse/block_work.h */
     OP_EXPM,     /* a -> x */
-    OP_CHOLESKY_INVERSE, /* l -> x. This and the next two are fused too */
+    OP_CHOLESKY_INVERSE, /* l -> x. This and the next three are fused too */
     OP_REFLECTORS,       /* vectors, tau -> q */
     OP_LDL_SOLVE,        /* factors, pivots, b -> x */
+    OP_LU_PARTS,         /* square a -> p as a matrix, l, u */
     OP_LDL,              /* a's lower triangle -> factors, pivots. From here on, crews run them. */
     OP_UNPACK_LDL,       /* factors, pivots -> unpacked factors, swaps; no status */
     OP_UNPACK_LU,        /* factors, their status -> l, u */

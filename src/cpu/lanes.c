@@ -62,9 +62,9 @@ job_planner PLANNER;
 
 job PLANNER(const record *r) {
     static const double cubic_cost[OP_COUNT] = {
-        [OP_MATMUL] = 0.5, [OP_EIGH] = 4,       [OP_SVD] = 8,         [OP_POLAR] = 9,
-        [OP_LU] = 1,       [OP_CHOLESKY] = 0.5, [OP_QR] = 2,          [OP_SUBSTITUTE] = 0.5,
-        [OP_SOLVE] = 1,    [OP_INVERSE] = 2,    [OP_DETERMINANT] = 1, [OP_EXPM] = 4};
+        [OP_MATMUL] = 0.5,    [OP_EIGH] = 4, [OP_SVD] = 8,          [OP_POLAR] = 9, [OP_LU] = 1,
+        [OP_CHOLESKY] = 0.5,  [OP_QR] = 2,   [OP_SUBSTITUTE] = 0.5, [OP_SOLVE] = 1, [OP_INVERSE] = 2,
+        [OP_DETERMINANT] = 1, [OP_EXPM] = 4, [OP_LU_PARTS] = 2};
     int64_t side = side_of(shape_of(r));
     return (job){.items = r->count,
                  .grain = LANES,

@@ -63,11 +63,27 @@ static void multiply_strips(const record *r, int64_t first, int64_t end, void *s
     }
 }
 
+/* A sum starts from zero, which makes a product of -0 plain. */
+static void multiply_numbers(const record *r, int64_t first, int64_t end) {
+    const scalar *a = r->operand[LEFT].data, *b = r->operand[RIGHT].data;
+    scalar *c = r->operand[PRODUCT].data;
+    const bool conjugates = r->parameter.product.conjugates;
+    index64 step[3];
+    EACH(k, 3) step[k] = r->operand[k].batch_stride[0];
+    for (int64_t i = first; i < end; i++)
+        c[i * step[PRODUCT]] =
+            add_product(constant(0), conjugate_if(conjugates, a[i * step[LEFT]]), b[i * step[RIGHT]]);
+}
+
 /* For short vectors, setting up a strip would take longer than the sum. */
 static void multiply_dots(const record *r, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     const weights w = weights_of(r);
     const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT];
+    if (a->cols == 1 && r->batch_dims == 1 && is_plain_product(r)) {
+        multiply_numbers(r, first, end);
+        return;
+    }
     for (int64_t member = first; member < end; member++) {
         index64 at[3];
         member_offsets(r, member, 3, at);

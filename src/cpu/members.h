@@ -39,14 +39,46 @@ FN matrix column_major(scalar *data, index64 rows, index64 cols) {
 FN matrix transposed(matrix a) { return (matrix){a.data, a.cols, a.rows, a.col_stride, a.row_stride}; }
 FN scalar *entry(matrix a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
+enum { SQUARE = 4 };
+
+FN void transpose_square(const scalar *from, index64 from_step, scalar *to, index64 to_step) {
+    scalar square[SQUARE][SQUARE];
+    EACH(j, SQUARE)
+        EACH(i, SQUARE) square[i][j] = from[j * from_step + i];
+    EACH(i, SQUARE) memcpy(to + i * to_step, square[i], sizeof square[i]);
+}
+
+FN matrix part_of(matrix a, index64 top, index64 left, index64 rows, index64 cols) {
+    return (matrix){entry(a, top, left), LESSER(rows, a.rows - top), LESSER(cols, a.cols - left),
+                    a.row_stride, a.col_stride};
+}
+
+FN void copy_tile(matrix from, matrix to) {
+    if (from.row_stride == 1 && to.col_stride == 1 && to.rows % SQUARE == 0 && to.cols % SQUARE == 0) {
+        for (index64 i = 0; i < to.rows; i += SQUARE)
+            for (index64 j = 0; j < to.cols; j += SQUARE)
+                transpose_square(entry(from, i, j), from.col_stride, entry(to, i, j), to.row_stride);
+        return;
+    }
+    if (to.rows > to.cols) from = transposed(from), to = transposed(to);
+    for (index64 i = 0; i < to.rows; i++)
+        for (index64 j = 0; j < to.cols; j++) *entry(to, i, j) = *entry(from, i, j);
+}
+
 /* In tiles, so that a transposition uses each cache line whole. */
-FN void copy_matrix(matrix from, matrix to) {
-    enum { TILE = 16 };
-    for (index64 top = 0; top < to.rows; top += TILE)
-        for (index64 left = 0; left < to.cols; left += TILE)
-            for (index64 i = top; i < LESSER(top + TILE, to.rows); i++)
-                UNROLL_BY_4 for (index64 j = left; j < LESSER(left + TILE, to.cols); j++) * entry(to, i, j) =
-                    *entry(from, i, j);
+static __attribute__((noinline, unused)) void copy_matrix(matrix from, matrix to) {
+    enum { TILE = 16, THIN_TILE = 256 };
+    if (to.row_stride == 1 && (to.col_stride != 1 || to.rows > to.cols))
+        from = transposed(from), to = transposed(to);
+    if (from.col_stride == 1 && to.col_stride == 1 && to.cols >= TILE) {
+        for (index64 i = 0; i < to.rows; i++)
+            memcpy(entry(to, i, 0), entry(from, i, 0), (size_t)to.cols * sizeof(scalar));
+        return;
+    }
+    const index64 tall = to.cols < TILE ? THIN_TILE : TILE, wide = to.rows < TILE ? THIN_TILE : TILE;
+    for (index64 top = 0; top < to.rows; top += tall)
+        for (index64 left = 0; left < to.cols; left += wide)
+            copy_tile(part_of(from, top, left, tall, wide), part_of(to, top, left, tall, wide));
 }
 
 FN void store_real_vector(const record *r, int operand, index64 member, const real *from) {

@@ -17,7 +17,7 @@ typedef struct cpu_route {
     bool calls_blas;
     /* For lanes: the order up to which they beat LAPACK, with 16 lanes filled and with only one. */
     int lane_bytes, full, alone;
-    bool is_quick;                           /* one of cpu/quick, which the interpreter cannot call */
+    bool is_quick;                           /* as in cpu/quick: the interpreter cannot call it */
     sparse_runner *sweep[REAMS_FLOAT64 + 1]; /* in place of a planner */
 } cpu_route;
 
@@ -68,11 +68,11 @@ static int64_t lane_count(int lane_bytes, const record *r) { return lane_bytes >
  * widest, LAPACK is narrower too. Unless the work is BLAS's products, a batch that fills the lanes of many
  * threads then reaches nearly as far as with 16 lanes. */
 static bool beats_lapack(const cpu_route *way, const record *r, int64_t side) {
-    enum { MANY = 128 };
+    enum { MANY_THREADS = 16 };
     const int64_t added = smaller(r->count, lane_count(way->lane_bytes, r)) - 1;
     const int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
     const bool is_widest = way->lane_bytes == AVX2_BYTES && !is_supported(AVX512_BYTES);
-    if (is_widest && r->count >= MANY && r->op != OP_MATMUL && r->op != OP_EXPM)
+    if (is_widest && r->count >= MANY_THREADS * lane_count(AVX2_BYTES, r) && r->op != OP_MATMUL)
         return 10 * past <= 9 * reach;
     return 15 * past * past <= added * reach * reach;
 }
@@ -82,7 +82,8 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
     if (side > LANES_LARGEST || !way->plan[r->dtype] || !is_supported(way->lane_bytes) || is_tall_svd(r))
         return UNFIT;
-    if (way->is_quick && r->op == OP_LU && r->operand[0].rows != r->operand[0].cols) return UNFIT;
+    if (way->is_quick && (r->op == OP_LU || r->op == OP_LU_PARTS) && r->operand[0].rows != r->operand[0].cols)
+        return UNFIT;
     if (way->is_quick && r->op == OP_SUBSTITUTE && r->operand[2].data) return UNFIT; /* it has pivots */
     if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
@@ -102,13 +103,19 @@ static fitness small_fit(const reams_context *ctx, const cpu_route *way, const r
     return (void)ctx, r->operand[0].rows <= way->full ? BEST : ABLE;
 }
 
+static fitness order_one_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return (void)ctx, (void)way, r->operand[0].rows == 1 ? BEST : UNFIT;
+}
+
 #ifdef __x86_64__ /* for the kernels of cpu/quick */
 
 /* Rows that lie along memory, times a column. BLAS is better for a large matrix, and the lanes for a small
  * one. */
 static bool takes_dots(const record *r) {
     const stack *a = &r->operand[0], *b = &r->operand[1];
-    const bool is_small = is_complex(r->dtype) ? larger(a->rows, a->cols) <= 64 : a->cols <= 128;
+    const bool is_small = is_complex(r->dtype)
+                              ? larger(a->rows, a->cols) <= 64
+                              : a->cols <= 128 || (a->cols <= 1024 && a->rows * a->cols <= 1 << 19);
     const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && is_small;
     return (is_worth || has_short_rows(r)) && (a->cols == 1 || (a->col_stride == 1 && b->row_stride == 1));
 }
@@ -117,7 +124,9 @@ static bool takes_dots(const record *r) {
  * the cache, and threads for a few long ones. Many long rows may also evict each other. */
 static bool is_thin_product(const record *r) {
     const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
-    const bool is_thin = n <= 8 ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
+    const bool do_rows_clash = r->operand[1].row_stride % 128 == 0;
+    if (m > 64 && n > 64 && n <= 4096 && k <= 8) return true; /* in bands, which our own threads share */
+    const bool is_thin = n <= 8 || (m <= 64 && !do_rows_clash) ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
     return is_thin && m * n + (m + n) * k <= 1 << 18 && (m * k * n <= 1 << 20 || r->count >= 16);
 }
 
@@ -136,16 +145,16 @@ static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const re
     return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
 }
 
-/* A matrix of order 1 is its own eigenvalue, which LAPACK sees. */
 static fitness eig_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     const int64_t n = r->operand[0].rows;
     return n > 1 && n <= way->full ? lanes_fit(ctx, way, r) : UNFIT;
 }
 
 /* Few columns of a pivoted Cholesky factor cost less by looking left. */
-static fitness symmetric_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
-    return r->op == OP_SEMIDEFINITE && r->operand[1].cols < r->operand[0].cols ? UNFIT
-                                                                               : lanes_fit(ctx, way, r);
+static fitness structured_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    if (r->op == OP_SEMIDEFINITE && r->operand[1].cols < r->operand[0].cols) return UNFIT;
+    const fitness fit = lanes_fit(ctx, way, r);
+    return fit != UNFIT && way->plan[r->dtype](r).run ? fit : UNFIT;
 }
 
 static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
@@ -160,11 +169,11 @@ static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const 
     return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
 }
 
-/* Only where LAPACK would take the SVDs. */
-static fitness rank_svd_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
-    record svd = *r;
-    svd.op = OP_SVD;
-    const cpu_route *usual = (const cpu_route *)choose_route(ctx, &svd, false);
+/* Only where LAPACK would take the SVDs or the eigenproblems within. */
+static fitness composite_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    record inner = *r;
+    inner.op = r->op == OP_PENCIL ? OP_EIGH : OP_SVD;
+    const cpu_route *usual = (const cpu_route *)choose_route(ctx, &inner, false);
     return usual && usual->calls_blas ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
@@ -201,10 +210,10 @@ job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(av
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
-    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd);
+    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
-job_planner REAL(symmetric_avx2), REAL(symmetric_avx512);
+job_planner REAL(structured_avx2), REAL(structured_avx512), REAL(pencils_avx2), REAL(pencils_avx512);
 job_planner REAL(sums_avx2), WHOLE(sums_avx2), REAL(sums_avx512), WHOLE(sums_avx512);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
@@ -218,6 +227,8 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define FUSED_LAPACK(name, fit)                                                                              \
     ROUTE({"lapack", .is_fused = true}, fit, {IN_LAPACK(name)}, .calls_blas = true)
+#define FUSED_LOOPS(name) ROUTE({"baseline", .is_fused = true}, lapack_fit, {IN_LAPACK(name)})
+#define ORDER_ONE ROUTE({"baseline"}, order_one_fit, {IN_LAPACK(order_one)}, .is_quick = true)
 #define BESIDE_LAPACK(name) ROUTE({"lapack"}, .plan = {IN_LAPACK(name)}) /* plain loops, with no BLAS */
 
 #define LANES_OF(set, bytes, is_fused, full, alone)                                                          \
@@ -232,9 +243,11 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define SUMS_OF(set, bytes, ...)                                                                             \
     ROUTE({#set}, sums_fit, {REAL(sums_##set), REAL(sums_##set), WHOLE(sums_##set)}, .lane_bytes = bytes,    \
           .is_quick = true)
-#define SYMMETRIC_OF(set, bytes, is_fused, full)                                                             \
-    ROUTE({#set, is_fused}, symmetric_fit, {REAL(symmetric_##set)}, .calls_blas = is_fused, bytes, full, 2,  \
+#define STRUCTURED_OF(set, bytes, is_fused, blas, full)                                                      \
+    ROUTE({#set, is_fused}, structured_fit, {REAL(structured_##set)}, .calls_blas = blas, bytes, full, 2,    \
           true)
+#define PENCILS_OF(set, bytes, full, alone)                                                                  \
+    ROUTE({#set, true}, lanes_fit, {REAL(pencils_##set)}, .lane_bytes = bytes, full, alone, true)
 #define EIG_OF(set, bytes, full, alone)                                                                      \
     ROUTE({#set}, eig_fit, {NULL, NULL, COMPLEX(eig_##set)}, .calls_blas = true, bytes, full, alone, true)
 
@@ -268,26 +281,28 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_INVERSE] = ROUTES(FUSED_QUICK_LANES(64, 12)),
     [OP_DETERMINANT] = ROUTES(FUSED_QUICK_LANES(64, 8)),
 
-    [OP_EIGH] = ROUTES(LANES(96, 24), LAPACK(eigh, lapack_fit)),
-    [OP_EIG] = ROUTES(WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
+    [OP_EIGH] = ROUTES(ORDER_ONE, LANES(96, 24), LAPACK(eigh, lapack_fit)),
+    [OP_EIG] = ROUTES(ORDER_ONE, WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
-    [OP_PENCIL] = NO_ROUTES,
+    [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 96, 24)),
     [OP_ITERATION] = NO_ROUTES,
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] = NO_ROUTES,
-    [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, rank_svd_fit)),
+    [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, composite_fit)),
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
-    [OP_EXPM] = ROUTES(LANES(24, 3), LAPACK(expm, lapack_fit)),
-    [OP_CHOLESKY_INVERSE] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 96)),
-    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), SYMMETRIC_OF, true, 96)),
-    [OP_LDL_SOLVE] = ROUTES(ROUTE({"baseline", .is_fused = true}, lapack_fit, {IN_LAPACK(ldl_solve)})),
+    [OP_EXPM] = ROUTES(LANES(40, 3), LAPACK(expm, lapack_fit)),
+    [OP_CHOLESKY_INVERSE] =
+        ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),
+    [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),
+    [OP_LDL_SOLVE] = ROUTES(WIDE_THEN(FUSED_LOOPS(ldl_solve), STRUCTURED_OF, true, false, 64)),
+    [OP_LU_PARTS] = ROUTES(WIDE_THEN(NULL, QUICK_OF, true, LANES_LARGEST, 24)),
 
-    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), SYMMETRIC_OF, false, 96), LAPACK(ldl, lapack_fit)),
+    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), STRUCTURED_OF, false, false, 192), LAPACK(ldl, lapack_fit)),
     [OP_UNPACK_LDL] = ROUTES(CREWS),
     [OP_UNPACK_LU] = ROUTES(CREWS),
     [OP_SWAP_ROWS] = ROUTES(CREWS),
-    [OP_SEMIDEFINITE] = ROUTES(WIDE_THEN(CREWS, SYMMETRIC_OF, false, 64)),
-    [OP_TRIDIAGONAL] = ROUTES(CREWS),
+    [OP_SEMIDEFINITE] = ROUTES(WIDE_THEN(CREWS, STRUCTURED_OF, false, false, 64)),
+    [OP_TRIDIAGONAL] = ROUTES(WIDE_THEN(CREWS, STRUCTURED_OF, false, false, 512)),
 
     [OP_SPARSE_GATHER] = ROUTES(SWEEPS),
     [OP_SPARSE_GRAM] = ROUTES(SWEEPS),

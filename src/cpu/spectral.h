@@ -1,7 +1,7 @@
 /* spectral_tasks.h on a CPU, a member at a time. */
 #pragma once
 #define CREW 1
-#include "cpu/runtime/job.h"
+#include "cpu/lapack/factors.h"
 #include "kernels/steps/spectral_tasks.h"
 
 FN void run_tasks(const record *r, spectral_step step, int64_t first, int64_t end) {
@@ -11,19 +11,36 @@ FN void run_tasks(const record *r, spectral_step step, int64_t first, int64_t en
             for (index64 j = 0; j < cols; j++) run_task(r, step, member, i, j);
 }
 
-/* The steps that least squares takes on each element are compiled apart, for one batch axis, so that their
- * addressing leaves the loops. */
+static bool is_finite_member(const record *r, index64 member) {
+    matrix a = member_matrix(r, 0, member);
+    if (a.col_stride != 1) a = transposed(a);
+    if (a.col_stride != 1) return false; /* as far as is known */
+    if (a.row_stride == a.cols) return all_finite(a.data, a.rows * a.cols);
+    for (index64 i = 0; i < a.rows; i++)
+        if (!all_finite(entry(a, i, 0), a.cols)) return false;
+    return true;
+}
+
+/* Whether that was all there is to do. */
+static bool take_whole_member(const record *r, spectral_step step, index64 member) {
+    if (step == STEP_SCREEN) return is_finite_member(r, member);
+    if (step == STEP_SETTLE) return !r->operand[1].data && is_finite_member(r, member);
+    if (picks_substituted(r, member)) copy_matrix(member_matrix(r, 1, member), member_matrix(r, 0, member));
+    return true;
+}
+
+/* The steps that least squares takes on each element go a whole member at a time, or are compiled apart for
+ * one batch axis, so that their addressing leaves the loops. */
 static void spectral_members(const record *restrict r, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     const spectral_step step = step_in(r);
-    if (r->batch_dims == 1 && step == STEP_DIVIDE)
+    const bool has_shortcut = step == STEP_SCREEN || step == STEP_SETTLE || step == STEP_PICK;
+    if (r->batch_dims == 1 && step == STEP_DIVIDE) {
         run_tasks(r, STEP_DIVIDE, first, end);
-    else if (r->batch_dims == 1 && step == STEP_SCREEN)
-        run_tasks(r, STEP_SCREEN, first, end);
-    else if (r->batch_dims == 1 && step == STEP_PICK)
-        run_tasks(r, STEP_PICK, first, end);
-    else
-        run_tasks(r, step, first, end);
+        return;
+    }
+    for (; first < end; first++)
+        if (!has_shortcut || !take_whole_member(r, step, first)) run_tasks(r, step, first, first + 1);
 }
 
 static job plan_spectral(const record *r) {

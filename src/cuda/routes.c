@@ -115,6 +115,7 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_CHOLESKY_INVERSE] = NO_ROUTES,
     [OP_REFLECTORS] =    NO_ROUTES,
     [OP_LDL_SOLVE] =     NO_ROUTES,
+    [OP_LU_PARTS] =      NO_ROUTES,
 
     [OP_LDL] =           ROUTES(BY("team", always, list_crews)),
     [OP_UNPACK_LDL] =    ROUTES(BY("team", always, list_crews)),

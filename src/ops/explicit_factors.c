@@ -95,6 +95,15 @@ static void lu_by_unpacking(graph *g, const node *y, value **out) {
                            : number_like(g, y->in[0], 0);
 }
 
+static reams_status run_lu(const reams_context *ctx, const call *c) {
+    if (((const lu_options *)c->options)->permutation != REAMS_AS_MATRIX ||
+        form_size(&c->input[0]->form) == 0)
+        return run_expansion(ctx, c);
+    work w = {OP_LU_PARTS};
+    bind_operands(c, &w);
+    return submit_or_expand(ctx, c, &w);
+}
+
 static const char *const permutations[] = {"matrix", "indices", "applied", NULL};
 
 OPERATION(lu) = {
@@ -104,6 +113,7 @@ OPERATION(lu) = {
     .parameters = {CHOICE(lu_options, permutation, "P as a matrix, as the rows of L U, or applied to L",
                           permutations)},
     .check = check_lu,
+    .run = run_lu,
     .expand = lu_by_unpacking,
 };
 

@@ -1,12 +1,14 @@
 """The CPU's quick kernels: every edge of their blocks, and the members that they leave to careful code."""
 
 import ctypes
+import functools
 import itertools
 import mmap
 import os
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import reams
 import reams.linalg
@@ -26,6 +28,8 @@ from support import (
     random,
 )
 from test_eig import check_eig, hard_eigenproblems
+from test_pencils import errors as pencil_errors
+from test_pivoting import from_bands, reordered
 from test_solves import assert_solves, check_lu, check_qr
 
 REAL = FLOATING[:2]
@@ -42,6 +46,10 @@ FACTORS = {
     "solve": lambda a, **keywords: reams.solve(a, a[..., :1] + a[..., -1:], **keywords),
     "solve_triangular": lambda a, **keywords: reams.solve_triangular(a, a, lower=True, **keywords),
     "ldl_factor": reams.ldl_factor,
+    "lu": reams.lu,
+    "ldl_solve": lambda a, **keywords: reams.ldl_solve(
+        reams.ldl_factor(a, return_info=True)[0], a[..., :1] + a[..., -1:], **keywords
+    ),
 }
 
 pytestmark = pytest.mark.parametrize(
@@ -109,6 +117,122 @@ def test_rectangular_qr(lanes, dtype, rng):
         assert_same_bits(reams.qr(a, "r"), reams.qr(a).R)
 
 
+def assert_columns_are_apart(solve, b):
+    """A column that fails changes no bit of another."""
+    x, spoiled_b = solve(b), b.copy()
+    spoiled_b[::2, -1, 0] = np.inf
+    spoiled, info = solve(spoiled_b, return_info=True)
+    assert_same_bits(spoiled[..., 1:], x[..., 1:])
+    assert np.isnan(spoiled[::2, :, 0]).all() and np.array_equal(info, np.arange(COUNT) % 2 - 1)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_ldl(lanes, dtype, rng):
+    """A hollow matrix starts with a pair, and a definite one has no swaps."""
+    (sytrf,) = scipy.linalg.get_lapack_funcs(["sytrf"], dtype=dtype)
+    for n in ORDERS:
+        a, b = hermitian(rng, (COUNT, n, n), dtype), random(rng, (COUNT, n, 3), dtype)
+        a[::3, range(n), range(n)] *= n == 1
+        a[15:33] = definite(rng, 18, n, dtype)
+        ld, pivots = reams.ldl_factor(np.where(np.tri(n, dtype=bool), a, np.nan))
+        assert_solves(a, reams.ldl_solve((ld, pivots), b), b)
+        assert reams.last_provider() == lanes.provider and np.array_equal(ld, np.tril(ld))
+        rows = np.array([sytrf(member, lower=True)[1] for member in a])
+        assert np.all(pivots == rows - (rows > 0), 1).mean() > 0.9  # rounding may decide a pivot
+        assert_columns_are_apart(functools.partial(reams.ldl_solve, (ld, pivots)), b)
+
+
+def test_ldl_solve_refuses_the_same_pivots_as_the_careful_code(lanes, rng):
+    pivots = np.array(list(itertools.product(range(-5, 5), repeat=3)), np.int32)
+    ld, b = random(rng, (3, 3), "float64"), random(rng, (3, 1), "float64")
+    x, info = reams.ldl_solve((ld, pivots), b, return_info=True)
+    expected, status = reams.ldl_solve((ld, pivots.astype(np.int64)), b, return_info=True)
+    assert np.array_equal(info, status) and 0 < np.count_nonzero(info) < len(info)
+    np.testing.assert_allclose(x, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_pivoted_cholesky(lanes, dtype, rng):
+    for n in ORDERS:
+        ranks = rng.integers(0, n // 2 + 1, COUNT)
+        x = exact(random(rng, (COUNT, n, n), dtype)) * (np.arange(n) < ranks[:, None, None])
+        a = (x @ x.mT).astype(dtype)
+        a[::3], ranks[::3] = definite(rng, COUNT, n, dtype)[::3], n
+        factor, order, rank = reams.pivoted_cholesky(np.where(np.tri(n, dtype=bool), a, np.nan))
+        assert np.array_equal(rank, ranks)
+        assert np.array_equal(factor, np.tril(factor) * (np.arange(n) < rank[:, None, None]))
+        assert_within(norm(exact(factor) @ factor.mT - reordered(a, order)), bound(a) * norm(a))
+        assert np.all(np.diff(factor.diagonal(0, 1, 2)) <= 0)
+        a[1::3, 0, 0], a[2::3, -1, 0] = -1, np.nan
+        (spoiled, _, _), info = reams.pivoted_cholesky(a, return_info=True)
+        assert_same_bits(spoiled[::3], factor[::3])
+        assert np.all(info[1::3] > 0) and np.all(info[2::3] == -1)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_tridiagonal_systems(lanes, dtype, rng):
+    for n in ORDERS:
+        bands = [random(rng, (COUNT, n - k), dtype) for k in (1, 0, 1)]
+        b, solve = random(rng, (COUNT, n, 3), dtype), functools.partial(reams.solve_tridiagonal, *bands)
+        assert_solves(from_bands(*bands), solve(b), b)
+        assert reams.last_provider() == lanes.provider
+        assert_columns_are_apart(solve, b)
+        bands[1][0, -1], bands[1][1], bands[0][1] = np.inf, 0, 0
+        assert solve(b, return_info=True)[1][:3].tolist() == [-1, 1, 0]
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_explicit_factors(lanes, dtype, rng):
+    limits = np.finfo(dtype)
+    for n in ORDERS:
+        a = random(rng, (COUNT, n, n), dtype)
+        a[1], a[2, -1], a[3, 0, -1], a[5] = 0, a[2, 0], np.nan, np.sign(a[5]) * limits.max
+        parts, info = reams.lu(a, return_info=True)
+        assert reams.last_provider() == lanes.provider
+        (rows, *triangles), status = reams.lu(a, p_indices=True, return_info=True)
+        assert np.array_equal(info, status) and info[:4].tolist() == [0, 0, 0, -1]
+        matrix = np.where(rows[..., None] < 0, np.nan, rows[..., None] == np.arange(n))
+        for got, expected in zip(parts, [matrix, *triangles], strict=True):
+            assert np.array_equal(got, expected, equal_nan=True)
+
+        a = definite(rng, COUNT, n, dtype)
+        factor = np.where(np.tri(n, dtype=bool), reams.cholesky(a), np.nan)
+        assert_solves(a, reams.cholesky_inverse(factor), np.eye(n, dtype=dtype))
+
+        packed, tau = np.linalg.qr(random(rng, (COUNT, n + 2, n), dtype), "raw")
+        (orgqr,) = scipy.linalg.get_lapack_funcs(["orgqr"], dtype=dtype)
+        for count in {n, (n + 1) // 2}:
+            expected = [orgqr(v.T, t[:count])[0] for v, t in zip(packed, tau, strict=True)]
+            assert_within(norm(reams.householder_product(packed.mT, tau[:, :count]) - expected), bound(a))
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("n", [5, 16])
+def test_large_results_of_lu_are_the_small_ones(lanes, dtype, n, rng):
+    """They are stored past the caches."""
+    a, repeats = random(rng, (COUNT, n, n), dtype), 2**20 // (COUNT * n * n) + 1
+    a[3], a[9, 0, 0] = 0, np.nan
+    few, many = (reams.lu(x, return_info=True)[0] for x in (a, np.tile(a, (repeats, 1, 1))))
+    for expected, got in zip(few, many, strict=True):
+        assert_same_bits(got, np.tile(expected, (repeats, 1, 1)))
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_pencils(lanes, dtype, rng):
+    for n in ORDERS:
+        a, b = hermitian(rng, (COUNT, n, n), dtype), definite(rng, COUNT, n, dtype)
+        w, v = reams.generalized_eigh(*(np.where(np.tri(n, dtype=bool), x, np.nan) for x in (a, b)))
+        assert np.all(np.diff(w) >= 0)
+        assert_within(pencil_errors(a, b, w, v), bound(a))
+        assert_same_bits(reams.generalized_eigvalsh(np.triu(a)[::-1], np.triu(b)[::-1], "U")[::-1], w)
+        a[1, -1, 0], b[2, -1, 0], b[3, -1, -1] = np.nan, np.inf, -1
+        a[4], b[4] = np.finfo(dtype).max / 4 * np.eye(n), np.eye(n) / 8
+        (values, vectors), info = reams.generalized_eigh(a, b, return_info=True)
+        assert info[:5].tolist() == [0, -1, -1, n, -2] and np.isnan(values[1:5]).all()
+        assert np.isnan(vectors[1:5]).all()
+        assert_same_bits(vectors[5:], v[5:])
+
+
 @pytest.mark.parametrize("dtype", REAL)
 @pytest.mark.parametrize("name", FACTORS)
 def test_a_members_bits_depend_on_it_alone(lanes, name, dtype, rng):
@@ -169,18 +293,28 @@ def test_nothing_past_an_array_is_touched(lanes, dtype, rng):
 def test_products(lanes, dtype, rng):
     sides = [*range(1, 21), 31, 33, 47, 48, 50, 64] if IS_SWEEP else [1, 3, 4, 9, 17, 40, 64]
     shapes = [*((n, n, n) for n in range(1, 18)), *itertools.product(sides, [1, 5, 16], sides)]
-    shapes += [(301, 3, 2), (130, 64, 3), (3, 3, 1025), (1, 4, 70), (99, 16, 255), (70, 1, 70)]  # thin ones
+    shapes += [
+        (301, 3, 2),
+        (130, 64, 3),
+        (3, 3, 1025),
+        (1, 4, 70),
+        (99, 16, 255),
+        (70, 1, 70),
+        (67, 5, 5),
+        (22, 31, 301),
+    ]  # thin ones
     for m, depth, n in shapes:
         a, b = random(rng, (3, 2, m, depth), dtype), random(rng, (3, 3, depth, n), dtype)[:, :2]
         for left in a, a.mT.copy().mT:
             output = Guarded(lanes, (3, 2, m, n), dtype, spacing=1)
             reams.matmul(left, b, out=output.array)
             assert_sums_agree(output.read(), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
+            assert_same_bits(reams.matmul(left, b, out=before_a_hole(0 * output.read())), output.read())
 
 
-@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("dtype", FLOATING)
 def test_rows_times_a_column(lanes, dtype, rng):
-    for depth in [*range(1, 18), 77, 128]:
+    for depth in [*range(1, 18), 77, 128, 301]:
         a, b = random(rng, (3, 22, depth + 1), dtype)[:, ::-2, 1:], random(rng, (3, depth, 1), dtype)
         assert_sums_agree(reams.matmul(a, b), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
 
@@ -231,7 +365,7 @@ def test_norms(lanes, p, dtype, rng):
     """The runs of one array are ordinary, zero, and too small or too large to square."""
     limits = np.finfo(dtype)
     sizes = np.array([1, 0, limits.tiny / limits.eps, limits.max * limits.eps, 3], dtype)[:, None, None]
-    for shape, axis in [((2, 17), -1), ((2, 256), -1), ((3, 515), -1), ((35, 19), -2)]:
+    for shape, axis in [((2, 17), -1), ((2, 256), -1), ((3, 515), -1), ((35, 19), -2), ((1, 19), -2)]:
         plain = random(rng, (5, *shape), dtype)
         a = plain * sizes
         expected = np.linalg.vector_norm(exact(plain), ord=p, axis=axis) * sizes[..., 0]

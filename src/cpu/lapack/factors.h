@@ -1,4 +1,4 @@
-/* LU, Cholesky and QR by LAPACK, a matrix at a time. */
+/* LU and Cholesky by LAPACK, a matrix at a time. */
 #pragma once
 #define CREW 1
 #include "cpu/lapack/fortran.h"
@@ -11,10 +11,6 @@ void getrf2(const int *m, const int *n, scalar *a, const int *lda, int *pivots, 
     ROUTINE(sgetrf2, dgetrf2, cgetrf2, zgetrf2);
 void potrf(const char *triangle, const int *n, scalar *a, const int *lda, int *info, size_t)
     ROUTINE(spotrf, dpotrf, cpotrf, zpotrf);
-void geqrf(const int *m, const int *n, scalar *a, const int *lda, scalar *tau, scalar *work,
-           const int *work_size, int *info) ROUTINE(sgeqrf, dgeqrf, cgeqrf, zgeqrf);
-void ungqr(const int *m, const int *n, const int *k, scalar *a, const int *lda, const scalar *tau,
-           scalar *work, const int *work_size, int *info) ROUTINE(sorgqr, dorgqr, cungqr, zungqr);
 
 /* A test of bits, which a compiler may vectorise as it may not a sum. */
 /* The difference is negative only for the greatest exponent. Baseline vectors cannot compare 64 bits. */
@@ -116,6 +112,15 @@ static job plan_refactor(const record *r) {
 
 /* ---- Cholesky ---- */
 
+/* Of a packed matrix. OpenBLAS lets a NaN pivot, from overflow, pass as positive. */
+static int factor_definite(const char *triangle, matrix a) {
+    int n = (int)a.rows, info = INFO_FINE;
+    potrf(triangle, &n, a.data, &n, &info, 1);
+    for (int k = 0; !info && k < n; k++)
+        if (!(re(*entry(a, k, k)) > 0)) info = k + 1;
+    return info;
+}
+
 /* Row-major L is column-major U = L^T, which factors the conjugate of A as its upper triangle gives it. */
 static void cholesky_members(const record *r, int64_t first, int64_t end, void *scratch) {
     int n = (int)r->operand[0].rows;
@@ -132,10 +137,7 @@ static void cholesky_members(const record *r, int64_t first, int64_t end, void *
             for (index64 j = i + 1; j < n; j++) row[j] = constant(0);
             finite &= all_finite(row, i + 1);
         }
-        int info = INFO_NOT_FINITE;
-        if (finite) potrf("U", &n, factor.data, &n, &info, 1);
-        for (int k = 0; !info && k < n; k++) /* OpenBLAS lets a NaN pivot, from overflow, pass as positive */
-            if (!(re(*entry(factor, k, k)) > 0)) info = k + 1;
+        const int info = finite ? factor_definite("U", factor) : INFO_NOT_FINITE;
         store_unless(info != 0, factor, r, 1, member);
         store_info(r, member, info);
     }
@@ -144,71 +146,4 @@ static void cholesky_members(const record *r, int64_t first, int64_t end, void *
 static job plan_cholesky(const record *r) {
     return factor_job(r, 0.003, r->operand[0].rows * r->operand[0].rows * (int64_t)sizeof(scalar),
                       cholesky_members);
-}
-
-/* ---- QR ---- */
-
-typedef struct qr_space {
-    int width, work_size;
-    scalar *a, *tau, *work;
-} qr_space;
-
-static qr_space qr_space_in(arena *memory, const record *r) {
-    const stack *a = &r->operand[0];
-    qr_space s = {.width = (int)larger(a->cols, r->operand[1].cols)};
-    s.work_size = 64 * (int)smaller(s.width, INT_MAX / 64);
-    s.a = take(memory, a->rows * s.width, sizeof(scalar)), s.tau = take(memory, a->cols, sizeof(scalar));
-    s.work = take(memory, s.work_size, sizeof(scalar));
-    return s;
-}
-
-/* Scales each column of `to` as the same column of `a` needs, or back. */
-static void scale_columns(matrix a, bool back, matrix to) {
-    for (index64 j = 0; j < a.cols; j++) {
-        real largest = 0;
-        for (index64 i = 0; i < a.rows; i++) largest = greater(rough_size(*entry(a, i, j)), largest);
-        scaling scale = unit_scaling(largest);
-        for (index64 i = 0; i < to.rows; i++)
-            *entry(to, i, j) =
-                back ? scale_scalar_back(scale, *entry(to, i, j)) : scale_down(scale, *entry(to, i, j));
-    }
-}
-
-static int triangularize(matrix a, bool scales, const qr_space *s) {
-    int rows = (int)a.rows, cols = (int)a.cols, info = INFO_NOT_FINITE;
-    copy_matrix(a, column_major(s->a, rows, cols));
-    if (scales) scale_columns(a, false, column_major(s->a, rows, cols));
-    if (all_finite(s->a, a.rows * cols))
-        geqrf(&rows, &cols, s->a, &rows, s->tau, s->work, &s->work_size, &info);
-    return info;
-}
-
-static void qr_members(const record *r, int64_t first, int64_t end, void *scratch) {
-    enum { A, Q, R };
-    int rows = (int)r->operand[A].rows, cols = (int)r->operand[A].cols, steps = LESSER(rows, cols),
-        inner = (int)r->operand[Q].cols;
-    qr_space s = qr_space_in(&(arena){scratch, 0}, r);
-    for (int64_t member = first; member < end; member++) {
-        matrix a = member_matrix(r, A, member);
-        int info = triangularize(a, false, &s);
-        bool overflowed = !info && !(all_finite(s.a, a.rows * cols) && all_finite(s.tau, steps));
-        if (overflowed) triangularize(a, true, &s);
-        store_unless(info != 0, column_major(s.a, rows, cols), r, R, member);
-        if (!info && r->operand[R].data) {
-            matrix upper = member_matrix(r, R, member);
-            for (index64 i = 1; i < upper.rows; i++)
-                for (index64 j = 0; j < LESSER(i, cols); j++) *entry(upper, i, j) = constant(0);
-            if (overflowed) scale_columns(a, true, upper);
-        }
-        if (!info && inner) ungqr(&rows, &inner, &steps, s.a, &rows, s.tau, s.work, &s.work_size, &info);
-        store_unless(info != 0, column_major(s.a, rows, inner), r, Q, member);
-        store_info(r, member, info);
-    }
-}
-
-static job plan_qr(const record *r) {
-    arena measure = {0};
-    qr_space s = qr_space_in(&measure, r);
-    bool fits = s.work_size / 64 == s.width; /* LAPACK counts its workspace in an int too */
-    return factor_job(r, 0.02, measure.used, fits ? qr_members : NULL);
 }

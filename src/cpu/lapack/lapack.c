@@ -3,10 +3,13 @@
 #include "cpu/lapack/eigh.h"
 #include "cpu/lapack/exponential.h"
 #include "cpu/lapack/matmul.h"
+#include "cpu/lapack/pencil.h"
+#include "cpu/lapack/qr.h"
 #include "cpu/lapack/rank_svd.h"
 #include "cpu/lapack/substitute.h"
 #include "cpu/lapack/symmetric.h"
 #include "cpu/ldl_solve.h"
+#include "cpu/order_one.h"
 #include "cpu/spectral.h"
 
 /* Exports plan_lu as lapack_0_lu, and so on, for the table of routes. */
@@ -18,5 +21,5 @@
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
 EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
-EXPORT(ldl_solve) EXPORT(rank_svd)
+EXPORT(ldl_solve) EXPORT(rank_svd) EXPORT(order_one) EXPORT(pencil)
     // clang-format on

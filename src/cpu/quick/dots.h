@@ -72,27 +72,37 @@ FN void multiply_by_column(const record *r, int64_t first, int64_t end, int part
     }
 }
 
-/* Real rows of a constant depth, which would not fill a vector. */
-FN void multiply_short_rows(const record *r, int64_t first, int64_t end, int depth) {
-    const index64 rows = r->operand[0].rows, a_step = r->operand[0].row_stride,
-                  c_step = r->operand[2].row_stride;
+/* Rows of a constant depth, which would not fill a vector. */
+FN void multiply_short_rows(const record *r, int64_t first, int64_t end, int depth, int parts) {
+    const index64 rows = r->operand[0].rows, a_step = r->operand[0].row_stride * parts,
+                  c_step = r->operand[2].row_stride * parts;
     for (index64 at[3]; first < end; first++) {
         member_offsets(r, first, 3, at);
-        const number *a = (const number *)r->operand[0].data + at[0];
-        number column[SHORT_ROW], *c = (number *)r->operand[2].data + at[2];
-        memcpy(column, (const number *)r->operand[1].data + at[1], (size_t)depth * sizeof *column);
-        for (index64 i = 0; i < rows; i++, a += a_step) {
-            number sum = 0;
-            IN_REGISTERS for (int k = 0; k < depth; k++) sum += a[k] * column[k];
-            c[i * c_step] = sum;
+        const number *a = (const number *)r->operand[0].data + at[0] * parts;
+        number column[SHORT_ROW], *c = (number *)r->operand[2].data + at[2] * parts;
+        memcpy(column, (const number *)r->operand[1].data + at[1] * parts,
+               (size_t)(depth * parts) * sizeof *column);
+        for (index64 i = 0; i < rows; i++, a += a_step, c += c_step) {
+            number sum = 0, imaginary = 0;
+            IN_REGISTERS for (int k = 0; k < depth * parts; k++) {
+                sum += a[k] * (k % parts ? -column[k] : column[k]);
+                if (parts == 2) imaginary += a[k] * column[k ^ 1];
+            }
+            c[0] = sum;
+            if (parts == 2) c[1] = imaginary;
         }
     }
 }
 
 static void take_short_dots(const record *r, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
-    IN_REGISTERS for (int depth = 1; depth <= SHORT_ROW; depth++) if (r->operand[0].cols == depth)
-        multiply_short_rows(r, first, end, depth);
+    IN_REGISTERS for (int depth = 1; depth <= SHORT_ROW; depth++) {
+        if (r->operand[0].cols != depth) continue;
+        if (r->dtype == DTYPE)
+            multiply_short_rows(r, first, end, depth, 1);
+        else if (2 * depth <= SHORT_ROW)
+            multiply_short_rows(r, first, end, depth, 2);
+    }
 }
 
 static void take_dots(const record *r, int64_t first, int64_t end, void *scratch) {

@@ -3,13 +3,14 @@
  * get the results of the careful kernel in cpu/lanes.c.
  *
  * The build defines DTYPE, LANE_BYTES, PLANNER, and CAREFUL as the prefix of that kernel's planner. */
+#include "math/lane/lu.h"
+
 #include "cpu/quick/cholesky.h"
 #include "cpu/quick/lu.h"
 #include "cpu/quick/moves.h"
 #include "cpu/quick/qr.h"
 #include "cpu/quick/triangles.h"
 #include "cpu/runtime/job.h"
-#include "math/scalar/divisor.h"
 
 #define CAREFULLY PLANNER_OF(CAREFUL, DTYPE, )
 job_planner PLANNER, CAREFULLY;
@@ -40,13 +41,7 @@ static __attribute__((noinline)) void mend(quick_group *g, mask is_sound) {
 
 /* Comes before the results are stored, and stores the statuses. */
 FN void settle(quick_group *g, mask is_sound) {
-    const stack *info = &g->lanes.r->operand[INFO_OPERAND];
-    if (any(is_not(is_sound)))
-        mend(g, is_sound);
-    else if (is_gapless(&g->lanes, info, 1))
-        memset((int *)info->data + g->lanes.first, INFO_FINE, LANES * sizeof(int));
-    else
-        store_lane_info(&g->lanes, splat_integer(INFO_FINE));
+    any(is_not(is_sound)) ? mend(g, is_sound) : store_success(&g->lanes);
 }
 
 /* ---- A group ---- */
@@ -54,9 +49,7 @@ FN void settle(quick_group *g, mask is_sound) {
 FN void run_cholesky(quick_group *g, task t, lane_matrix a, traffic *memory) {
     enum { FACTOR = 1 };
     settle(g, quick_cholesky(a, memory));
-    for (int i = 0; i < a.rows; i++)
-        for (int j = i + 1; j < a.cols; j++) *entry(a, i, j) = splat(0);
-    store(g, t, FACTOR, a);
+    t.is_small ? clear_above_diagonal(a), store(g, t, FACTOR, a) : store_lower(g, FACTOR, a);
 }
 
 FN void run_qr(quick_group *g, task t, lane_matrix a, traffic *memory) {
@@ -108,6 +101,57 @@ FN void run_elimination(quick_group *g, task t, lane_matrix a, traffic *memory) 
     }
 }
 
+/* The careful kernel has no such operation, so this runs its LU alone. Gives the statuses. */
+static __attribute__((noinline)) integer mend_lu(const quick_group *g, mask is_sound, lane_matrix a,
+                                                 real *order) {
+    const int n = a.rows;
+    real *careful = g->room;
+    integer pivots[LANE_LARGEST];
+    load_matrix(&g->lanes, 0, n, n, careful);
+    const integer found = lane_lu(n, n, careful, pivots);
+    const mask is_lost = is_not(is_sound) & is_nan(poison_of(n * n, careful, splat(0)));
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < n; j++) *entry(a, i, j) = choose(is_sound, *entry(a, i, j), careful[i * n + j]);
+        order[i] = choose(is_sound, order[i], splat((number)i));
+    }
+    for (int k = 0; k < n; k++) swap_rows(n, 1, order, k, k + 1, pivots[k] | is_sound);
+    for (int i = 0; i < n; i++) order[i] = choose(found == INFO_NOT_FINITE, not_a_number(), order[i]);
+    return is_lost & choose_integer(found < 0, found, splat_integer(INFO_OVERFLOW));
+}
+
+/* Row i of L U is row order[i] of A. Each of P, L and U passes through one matrix. */
+FN void run_lu_parts(quick_group *g, task t, lane_matrix a, traffic *memory) {
+    enum { P = 1, L, U };
+    const bool streams = can_stream(&g->lanes, P) && can_stream(&g->lanes, L) && can_stream(&g->lanes, U);
+    if (streams) memory->count = 1; /* only the input is to be fetched */
+    const int n = t.rows;
+    const lane_matrix x = matrix_at(end_of(a), n, n, t.is_small),
+                      order = matrix_at(end_of(x), n, 1, t.is_small);
+    for (int i = 0; i < n; i++) order.data[i] = splat((number)i);
+    const mask is_sound =
+        quick_lu((lu_factors){a, (integer *)end_of(order), end_of(order) + n}, order, true, memory);
+    real one = splat(1), zero = splat(0);
+    if (any(is_not(is_sound))) {
+        const integer info = mend_lu(g, is_sound, a, order.data);
+        store_lane_info(&g->lanes, info);
+        one = choose(info != 0, not_a_number(), one), zero = choose(info != 0, not_a_number(), zero);
+        for (real *z = a.data; z < end_of(a); z++) *z = choose(info != 0, not_a_number(), *z);
+    } else {
+        store_success(&g->lanes);
+    }
+    const real off = order.data[0] * 0;
+    for (int i = 0; i < n; i++)
+        EACH(j, n) *entry(x, i, j) = choose(order.data[j] == (number)i, splat(1), off);
+    streams ? stream_large(g, P, x) : store(g, t, P, x);
+    for (int i = 0; i < n; i++) {
+        EACH(j, i) *entry(x, i, j) = *entry(a, i, j), *entry(a, i, j) = zero;
+        *entry(x, i, i) = one;
+        SPAN(j, i + 1, n) *entry(x, i, j) = zero;
+    }
+    streams ? stream_large(g, L, x) : store(g, t, L, x);
+    streams ? stream_large(g, U, a) : store(g, t, U, a);
+}
+
 FN void run_substitution(quick_group *g, task t, lane_matrix a, traffic *memory) {
     enum { B = 1, SOLUTION = 3 };
     const lane_matrix x = matrix_at(end_of(a), t.rows, t.sides, t.is_small);
@@ -130,15 +174,10 @@ FN int side_of(task t) { return GREATER(GREATER(t.rows, t.cols), t.sides); }
 /* In reals: two matrices with their padding, and the couplings. */
 #define QUICK_WORK(side) ((side) * (2 * (side) + 2 + DEPTH))
 
-/* One turn for each slice that a panel is applied to. A substitution has two inputs to ask for. */
-static traffic traffic_of(const lane_group *g, task t) {
-    if (t.op == OP_SUBSTITUTE)
-        return (traffic){look_ahead(g->r, 0, NUMBER_BYTES, g->first + LANES, LANES, 1 + t.sides / SLICE),
-                         look_ahead(g->r, 1, NUMBER_BYTES, g->first + LANES, LANES, 1 + t.sides / SLICE)};
-    const int turns = 1 + t.cols * GREATER(t.cols - DEPTH, 0) / (2 * DEPTH * SLICE);
-    const int result = t.op == OP_SOLVE || (t.op == OP_QR && g->r->operand[2].data) ? 2 : 1;
-    return (traffic){look_ahead(g->r, 0, NUMBER_BYTES, g->first + LANES, LANES, turns),
-                     look_ahead(g->r, result, NUMBER_BYTES, g->first, LANES, turns)};
+/* One turn for each slice that a panel is applied to. */
+FN int turns_for(task t) {
+    return 1 + (t.op == OP_SUBSTITUTE ? t.sides / SLICE
+                                      : t.cols * GREATER(t.cols - DEPTH, 0) / (2 * DEPTH * SLICE));
 }
 
 /* The scratch has our work, and then the careful kernel's, which also serves for moving. */
@@ -148,8 +187,7 @@ FN void run_groups(const record *r, int64_t first, int64_t end, real *scratch, t
     for (; first < end; first += LANES) {
         real small[QUICK_WORK(DEPTH)];
         quick_group g = {{r, first, (int)LESSER(end - first, LANES), spare}, spare + side * side};
-        traffic large = t.is_small ? (traffic){{0}} : traffic_of(&g.lanes, t);
-        traffic *memory = t.is_small ? NULL : &large;
+        traffic large, *memory = t.is_small ? NULL : plan_traffic(&g.lanes, turns_for(t), &large);
         const lane_matrix a = matrix_at(t.is_small ? small : scratch, t.rows, t.cols, t.is_small);
         load(&g, t, 0, a);
         keep_fetching(memory);
@@ -159,9 +197,12 @@ FN void run_groups(const record *r, int64_t first, int64_t end, real *scratch, t
             run_qr(&g, t, a, memory);
         else if (t.op == OP_SUBSTITUTE)
             run_substitution(&g, t, a, memory);
+        else if (t.op == OP_LU_PARTS)
+            run_lu_parts(&g, t, a, memory);
         else
             run_elimination(&g, t, a, memory);
     }
+    if (t.op == OP_LU_PARTS) _mm_sfence();
 }
 
 static void run_any(const record *r, int64_t first, int64_t end, void *scratch) {

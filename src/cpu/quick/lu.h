@@ -48,21 +48,6 @@ FN void list_swaps(const integer *pivots, lane_matrix panel, int k, swaps *s) {
     s->pivots = pivots, s->count = count;
 }
 
-/* gcc would take three steps over this, where two blends do. */
-FN void swap_if_pivot(integer pivot, int i, real *a, real *b) {
-#if LANE_BYTES == 64 && NUMBER_BYTES == 4
-    const __mmask16 is_pivot = _mm512_cmpeq_epi32_mask((__m512i)pivot, (__m512i)splat_integer(i));
-    const real kept = *a;
-    *a = _mm512_mask_blend_ps(is_pivot, kept, *b), *b = _mm512_mask_blend_ps(is_pivot, *b, kept);
-#elif LANE_BYTES == 64
-    const __mmask8 is_pivot = _mm512_cmpeq_epi64_mask((__m512i)pivot, (__m512i)splat_integer(i));
-    const real kept = *a;
-    *a = _mm512_mask_blend_pd(is_pivot, kept, *b), *b = _mm512_mask_blend_pd(is_pivot, *b, kept);
-#else
-    swap_real_if(pivot == i, a, b);
-#endif
-}
-
 /* Makes them all in one pass. Each row meets the panel's own rows in their order, which are held meanwhile.
  */
 FN void swap_in_slice(lane_matrix slice, int k, int depth, const swaps *s, tile held) {

@@ -2,6 +2,7 @@
  * factored, and then applied to the other columns, a slice at a time. What is left over takes panels and
  * slices of one column, so a `depth` or a `width` is always a constant. */
 #pragma once
+#include "core/memory.h"
 #include "cpu/lookahead.h"
 #include "cpu/quick/soundness.h"
 #include "kernels/lane/group.h"
@@ -35,6 +36,35 @@ FN lane_matrix columns(lane_matrix a, int first, int count) {
 FN real quotient_by(real x, real y, real over) {
     const real rough = x * over;
     return rough + (x - rough * y) * over;
+}
+
+/* choose(), as one instruction even where the mask is not straight from a comparison. */
+FN real pick(mask m, real a, real b) {
+#if LANE_BYTES == 32
+    return (real)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)m);
+#else
+    return choose_real(m, a, b);
+#endif
+}
+
+/* gcc would take three steps over this, where two blends do. */
+FN void swap_if_pivot(integer pivot, int i, real *a, real *b) {
+#if LANE_BYTES == 64 && NUMBER_BYTES == 4
+    const __mmask16 is_pivot = _mm512_cmpeq_epi32_mask((__m512i)pivot, (__m512i)splat_integer(i));
+    const real kept = *a;
+    *a = _mm512_mask_blend_ps(is_pivot, kept, *b), *b = _mm512_mask_blend_ps(is_pivot, *b, kept);
+#elif LANE_BYTES == 64
+    const __mmask8 is_pivot = _mm512_cmpeq_epi64_mask((__m512i)pivot, (__m512i)splat_integer(i));
+    const real kept = *a;
+    *a = _mm512_mask_blend_pd(is_pivot, kept, *b), *b = _mm512_mask_blend_pd(is_pivot, *b, kept);
+#else
+    swap_real_if(pivot == i, a, b);
+#endif
+}
+
+FN void clear_above_diagonal(lane_matrix a) {
+    for (int i = 0; i < a.rows; i++)
+        for (int j = i + 1; j < a.cols; j++) *entry(a, i, j) = splat(0);
 }
 
 typedef real tile[DEPTH][DEPTH];
@@ -96,9 +126,21 @@ FN void subtract_panel(lane_matrix slice, lane_matrix panel, tile x, int first, 
 
 /* The next group's input, and this group's output. */
 typedef struct traffic {
-    lookahead in, out;
+    int count;
+    lookahead of[4];
 } traffic;
 
+/* Of those among the first operands that are real, to be asked for in that many turns. */
+static traffic *plan_traffic(const lane_group *g, int turns, traffic *t) {
+    t->count = 0;
+    for (int k = 0; k < COUNT_OF(t->of); k++) {
+        if (!g->r->operand[k].data || g->r->operand[k].dtype != DTYPE) continue;
+        const index64 first = g->r->written >> k & 1 ? g->first : g->first + LANES;
+        t->of[t->count++] = look_ahead(g->r, k, NUMBER_BYTES, first, LANES, turns);
+    }
+    return t;
+}
+
 FN void keep_fetching(traffic *t) {
-    if (t) fetch_share(&t->in), fetch_share(&t->out);
+    for (int k = 0; t && k < t->count; k++) fetch_share(&t->of[k]);
 }

@@ -10,6 +10,7 @@
 #define UNROLL _Pragma("GCC unroll 8")
 
 enum { A, B, C };
+enum { BAND = 8 };
 enum { TALL = 8, WIDEST = LANE_BYTES == 64 ? 4 : 2 }; /* a tile, in rows and in vectors */
 
 typedef struct product {
@@ -23,7 +24,8 @@ typedef struct tiling {
     int tall, wide, count;
 } tiling;
 
-FN void multiply_tile(product p, tiling t, const number *a, const number *b, number *c, int left) {
+FN void multiply_tile(product p, tiling t, const number *a, const number *b, number *c, int left,
+                      int rows_after) {
     real sum[TALL][WIDEST];
     int col[WIDEST];
     EACH(j, t.wide) col[j] = LESSER(left + j * LANES, p.cols - t.count);
@@ -34,6 +36,11 @@ FN void multiply_tile(product p, tiling t, const number *a, const number *b, num
         EACH(j, t.wide) part[j] = load_part(b + col[j], t.count);
         EACH(i, t.tall)
             EACH(j, t.wide) sum[i][j] += a[i * p.a_row] * part[j];
+    }
+    /* Whole vectors are quicker to store, and may run on into rows that are yet to come. */
+    if (t.wide == 1 && !__builtin_constant_p(t.count) && p.c_row == p.cols && rows_after * p.cols >= LANES) {
+        EACH(i, t.tall) store_part(c + i * p.c_row, LANES, sum[i][0]);
+        return;
     }
     EACH(i, t.tall)
         EACH(j, t.wide) store_part(c + i * p.c_row + col[j], t.count, sum[i][j]);
@@ -58,7 +65,8 @@ FN void multiply_members(const record *r, int64_t first, int64_t end, product p,
                 const int top = LESSER(next, p.rows - t.tall);
                 for (int line = 0; line < share; line += CACHE_LINE)
                     EACH(k, 3) __builtin_prefetch((char *)(at[k] + lead * step[k]) + fetched + line);
-                multiply_tile(p, t, at[A] + top * p.a_row, at[B], at[C] + top * p.c_row, left);
+                multiply_tile(p, t, at[A] + top * p.a_row, at[B], at[C] + top * p.c_row, left,
+                              p.rows - top - t.tall);
             }
         EACH(k, 3) at[k] += step[k];
     }
@@ -90,6 +98,10 @@ static void multiply_line(const record *r, int64_t first, int64_t end) {
         multiply_members(r, first, end, p, (tiling){1, 2, LANES});
     else if (p.rows < 4)
         multiply_members(r, first, end, p, (tiling){1, 1, p.cols});
+    else if (vectors == 1 && p.rows >= 4 * TALL && p.cols == 2)
+        multiply_members(r, first, end, p, (tiling){TALL, 1, 2});
+    else if (vectors == 1 && p.rows >= 4 * TALL)
+        multiply_members(r, first, end, p, (tiling){TALL, 1, p.cols});
     else if (vectors == 1)
         multiply_members(r, first, end, p, (tiling){4, 1, p.cols});
     else if (vectors == 2 || WIDEST == 2)
@@ -98,6 +110,21 @@ static void multiply_line(const record *r, int64_t first, int64_t end) {
         multiply_members(r, first, end, p, (tiling){4, 3, LANES});
     else
         multiply_members(r, first, end, p, (tiling){4, WIDEST, LANES});
+}
+
+/* Tiles go down the result, so one that outgrows the cache is taken in bands of rows, which are then the
+ * items. The last may be longer. */
+static void multiply_bands(const record *r, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    record band = *r;
+    const int64_t rows = r->operand[C].rows, bands = rows / BAND;
+    for (; first < end; first++) {
+        const int64_t member = first / bands, top = first % bands * BAND;
+        band.operand[A].rows = band.operand[C].rows = rows - top < 2 * BAND ? rows - top : BAND;
+        band.operand[A].data = (number *)r->operand[A].data + top * r->operand[A].row_stride;
+        band.operand[C].data = (number *)r->operand[C].data + top * r->operand[C].row_stride;
+        multiply_line(&band, member, member + 1);
+    }
 }
 
 static void multiply(const record *r, int64_t first, int64_t end, void *scratch) {
@@ -113,5 +140,8 @@ job PLANNER(const record *r) {
     if (r->operand[C].cols == 1) return plan_dots(r);
     const stack *c = &r->operand[C];
     const double steps = (double)(c->rows * r->operand[A].cols * divide_up(c->cols, LANES));
+    if (c->rows > 64 && c->cols > 64)
+        return (job){r->count * (c->rows / BAND), 1, 5 + 0.2 * steps * BAND / (double)c->rows, 0,
+                     multiply_bands};
     return (job){r->count, 1, 5 + 0.2 * steps, 0, multiply};
 }

@@ -5,6 +5,7 @@
 #include "kernels/elements/reduction.h"
 #if DTYPE < 4
 #include "cpu/quick/soundness.h"
+#include "math/scalar/scaling.h"
 #else
 #include "math/scalar/scalar.h"
 #endif
@@ -145,13 +146,36 @@ FN void finish_norm(const record *r, int64_t item, void *scratch, number *to) {
 }
 #endif
 
+#if !IS_INTEGER
+/* Of a few rows, scaled as in kernels/elements/norm.h. */
+static real norms_of_columns(const number *data, index64 step, int rows) {
+    real x[TREE], largest = splat(0);
+    for (int i = 0; i < rows; i++)
+        memcpy(&x[i], data + i * step, sizeof *x), largest = greater(magnitude(x[i]), largest);
+    const real size = power_below(largest), unit = inverse_power(size);
+    for (int i = 0; i < rows; i++) x[i] = x[i] * unit * (x[i] * unit);
+    for (; rows > 1; rows -= rows / 2)
+        for (int i = 0; i < rows / 2; i++) x[i] += x[i + rows - rows / 2];
+    return root(x[0]) * size;
+}
+#endif
+
+FN real_bits reduce_columns(joining j, const void *data, index64 at, index64 step, int rows) {
+    if (rows == 1 && j.how != ADDING_SQUARES) return load(j, data, at) ^ j.flip;
+#if !IS_INTEGER
+    if (j.how == ADDING_SQUARES)
+        return rows == 1 ? load((joining){.kept = j.kept, .how = ADDING}, data, at)
+                         : to_bits(norms_of_columns((const number *)data + at, step, rows));
+#endif
+    return join_tree(j, data, at, step, rows, j.neutral) ^ j.flip;
+}
+
 FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64_t piece, number *row) {
     const stack *from = &r->operand[0];
     const int64_t stop = (piece + 1 == pieces_across(r) ? from->cols : (piece + 1) * WIDEST) * j.parts;
     for (int64_t next = piece * WIDEST * j.parts; next < stop; next += LANES) {
         const int64_t col = smaller(next, stop - LANES);
-        const real_bits x =
-            join_tree(j, from->data, source + col, from->row_stride * j.parts, rows, j.neutral) ^ j.flip;
+        const real_bits x = reduce_columns(j, from->data, source + col, from->row_stride * j.parts, rows);
         memcpy(row + col, &x, sizeof x);
     }
 }
@@ -171,10 +195,10 @@ FN void reduce_items(const record *r, int64_t first, int64_t end, void *scratch,
             number *row = (number *)to->data + (at[1] + i * to->row_stride) * j.parts;
             if (runs_along_memory(r))
                 reduce_entry(r, j, source, rows, piece, row);
-            else if (j.how != ADDING_SQUARES)
+            else
                 reduce_piece(r, j, source, rows, piece, row);
 #if !IS_INTEGER
-            if (j.how == ADDING_SQUARES)
+            if (j.how == ADDING_SQUARES && runs_along_memory(r))
                 finish_norm(r, (member * to->rows + i) * across + piece, scratch,
                             row + piece * to->col_stride);
 #endif
@@ -202,7 +226,7 @@ static bool is_suited(const record *r) {
     if (kind == REDUCE_NONZEROS || kind == REDUCE_POWERS) return false;
     if (kind == REDUCE_SUM ? from->dtype != r->dtype && !widens : from->dtype != DTYPE) return false;
     if (runs_along_memory(r)) return from->row_stride == 1;
-    return kind != REDUCE_SQUARES && from->col_stride == 1 && to->col_stride == 1 && to->cols >= LANES;
+    return from->col_stride == 1 && to->col_stride == 1 && to->cols >= LANES;
 }
 
 job_planner PLANNER;

@@ -7,5 +7,6 @@ enum { SHORT_ROW = 8 };
 
 static inline bool has_short_rows(const record *r) {
     const stack *a = &r->operand[0];
-    return !is_complex(r->dtype) && a->rows > SHORT_ROW && a->cols >= 1 && a->cols <= SHORT_ROW;
+    return a->rows > SHORT_ROW && a->cols >= 1 && a->cols * (is_complex(r->dtype) ? 2 : 1) <= SHORT_ROW &&
+           !r->parameter.product.conjugates;
 }

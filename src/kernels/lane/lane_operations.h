@@ -10,6 +10,9 @@
 #include "math/lane/product.h"
 #include "math/lane/qr.h"
 #include "math/lane/svd.h"
+#ifdef LANE_BYTES
+#include "kernels/lane/tiled_product.h"
+#endif
 
 /* The scalars of workspace that any of these may use when no extent passes `side`. */
 #define LANE_WORK(side)                                                                                      \
@@ -165,6 +168,12 @@ FN integer polar_lanes(const lane_group *g, lane_shape shape, scalar *work) {
 }
 
 FN void multiply_squares(int n, const scalar *a, const scalar *b, scalar *c) {
+#ifdef LANE_BYTES
+    if (n > PRODUCT_TILE) {
+        multiply_squares_by_tiles(n, a, b, c);
+        return;
+    }
+#endif
     lane_product(n, n, n, a, b, c);
 }
 

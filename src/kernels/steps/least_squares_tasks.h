@@ -14,12 +14,16 @@ FN bool has_full_rank(const record *r, int divisors, index64 member) {
            *real_entry(r, divisors, member, r->operand[divisors].rows - 1) < infinity();
 }
 
-FN void pick_entry(const record *r, index64 member, index64 i, index64 j) {
-    enum { X, SUBSTITUTED, DIVISORS, ITS_INFO };
+FN bool picks_substituted(const record *r, index64 member) {
+    enum { DIVISORS = 2, ITS_INFO };
     const stack *its = &r->operand[ITS_INFO];
     const bool is_singular = ((const int *)its->data)[member_offset(r, its, member)] > 0;
-    if (!is_singular && has_full_rank(r, DIVISORS, member))
-        *entry_of(r, X, member, i, j) = *entry_of(r, SUBSTITUTED, member, i, j);
+    return !is_singular && has_full_rank(r, DIVISORS, member);
+}
+
+FN void pick_entry(const record *r, index64 member, index64 i, index64 j) {
+    enum { X, SUBSTITUTED };
+    if (picks_substituted(r, member)) *entry_of(r, X, member, i, j) = *entry_of(r, SUBSTITUTED, member, i, j);
 }
 
 /* For data of single precision in double, whose squares stay in range. */

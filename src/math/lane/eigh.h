@@ -89,27 +89,33 @@ FN void transpose_in_place(int n, scalar *a) {
 
 #define LANE_EIGH_WORK(n) (3 * (n))
 
-/* Reads one triangle of `a`, which is overwritten: `with_vectors`, by an eigenvector in each column. The
- * eigenvalues ascend in d. */
-FN integer lane_eigh(int n, bool upper, bool with_vectors, scalar *a, real *d, scalar *work) {
-    const int length = with_vectors ? n : 0;
+/* In no order, with the eigenvectors as rows, and the eigenvalues still to be scaled back. */
+FN integer find_eigenpairs(int n, bool upper, bool with_vectors, scalar *a, real *d, scaling *scale,
+                           scalar *work) {
     scalar *tau = work, *spare = tau + n;
     real *e = (real *)(spare + n);
 
     survey seen = read_hermitian(n, upper, a);
-    scaling scale = unit_scaling(seen.largest);
-    scale.factor += seen.poison; /* a matrix that is all NaN takes no sweeps */
+    *scale = unit_scaling(seen.largest);
+    scale->factor += seen.poison; /* a matrix that is all NaN takes no sweeps */
     EACH(j, n)
-        SPAN(i, j, n) a[j * n + i] = scale_down(scale, a[j * n + i]);
+        SPAN(i, j, n) a[j * n + i] = scale_down(*scale, a[j * n + i]);
 
     tridiagonalize(n, a, d, e, tau, spare);
     if (with_vectors) form_tridiagonal_q(n, a, tau);
-    integer info = tridiagonal_ql(n, d, e, length, a);
+    integer info = tridiagonal_ql(n, d, e, with_vectors ? n : 0, a);
     info = choose_integer(is_nan(seen.poison), splat_integer(INFO_NOT_FINITE), info);
     if (with_vectors) /* after the sort, this would spill a GPU's registers for float64 at n = 8 */
         EACH(j, n) fix_phase(n, a + j * n, info != 0);
-    sort_with_vectors(n, d, length, a);
+    return info;
+}
 
+/* Reads one triangle of `a`, which is overwritten: `with_vectors`, by an eigenvector in each column. The
+ * eigenvalues ascend in d. */
+FN integer lane_eigh(int n, bool upper, bool with_vectors, scalar *a, real *d, scalar *work) {
+    scaling scale;
+    const integer info = find_eigenpairs(n, upper, with_vectors, a, d, &scale, work);
+    sort_with_vectors(n, d, with_vectors ? n : 0, a);
     EACH(i, n) d[i] = choose_real(info != 0, not_a_number(), scale_back(scale, d[i]) + 0);
     if (with_vectors) transpose_in_place(n, a);
     return info;

@@ -13,14 +13,26 @@ enum { QL_SWEEPS = 40 }; /* for one eigenvalue; it takes about two */
 
 FN mask is_negligible(real e) { return is_not(magnitude(e) > EPS / 2); }
 
-FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scalar *z) {
-    real shift = d[top] - e[top] * jacobi_tangent(d[top], e[top], d[top + 1]);
+/* An e below the spacing of numbers at d cannot move the shift off d, and sweeps would only swap two rows. */
+FN mask has_converged(real d, real e) { return is_not(magnitude(e) > EPS * magnitude(d) + EPS / 2); }
+
+/* A lane that is not `at_top` makes the sweep that it would make for the next eigenvalue, to the same bits.
+ */
+FN void ql_sweep(int n, int top, mask at_top, real *d, real *e, int length, scalar *z) {
+    mask active = at_top, fresh = everywhere(true);
+    real first = d[top], link = e[top], second = d[top + 1];
+    if (top + 3 < n && any(is_not(at_top))) {
+        active |= is_not(has_converged(d[top + 1], e[top + 1]));
+        first = choose_real(at_top, first, second), link = choose_real(at_top, link, e[top + 1]);
+        second = choose_real(at_top, second, d[top + 2]);
+    }
+    const real shift = first - link * jacobi_tangent(first, link, second);
     real s = splat(1), c = splat(1), moved = splat(0), g = d[n - 1] - shift;
-    mask fresh = everywhere(true);
     DOWN(i, n - 2, top) {
         /* The rotation that folds the bulge f into g. */
         real f = s * e[i], b = c * e[i], square = f * f + g * g, over = inverse_root(square);
-        mask split = is_not(active) | is_negligible(e[i]), still = split | (square < LEAST_NORMAL / EPS);
+        mask split = is_not(i == top ? at_top : active) | is_negligible(e[i]),
+             still = split | (square < LEAST_NORMAL / EPS);
         if (i + 2 < n) e[i + 1] = choose_real(fresh, e[i + 1], choose_real(still, g, square * over));
         s = choose_real(still, splat(0), f * over);
         c = choose_real(still, splat(1), g * over);
@@ -37,9 +49,6 @@ FN void ql_sweep(int n, int top, mask active, real *d, real *e, int length, scal
     d[top] -= moved;
     e[top] = choose_real(fresh, e[top], g);
 }
-
-/* An e below the spacing of numbers at d cannot move the shift off d, and sweeps would only swap two rows. */
-FN mask has_converged(real d, real e) { return is_not(magnitude(e) > EPS * magnitude(d) + EPS / 2); }
 
 /* Leaves the eigenvalues in d, unsorted. Returns 0, or the number of one that did not converge. */
 FN integer tridiagonal_ql(int n, real *d, real *e, int length, scalar *z) {

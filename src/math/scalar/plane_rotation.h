@@ -17,7 +17,11 @@ FN rotation make_rotation(real f, real g, mask idle) {
 }
 
 FN void rotate_vectors(int length, scalar *x, scalar *y, real c, real s) {
+#ifdef LANE_BYTES
+    _Pragma("GCC unroll 4") for (const scalar *end = x + length; x < end; x++, y++) rotate(x, y, c, s);
+#else
     EACH(k, length) rotate(&x[k], &y[k], c, s);
+#endif
 }
 
 /* The tangent of the smaller rotation that makes [a b; b c] diagonal, for b not tiny. */
