@@ -44,7 +44,7 @@ typedef struct band_elimination {
 
 FN void keep_open_row(crew c, band_elimination *s, index64 i, band_row *u) {
     if (is_first(c)) u[i] = s->open;
-    s->singular = !s->singular & (rough_size(s->open.pivot) == 0) ? (int)i + 1 : s->singular;
+    s->singular = (!s->singular & (rough_size(s->open.pivot) == 0)) ? (int)i + 1 : s->singular;
     s->poison = poisoned(s->poison, s->open.pivot);
 }
 

@@ -22,11 +22,14 @@ typedef struct patch_place {
 
 FN patch_place find_patch(int order, int threads) {
     const int across = order / PATCH_COLS, down = threads / across, rank = rank_among(threads);
-    const int g = warp_lane() / 4, strip_row = rank / WARP * STRIP_ROWS + g % 2 * 4 + g / 2;
-    const patch_place strip = {true, order, 2, order / 4, 4, STRIP_ROWS / 2, strip_row, rank % 4 * RUN},
-                      plain = {false,  order, order / down,  PATCH_COLS,
-                               across, down,  rank / across, rank % across * RUN};
-    return SUITS_STRIPS(order) && threads == 2 * order ? strip : plain;
+    if (SUITS_STRIPS(order) && threads == 2 * order) {
+        const int g = warp_lane() / 4, top = rank / WARP * STRIP_ROWS + g % 2 * 4 + g / 2;
+        const patch_place strip = {true, order, 2, order / 4, 4, STRIP_ROWS / 2, top, rank % 4 * RUN};
+        return strip;
+    }
+    const int top = rank / across, left = rank % across * RUN;
+    const patch_place plain = {false, order, order / down, PATCH_COLS, across, down, top, left};
+    return plain;
 }
 
 FN int patch_row(patch_place p, int i) { return p.top + i * p.down; }
