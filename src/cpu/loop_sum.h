@@ -39,9 +39,20 @@ static void fold_tile(const record *r, index64 corner, int rows, int cols, scala
 }
 
 #if !IS_COMPLEX && !IS_INTEGER
+/* Plainly, and then again with care where the squares may have left the range. */
+static void load_complex_moduli(const stack *s, index64 at, int count, real *restrict to) {
+    const real *parts = (const real *)s->data + 2 * at;
+    for (index64 i = 0; i < count; i++)
+        to[i] = root(parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]);
+    EACH(i, count)
+        if (!(to[i] > 0x1p-400 && to[i] < 0x1p400)) to[i] = modulus_of(s->dtype, s->data, at + i);
+}
+
 static void load_moduli(const stack *s, index64 at, index64 step, int count, real *to) {
     if (s->dtype == DTYPE)
         EACH(i, count) to[i] = modulus_of(DTYPE, s->data, at + i * step);
+    else if (s->dtype == REAMS_COMPLEX128 && step == 1)
+        load_complex_moduli(s, at, count, to);
     else
         EACH(i, count) to[i] = modulus_of(s->dtype, s->data, at + i * step);
 }

@@ -28,7 +28,7 @@ def lapack():
     yield from activate(Target("cpu", "lapack"))
 
 
-@pytest.mark.parametrize("shape", [(700, 12), (260, 33), (130, 64), (70, 131), (900, 3)])
+@pytest.mark.parametrize("shape", [(5500, 12), (2000, 33), (170, 49), (130, 64), (70, 131), (900, 3)])
 def test_qr_by_panels(lapack, dtype, shape, rng):
     a = random(rng, (4, *shape), dtype)
     a[1, :, 1], a[2] = 0, 1
@@ -37,7 +37,7 @@ def test_qr_by_panels(lapack, dtype, shape, rng):
     assert_same_bits(reams.qr(np.asfortranarray(a), "r"), reams.qr(a.mT.copy().mT).R)
 
 
-@pytest.mark.parametrize("count", [70, 64, 45])
+@pytest.mark.parametrize("count", [70, 64, 49])
 def test_householder_product_by_panels(lapack, dtype, count, rng):
     (packed, tau), _ = scipy.linalg.qr(random(rng, (190, 70), dtype), mode="raw")
     tau[5] = 0

@@ -30,10 +30,12 @@ typedef struct reflectors {
     scalar *t, *work; /* `panel` of them for each column */
 } reflectors;
 
-/* Products do not repay their packing for a few columns, or for a matrix that stays in the first cache. */
+/* Products do not repay their packing for a few columns, or for a matrix that stays in the first cache; in
+ * the second, if it is narrow. */
 static int panel_for(int64_t rows, int64_t count) {
-    return count < 12 || rows * count * (int64_t)sizeof(scalar) < 32 << 10 ? 1
-                                                                           : (int)smaller(count, QR_PANEL);
+    const int64_t least_bytes = count < 48 ? 256 << 10 : 32 << 10;
+    return count < 12 || rows * count * (int64_t)sizeof(scalar) < least_bytes ? 1
+                                                                              : (int)smaller(count, QR_PANEL);
 }
 
 /* A panel's own columns of Q are those of I - V (T V_1^H), where V_1 is the top square of V. */
