@@ -4,8 +4,7 @@
 #include "core/work/product.h"
 #include "cuda/blocked/submatrices.h"
 
-/* ---- Panels. A few of them form a group, which the rest of the matrix then takes in one deeper product ----
- */
+/* ---- Panels. The rest of the matrix takes a group of them in one deeper product ---- */
 
 enum { WARP = 32, LEAST_WIDTH = 4, MOST_WIDTH = 32, GROUP = 128 };
 enum { PANEL_BYTES = 128 << 10 }; /* half of a multiprocessor's registers */
@@ -56,17 +55,16 @@ static void update_right(stage *s, stack a, int64_t first, int64_t end, int64_t 
                   part(a, end, end, a.rows - end, last - end));
 }
 
-/* A panel's threads also swap the rows, so it takes many, and the more if it has a multiprocessor to itself.
- */
+/* A panel's threads also swap the rows, so it takes many; the more if it has a multiprocessor to itself. */
 void list_blocked_lu(launch_list *l, const record *r) {
     const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
     panels p = {stage_open(l, r),
                 *r,
                 "lu_panel",
                 width_within(r, l->g->shared_limit),
-                128,
-                4,
-                r->count <= l->g->multiprocessors};
+                .thread_bytes = 128,
+                .least_warps = 4,
+                .keeps_warps = r->count <= l->g->multiprocessors};
     stage *s = &p.stage;
     const stack a = stage_row_major(s, &r->operand[1], rows, cols); /* swaps move runs of memory */
     stage_step(s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
@@ -87,8 +85,7 @@ void list_blocked_lu(launch_list *l, const record *r) {
     stage_lu_factors(s, &a, NULL);
 }
 
-/* ---- QR. With the conjugates of V, steps take R to (I - W V^T) R, and conj(Q) to (I - V W^T) conj(Q) ----
- */
+/* ---- QR. With V conjugated, R becomes (I - W V^T) R, and conj(Q) becomes (I - V W^T) conj(Q) ---- */
 
 enum { MATRIX, WEIGHTS, VECTORS, ROOM };
 
@@ -138,7 +135,8 @@ static void form_q(panels *p, stack q) {
 void list_blocked_qr(launch_list *l, const record *r) {
     enum { A, Q, R };
     const int64_t rows = r->operand[A].rows, cols = r->operand[A].cols, steps = smaller(rows, cols);
-    panels p = {stage_open(l, r), *r, "qr_panel", width_within(r, INT64_MAX), 512, 1};
+    panels p = {stage_open(l, r), *r, "qr_panel", width_within(r, INT64_MAX), .thread_bytes = 512,
+                .least_warps = 1};
     stage *s = &p.stage;
     const stack largest = stage_largest(s), a = stage_new(s, r->dtype, rows, cols);
     p.on.operand[MATRIX] = a;

@@ -43,11 +43,12 @@ fitness qr_relay_fit(const record *r) {
     return fit_if(r, steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
 }
 
-/* Larger tiles have fewer hand-overs, and smaller ones less padding and fewer idle threads. */
+/* Larger tiles have fewer hand-overs, and smaller ones less padding and fewer idle threads. Where the
+ * hand-overs set the pace, a block has a multiprocessor to itself. */
 static kernel_choice cholesky_kernel(const record *r) {
     const char *file = "cholesky_relay";
     if (r->dtype == REAMS_FLOAT32 && r->operand[0].rows >= 1024)
-        return (kernel_choice){file, r->dtype, 4, 64, 3};
+        return (kernel_choice){file, r->dtype, 4, 64, r->count * r->operand[0].rows <= 2048 ? 1 : 3};
     if (r->dtype == REAMS_COMPLEX128) return (kernel_choice){file, r->dtype, 2, 32, 4};
     return (kernel_choice){file, r->dtype, 1, 32, r->dtype == REAMS_FLOAT32 ? 16 : 8};
 }

@@ -48,8 +48,9 @@ static void solve_with(stage *s, int plan, stack a, stack x) {
 
 /* A relay is quicker than a block, but needs six launches around it. */
 static bool suits_one_block(const record *r) {
-    enum { SHORT = 256, LONGEST = 1024 };
-    return r->operand[1].cols == 1 && r->operand[0].rows <= (r->count > FEW ? LONGEST : SHORT);
+    enum { SHORT = 256, LONGEST = 1024, ROWS_FOR_EACH = LONGEST / FEW };
+    return r->operand[1].cols == 1 &&
+           r->operand[0].rows <= larger(SHORT, smaller(r->count, FEW) * ROWS_FOR_EACH);
 }
 
 /* L^H x = y is solved as L^T conj(x) = conj(y). */
