@@ -216,3 +216,9 @@ def test_a_few_dot_products_of_any_length(device, length, dtype, rng):
 @pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
 def test_a_small_product_with_long_sums(device, dtype, rng):
     check_product(device, rng, oddly_strided(rng, (2, 9, 300), dtype), oddly_strided(rng, (2, 300, 7), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_few_very_deep_products(device, dtype, rng):
+    a, b = random(rng, (3, 2, 40_000), dtype), random(rng, (3, 40_000, 2), dtype)
+    assert_sums_agree(device.run(reams.matmul, a, b), exact(a) @ b, np.abs(a) @ np.abs(b), 40_000)

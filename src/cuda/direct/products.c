@@ -14,11 +14,15 @@ static int within_warp(int64_t extent, int least) { return bucket(smaller(extent
 /* ---- A few small matrices times very many columns ---- */
 
 enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_STEPS = 32, APPLY_RUN = 256 };
+enum { APPLY_MANY = 1024 }; /* rows, over the whole batch */
 
 static bool is_application(const record *r) {
     const stack *c = &r->operand[PRODUCT];
+    /* A thread's matrix pays for itself only over several steps, which matters once the card is full. */
+    const int64_t least =
+        r->count * smaller(c->rows, c->cols) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
     return r->operand[LEFT].cols <= APPLY_DEPTH && smaller(c->rows, c->cols) <= APPLY_ROWS &&
-           larger(c->rows, c->cols) >= APPLY_LEAST_COLUMNS && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+           larger(c->rows, c->cols) >= least && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 
 typedef struct axis {
@@ -158,12 +162,17 @@ fitness lane_product_fit(const record *r) {
 }
 
 fitness own_product_fit(const record *r) {
+    enum { THIN = 16, SHALLOW = 32, DEEP = 256, LITTLE_WORK = 1 << 25, FEW_BYTES = 8 << 20 };
     const stack *c = &r->operand[PRODUCT];
-    int64_t depth = r->operand[LEFT].cols, results = r->count * c->rows * c->cols;
+    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
+    const double terms = (double)r->count * (double)depth;
     if (is_application(r) || takes_as_dots(r) || has_few_long_sums(r)) return BEST;
     /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
-    if (depth <= 1024 / reams_dtype_size(r->dtype) && (double)results * (double)depth <= 1 << 25) return BEST;
-    /* Our kernels do not split a long sum, or overlap its loads. */
-    if (depth >= 256) return ABLE;
-    return has_vector(r) || smaller(c->rows, c->cols) <= 16 ? BEST : ABLE;
+    const bool is_little = terms * (double)(c->rows * c->cols) <= LITTLE_WORK &&
+                           (depth <= SHALLOW || terms * (double)((c->rows + c->cols) * size) <= FEW_BYTES);
+    if (depth <= 1024 / size && is_little) return BEST;
+    /* Our kernels do not split a long sum, or overlap its loads. That matters less where cuBLAS's tiles would
+     * be nearly empty. */
+    if (depth >= DEEP || (depth > SHALLOW && larger(c->rows, c->cols) > THIN)) return ABLE;
+    return has_vector(r) || smaller(c->rows, c->cols) <= THIN ? BEST : ABLE;
 }
