@@ -58,6 +58,7 @@ string(CONFIGURE "${header}" header @ONLY)
 string(REGEX MATCHALL "[A-Za-z0-9_]+" names "${PORTABLE} ${lanes}")
 list(REMOVE_DUPLICATES names)
 list(FILTER names INCLUDE REGEX "^[A-Z][A-Z0-9_]+$")
+list(REMOVE_ITEM names GCC) # of pragmas
 foreach(name ${names})
   string(REGEX REPLACE "([^A-Za-z0-9_])${name}([^A-Za-z0-9_])" "\\1REAMS_OWN_${name}\\2" header "${header}")
 endforeach()
