@@ -153,6 +153,10 @@ def sections() -> dict[str, str]:
         "leads": "\n".join(leads(t, h100[t]) for t in types),
         "small": "\n".join(map(small_batch, SMALL_BATCHES)),
         "large": large_squares(),
+        "cusolverdx": by_order(
+            "float32",
+            {(row["op"], int(row["n"])): lead_text(float(row["lead"])) for row in rows_of("h200-cusolverdx")},
+        ),
         "gpu_more": "\n".join(map(more_on_gpus, types)),
         "cliffs": cliffs(),
         "first": first_calls(),

@@ -106,7 +106,7 @@ static kept_product gram_product(bounded x, cubic c, stack into) {
                           is_wide ? other : x, .shift = c.a, .is_symmetric = true};
 }
 
-/* The least singular value of a random matrix is about n^-1.5 of its norm; one in a thousand is out of range. */
+/* The least singular value of a random matrix is about n^-1.5 of its norm; 1 in 1,000 is out of range. */
 static void find_polar_factors(iteration *it) {
     const bounded a = begin(it, it->stage.r->operand[GIVEN], READS_ALL);
     const int64_t rows = a.matrix.rows, cols = a.matrix.cols, n = smaller(rows, cols);
