@@ -10,6 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL_CONSTANTS = {"DTYPE": 2, "ROWS": 8, "COLS": 8, "SIDES": 8, "WANTED": 255, "VARIANT": 0}
+KERNEL_CONSTANTS |= {"SHARED_LIMIT": 227 << 10}
+SPLIT_CONSTANTS = {"DTYPE": 0, "ROWS": 64, "COLS": 64}  # those kernels are for float32 alone
 # A third of the default, which a function with nested loops spends on ever more turns of them.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
@@ -32,10 +34,12 @@ def sources(build: Path) -> dict[str, list[str]]:
 
 def kernels() -> dict[str, list[str]]:
     flags = ["-xc", f"-I{ROOT}/tests/emulator", f"-I{ROOT}/src", "-Wno-pragma-once-outside-header"]
-    flags += [f"-D{name}={value}" for name, value in KERNEL_CONSTANTS.items()]
-    return {
-        str(file): flags for file in ROOT.glob("src/kernels/*/*.h") if "void run_block" in file.read_text()
-    }
+    found = {}
+    for file in ROOT.glob("src/kernels/*/*.h"):
+        if "void run_block" in file.read_text():
+            constants = KERNEL_CONSTANTS | (SPLIT_CONSTANTS if file.parent.name == "split" else {})
+            found[str(file)] = flags + [f"-D{name}={value}" for name, value in constants.items()]
+    return found
 
 
 def is_clean(file: str, flags: list[str]) -> bool:

@@ -36,7 +36,7 @@ FN void load_squares(const half *row, bool transposes, unsigned squares[4]) {
     }
 }
 
-FN float towards_zero(double x) { return fabs((float)x) > fabs(x) ? nextafterf((float)x, 0) : (float)x; }
+FN float towards_zero(double x) { return fabsf((float)x) > fabs(x) ? nextafterf((float)x, 0) : (float)x; }
 
 /* Each lane shows the others its entries. */
 FN void multiply_squares(const unsigned a[4], const unsigned b[2], float c[4]) {
@@ -66,7 +66,7 @@ FN unsigned transposed_halves(unsigned pair) {
 }
 
 FN void begin_copy(const void *from, half *to, bool reads) {
-    if ((size_t)from % 16 || (size_t)to % 16) __builtin_trap();
+    if (!from || (size_t)from % 16 || (size_t)to % 16) __builtin_trap();
     reads ? memcpy(to, from, 16) : memset(to, 0, 16);
 }
 
