@@ -70,6 +70,8 @@ FN double block_total(double own, block_memory *m) {
     return thread_index() == 0 ? m->sums[0] : 0;
 }
 
+FN float *size_of(const record *r, index64 member) { return real_entry(r, SIZES_OPERAND, member, 0); }
+
 FN double *squares_of(const record *r, index64 member) {
     const stack *s = &r->operand[ITERATION_SQUARES];
     return (double *)s->data + member_offset(r, s, member);
@@ -87,23 +89,22 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const index64 member = block / p->parts;
     const int part = (int)(block % p->parts);
     const bool leads = thread_index() == 0;
-    float *size = r->operand[SIZES_OPERAND].data ? real_entry(r, SIZES_OPERAND, member, 0) : (float *)0;
     if (p->step == ITERATION_REPORT) {
         const stack *mask = &r->operand[ITERATION_RESULT];
         if (leads) ((int *)mask->data)[member_offset(r, mask, member)] = !is_passed_over(r, member);
     } else if (p->step ==
                ITERATION_WEIGH) { /* near the ends of the range, the usual way knows what to report */
         const double norm = measured_norm(r, member, m);
-        if (leads) *size = norm > 0x1p-100 && norm < 0x1p126 ? (float)norm : infinity();
+        if (leads) *size_of(r, member) = norm > 0x1p-100 && norm < 0x1p126 ? (float)norm : infinity();
     } else if (is_passed_over(r, member)) {
         return;
     } else if (p->step == ITERATION_JUDGE) {
         const double norm = measured_norm(r, member, m);
-        if (leads && !(norm <= p->tolerance)) *size = infinity();
+        if (leads && !(norm <= p->tolerance)) *size_of(r, member) = infinity();
     } else if (p->step == ITERATION_MEASURE) {
         const double sum = block_total(go_over(r, member, part, 0), m);
         if (leads) squares_of(r, member)[part] = sum;
     } else {
-        go_over(r, member, part, p->factor * pow((double)*size, (double)p->power));
+        go_over(r, member, part, p->factor * pow((double)*size_of(r, member), (double)p->power));
     }
 }

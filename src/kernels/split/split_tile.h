@@ -39,7 +39,9 @@ FN int lines_of(int input) { return input == SPLIT_LEFT ? ROWS : COLS; }
 
 /* Its rows are its lines. */
 FN strided input_of(const record *r, int input, index64 member) {
-    return input == SPLIT_LEFT ? strided_member(r, input, member) : flipped(strided_member(r, input, member));
+    const stack *s = &r->operand[input];
+    const strided a = {entry_of(r, input, member, 0, 0), s->rows, s->cols, s->row_stride, s->col_stride};
+    return input == SPLIT_LEFT ? a : flipped(a);
 }
 
 /* Each kernel has its own layout of a slab in shared memory. This is where a row of a square lies there. */

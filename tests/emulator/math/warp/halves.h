@@ -66,7 +66,7 @@ FN unsigned transposed_halves(unsigned pair) {
 }
 
 FN void begin_copy(const void *from, half *to, bool reads) {
-    if (!from || (size_t)from % 16 || (size_t)to % 16) __builtin_trap();
+    if ((size_t)from % 16 || (size_t)to % 16) __builtin_trap();
     reads ? memcpy(to, from, 16) : memset(to, 0, 16);
 }
 
