@@ -27,9 +27,9 @@ static void map_row(const record *r, const index64 *at, index64 count) {
     scalar *to = r->operand[0].data;
     index64 step[MAP_OPERANDS];
     EACH(k, MAP_OPERANDS) step[k] = r->operand[k].col_stride;
-    if (!IS_INTEGER && function == MAP_COPY && r->operand[1].dtype == (DTYPE ^ 1)) { /* the other precision */
+    if (!IS_INTEGER && function == MAP_COPY && r->operand[1].dtype == (1 ^ DTYPE)) { /* the other precision */
         for (index64 j = 0; j < count; j++)
-            to[at[0] + j * step[0]] = converted(DTYPE ^ 1, r->operand[1].data, at[1] + j * step[1]);
+            to[at[0] + j * step[0]] = converted(1 ^ DTYPE, r->operand[1].data, at[1] + j * step[1]);
         return;
     }
     switch (function == MAP_COPY && r->operand[1].dtype != DTYPE ? MAP_WHERE : function) {

@@ -72,9 +72,11 @@ FN bool is_last_block(const holding *h) { return h->top + LINES >= h->lines; }
 FN bool is_finished_by(const holding *h, int step) { return step == h->top + LINES - 1 && !is_last_block(h); }
 
 FN void find_shelves(const holding *h, index64 block, run *near, lines *a) {
-    a->near = near + thread_index();
-    a->far = (run *)h->r->operand[RESIDENT_SHELVES].data +
-             (HELD < LINES ? block * (LINES - HELD - NEAR) * RUNS * BLOCK + thread_index() : 0);
+    a->near = a->far = near;
+    if (HELD == LINES) return;
+    a->near += thread_index();
+    a->far = (run *)h->r->operand[RESIDENT_SHELVES].data + block * (LINES - HELD - NEAR) * RUNS * BLOCK +
+             thread_index();
 }
 
 /* Loads or stores line i from position `first` on. */
