@@ -14,6 +14,8 @@ const char *openblas_get_config(void) OPENBLAS(get_config);
 int openblas_get_parallel(void) OPENBLAS(get_parallel);
 int openblas_get_num_threads(void) OPENBLAS(get_num_threads);
 void openblas_set_num_threads(int threads) OPENBLAS(set_num_threads);
+void *blas_memory_alloc(int place) __attribute__((weak)); /* these two never have the prefix */
+void blas_memory_free(void *buffer) __attribute__((weak));
 
 enum { OPENBLAS_PTHREADS = 1 };
 
@@ -41,6 +43,19 @@ __attribute__((constructor)) static void ask_openblas(void) {
 const char *blas_description(void) { return description; }
 int blas_seats(void) { return seats; }
 bool blas_threads_survive_fork(void) { return has_pthreads; }
+
+/* Its kernels prefetch past the panel that they have packed. A page that was never touched has no entry for
+ * the TLB to keep, so each such prefetch walks the page tables, which can make sgemm four times as slow.
+ * Reading a page gives it an entry, and takes no memory. */
+void map_blas_buffer(void) {
+    enum { PANELS_BYTES = 2 << 20, PAGE = 4096 };
+    static _Thread_local bool is_done;
+    if (is_done || !blas_memory_alloc || !blas_memory_free) return;
+    char *buffer = blas_memory_alloc(0);
+    if (!buffer) return;
+    for (int at = 0; at < PANELS_BYTES; at += PAGE) (void)((volatile char *)buffer)[at];
+    blas_memory_free(buffer), is_done = true;
+}
 
 static void *wait_for_release(void *held) {
     pthread_mutex_lock(held);

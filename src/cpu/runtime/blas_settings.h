@@ -11,6 +11,9 @@ int blas_seats(void);
 /* Whether it can use threads of its own in the child of a fork. OpenMP's would hang there. */
 bool blas_threads_survive_fork(void);
 
+/* Prepares the buffer that OpenBLAS lends next, once for each thread. The caller must have entered. */
+void map_blas_buffer(void);
+
 /* ---- OpenBLAS's one count for the process. Only blas_gate.c calls these, under its lock. ---- */
 
 /* Sets it, or a lower one if no more threads can be started. False if it cannot be set at all. */

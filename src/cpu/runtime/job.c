@@ -15,6 +15,7 @@ enum { TURNS = 16 };                    /* for each thread, to even out slower m
 static const double THREAD_WORTH = 2e4; /* nanoseconds of work that repay waking a thread */
 static const double PRODUCT_THREADS_WORTH = 2e5; /* ... and one product's, to repay BLAS's own threads */
 static const double LAPACK_THREAD_WORTH = 3e6;   /* ... and one factorisation's, to repay each of them */
+static const double PACKING_WORTH = 1e4;         /* ... and one item's, for BLAS to pack it */
 static const double LONGEST_STINT = 5e6;         /* ... and between two looks at whether to stop */
 
 static int forks; /* between the process that loaded the library and this one */
@@ -93,13 +94,19 @@ static reams_status worker_goes_on(void *shared) {
     return has_items(shared) ? REAMS_OK : REAMS_ERROR_CANCELLED;
 }
 
+static reams_status enter_for(const job *j, blas_visit *visit) {
+    TRY(enter_blas(visit));
+    if (j->cost > PACKING_WORTH) map_blas_buffer();
+    return REAMS_OK;
+}
+
 static reams_status work_a_stint(queue *q, int member) {
     _Alignas(ALIGNMENT) char on_stack[STACK_SCRATCH];
     char *scratch = q->scratch ? q->scratch + member * scratch_each(q->j) : on_stack;
     blas_visit visit = {q->library_threads, member ? worker_goes_on : caller_goes_on, q};
     const record *r = q->r; /* copies, since all threads fight over the queue's cache line */
     const job *j = q->j;
-    if (visit.threads) TRY(enter_blas(&visit));
+    if (visit.threads) TRY(enter_for(q->j, &visit));
     for (int64_t turn = q->turn, left = q->stint; left > 0; left -= turn) {
         int64_t first = atomic_fetch_add(&q->next, turn);
         if (first >= j->items) break;
@@ -130,7 +137,7 @@ static reams_status lead(queue *q) {
 static reams_status run_whole(const queue *q) {
     _Alignas(ALIGNMENT) char on_stack[STACK_SCRATCH];
     blas_visit visit = {q->library_threads, caller_goes_on, (void *)q};
-    if (visit.threads) TRY(enter_blas(&visit));
+    if (visit.threads) TRY(enter_for(q->j, &visit));
     q->j->run(q->r, 0, q->j->items, q->scratch ? q->scratch : on_stack);
     if (visit.threads) leave_blas(&visit);
     return REAMS_OK;
