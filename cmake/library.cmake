@@ -7,7 +7,7 @@ target_compile_options(reams_settings INTERFACE -fopenmp-simd) # its pragmas for
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cpu/quick/")
-list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|sparse/sweeps|sparse/blocks)\\.c$")
+list(FILTER sources EXCLUDE REGEX "/src/cpu/(lanes|elements|libmvec|fused/instructions|lapack/lapack|lapack/least_squares|sparse/sweeps|sparse/blocks)\\.c$")
 list(FILTER sources EXCLUDE REGEX "/src/sparse/cholesky/numbers\\.c$")
 add_library(reams_objects OBJECT ${sources})
 target_link_libraries(reams_objects PRIVATE reams_settings)
@@ -36,6 +36,7 @@ endif()
 compile_for_types(elements elements.c 5 ${vectorize})
 compile_for_types(sweeps sparse/sweeps.c 1 ${unroll})
 compile_for_types(lapack lapack/lapack.c 3 ${vectorize})
+compile_for_types(lstsq lapack/least_squares.c 3 -Wno-unused-function)
 
 # The lane kernels and the interpreter, for one kind of vectors.
 macro(compile_for_vectors name)

@@ -169,12 +169,26 @@ static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const 
     return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
 }
 
+static bool goes_to_lapack(const reams_context *ctx, const record *r) {
+    const cpu_route *usual = (const cpu_route *)choose_route(ctx, r, false);
+    return usual && usual->calls_blas;
+}
+
 /* Only where LAPACK would take the SVDs or the eigenproblems within. */
 static fitness composite_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     record inner = *r;
     inner.op = r->op == OP_PENCIL ? OP_EIGH : OP_SVD;
-    const cpu_route *usual = (const cpu_route *)choose_route(ctx, &inner, false);
-    return usual && usual->calls_blas ? lapack_fit(ctx, way, r) : UNFIT;
+    return goes_to_lapack(ctx, &inner) ? lapack_fit(ctx, way, r) : UNFIT;
+}
+
+/* Or where it would take the QR. And for a few members, one record costs less than the expansion's many. */
+static fitness lstsq_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    enum { FEW = 4 };
+    const stack *a = &r->operand[0];
+    if (r->count <= FEW || larger(a->rows, a->cols) > LANES_LARGEST) return lapack_fit(ctx, way, r);
+    record square = {.op = OP_SVD, .dtype = r->dtype, .count = r->count};
+    square.operand[0].rows = square.operand[0].cols = smaller(a->rows, a->cols);
+    return goes_to_lapack(ctx, &square) ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
 /* A call of BLAS for each would cost more than the product. */
@@ -210,7 +224,8 @@ job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(av
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
     IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
-    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil);
+    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil),
+    FLOATING(lstsq);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
 job_planner REAL(structured_avx2), REAL(structured_avx512), REAL(pencils_avx2), REAL(pencils_avx512);
@@ -287,7 +302,8 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 96, 24)),
     [OP_ITERATION] = NO_ROUTES,
     [OP_POLAR] = ROUTES(LANES(4, 4)),
-    [OP_TALL_LSTSQ] = NO_ROUTES,
+    [OP_TALL_LSTSQ] =
+        ROUTES(ROUTE({"lapack", .is_fused = true}, lstsq_fit, {FLOATING(lstsq)}, .calls_blas = true)),
     [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, composite_fit)),
     [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
     [OP_EXPM] = ROUTES(LANES(40, 3), LAPACK(expm, lapack_fit)),

@@ -222,7 +222,7 @@ static void lstsq_by_svd(graph *g, const node *y, value **out) {
 static reams_status run_lstsq(const reams_context *ctx, const call *c) {
     const view *a = c->input[A];
     const int64_t m = extent_back(a, 2), n = extent_back(a, 1);
-    if (m < n || n == 0 || distinct_count(a) < form_size(&c->batch)) return run_expansion(ctx, c);
+    if (m == 0 || n == 0 || distinct_count(a) < form_size(&c->batch)) return run_expansion(ctx, c);
     const rank_rule rule = rule_for(a, c->options);
     work w = {OP_TALL_LSTSQ};
     bind_operands(c, &w);

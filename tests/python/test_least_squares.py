@@ -261,3 +261,58 @@ def test_tall_views_and_bad_members(device, dtype, rng):
                     assert np.isnan(got[1, ..., 2]).all() and np.isnan(got[4, ..., 0]).all()
                     continue
                 assert np.all(got[info != 0] == -1 if got.dtype.kind == "i" else np.isnan(got[info != 0]))
+
+
+# The CPU makes nearly square ones bidiagonal at once, and the others after a QR: the last two's in panels.
+CPU_SHAPES = [(40, 40), (45, 40), (40, 45), (70, 30), (30, 70), (200, 60), (60, 200)]
+
+
+@pytest.mark.parametrize("shape", CPU_SHAPES, ids=str)
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize(("sides", "rcond"), [(1, None), (9, 1e-3)])
+def test_fits_through_a_bidiagonal_matrix(shape, dtype, sides, rcond, rng):
+    a, ranks = of_every_rank(rng, shape, dtype)
+    b, inverse = random(rng, (4, shape[0], sides), dtype), true_pinv(a)
+    x, residuals, rank, s = reams.lstsq(a, b, rcond)
+    assert np.array_equal(rank, ranks)
+    assert_within(norm(x - inverse @ b), bound(a) * norm(inverse) * norm(b))
+    misfit = np.sum(np.abs(b - a @ inverse @ b) ** 2, 1)
+    assert_within(np.abs(residuals - misfit).max(1), bound(a) * norm(b) ** 2)
+    assert_within(np.abs(s - np.linalg.svd(exact(a))[1]).max(1), bound(a) * norm(a))
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_a_square_fit_keeps_its_small_columns(dtype, rng):
+    a = with_singular_values(rng, 40, 40, rng.uniform(1, 2, (1, 40)), dtype)[0]
+    b, sizes = random(rng, (40,), dtype), 2.0 ** rng.integers(-40, 40, 40)
+    x, _, rank, _ = reams.lstsq(
+        (a * sizes).astype(dtype), b, None if dtype in ("float32", "complex64") else 0
+    )
+    assert rank == 40
+    assert_within(np.abs(x * sizes - np.linalg.solve(exact(a), b)), bound(a) * np.abs(b).max())
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("shape", [(44, 40), (40, 44)], ids=str)
+def test_a_cut_below_the_rounding_of_the_largest_value(dtype, shape, rng):
+    diagonal = np.r_[np.geomspace(1, 1e-30, 38), 0, 0].astype(dtype)
+    a, b = np.zeros(shape, dtype), random(rng, shape[:1], dtype)
+    np.fill_diagonal(a, diagonal)
+    x, residuals, rank, _ = reams.lstsq(a, b, 0)
+    assert rank == 38 and not x[38:].any()
+    assert_within(np.abs(x[:38] * diagonal[:38] - b[:38]), bound(a))
+    assert_within(np.abs(residuals - np.sum(np.abs(b[38:]) ** 2)), bound(a) * 40)
+
+
+@pytest.mark.parametrize("shape", CPU_SHAPES[1:5], ids=str)
+@pytest.mark.parametrize(("dtype", "far"), [("float32", 2.0**100), ("complex128", 2.0**900)])
+def test_each_side_of_a_fit_has_its_own_scale_and_fate(shape, dtype, far, rng):
+    a, b = of_every_rank(rng, shape, dtype)[0][:2], random(rng, (2, shape[0], 1), dtype)
+    plain = reams.lstsq(a, b).x
+    sides = b * np.array([1 / far, 1, far], np.finfo(dtype).dtype)
+    sides[0, 0, 1] = np.nan
+    (x, residuals, *_), info = reams.lstsq(a / far, sides, return_info=True)
+    assert info.tolist() == [-1, -2]
+    assert np.isnan(x).all(1).tolist() == np.isnan(residuals).tolist() == [[0, 1, 1], [0, 0, 1]]
+    assert_within(norm(x[..., :1] - plain), bound(a) * norm(plain))
+    assert_within(norm(x[1:, :, 1:2] / far - plain[1:]), bound(a) * norm(plain[1:]))

@@ -15,6 +15,8 @@
 #define ROUTINE(s, d, c, z) __asm__(BLAS_PREFIX #z "_")
 #endif
 
+#define ADJOINT (IS_COMPLEX ? "C" : "T")
+
 #if IS_COMPLEX
 #define COMPLEX_ONLY(...) __VA_ARGS__,
 #else

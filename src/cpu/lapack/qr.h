@@ -9,6 +9,12 @@ void geqr2(const int *m, const int *n, scalar *a, const int *lda, scalar *tau, s
     ROUTINE(sgeqr2, dgeqr2, cgeqr2, zgeqr2);
 void ung2r(const int *m, const int *n, const int *k, scalar *a, const int *lda, const scalar *tau,
            scalar *work, int *info) ROUTINE(sorg2r, dorg2r, cung2r, zung2r);
+void unm2r(const char *side, const char *form, const int *m, const int *n, const int *k, scalar *a,
+           const int *lda, const scalar *tau, scalar *c, const int *ldc, scalar *work, int *info, size_t,
+           size_t) ROUTINE(sorm2r, dorm2r, cunm2r, zunm2r);
+void gemqrt(const char *side, const char *form, const int *m, const int *n, const int *k, const int *panel,
+            const scalar *v, const int *ldv, const scalar *t, const int *ldt, scalar *c, const int *ldc,
+            scalar *work, int *info, size_t, size_t) ROUTINE(sgemqrt, dgemqrt, cgemqrt, zgemqrt);
 void larft(const char *order, const char *storage, const int *m, const int *k, const scalar *v,
            const int *ldv, const scalar *tau, scalar *t, const int *ldt, size_t, size_t)
     ROUTINE(slarft, dlarft, clarft, zlarft);
@@ -31,11 +37,32 @@ typedef struct reflectors {
 } reflectors;
 
 /* Products do not repay their packing for a few columns, or for a matrix that stays in the first cache; in
- * the second, if it is narrow. */
+ * a further one, the narrower it is. */
 static int panel_for(int64_t rows, int64_t count) {
-    const int64_t least_bytes = count < 48 ? 256 << 10 : 32 << 10;
+    const int64_t least_bytes = count < 32 ? 8 << 20 : count < 48 ? 256 << 10 : 32 << 10;
     return count < 12 || rows * count * (int64_t)sizeof(scalar) < least_bytes ? 1
                                                                               : (int)smaller(count, QR_PANEL);
+}
+
+/* In place of the matrix, which keeps R above them. */
+static void find_reflectors(reflectors h) {
+    const int m = (int)h.a.rows, n = (int)h.a.cols;
+    memset(h.t, 0, (size_t)h.panel * (size_t)h.count * sizeof(scalar));
+    if (h.panel == 1)
+        geqr2(&m, &n, h.a.data, &m, h.t, h.work, &(int){0});
+    else
+        geqrt(&m, &n, &h.panel, h.a.data, &m, h.t, &h.panel, h.work, &(int){0});
+}
+
+/* x <- Q x, or Q^H x. It lies by columns, for each of which there must be work too. */
+FN void apply_reflectors(reflectors h, bool is_adjoint, matrix x) {
+    const int m = (int)h.a.rows, sides = (int)x.cols;
+    const char *form = is_adjoint ? ADJOINT : "N";
+    if (h.panel == 1)
+        unm2r("L", form, &m, &sides, &h.count, h.a.data, &m, h.t, x.data, &m, h.work, &(int){0}, 1, 1);
+    else
+        gemqrt("L", form, &m, &sides, &h.count, &h.panel, h.a.data, &m, h.t, &h.panel, x.data, &m, h.work,
+               &(int){0}, 1, 1);
 }
 
 /* A panel's own columns of Q are those of I - V (T V_1^H), where V_1 is the top square of V. */
@@ -97,16 +124,12 @@ static void scale_columns(matrix a, bool back, matrix to) {
 
 /* Gives the status, which is INFO_OVERFLOW if it needs scaling. */
 static int triangularize(matrix a, bool scales, reflectors h) {
-    int rows = (int)a.rows, cols = (int)a.cols, info = INFO_FINE;
+    const index64 cols = a.cols;
     copy_matrix(a, h.a);
     if (scales) scale_columns(a, false, h.a);
     if (!all_finite(h.a.data, a.rows * cols)) return INFO_NOT_FINITE;
-    memset(h.t, 0, (size_t)h.panel * (size_t)h.count * sizeof(scalar));
-    if (h.panel == 1)
-        geqr2(&rows, &cols, h.a.data, &rows, h.t, h.work, &info);
-    else
-        geqrt(&rows, &cols, &h.panel, h.a.data, &rows, h.t, &h.panel, h.work, &info);
-    return all_finite(h.a.data, a.rows * cols) && all_finite(h.t, (index64)h.panel * h.count) ? info
+    find_reflectors(h);
+    return all_finite(h.a.data, a.rows * cols) && all_finite(h.t, (index64)h.panel * h.count) ? INFO_FINE
                                                                                               : INFO_OVERFLOW;
 }
 

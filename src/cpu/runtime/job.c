@@ -59,7 +59,8 @@ static int library_threads(const reams_context *ctx, const record *r, const job 
     if (j->cost <= PRODUCT_THREADS_WORTH || (forks && !blas_threads_survive_fork())) return 1;
     double limit = thread_limit(ctx), items = (double)j->items, worth = j->cost / LAPACK_THREAD_WORTH;
     if (r->op == OP_MATMUL) return 2 * items <= limit ? (int)limit : 1;
-    if (r->op == OP_EIGH || r->op == OP_PENCIL || r->op == OP_SVD || r->op == OP_RANK_SVD || r->op == OP_EIG)
+    if (r->op == OP_EIGH || r->op == OP_PENCIL || r->op == OP_SVD || r->op == OP_RANK_SVD ||
+        r->op == OP_TALL_LSTSQ || r->op == OP_EIG)
         worth = fmin(worth, threads_worth_reducing(r));
     int threads = (int)fmin(worth, limit);
     return threads > items * items * items ? threads : 1;
