@@ -123,7 +123,10 @@ def linalg_cholesky_ex(a: Tensor, *, upper: bool = False, check_errors: bool = F
 
 @_kernel
 def linalg_lu_factor_ex(a: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Results:
-    found = _run("lu_factor", (a,), None, "cr") if pivot and gains("lu_factor", a) else None
+    """Not complex matrices on a GPU, where cuBLAS picks other pivots than LAPACK and Reams."""
+    if not pivot or (a.is_cuda and a.is_complex()) or not gains("lu_factor", a):
+        return None
+    found = _run("lu_factor", (a,), None, "cr")
     return (found[0], found[1].add_(1), found[2]) if found else None
 
 

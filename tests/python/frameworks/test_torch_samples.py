@@ -164,17 +164,16 @@ def test_enabled(device, info, monkeypatch):
     """With every call that Reams can take, whether or not it gains."""
     monkeypatch.setattr("reams.torch._kernels.gains", lambda *_: True)
 
-    def outcome(function, tensors, call):
+    def outcome(tensors, call):
         is_lazy = name_of(info) == "svd" and device.device == "cuda"  # PyTorch's Vh is a conjugated view
         results = as_list(call(info.op, *tensors))
         layouts = [(x.shape, x.stride(), x.is_conj() and not is_lazy) for x in results]
-        values = determined(info, call(function, *tensors))
-        return layouts, [*values, *derivatives(smooth(info, function, call), tensors)]
+        return layouts, [*determined(info, results), *derivatives(smooth(info, info.op, call), tensors)]
 
     samples = [x for dtype in DOUBLES for x in samples_of(info, device.device, dtype)[:: 1 if SWEEP else 2]]
-    expected = [outcome(reference(info), *sample) for sample in samples]
+    expected = [outcome(*sample) for sample in samples]
     with rt.enable():
         for sample, (layouts, values) in zip(samples, expected, strict=True):
-            got = outcome(info.op, *sample)
+            got = outcome(*sample)
             assert got[0] == layouts
             assert_close(got[1], values)
