@@ -140,11 +140,22 @@ def least_times(clock: Contestant, calls: list[Call], milliseconds: float) -> li
     return least
 
 
+class PeerError(Exception):
+    """PyTorch runs out of memory on some shapes, and cuSOLVER refuses others."""
+
+
+def by_peer(trial: Trial, peer: Contestant, *inputs: Any) -> Any:
+    try:
+        return OPERATIONS[trial.op].call(peer.module.linalg, *inputs)
+    except RuntimeError as error:
+        raise PeerError(error) from error
+
+
 def is_outrun(trial: Trial, peer: Contestant, inputs: list[Any], milliseconds: float) -> bool:
     """Whether the peer takes twice as long over a part of the batch. The whole could take it minutes."""
     count = 4
     while 4 * count <= trial.batch:
-        part = functools.partial(OPERATIONS[trial.op].call, peer.module.linalg, *(x[:count] for x in inputs))
+        part = functools.partial(by_peer, trial, peer, *(x[:count] for x in inputs))
         if all(peer.time(part, 1)[0] > 2 * milliseconds for _ in range(2)):
             return True
         count *= 8
@@ -154,9 +165,12 @@ def is_outrun(trial: Trial, peer: Contestant, inputs: list[Any], milliseconds: f
 def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None:
     """What to say of a loss."""
     inputs, call = make_inputs(trial, peer, rng), OPERATIONS[trial.op].call
-    ours, theirs = (functools.partial(call, x, *inputs) for x in (reams.linalg, peer.module.linalg))
+    ours, theirs = (
+        functools.partial(call, reams.linalg, *inputs),
+        functools.partial(by_peer, trial, peer, *inputs),
+    )
     first = [x[:2] for x in inputs] if trial.batch > 1 else inputs
-    found, right = ours()[:2] if trial.batch > 1 else ours(), call(peer.module.linalg, *first)
+    found, right = ours()[:2] if trial.batch > 1 else ours(), by_peer(trial, peer, *first)
     if not agree(*(peer.get(x.reshape(-1)[:CHECKED_ENTRIES]) for x in (found, right))):
         return "the results differ"
 
@@ -193,7 +207,12 @@ def main() -> int:
     reams.set_num_threads(1)
     threadpool_limits(1)
     for number, trial, rng in zip(numbers, trials, rngs, strict=True):
-        if loss := race(trial, peer, rng):
+        try:
+            loss = race(trial, peer, rng)
+        except PeerError as error:
+            print(f"{number:4} {trial}: {peer.name} fails: {str(error)[:40]}", flush=True)
+            continue
+        if loss:
             print(f"{number:4} {trial}: {loss}", flush=True)
             losses += 1
     print(f"{losses} losses in {len(numbers)} trials")
