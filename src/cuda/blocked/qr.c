@@ -1,91 +1,10 @@
-#include "cuda/blocked/factors.h"
-
+/* QR by groups of panels. With V conjugated, R becomes (I - W V^T) R, and conj(Q) becomes (I - V W^T)
+ * conj(Q). */
 #include "core/form.h"
 #include "core/work/product.h"
+#include "cuda/blocked/factors.h"
+#include "cuda/blocked/panels.h"
 #include "cuda/blocked/submatrices.h"
-
-/* ---- Panels. The rest of the matrix takes a group of them in one deeper product ---- */
-
-enum { WARP = 32, LEAST_WIDTH = 4, MOST_WIDTH = 32, GROUP = 128 };
-enum { PANEL_BYTES = 128 << 10 }; /* half of a multiprocessor's registers */
-
-static int64_t column_bytes(const record *r) {
-    return bucket(r->operand[0].rows, WARP) * reams_dtype_size(r->dtype);
-}
-
-/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. */
-fitness panel_fit(const record *r) {
-    const int64_t rows = r->operand[0].rows;
-    if (rows > PANEL_BYTES || LEAST_WIDTH * column_bytes(r) > PANEL_BYTES) return UNFIT;
-    return rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
-}
-
-typedef struct panels {
-    stage stage;
-    record on;
-    const char *file;
-    int width, thread_bytes, least_warps;
-    bool keeps_warps; /* as the panels get lower */
-} panels;
-
-/* As wide as the registers allow, and so many bytes of shared memory, which hold one column more. */
-static int width_within(const record *r, int64_t shared_bytes) {
-    int width = r->dtype == REAMS_COMPLEX128 ? MOST_WIDTH / 2 : MOST_WIDTH;
-    while (width > LEAST_WIDTH &&
-           (width * column_bytes(r) > PANEL_BYTES || (width + 2) * column_bytes(r) > shared_bytes))
-        width /= 2;
-    return width;
-}
-
-static void factor_panel(panels *p, int64_t first, int64_t width, int64_t before, int64_t after) {
-    const int depth = (int)divide_up(p->thread_bytes, p->width * reams_dtype_size(p->on.dtype));
-    const int64_t rows = p->on.operand[0].rows - (p->keeps_warps ? 0 : first);
-    const int warps = bucket(divide_up(rows, (int64_t)depth * WARP), p->least_warps);
-    p->on.launch = (launch_parameters){.panel = {first, (int)width, (int)before, (int)after}};
-    add_kernel(p->stage.list, &(kernel_choice){p->file, p->on.dtype, depth, p->width, warps}, &p->on,
-               p->on.count);
-}
-
-/* ---- LU, right-looking ---- */
-
-/* The columns from `end` to `last` lose the product of the steps from `first` to `end`. */
-static void update_right(stage *s, stack a, int64_t first, int64_t end, int64_t last) {
-    stage_product(s, -1, part(a, end, first, a.rows - end, end - first),
-                  part(a, first, end, end - first, last - end), 1,
-                  part(a, end, end, a.rows - end, last - end));
-}
-
-/* A panel's threads also swap the rows, so it takes many; the more if it has a multiprocessor to itself. */
-void list_blocked_lu(launch_list *l, const record *r) {
-    const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
-    panels p = {stage_open(l, r),
-                *r,
-                "lu_panel",
-                width_within(r, l->g->shared_limit),
-                .thread_bytes = 128,
-                .least_warps = 4,
-                .keeps_warps = r->count <= l->g->multiprocessors};
-    stage *s = &p.stage;
-    const stack a = stage_row_major(s, &r->operand[1], rows, cols); /* swaps move runs of memory */
-    stage_step(s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
-    p.on.operand[0] = a, p.on.operand[1] = r->operand[2];
-    for (int64_t first = 0, last = 0; first < steps; first = last) {
-        last = steps - first <= GROUP ? cols : first + GROUP;
-        const int64_t end = smaller(last, steps);
-        for (int64_t k = first; k < end; k += p.width) {
-            const int64_t next = smaller(k + p.width, end);
-            factor_panel(&p, k, next - k, k - first, last - next);
-            update_right(s, a, k, next, last);
-        }
-        if (last == cols) break;
-        solve_by_halves(s, PLAN_LOWER | PLAN_LOWER_UNIT, first, part(a, first, first, GROUP, GROUP),
-                        part(a, first, last, GROUP, cols - last));
-        update_right(s, a, first, last, cols);
-    }
-    stage_lu_factors(s, &a, NULL);
-}
-
-/* ---- QR. With V conjugated, R becomes (I - W V^T) R, and conj(Q) becomes (I - V W^T) conj(Q) ---- */
 
 enum { MATRIX, WEIGHTS, VECTORS, ROOM };
 

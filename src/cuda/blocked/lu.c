@@ -1,0 +1,42 @@
+/* LU by groups of panels, right-looking. */
+#include "core/form.h"
+#include "cuda/blocked/factors.h"
+#include "cuda/blocked/panels.h"
+#include "cuda/blocked/submatrices.h"
+
+/* The columns from `end` to `last` lose the product of the steps from `first` to `end`. */
+static void update_right(stage *s, stack a, int64_t first, int64_t end, int64_t last) {
+    stage_product(s, -1, part(a, end, first, a.rows - end, end - first),
+                  part(a, first, end, end - first, last - end), 1,
+                  part(a, end, end, a.rows - end, last - end));
+}
+
+/* A panel's threads also swap the rows, so it takes many; the more if it has a multiprocessor to itself. */
+void list_blocked_lu(launch_list *l, const record *r) {
+    const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
+    panels p = {stage_open(l, r),
+                *r,
+                "lu_panel",
+                width_within(r, l->g->shared_limit),
+                .thread_bytes = 128,
+                .least_warps = 4,
+                .keeps_warps = r->count <= l->g->multiprocessors};
+    stage *s = &p.stage;
+    const stack a = stage_row_major(s, &r->operand[1], rows, cols); /* swaps move runs of memory */
+    stage_step(s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
+    p.on.operand[0] = a, p.on.operand[1] = r->operand[2];
+    for (int64_t first = 0, last = 0; first < steps; first = last) {
+        last = steps - first <= GROUP ? cols : first + GROUP;
+        const int64_t end = smaller(last, steps);
+        for (int64_t k = first; k < end; k += p.width) {
+            const int64_t next = smaller(k + p.width, end);
+            factor_panel(&p, k, next - k, k - first, last - next);
+            update_right(s, a, k, next, last);
+        }
+        if (last == cols) break;
+        solve_by_halves(s, PLAN_LOWER | PLAN_LOWER_UNIT, first, part(a, first, first, GROUP, GROUP),
+                        part(a, first, last, GROUP, cols - last));
+        update_right(s, a, first, last, cols);
+    }
+    stage_lu_factors(s, &a, NULL);
+}
