@@ -47,8 +47,9 @@ fitness qr_relay_fit(const record *r) {
  * hand-overs set the pace, a block has a multiprocessor to itself. */
 static kernel_choice cholesky_kernel(const record *r) {
     const char *file = "cholesky_relay";
+    const bool are_few = r->count * r->operand[0].rows <= 2048;
     if (r->dtype == REAMS_FLOAT32 && r->operand[0].rows >= 1024)
-        return (kernel_choice){file, r->dtype, 4, 64, r->count * r->operand[0].rows <= 2048 ? 1 : 3};
+        return (kernel_choice){file, r->dtype, 4, 64, are_few ? 1 : 3, .blocks_run_alone = are_few};
     if (r->dtype == REAMS_COMPLEX128) return (kernel_choice){file, r->dtype, 2, 32, 4};
     return (kernel_choice){file, r->dtype, 1, 32, r->dtype == REAMS_FLOAT32 ? 16 : 8};
 }

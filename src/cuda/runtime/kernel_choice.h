@@ -9,6 +9,7 @@ typedef struct kernel_choice {
     const char *file;
     int dtype, rows, cols, sides, wanted, variant;
     bool blocks_run_together; /* they wait for each other, so a launch needs room for all */
+    bool blocks_run_alone;    /* on their multiprocessors, by taking all the shared memory */
 } kernel_choice;
 
 /* A bit for each operand that is present. */

@@ -16,6 +16,7 @@ static reams_status prepare_function(gpu *g, kernel *k, const char *name) {
                  "read a kernel's shape"));
     TRY(cu_check(cu.cuStreamSynchronize(g->service), "read a kernel's shape"));
     if (k->shape.memory > g->shared_limit) return REAMS_OK;
+    if (k->choice.blocks_run_alone) k->shape.memory = g->shared_limit;
     return cu_check(
         cu.cuFuncSetAttribute(k->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, k->shape.memory),
         "reserve shared memory");

@@ -9,8 +9,6 @@ typedef struct ALIGNED(16) block_memory {
     tile own, left, other;
     int ticket, done;
     unsigned failures[BLOCK / WARP];
-    char fence_off[RESIDENT_BLOCKS == 1 ? GREATER(SHARED_LIMIT / 2 - 2 * (int)sizeof(tile), 1)
-                                        : 1]; /* or others would still fit */
 } block_memory;
 
 typedef struct place {

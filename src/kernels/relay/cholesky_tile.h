@@ -3,16 +3,13 @@
 #pragma once
 #include "kernels/member_matrix.h"
 #include "math/scalar/scaling.h"
+#include "math/warp/run.h"
 #include "math/warp/simt.h"
 
 enum { TILE = COLS, BLOCK = ROWS * WARP, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = SIDES };
-enum { RUN = 16 / sizeof(scalar), PITCH = TILE + RUN }; /* a run is what one instruction moves */
+enum { PITCH = TILE + RUN };
 enum { PATCH_ROWS = 8, THREADS_DOWN = TILE / PATCH_ROWS, THREADS_ACROSS = BLOCK / THREADS_DOWN };
 enum { PATCH_COLS = TILE / THREADS_ACROSS };
-
-typedef struct ALIGNED(16) run {
-    scalar x[RUN];
-} run;
 
 typedef scalar tile[TILE][PITCH]; /* by columns */
 typedef scalar patch[PATCH_ROWS][PATCH_COLS];
@@ -76,7 +73,7 @@ FN void subtract_patch(tile whole, patch own) {
     EACH(j, PATCH_COLS)
         EACH(i, PATCH_ROWS / RUN) {
             run *there = (run *)&whole[patch_column(j)][patch_row(i * RUN)], held = *there;
-            EACH(k, RUN) held.x[k] = sub(held.x[k], own[i * RUN + k][j]);
+            EACH(k, RUN) held.at[k] = sub(held.at[k], own[i * RUN + k][j]);
             *there = held;
         }
 }
@@ -89,7 +86,7 @@ FN void add_products(patch own, tile left, tile right) {
         EACH(j, PATCH_COLS / RUN) b[j] = *(const run *)&right[k][patch_column(j * RUN)];
         EACH(i, PATCH_ROWS)
             EACH(j, PATCH_COLS)
-                own[i][j] = add_product(own[i][j], a[i / RUN].x[i % RUN], conjugate(b[j / RUN].x[j % RUN]));
+                own[i][j] = add_product(own[i][j], a[i / RUN].at[i % RUN], conjugate(b[j / RUN].at[j % RUN]));
     }
 }
 
@@ -103,7 +100,7 @@ FN void eliminate(int length, scalar *row, scalar first, const scalar *step) {
         if (j * RUN >= length) continue;
         const run held = ((const run *)step)[j];
         EACH(k, RUN)
-            if (j + k) row[j * RUN + k - 1] = sub_product(row[j * RUN + k], first, conjugate(held.x[k]));
+            if (j + k) row[j * RUN + k - 1] = sub_product(row[j * RUN + k], first, conjugate(held.at[k]));
     }
 }
 

@@ -3,20 +3,17 @@
  * the L2 cache holds. So a step should go over the lines as seldom as it can. */
 #pragma once
 #include "kernels/resident/resident.h"
+#include "math/warp/run.h"
 #include "math/warp/simt.h"
 
 enum { WARPS = ROWS, LINES = COLS, DEPTH = SIDES, BLOCK = WARPS * WARP, BLOCK_ITEMS = 1 };
 enum { RESIDENT_BLOCKS = RESIDENT_WARPS / WARPS };
-enum { LINE_BYTES = DEPTH * sizeof(scalar), RUN = 16 / sizeof(scalar), RUNS = DEPTH / RUN };
+enum { LINE_BYTES = DEPTH * sizeof(scalar), RUNS = DEPTH / RUN };
 enum {
     HELD = LINES * LINE_BYTES <= RESIDENT_BYTES ? LINES : RESIDENT_BYTES / 2 / LINE_BYTES,
     BESIDE_SHELF = 6 << 10
 };
 enum { NEAR = LESSER(LINES - HELD, (SHARED_LIMIT - BESIDE_SHELF) / (BLOCK * LINE_BYTES)) };
-
-typedef struct ALIGNED(16) run {
-    scalar x[RUN];
-} run;
 
 typedef run near_shelf[NEAR ? NEAR * RUNS * BLOCK : 1];
 
@@ -37,14 +34,14 @@ FN run *place_on_shelf(const lines *a, int i, int k) {
 FN void load_shelved(const lines *a, int i, scalar *line) {
     EACH(k, RUNS) {
         const run whole = *place_on_shelf(a, i, k);
-        EACH(c, RUN) line[k * RUN + c] = whole.x[c];
+        EACH(c, RUN) line[k * RUN + c] = whole.at[c];
     }
 }
 
 FN void store_shelved(const lines *a, int i, const scalar *line) {
     EACH(k, RUNS) {
         run whole;
-        EACH(c, RUN) whole.x[c] = line[k * RUN + c];
+        EACH(c, RUN) whole.at[c] = line[k * RUN + c];
         *place_on_shelf(a, i, k) = whole;
     }
 }

@@ -10,6 +10,7 @@
  * follow any other, on the same threads and workspace: to order 32, all suit make_team(order, 1, 1). The
  * teams of one warp must make the same calls, with the same sizes. */
 #pragma once
+#include "math/warp/run.h"
 #include "math/warp/simt.h"
 
 typedef struct team {
@@ -30,13 +31,6 @@ FN team make_team(int order, int lines, int parts) {
 /* Only the entries that are used take registers. */
 enum { MOST_ORDER = 128, MOST_LINES = 4, MOST_OWN = 64 };
 typedef scalar share[MOST_LINES][MOST_OWN];
-
-/* 16 bytes, the most that a thread loads at once. */
-enum { RUN = 16 / (int)sizeof(scalar) };
-
-typedef struct ALIGNED(16) run {
-    scalar at[RUN];
-} run;
 
 FN int team_rank(team t) { return (int)((unsigned)thread_index() % t.threads); }
 
