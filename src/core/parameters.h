@@ -92,7 +92,7 @@ typedef struct split_parameters {
 /* See kernels/split/iteration.h. */
 typedef struct iteration_parameters {
     int step, reads, parts;
-    float factor, power, tolerance;
+    double factor, power, shift, tolerance;
 } iteration_parameters;
 
 /* What a GPU route tells one of its kernels, by that kernel's file. */

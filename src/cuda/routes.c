@@ -8,7 +8,6 @@
 #include "cuda/blocked/long_columns.h"
 #include "cuda/blocked/relays.h"
 #include "cuda/blocked/spectral.h"
-#include "cuda/blocked/split_products.h"
 #include "cuda/blocked/trees.h"
 #include "cuda/direct/crews.h"
 #include "cuda/direct/elements.h"
@@ -32,7 +31,7 @@ typedef struct gpu_route {
     lister *list;
     int shared_bytes;  /* that the card must give a block */
     bool may_use_tf32; /* see vendor/tf32.h */
-    bool needs_split_products;
+    bool (*suits_card)(const gpu *g, const record *r);
 } gpu_route;
 
 /* ---- The table ---- */
@@ -102,7 +101,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("blocked", blocked_spectrum_fit, list_blocked_spectrum),
                                 BY_CUSOLVER(cusolver_svd_fit, list_cusolver_svd)),
     [OP_POLAR] =         ROUTES(BY("lane", polar_lane_fit, list_lanes)),
-    [OP_ITERATION] =     ROUTES(FUSED_BY("iteration", iteration_fit, list_iteration, .needs_split_products = true)),
+    [OP_ITERATION] =     ROUTES(FUSED_BY("iteration", iteration_fit, list_iteration, .suits_card = suits_iteration)),
     [OP_TALL_LSTSQ] =    ROUTES(FUSED_BY("team", tall_lstsq_fit, list_tall_lstsq),
                                 FUSED_BY("tree", lstsq_tree_fit, list_lstsq_tree)),
     [OP_RANK_SVD] =      ROUTES(FUSED_BY("team", rank_svd_fit, list_rank_svd)),
@@ -134,7 +133,7 @@ const route_list gpu_routes[OP_COUNT] = {
 
 fitness gpu_fit(const reams_context *ctx, const route *way, const record *r) {
     const gpu_route *own = (const gpu_route *)way;
-    if (own->needs_split_products && !has_split_products(gpu_of(ctx), r->dtype)) return UNFIT;
+    if (own->suits_card && !own->suits_card(gpu_of(ctx), r)) return UNFIT;
     return own->shared_bytes <= gpu_of(ctx)->shared_limit ? own->fit(r) : UNFIT;
 }
 

@@ -1,4 +1,4 @@
-"""float32 polar factors and square roots on a GPU by products, or else the usual way."""
+"""Polar factors and square roots on a GPU by products, or else the usual way."""
 
 import functools
 
@@ -19,6 +19,8 @@ from support import (
     unitary,
     with_spectrum,
 )
+
+each_type = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
 
 def skip_if_slow(n):
@@ -48,30 +50,32 @@ def assert_polar(a, u, p):
     assert_orthonormal(u if a.shape[-2] >= a.shape[-1] else adjoint(u))
     assert_within(norm(u @ p - a), bound(u) * norm(a))
     assert np.array_equal(p, adjoint(p))
-    assert_within(-np.linalg.eigvalsh(p)[:, 0], 20 * np.finfo("float32").eps * norm(a))
+    assert_within(-np.linalg.eigvalsh(p)[:, 0], 20 * np.finfo(u.dtype).eps * norm(a))
 
 
 @pytest.mark.parametrize(
     "shape", [(2, 21, 21), (1, 70, 9), (1, 12, 68), (140, 256, 256), (3, 515, 301), (1, 700, 2050)], ids=str
 )
-def test_polar_factors(gpu, shape, rng):
+@each_type
+def test_polar_factors(gpu, shape, dtype, rng):
     skip_if_slow(max(shape[1:]))
-    a = random(rng, shape, "float32")
+    a = random(rng, shape, dtype)
     (u, p), info, iterated = both_ways(gpu, reams.polar, a)
     assert not info.any() and np.mean(iterated) > 0.95
     assert_polar(a, u, p)
-    assert_within(norm(exact(u) @ p - a), 40 * np.finfo("float32").eps * norm(a))
+    assert_within(norm(exact(u) @ p - a), 40 * np.finfo(dtype).eps * norm(a))
 
 
 @pytest.mark.parametrize("n", [16, 300])
-def test_hard_members_of_polar(gpu, n, rng):
+@each_type
+def test_hard_members_of_polar(gpu, n, dtype, rng):
     """Ill conditioned, tiny and huge, which it takes; then a zero column, zero, too large, and NaN."""
     skip_if_slow(n)
-    a = random(rng, (8, n, n), "float32")
+    a = random(rng, (8, n, n), dtype)
     clean = both_ways(gpu, reams.polar, a[:1])[0] if is_emulated() else both_ways(gpu, reams.polar, a)[0]
-    a[1] = unitary(rng, (n, n), "float32") * np.logspace(0, -4, n) @ unitary(rng, (n, n), "float32")
+    a[1] = unitary(rng, (n, n), dtype) * np.logspace(0, -4, n) @ unitary(rng, (n, n), dtype)
     a[2], a[3] = a[2] * 1e-28, a[3] * 1e33
-    a[4, :, 5], a[5], a[6, :, 0], a[7, 3, 4] = 0, 0, 3e38, np.nan
+    a[4, :, 5], a[5], a[6, :, 0], a[7, 3, 4] = 0, 0, np.finfo(dtype).max / 1.1, np.nan
     (u, p), info, iterated = both_ways(gpu, reams.polar, a.swapaxes(1, 2).copy().swapaxes(1, 2))
     assert info.tolist() == [0] * 6 + [-2, -1] and iterated == [True] * 4 + [False] * 4
     assert_polar(a[:6], u[:6], p[:6])
@@ -81,12 +85,13 @@ def test_hard_members_of_polar(gpu, n, rng):
 
 @pytest.mark.parametrize("power", [0.5, -0.5])
 @pytest.mark.parametrize("n", [19, 384, 1001])
-def test_roots(gpu, n, power, rng):
+@each_type
+def test_roots(gpu, n, power, dtype, rng):
     """Conditions of 3 and 300, which it takes; then of 10^7.5, indefinite, and NaN."""
     skip_if_slow(n)
     ones = np.ones(n - 1)
     spectra = [np.linspace(1, 3, n) * 1e20, np.logspace(0, -2.5, n), [3e-8, *ones], [-0.5, *ones], [1, *ones]]
-    a = with_spectrum(rng, spectra, "float32")
+    a = with_spectrum(rng, spectra, dtype)
     a[2], a[4, 5, 2] = np.diag(spectra[2]), np.nan
     function = functools.partial(reams.matrix_function, f="power", p=power)
     (x,), info, iterated = both_ways(gpu, function, np.where(np.tri(n, dtype=bool), a, np.nan))
@@ -95,6 +100,14 @@ def test_roots(gpu, n, power, rng):
     right = v * w[:, None, :] ** power @ adjoint(v)
     assert_within(norm(x[:3] - right), bound(a) * norm(right))
     assert np.array_equal(x[:3], adjoint(x[:3])) and np.isnan(x[3:]).all()
+
+
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_doubles_whose_squares_leave_the_range(gpu, size, rng):
+    a = random(rng, (1, 16, 16), "float64")
+    (u, p), info, iterated = both_ways(gpu, reams.polar, a * size)
+    assert not info.any() and iterated == [False]
+    assert_orthonormal(u), assert_within(norm(u @ (p / size) - a), bound(a) * norm(a))
 
 
 def test_a_floor_needs_the_eigenvalues(gpu, rng):

@@ -8,18 +8,12 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
-#include "cuda/blocked/split_products.h"
+#include "cuda/blocked/iterates.h"
 #include "cuda/direct/sizes.h"
-#include "cuda/staging/staging.h"
-#include "kernels/blocked/passing_over.h"
-#include "kernels/split/iteration.h"
 #include "kernels/split/split.h"
-#include "math/scalar/portable.h"
 
 #include <float.h>
 #include <math.h>
-
-enum { GIVEN, FIRST, SECOND, PASSED };
 
 /* ---- The cubics ---- */
 
@@ -36,67 +30,14 @@ static cubic next_cubic(double *least) {
     return c;
 }
 
-static bool has_converged(double least) { return 1 - least < FLT_EPSILON / 2; }
-
-/* ---- The steps around the products ---- */
-
-typedef struct iteration {
-    stage stage;
-    record members;
-} iteration;
-
-/* Room for one that is kept split. */
-static stack new_matrix(iteration *it, int64_t rows, int64_t cols) {
-    return part(stage_row_major(&it->stage, NULL, round_up(rows, SQUARE), round_up(cols, SQUARE)), 0, 0, rows,
-                cols);
-}
-
-static bounded within_one(stack a) { return (bounded){a, 1}; }
-
-static void add_step(iteration *it, stack source, stack result, iteration_parameters p) {
-    record r = it->members;
-    p.parts = source.data ? (int)r.operand[ITERATION_SQUARES].rows : 1;
-    r.operand[ITERATION_SOURCE] = source, r.operand[ITERATION_RESULT] = result, r.launch.iteration = p;
-    add_kernel(it->stage.list, &(kernel_choice){"iteration_step", r.dtype}, &r, r.count * p.parts);
-}
-
-static void multiply(iteration *it, kept_product p) { list_kept_product(it->stage.list, &it->members, &p); }
-
-/* Gives the matrix over its Frobenius norm. */
-static bounded begin(iteration *it, stack a, int reads) {
-    enum { STRIPS_EACH = 4, MOST_PARTS = 4096 };
-    enum { PART = STRIPS_EACH * ITERATION_WARPS * ITERATION_SQUARES_HELD * SQUARE * SQUARE };
-    const bounded unit = within_one(new_matrix(it, a.rows, a.cols));
-    const int64_t parts = smaller(divide_up(a.rows * a.cols, PART), MOST_PARTS);
-    it->members.operand[ITERATION_SQUARES] = stage_new(&it->stage, REAMS_FLOAT64, parts, 1);
-    add_step(it, a, (stack){0}, (iteration_parameters){ITERATION_MEASURE, reads});
-    it->members.operand[SIZES_OPERAND] = stage_new(&it->stage, REAMS_FLOAT32, 1, 1);
-    add_step(it, (stack){0}, (stack){0}, (iteration_parameters){ITERATION_WEIGH});
-    add_step(it, a, unit.matrix,
-             (iteration_parameters){ITERATION_SCALE, reads, .factor = (float)split_scale(1), -1});
-    return unit;
-}
-
-/* A member fails unless that product, an error, is within 0.4 of the manual's bound. */
-static void require_small(iteration *it, kept_product error) {
-    const stack *a = &it->stage.r->operand[GIVEN];
-    const double tolerance =
-        4 * FLT_EPSILON * (double)larger(a->rows, a->cols) * split_scale(error.product.bound);
-    multiply(it, error);
-    add_step(it, error.product.matrix, (stack){0}, (iteration_parameters){ITERATION_MEASURE, READS_KEPT});
-    add_step(it, (stack){0}, (stack){0},
-             (iteration_parameters){ITERATION_JUDGE, .tolerance = (float)tolerance});
-}
-
-/* Times that power of the given matrix's norm. */
-static void deliver(iteration *it, bounded found, int reads, float power, int operand) {
-    const stack *result = &it->stage.r->operand[operand];
-    const iteration_parameters p = {ITERATION_SCALE, reads, .factor = (float)(1 / split_scale(found.bound)),
-                                    power};
-    if (result->data) add_step(it, found.matrix, *result, p);
+/* The second term is the rounding of `least` itself. */
+static bool has_converged(const iteration *it, double least) {
+    return 1 - least < epsilon_of(it) / 2 + 4 * DBL_EPSILON;
 }
 
 /* ---- The two iterations ---- */
+
+static bounded within_one(stack a) { return (bounded){a, 1}; }
 
 /* a I - b X^T X, or with X X^T if that is smaller. */
 static kept_product gram_product(bounded x, cubic c, stack into) {
@@ -108,70 +49,84 @@ static kept_product gram_product(bounded x, cubic c, stack into) {
 
 /* The least singular value of a random matrix is about n^-1.5 of its norm; 1 in 1,000 is out of range. */
 static void find_polar_factors(iteration *it) {
-    const bounded a = begin(it, it->stage.r->operand[GIVEN], READS_ALL);
+    const bounded a = scaled_input(it, 1, 0, 1);
     const int64_t rows = a.matrix.rows, cols = a.matrix.cols, n = smaller(rows, cols);
-    const bounded rooms[] = {within_one(new_matrix(it, rows, cols)), within_one(new_matrix(it, rows, cols))};
-    const bounded p = within_one(new_matrix(it, cols, cols));
+    const bounded rooms[] = {within_one(new_iterate(it, rows, cols)),
+                             within_one(new_iterate(it, rows, cols))};
+    const bounded p = within_one(new_iterate(it, cols, cols));
     const stack gram = part(p.matrix, 0, 0, n, n);
     bounded x = a;
     int turn = 0;
-    for (double least = pow((double)n, -1.5) / 1000; !has_converged(least); x = rooms[turn], turn ^= 1) {
+    for (double least = pow((double)n, -1.5) / 1000; !has_converged(it, least); x = rooms[turn], turn ^= 1) {
         const kept_product step = gram_product(x, next_cubic(&least), gram);
-        multiply(it, step);
-        multiply(it, (kept_product){rooms[turn], 1, rows < cols ? step.product : x,
-                                    rows < cols ? x : step.product});
+        multiply_iterates(it, step);
+        multiply_iterates(it, (kept_product){rooms[turn], 1, rows < cols ? step.product : x,
+                                             rows < cols ? x : step.product});
     }
     require_small(it, gram_product(x, (cubic){1, 1}, gram));
-    multiply(it, (kept_product){p, 1, within_one(transposed_stack(x.matrix)), a, .is_symmetric = true});
+    multiply_iterates(it,
+                      (kept_product){p, 1, within_one(transposed_stack(x.matrix)), a, .is_symmetric = true});
     require_small(it, (kept_product){rooms[turn], -1, x, p, a.matrix});
-    deliver(it, x, READS_KEPT, 0, FIRST), deliver(it, p, READS_KEPT, 1, SECOND);
+    deliver_iterate(it, x, false, 0, FIRST_RESULT), deliver_iterate(it, p, false, 1, SECOND_RESULT);
 }
 
 /* Y and Z start as A and I. They are symmetric but for rounding, and the iteration is stable only if they are
  * left so. Past a condition of about 10^5 the tests would fail, whatever the range. */
 static void find_root(iteration *it, bool is_inverse) {
-    const bounded a = begin(it, it->stage.r->operand[GIVEN], READS_LOWER);
+    const bounded a = scaled_input(it, 1, 0, 1);
     const int64_t n = a.matrix.rows;
-    const bounded no_terms = within_one(part(a.matrix, 0, 0, n, 0));
-    bounded y = within_one(new_matrix(it, n, n)), z = within_one(new_matrix(it, n, n));
-    stack step = new_matrix(it, n, n), spare = new_matrix(it, n, n);
-    multiply(it, (kept_product){y, 0, no_terms, a, a.matrix});
-    multiply(it, (kept_product){z, 0, no_terms, a, .shift = 1});
-    for (double least = 1 / sqrt(1e5 * sqrt((double)n)); !has_converged(least);) {
+    double least = 1 / sqrt(1e5 * sqrt((double)n));
+    const cubic first = next_cubic(&least);
+    bounded y = within_one(new_iterate(it, n, n)), z = scaled_input(it, -first.b, first.a, first.a);
+    stack step = new_iterate(it, n, n), spare = new_iterate(it, n, n);
+    multiply_iterates(it, (kept_product){y, 1, a, z});
+    while (!has_converged(it, least)) {
         const cubic c = next_cubic(&least);
         const bounded t = {step, c.a}, next_y = within_one(spare), next_z = {y.matrix, z.bound * c.a};
-        multiply(it, (kept_product){t, -c.b, z, y, .shift = c.a});
-        multiply(it, (kept_product){next_y, 1, y, t});
-        multiply(it, (kept_product){next_z, 1, t, z});
+        multiply_iterates(it, (kept_product){t, -c.b, z, y, .shift = c.a});
+        multiply_iterates(it, (kept_product){next_y, 1, y, t});
+        multiply_iterates(it, (kept_product){next_z, 1, t, z});
         spare = z.matrix, y = next_y, z = next_z;
     }
     require_small(it, (kept_product){within_one(step), -1, z, y, .shift = 1});
     require_small(it, (kept_product){within_one(step), -1, y, y, a.matrix});
-    deliver(it, is_inverse ? z : y, READS_KEPT_MEAN, is_inverse ? -0.5F : 0.5F, FIRST);
+    deliver_iterate(it, is_inverse ? z : y, true, is_inverse ? -0.5 : 0.5, FIRST_RESULT);
 }
 
 /* ---- The route ---- */
 
 void list_iteration(launch_list *l, const record *r) {
-    iteration it = {{l, r}, *r};
-    EACH(k, RECORD_OPERANDS) it.members.operand[k] = (stack){0};
+    iteration it = begin_iteration(l, r);
     if (r->parameter.goal == GOAL_POLAR)
         find_polar_factors(&it);
     else
         find_root(&it, r->parameter.goal == GOAL_INVERSE_ROOT);
-    add_step(&it, (stack){0}, r->operand[PASSED], (iteration_parameters){ITERATION_REPORT});
+    end_iteration(&it);
 }
 
 /* A decomposition takes fewer operations, but a long chain of steps. So on an H200 the iteration gains where
- * the batch does not fill the card; and for polar factors too large for its registers. A long matrix is
- * better off with a QR first. */
+ * the batch does not fill the card; and for polar factors too large for its registers. In float64 its
+ * products are slower, and in complex types they leave next to no gain. */
+static bool gains(const record *r, int64_t order, double entries) {
+    const bool is_polar = r->parameter.goal == GOAL_POLAR;
+    if (r->dtype == REAMS_FLOAT64) return (order > 768 && entries <= 1.2e6) || (is_polar && order > 2500);
+    return is_polar ? order > TEAM_LARGEST && (entries <= 5e6 || order > 3072)
+                    : order > 320 && entries <= 2e6;
+}
+
+/* A long matrix is better off with a QR first. */
 fitness iteration_fit(const record *r) {
     const stack *a = &r->operand[GIVEN];
     const int64_t shorter = smaller(a->rows, a->cols), longer = larger(a->rows, a->cols);
-    if (shorter < SQUARE || longer > 1 << 15) return UNFIT;
-    const double entries = (double)r->count * (double)longer * (double)a->cols;
-    const bool gains = r->parameter.goal == GOAL_POLAR
-                           ? shorter > TEAM_LARGEST && (entries <= 5e6 || shorter > 3072)
-                           : shorter > 320 && entries <= 2e6;
-    return gains && longer <= 4 * shorter ? BEST : ABLE;
+    if (is_complex(r->dtype) || shorter < SQUARE || longer > 1 << 15) return UNFIT;
+    const int64_t longest = r->dtype == REAMS_FLOAT64 ? shorter + shorter / 4 : 4 * shorter;
+    return longer <= longest && gains(r, shorter, (double)r->count * (double)longer * (double)a->cols) ? BEST
+                                                                                                       : ABLE;
+}
+
+/* Other cards lack tensor cores for halves, or take doubles at a small fraction of the rate. */
+bool suits_iteration(const gpu *g, const record *r) {
+    const int card = g->compiler.architecture;
+    return r->dtype == REAMS_FLOAT32 ? has_split_products(g, r->dtype)
+                                     : card == 80 || card == 90 || card == 100;
 }

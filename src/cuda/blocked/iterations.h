@@ -4,3 +4,4 @@
 
 fitness iteration_fit(const record *r);
 lister list_iteration;
+bool suits_iteration(const gpu *g, const record *r);

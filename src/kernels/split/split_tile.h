@@ -39,8 +39,7 @@ FN int lines_of(int input) { return input == SPLIT_LEFT ? ROWS : COLS; }
 
 /* Its rows are its lines. */
 FN strided input_of(const record *r, int input, index64 member) {
-    const stack *s = &r->operand[input];
-    const strided a = {entry_of(r, input, member, 0, 0), s->rows, s->cols, s->row_stride, s->col_stride};
+    const strided a = required_member(r, input, member);
     return input == SPLIT_LEFT ? a : flipped(a);
 }
 
