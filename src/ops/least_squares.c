@@ -58,12 +58,22 @@ static reams_status check_tolerances(call *c) {
 
 enum { UNIT_VALUES = SVD_VH + 1 };
 
+enum { LARGE_ORDER = 128 };
+
 /* A few large SVDs take as long side by side as one does alone. */
 static bool suits_one_batch(const node *y) {
-    enum { LARGE = 128, FEW_ROWS = 4096 };
+    enum { FEW_ROWS = 1024 };
     const int64_t n = rows_of(y->in[0]);
-    return y->in[1] && n > LARGE && form_size(&y->batch) * n <= FEW_ROWS &&
+    return y->in[1] && n > LARGE_ORDER && form_size(&y->batch) * n <= FEW_ROWS &&
            ndim_of(y->in[0]) < REAMS_MAX_DIMS;
+}
+
+/* NaN takes the place of the others, which a large decomposition passes over. */
+static value *where_in_doubt(graph *g, value *unit, value *s, const rank_parameters *rule) {
+    if (cols_of(s) <= LARGE_ORDER) return unit;
+    value *least = slice(g, s, -1, cols_of(s) - 1, 1),
+          *noise = scale(g, slice(g, s, -1, 0, 1), 2 * rule->rtol);
+    return where(g, insert_axis(g, greater(g, least, noise), -1), number_like(g, unit, NAN), unit);
 }
 
 static void expand_as_one_batch(graph *g, const node *y, value **out) {
@@ -79,10 +89,10 @@ static void expand_rank_svd(graph *g, const node *y, value **out) {
         expand_as_one_batch(g, y, out);
         return;
     }
-    if (y->in[1]) out[UNIT_VALUES] = thin_svd(g, y->in[1])->out[SVD_S];
     const node *svd = thin_svd(g, y->in[0]);
-    for (int k = 0; k < RESULTS; k++)
-        if (k != UNIT_VALUES) out[k] = svd->out[k];
+    for (int k = 0; k < RESULTS; k++) out[k] = svd->out[k];
+    if (y->in[1])
+        out[UNIT_VALUES] = thin_svd(g, where_in_doubt(g, y->in[1], out[SVD_S], y->options))->out[SVD_S];
 }
 
 static reams_status run_rank_svd(const reams_context *ctx, const call *c) {
@@ -92,7 +102,7 @@ static reams_status run_rank_svd(const reams_context *ctx, const call *c) {
 }
 
 /* The SVD of a triangle, and its values with unit columns. Where its own values show full rank, only they are
- * read, so a back end may give anything for the vectors and zeros for the other values. */
+ * read, so a back end may give anything for the vectors, and zeros or NaN for the other values. */
 OPERATION(rank_svd) = {
     .signature = "a(n,n), unit?(n,n) -> U(n,n), S:real(n), Vh(n,n), unit_S:real(n), info",
     .options_bytes = sizeof(rank_parameters),
@@ -106,22 +116,32 @@ typedef enum purpose { FOR_SPECTRUM, FOR_SOLUTIONS, FOR_DERIVATIVES } purpose;
 
 typedef struct ranked_factors {
     rank_rule rule;
-    value *a;        /* in the rule's type */
-    const node *qr;  /* of A, if that is of use */
-    const node *svd; /* of R, or else of A */
+    value *a;            /* in the rule's type */
+    value *q, *triangle; /* if they are of use: A = Q R, or if it is wide A = L Q^H */
+    const node *svd;     /* of the triangle, or else of A */
     value *unit_values, *divisors;
 } ranked_factors;
+
+static bool is_wide(const value *a) { return rows_of(a) < cols_of(a); }
+
+static value *reduce_to_triangle(graph *g, value *a, value **q) {
+    const node *factors = qr(g, is_wide(a) ? adjoint(g, a) : a, REAMS_QR_REDUCED);
+    *q = factors->out[QR_Q];
+    return is_wide(a) ? adjoint(g, factors->out[QR_R]) : factors->out[QR_R];
+}
 
 /* Only a rule that tries unit columns keeps values that the SVD cannot resolve, and so needs the triangle. */
 static ranked_factors factor_for_rank(graph *g, value *a, const rank_options *o, purpose use) {
     enum { SMALL_ORDER = 16 }; /* up to here, another step would cost more than it could save */
     ranked_factors f = {rule_for(&a->view, o)};
     f.a = cast(g, distinct_members(g, o->hermitian ? mirror_lower(g, a, NULL) : a), f.rule.dtype);
-    if (rows_of(a) >= cols_of(a) && (use != FOR_SPECTRUM || tries_unit_columns(&f.rule)))
-        f.qr = qr(g, f.a, REAMS_QR_REDUCED);
-    value *core = f.qr ? f.qr->out[QR_R] : f.a;
-    value *unit = tries_unit_columns(&f.rule) ? unit_columns(g, core) : NULL;
-    if (f.qr && use != FOR_DERIVATIVES && cols_of(a) > SMALL_ORDER) {
+    const bool is_large = smaller(rows_of(a), cols_of(a)) > SMALL_ORDER;
+    if (is_wide(a) ? use == FOR_SOLUTIONS && is_large : use != FOR_SPECTRUM || tries_unit_columns(&f.rule))
+        f.triangle = reduce_to_triangle(g, f.a, &f.q);
+    value *core = f.q ? f.triangle : f.a;
+    value *unit = tries_unit_columns(&f.rule) ? unit_columns(g, is_wide(a) ? f.a : core) : NULL;
+    if (f.q && use != FOR_DERIVATIVES && is_large) {
+        if (unit && is_wide(a)) unit = reduce_to_triangle(g, unit, &(value *){NULL});
         f.svd = as_leader(g, APPLY(g, rank_svd, &f.rule.parameter, core, unit));
         if (unit) f.unit_values = f.svd->out[UNIT_VALUES];
     } else {
@@ -145,13 +165,16 @@ static value *project(graph *g, value *basis, value *b) {
 
 /* x = V S^+ U^H Q^H b. At full rank x = R^-1 Q^H b replaces it: that is as accurate for columns of very
  * different sizes as for equal ones, which the SVD is not. The device picks, so that the host need not wait.
- */
+ * For a wide matrix, Q comes last. */
 static value *solve_at_rank(graph *g, const ranked_factors *f, value *b) {
-    value *reduced = f->qr ? project(g, f->qr->out[QR_Q], b) : b;
+    value *reduced = f->q && !is_wide(f->a) ? project(g, f->q, b) : b;
     value *along = divide_rows(g, project(g, f->svd->out[SVD_U], reduced), f->divisors);
     value *x = project(g, f->svd->out[SVD_VH], along);
-    if (!f->qr) return x;
-    return pick_at_full_rank(g, x, solve_triangular(g, f->qr->out[QR_R], reduced, REAMS_UPPER), f->divisors);
+    if (!f->q) return x;
+    const node *substituted =
+        solve_triangular(g, f->triangle, reduced, is_wide(f->a) ? REAMS_LOWER : REAMS_UPPER);
+    x = pick_at_full_rank(g, x, substituted, f->divisors);
+    return is_wide(f->a) ? matmul(g, f->q, x) : x;
 }
 
 /* ---- For derivatives: the pseudoinverse in the rule's type, with the factors that its own rule needs ----
@@ -166,7 +189,7 @@ static void expand_ranked_inverse(graph *g, const node *y, value **out) {
     out[RANKED_RANK] = cut_at_rank(g, &f, f.svd->out[INFO])->out[CUT_RANK];
     out[RANKED_INVERSE] = solve_at_rank(g, &f, NULL);
     out[RANKED_VALUES] = f.svd->out[SVD_S],
-    out[RANKED_VECTORS] = rows_of(f.a) < cols_of(f.a) ? f.svd->out[SVD_U] : adjoint(g, f.svd->out[SVD_VH]);
+    out[RANKED_VECTORS] = is_wide(f.a) ? f.svd->out[SVD_U] : adjoint(g, f.svd->out[SVD_VH]);
 }
 
 OPERATION(ranked_inverse) = {

@@ -21,7 +21,7 @@ from support import (
     shared_data,
 )
 
-SHAPES = [(3, 3), (4, 3), (3, 4), (13, 9), (9, 13), (60, 3), (3, 60), (65, 7), (33, 33)]
+SHAPES = [(3, 3), (4, 3), (3, 4), (13, 9), (9, 13), (60, 3), (3, 60), (65, 7), (33, 33), (18, 31)]
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
 
@@ -56,7 +56,7 @@ def test_lstsq_pinv_and_rank_at_every_rank(device, shape, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("shape", [(13, 9), (9, 13), (150, 16), (140, 130)], ids=str)
+@pytest.mark.parametrize("shape", [(13, 9), (9, 13), (150, 16), (140, 130), (20, 150)], ids=str)
 def test_ill_conditioned_systems_are_solved_stably(device, dtype, shape, rng):
     values = np.geomspace(1, 1000 * np.finfo(dtype).eps, min(shape))
     a = with_singular_values(rng, *shape, [values], dtype)

@@ -52,6 +52,23 @@ def test_the_units_of_columns_do_not_matter(device, dtype, shape, reach, rng):
     assert_solved_at_rank(device, a, b, shape[1], expected, 1 / units)
 
 
+@pytest.mark.parametrize("shape", [(20, 45), (130, 140), (140, 130)], ids=str)
+def test_mixed_units_in_a_batch(device, shape, rng):
+    """In member 1, and a true dependence in member 2. Only they need the values with unit columns."""
+    if is_on_emulator(device) and min(shape) > 100:
+        pytest.skip("slow to emulate")
+    a, b = random(rng, (9, *shape), "float32"), random(rng, (9, shape[0], 2), "float32")
+    a[1, :, 7] *= 2.0**22
+    a[2, :, 3] = a[2, :, 4]
+    a[2, 3] = a[2, 4]
+    a[3, 1, 1] = np.nan
+    fit, info = device.run(reams.lstsq, a, b, return_info=True)
+    k, good = min(shape), [0, 1, 2, 8]
+    assert info.tolist() == [0, 0, 0, -1] + [0] * 5 and fit.rank.tolist() == [k, k, k - 1, -1] + [k] * 5
+    expected = np.linalg.pinv(exact(a[good]), 1e-13) @ b[good]
+    assert_within(norm(fit.x[good] - expected), 100 * EPS * norm(expected))
+
+
 def test_a_wide_matrix_in_mixed_units(device, rng):
     a, b = (random(rng, (3, 5), "float32") * [1e9, 1, 1e-3, 1, 1e4]).astype("float32"), np.ones(3, "float32")
     expected = np.linalg.lstsq(exact(a), exact(b))[0]
