@@ -12,6 +12,8 @@ enum { PART_OF_ROW = 8192 };
 /* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
 enum { KNOWN_VALUES_OPERAND = 4 };
 
+enum { SIZED_COLUMNS = 8 }; /* by a block of column_sizes */
+
 /* The steps of staged_copy and then of staging. Each writes operand 0, from the operands named below and the
  * record's `info`. */
 typedef enum staging_step {
@@ -19,7 +21,6 @@ typedef enum staging_step {
     STAGE_IN,  /* that part, screened, rows in order, columns scaled; I if flagged before or with no source */
     STAGE_OUT, /* the reverse, with NaN for a failure */
     STAGE_CLEAR,      /* a status: fine */
-    STAGE_LARGEST,    /* of each column */
     STAGE_ORDER,      /* the row that pivots bring to each place; flags `info` if one is out of range */
     STAGE_SINGULAR,   /* a status, if fine: the first zero on the diagonal */
     STAGE_DEFINITE,   /* a status, if fine: the first NaN on the diagonal of a Cholesky factor */

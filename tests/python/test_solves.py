@@ -252,6 +252,13 @@ def test_broadcasting_and_vectors(device, n, rng):
         )
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("n", [7, 29, 50])
+def test_more_right_hand_sides_than_a_team_takes(device, n, dtype, rng):
+    a, b = random(rng, (2, n, n), dtype), random(rng, (2, n, 131), dtype)
+    assert_solves(a, device.run(reams.solve, a, b), b)
+
+
 def test_very_many_right_hand_sides(device, rng):
     a, b = (
         positive_definite(rng, (3, 3), "float32"),

@@ -231,7 +231,8 @@ static void reflect_back(const layout *l, const side *s) {
     r.launch.reflectors = s->steps;
     r.operand[PANEL_CONJUGATES] = s->conjugates, r.operand[PANEL_GRAM] = l->gram;
     r.operand[PANEL_NOTES] = s->notes;
-    add_kernel(l->list, &(kernel_choice){"panel_weights", r.dtype}, &r, r.count * panels * length);
+    add_kernel(l->list, &(kernel_choice){"panel_weights", r.dtype}, &r,
+               r.count * panels * divide_up(length, PANEL));
 
     for (int64_t first = (panels - 1) * PANEL; first >= 0; first -= PANEL) {
         int64_t rows = length - first, width = smaller(PANEL, s->steps - first);

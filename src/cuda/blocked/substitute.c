@@ -12,12 +12,14 @@ enum { FEW = 64 }; /* members */
 static int largest_triangle(const record *r) { return reams_dtype_size(r->dtype) > 4 ? 64 : 128; }
 
 static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
-    enum { COLUMNS = 128 }; /* of one block */
+    enum { COLUMNS = 128, LEAST_ORDER = 16 }; /* of one block */
     record r = *s->r;
     r.operand[0] = a, r.operand[1] = x;
     r.parameter.plan = plan, r.launch.first_row = first;
-    kernel_choice choice = {x.cols > 1 ? "triangle_columns" : "triangle_panel", r.dtype, largest_triangle(&r),
-                            COLUMNS, 1};
+    kernel_choice choice = {"triangle_panel", r.dtype, largest_triangle(&r), COLUMNS, 1};
+    if (x.cols > 1)
+        choice.file = "triangle_columns",
+        choice.rows = bucket(smaller(s->r->operand[0].rows, choice.rows), LEAST_ORDER);
     add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, COLUMNS));
 }
 

@@ -95,9 +95,11 @@ void stage_call(stage *s, vendor which, vendor_call *call, const call_operands *
 
 stack stage_largest(stage *s) {
     const stack *a = &s->r->operand[0];
-    stack largest = stage_new(s, real_dtype(a->dtype), a->cols, 1);
-    stage_step(s, STAGE_LARGEST, &(staged){&largest, a});
-    return largest;
+    record r = *s->r;
+    r.operand[0] = stage_new(s, real_dtype(a->dtype), a->cols, 1), r.operand[1] = *a;
+    add_kernel(s->list, &(kernel_choice){"column_sizes", r.dtype}, &r,
+               r.count * divide_up(a->cols, SIZED_COLUMNS));
+    return r.operand[0];
 }
 
 stack stage_input(stage *s, int plan, int64_t width, const stack *largest) {

@@ -26,24 +26,8 @@ FN index64 offset_in(spot at, int operand, index64 i, index64 j) {
 FN scalar *scalar_in(spot at, int operand, index64 i, index64 j) {
     return (scalar *)at.r->operand[operand].data + offset_in(at, operand, i, j);
 }
-FN real *real_in(spot at, int operand, index64 i) {
-    return (real *)at.r->operand[operand].data + offset_in(at, operand, i, 0);
-}
 FN int *int_in(spot at, int operand, index64 i) {
     return (int *)at.r->operand[operand].data + offset_in(at, operand, i, 0);
-}
-
-FN void find_largest(spot at) {
-    enum { IN_FLIGHT = 32 };
-    const stack *s = &at.r->operand[STAGED_SOURCE];
-    const scalar *column = scalar_in(at, STAGED_SOURCE, 0, at.i);
-    real largest = 0;
-    ROLLED for (index64 top = 0; top < s->rows; top += IN_FLIGHT) {
-        scalar held[IN_FLIGHT];
-        EACH(t, IN_FLIGHT) held[t] = column[LESSER(top + t, s->rows - 1) * s->row_stride];
-        EACH(t, IN_FLIGHT) largest = greater(rough_size(held[t]), largest);
-    }
-    *real_in(at, 0, at.i) = largest;
 }
 
 FN void find_order(spot at) {
@@ -77,7 +61,6 @@ FN int first_lost_pivot(spot at) {
 FN void run_step(spot at) {
     switch (step_of(at.r)) {
     case STAGE_CLEAR: *int_in(at, 0, 0) = INFO_FINE; break;
-    case STAGE_LARGEST: find_largest(at); break;
     case STAGE_ORDER: find_order(at); break;
     case STAGE_SINGULAR:
         if (*int_in(at, 0, 0) == INFO_FINE) *int_in(at, 0, 0) = first_zero_on_diagonal(at);

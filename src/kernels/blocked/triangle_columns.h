@@ -17,17 +17,18 @@ typedef struct ALIGNED(16) block_memory {
 
 /* Rows past the last are those of the identity. */
 FN void load_triangle(strided a, bool is_unit, block_memory *m) {
+    enum { HELD = LESSER(16, ORDER * ORDER / BLOCK) };
     const bool down = runs_down(a);
     const int n = (int)a.rows, along = (int)((unsigned)thread_index() % ORDER);
     ROLLED for (int first = (int)((unsigned)thread_index() / ORDER); first < ORDER;
-                first += 16 * BLOCK / ORDER) {
-        scalar held[16];
-        EACH(t, 16) {
+                first += HELD * BLOCK / ORDER) {
+        scalar held[HELD];
+        EACH(t, HELD) {
             const int across = first + t * BLOCK / ORDER, i = down ? along : across,
                       j = down ? across : along;
             held[t] = j < i && i < n ? *element(a, i, j) : constant(0);
         }
-        EACH(t, 16) {
+        EACH(t, HELD) {
             const int across = first + t * BLOCK / ORDER;
             m->columns[down ? across : along][down ? along : across] = held[t];
         }
