@@ -118,8 +118,8 @@ const route_list gpu_routes[OP_COUNT] = {
 
     [OP_LDL] =           ROUTES(BY("team", always, list_crews)),
     [OP_UNPACK_LDL] =    ROUTES(BY("team", always, list_crews)),
-    [OP_UNPACK_LU] =     ROUTES(BY("team", always, list_crews)),
-    [OP_SWAP_ROWS] =     ROUTES(BY("team", always, list_crews)),
+    [OP_UNPACK_LU] =     ROUTES(BY("team", always, list_unpacking_crews)),
+    [OP_SWAP_ROWS] =     ROUTES(BY("team", always, list_row_gathering)),
     [OP_SEMIDEFINITE] =  ROUTES(BY("team", always, list_crews)),
     [OP_TRIDIAGONAL] =   ROUTES(BY("team", always, list_crews)),
 

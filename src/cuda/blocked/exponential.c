@@ -19,11 +19,14 @@ fitness blocked_expm_fit(const record *r) { return side_of(r) * side_of(r) <= IN
 
 static void add_step(stage *s, exponential_step step, int block) {
     record r = *s->r;
-    const bool is_for_entries = step >= SCALE_EXPONENT;
+    const int items = step >= SUM_EXPONENT ? FOR_COLUMNS : step >= SCALE_EXPONENT ? FOR_ENTRIES : FOR_MEMBERS;
     const int64_t n = r.operand[EXPONENT].rows;
+    const int64_t each[] = {[FOR_MEMBERS] = 1,
+                            [FOR_ENTRIES] = round_up(n * n, ENTRIES_IN_BLOCK),
+                            [FOR_COLUMNS] = round_up(n, COLUMNS_IN_BLOCK)};
     r.launch.exponential.step = (int)step, r.launch.exponential.block = block;
-    add_kernel(s->list, &(kernel_choice){"exponential", r.dtype, .variant = is_for_entries}, &r,
-               r.count * (is_for_entries ? round_up(n * n, ENTRIES_IN_BLOCK) : 1));
+    add_kernel(s->list, &(kernel_choice){"exponential", r.dtype, .variant = items}, &r,
+               r.count * each[items]);
 }
 
 /* As many as the member with the shortest step needs. */
@@ -47,9 +50,9 @@ static void sum_taylor_series(stage *s) {
     const stack first = part(o[POWERS], 0, 0, n, n), second = part(o[POWERS], n, 0, n, n),
                 third = part(o[POWERS], 2 * n, 0, n, n);
     const int last = TAYLOR_BLOCKS_FOR(reams_dtype_size(real_dtype(s->r->dtype))) - 1;
-    add_step(s, SURVEY_EXPONENT, 0), add_step(s, SCALE_EXPONENT, 0);
+    add_step(s, SUM_EXPONENT, 0), add_step(s, SURVEY_EXPONENT, 0), add_step(s, SCALE_EXPONENT, 0);
     stage_product(s, 1, first, first, 0, second), stage_product(s, 1, second, first, 0, third);
-    add_step(s, SURVEY_POWERS, 0);
+    add_step(s, SUM_SQUARE, 0), add_step(s, SUM_CUBE, 0), add_step(s, SURVEY_POWERS, 0);
     for (int block = last; block >= 0; block--) {
         add_step(s, WEIGH_POWERS, block);
         if (block < last) stage_product(s, 1, sums[(block + 1) % 2], third, 1, sums[block % 2]);
@@ -66,12 +69,13 @@ void list_blocked_expm(launch_list *l, const record *given) {
     r.operand[SPARE_SQUARE] = stage_row_major(&s, NULL, n, n);
     r.operand[STEP_LENGTHS] = stage_new(&s, real_dtype(r.dtype), 1, 1);
     r.operand[REMARKS] = stage_new(&s, real_dtype(r.dtype), n + OTHER_REMARKS, 1);
+    r.operand[COLUMN_NOTES] = stage_new(&s, real_dtype(r.dtype), 2 * n, 1);
 
     sum_taylor_series(&s), add_step(&s, SPLIT_DIAGONAL, 0);
     const int64_t loop = begin_counted_loop(l, count_squarings, &r);
     stage_product(&s, 1, f, f, 0, r.operand[SPARE_SQUARE]);
     add_step(&s, ADD_SQUARE, 0), add_step(&s, DOUBLE_AND_SPLIT, 0);
     end_loop(l, loop, 1);
-    add_step(&s, FINISH_EXPONENTIAL, 0);
+    add_step(&s, SUM_EXPONENTIAL, 0), add_step(&s, FINISH_EXPONENTIAL, 0);
     if (f.data != result->data) copy_stack(l, &r, &f, result);
 }

@@ -49,3 +49,22 @@ void list_crews(launch_list *l, const record *r) {
     }
     add_kernel(l, &choice, &own, r->count);
 }
+
+/* They only copy, so they stay off the chip, with a few entries for each thread. */
+void list_unpacking_crews(launch_list *l, const record *r) {
+    enum { ENTRIES_EACH = 8, LEAST = 2 };
+    const int64_t threads = smaller(r->operand[0].rows * r->operand[0].cols / ENTRIES_EACH, LARGEST_BLOCK);
+    add_kernel(l, &(kernel_choice){"crews", r->dtype, bucket(threads, LEAST), .variant = (int)r->op}, r,
+               r->count);
+}
+
+void list_row_gathering(launch_list *l, const record *r) {
+    enum { SWAPPED = 2, MOST_ROW_BITS = 8, BLOCK_ENTRIES = 8192 };
+    const stack *swapped = &r->operand[SWAPPED];
+    record own = *r;
+    int bits = MOST_ROW_BITS;
+    while (bits > 0 && swapped->cols > BLOCK_ENTRIES >> bits) bits--;
+    own.launch.staging.row_bits = bits;
+    add_kernel(l, &(kernel_choice){"gather_rows", r->dtype}, &own,
+               divide_up(r->count * swapped->rows, 1 << bits));
+}

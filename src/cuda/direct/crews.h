@@ -2,4 +2,4 @@
 #pragma once
 #include "cuda/direct/sizes.h"
 
-lister list_crews;
+lister list_crews, list_unpacking_crews, list_row_gathering;

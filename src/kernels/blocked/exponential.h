@@ -1,13 +1,19 @@
-/* exponential_steps.h on a GPU. VARIANT says that the items are entries, and not members. */
+/* exponential_steps.h on a GPU. */
 #pragma once
 #include "kernels/blocked/exponential_steps.h"
 #include "kernels/member_matrix.h"
 #include "math/crew/exponential.h"
 
-enum { BLOCK = VARIANT ? 256 : 512, BLOCK_ITEMS = VARIANT ? ENTRIES_IN_BLOCK : 1, RESIDENT_BLOCKS = 1 };
+enum { BLOCK = VARIANT == FOR_ENTRIES ? 256 : 512, RESIDENT_BLOCKS = 1 };
+enum {
+    BLOCK_ITEMS = VARIANT == FOR_ENTRIES   ? ENTRIES_IN_BLOCK
+                  : VARIANT == FOR_COLUMNS ? COLUMNS_IN_BLOCK
+                                           : 1
+};
 
 typedef struct block_memory {
-    real slots[WARP];
+    real slots[VARIANT == FOR_COLUMNS ? BLOCK : WARP];
+    int sides[VARIANT == FOR_COLUMNS ? BLOCK : 1];
 } block_memory;
 
 FN strided power_of(const record *r, index64 member, int k) {
@@ -16,12 +22,51 @@ FN strided power_of(const record *r, index64 member, int k) {
     return all;
 }
 
-FN void survey_exponent(crew c, strided a, real *step, real *d) {
-    const exponential_state s = start_exponential(c, a);
-    real *remarks = d + a.rows;
-    AMONG(c.threads, i, 0, (int)a.rows) d[i] = 1;
+FN real *column_notes(const record *r, index64 member, int which) {
+    return real_entry(r, COLUMN_NOTES, member, which * r->operand[EXPONENT].rows);
+}
+
+FN void sum_columns(const record *r, index64 member, int left, block_memory *m) {
+    enum { PARTS = BLOCK / COLUMNS_IN_BLOCK };
+    const int which = r->launch.exponential.step, part = thread_index() / COLUMNS_IN_BLOCK,
+              own = thread_index() % COLUMNS_IN_BLOCK, j = left + own;
+    const strided a = which == SUM_SQUARE || which == SUM_CUBE
+                          ? power_of(r, member, which == SUM_CUBE ? 3 : 2)
+                          : required_member(r, which == SUM_EXPONENT ? EXPONENT : EXPONENTIAL, member);
+    int sides = 0;
+    real sum = j < a.cols ? sum_down(a, part, PARTS, j, &sides) : 0;
+    m->slots[thread_index()] = sum, m->sides[thread_index()] = sides;
+    block_sync();
+    if (part > 0 || j >= a.cols) return;
+    SPAN(k, 1, PARTS)
+        sum += m->slots[k * COLUMNS_IN_BLOCK + own], sides |= m->sides[k * COLUMNS_IN_BLOCK + own];
+    column_notes(r, member, which == SUM_CUBE)[j] = sum;
+    if (which == SUM_EXPONENT) column_notes(r, member, 1)[j] = (real)sides;
+}
+
+FN real noted_norm(crew c, const record *r, index64 member, int which) {
+    real norm = 0;
+    AMONG(c.threads, j, 0, (int)r->operand[EXPONENT].rows)
+        norm = greater(column_notes(r, member, which)[j], norm);
+    return greatest_in(c, norm);
+}
+
+FN void survey_exponent(crew c, const record *r, index64 member, real *step, real *d) {
+    const int n = (int)r->operand[EXPONENT].rows;
+    int sides = 0;
+    AMONG(c.threads, j, 0, n) d[j] = 1, sides |= (int)column_notes(r, member, 1)[j];
+    const exponential_state s = state_from_columns(c, noted_norm(c, r, member, 0), sides);
     if (is_first(c))
-        *step = s.step, remarks[FINITE_REMARK] = s.is_finite, remarks[TRIANGULAR_REMARK] = s.is_triangular;
+        *step = s.step, d[n + FINITE_REMARK] = s.is_finite, d[n + TRIANGULAR_REMARK] = s.is_triangular;
+}
+
+/* F becomes D + F, or NaN. */
+FN int finish_exponential(crew c, bool is_finite, bool overflows, const real *d, strided f) {
+    if (overflows || !is_finite)
+        spoil_entries(c, f);
+    else
+        AMONG(c.threads, i, 0, (int)f.rows) *element(f, i, i) = add(*element(f, i, i), from_real(d[i]));
+    return !is_finite ? INFO_NOT_FINITE : overflows ? INFO_OVERFLOW : INFO_FINE;
 }
 
 /* Every thread has read the step before the first barrier, and the first thread changes it after that. */
@@ -31,17 +76,16 @@ FN void step_for_member(crew c, const record *r, index64 member) {
          *remarks = d + a.rows;
     const int which = r->launch.exponential.step;
     if (which == SURVEY_EXPONENT) {
-        survey_exponent(c, a, step, d);
+        survey_exponent(c, r, member, step, d);
         return;
     }
     exponential_state s = {*step, remarks[FINITE_REMARK] != 0, remarks[TRIANGULAR_REMARK] != 0};
     if (which == SURVEY_POWERS) {
-        int sides = 0;
-        const real of_square = norm_in(c, power_of(r, member, 2), &sides);
-        const real gain = gain_in_step(s.step, of_square, norm_in(c, power_of(r, member, 3), &sides));
+        const real of_square = noted_norm(c, r, member, 0);
+        const real gain = gain_in_step(s.step, of_square, noted_norm(c, r, member, 1));
         if (is_first(c)) remarks[GAIN_REMARK] = gain, *step = s.step * gain;
     } else if (which == FINISH_EXPONENTIAL) {
-        const int info = finish_exponential(c, s, d, f);
+        const int info = finish_exponential(c, s.is_finite, is_infinite(noted_norm(c, r, member, 0)), d, f);
         if (is_first(c)) store_info(r, member, info);
     } else {
         if (which == DOUBLE_AND_SPLIT) s.step *= 2;
@@ -65,10 +109,13 @@ FN void step_for_entry(const record *r, index64 member, index64 i, index64 j) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     const crew c = {BLOCK, memory->slots};
-    const unsigned n = (unsigned)r->operand[EXPONENT].rows, blocks = (n * n + BLOCK_ITEMS - 1) / BLOCK_ITEMS;
-    if (!VARIANT) step_for_member(c, r, block);
-    EACH(turn, BLOCK_ITEMS / BLOCK) {
-        const unsigned x = (unsigned)(block % blocks) * BLOCK_ITEMS + turn * BLOCK + thread_index();
+    const unsigned n = (unsigned)r->operand[EXPONENT].rows;
+    const unsigned blocks = ((VARIANT == FOR_ENTRIES ? n * n : n) + BLOCK_ITEMS - 1) / BLOCK_ITEMS,
+                   first = (unsigned)(block % blocks) * BLOCK_ITEMS;
+    if (VARIANT == FOR_MEMBERS) step_for_member(c, r, block);
+    if (VARIANT == FOR_COLUMNS) sum_columns(r, block / blocks, (int)first, memory);
+    EACH(turn, VARIANT == FOR_ENTRIES ? BLOCK_ITEMS / BLOCK : 0) {
+        const unsigned x = first + turn * BLOCK + thread_index();
         if (x < n * n) step_for_entry(r, block / blocks, x / n, x % n);
     }
 }

@@ -48,6 +48,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     const crew c = {CREW, memory->slots};
     if (ON_CHIP)
         run_on_chip(c, r, member, memory->room[own]);
+    else if (VARIANT == OP_UNPACK_LU) /* it never reads its outputs, so a spare crew may write them again */
+        run_crew_on_member(OP_UNPACK_LU, c, r, LESSER(member, r->count - 1), (scalar *)0);
     else if (member < r->count)
         run_crew_on_member((op_code)VARIANT, c, r, member, crew_operand(r, CREW_WORK_OPERAND, member).data);
 }

@@ -9,28 +9,31 @@ typedef struct exponential_state {
     bool is_finite, is_triangular;
 } exponential_state;
 
-/* Infinite unless the matrix is finite. `sides` gets a bit for entries below the diagonal, and one for above.
- */
-FN real norm_in(crew c, strided a, int *sides) {
-    real norm = 0;
-    AMONG(c.threads, j, 0, (int)a.cols) {
-        real sum = 0;
-        UNROLL_BY_4 for (int i = 0; i < (int)a.rows; i++) {
-            const scalar z = *element(a, i, j);
-            sum += term_of_norm(z), *sides |= rough_size(z) == 0 || i == j ? 0 : i > j ? 1 : 2;
-        }
-        norm = is_nan(sum) ? infinity() : greater(sum, norm);
+/* Of the rows that are so far apart. It is infinite unless they are finite. `sides` gets a bit for entries
+ * below the diagonal, and one for above. */
+FN real sum_down(strided a, int first, int apart, int j, int *sides) {
+    real sum = 0;
+    UNROLL_BY_4 for (int i = first; i < (int)a.rows; i += apart) {
+        const scalar z = *element(a, i, j);
+        sum += term_of_norm(z), *sides |= rough_size(z) == 0 || i == j ? 0 : i > j ? 1 : 2;
     }
-    return greatest_in(c, norm);
+    return is_nan(sum) ? infinity() : sum;
 }
 
-FN exponential_state start_exponential(crew c, strided a) {
-    int sides = 0;
-    const real norm = norm_in(c, a, &sides);
+/* From what each thread has found in its columns. */
+FN exponential_state state_from_columns(crew c, real greatest_sum, int sides) {
+    const real norm = greatest_in(c, greatest_sum);
     const bool has_below = any_in(c, sides & 1), has_above = any_in(c, sides & 2),
                is_finite = norm < infinity();
     const exponential_state s = {is_finite ? first_step(norm) : 1, is_finite, !has_below || !has_above};
     return s;
+}
+
+FN exponential_state start_exponential(crew c, strided a) {
+    int sides = 0;
+    real norm = 0;
+    AMONG(c.threads, j, 0, (int)a.cols) norm = greater(sum_down(a, 0, 1, j, &sides), norm);
+    return state_from_columns(c, norm, sides);
 }
 
 /* Before each squaring of D + F, and after the last. A barrier must come before. */
@@ -39,13 +42,4 @@ FN void split_diagonals(crew c, exponential_state s, strided a, real *d, strided
         split_diagonal(s.step <= 1, s.is_triangular, scaled(*element(a, i, i), s.step), &d[i],
                        element(f, i, i));
     meet(c);
-}
-
-/* F becomes D + F, or NaN. */
-FN int finish_exponential(crew c, exponential_state s, const real *d, strided f) {
-    AMONG(c.threads, i, 0, (int)f.rows) *element(f, i, i) = add(*element(f, i, i), from_real(d[i]));
-    meet(c);
-    const bool overflows = !are_finite(c, f);
-    if (overflows || !s.is_finite) spoil_entries(c, f);
-    return !s.is_finite ? INFO_NOT_FINITE : overflows ? INFO_OVERFLOW : INFO_FINE;
 }
