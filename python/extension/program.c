@@ -157,16 +157,15 @@ static PyObject *program_explain(PyObject *module, PyObject *args) {
 typedef struct operands {
     Py_ssize_t input_count, count;
     reams_tensor **tensors, ***slots;
-    Py_buffer *buffers;
+    Py_buffer *buffers; /* or NULL, if none is held */
 } operands;
 
 /* Release them even if this fails. */
 static bool new_operands(operands *o, Py_ssize_t inputs, Py_ssize_t outputs) {
     const size_t count = (size_t)(inputs + outputs);
     *o = (operands){inputs, inputs + outputs, (reams_tensor **)PyMem_Calloc(count, sizeof(reams_tensor *)),
-                    (reams_tensor ***)PyMem_Calloc(count, sizeof *o->slots),
-                    PyMem_Calloc(count, sizeof *o->buffers)};
-    if (!o->tensors || !o->slots || !o->buffers) return o->count = 0, PyErr_NoMemory(), false;
+                    (reams_tensor ***)PyMem_Calloc(count, sizeof *o->slots)};
+    if (!o->tensors || !o->slots) return o->count = 0, PyErr_NoMemory(), false;
     for (size_t k = 0; k < count; k++) o->slots[k] = &o->tensors[k];
     return true;
 }
@@ -174,7 +173,7 @@ static bool new_operands(operands *o, Py_ssize_t inputs, Py_ssize_t outputs) {
 static void release_operands(const operands *o) {
     for (Py_ssize_t k = 0; k < o->count; k++) {
         reams_release(o->tensors[k]);
-        if (o->buffers[k].obj) PyBuffer_Release(&o->buffers[k]);
+        if (o->buffers && o->buffers[k].obj) PyBuffer_Release(&o->buffers[k]);
     }
     PyMem_Free((void *)o->tensors), PyMem_Free((void *)o->slots), PyMem_Free(o->buffers);
 }
@@ -186,7 +185,9 @@ static bool run(PyObject *ctx, const reams_program *program, const operands *o) 
     return status == REAMS_OK || raise_status(status);
 }
 
-static bool hold_operands(const operands *o, PyObject *inputs, PyObject *outputs) {
+static bool hold_operands(operands *o, PyObject *inputs, PyObject *outputs) {
+    o->buffers = PyMem_Calloc((size_t)o->count, sizeof *o->buffers);
+    if (!o->buffers) return PyErr_NoMemory(), false;
     for (Py_ssize_t k = 0; k < o->count && !PyErr_Occurred(); k++) {
         PyObject *item =
             k < o->input_count ? PyTuple_GetItem(inputs, k) : PyTuple_GetItem(outputs, k - o->input_count);

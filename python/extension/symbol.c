@@ -200,6 +200,25 @@ static PyObject *apply_plainly(PyObject *module, PyObject *const *args, Py_ssize
     return is_done ? result : Py_NewRef(Py_None);
 }
 
+static bool are_symbols(PyObject *tuple) {
+    for (Py_ssize_t k = 0; k < PyTuple_Size(tuple); k++)
+        if (!is_symbol(PyTuple_GetItem(tuple, k))) return false;
+    return true;
+}
+
+/* Takes an operation, its parts and a dict of arguments. Traced values of one floating type need none of
+ * NumPy's rules; for any others, it gives None. */
+static PyObject *join_plainly(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    if (count != 3) return PyErr_Format(PyExc_TypeError, "expected 3 arguments, got %zd", count);
+    if (!PyList_Check(args[1]) && !PyTuple_Check(args[1])) Py_RETURN_NONE;
+    const char *operation = PyUnicode_AsUTF8AndSize(args[0], NULL);
+    PyObject *parts = operation ? PySequence_Tuple(args[1]) : NULL, *whole = NULL;
+    if (parts && are_symbols(parts)) record_plainly(operation, parts, args[2], 1, &whole);
+    Py_XDECREF(parts);
+    return whole || PyErr_Occurred() ? whole : Py_NewRef(Py_None);
+}
+
 /* np.where, with this as the condition. Gives None where the general path is needed. */
 static PyObject *choose_plainly(PyObject *self, PyObject *choices) {
     symbol *s = (symbol *)self, *leader = first_symbol(choices);
@@ -307,5 +326,6 @@ bool create_symbol_type(void) {
 }
 
 PyMethodDef symbol_functions[] = {{"apply_plainly", FAST_METHOD(apply_plainly), NULL},
+                                  {"join_plainly", FAST_METHOD(join_plainly), NULL},
                                   {"count_symbols", count_symbols, METH_NOARGS, NULL},
                                   {0}};

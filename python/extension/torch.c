@@ -17,10 +17,29 @@ static struct {
     PyObject *is_tracing;
     PyObject *records_streams;
     PyObject *stream;    /* (GPU's index, stream's address) -> torch.cuda.Stream */
-    PyObject *allocator; /* GPU's index or ON_CPU -> a function of a shape, strides and one of the dtypes */
+    PyObject *allocator; /* GPU's index or ON_CPU -> (a function that allocates, whether it may be kept) */
     PyObject *dtypes;
     PyObject *methods[METHOD_COUNT], *names[NAME_COUNT];
 } torch;
+
+/* The latest answers of `stream` and `allocator`, since asking both would add a twelfth to a small call. */
+typedef struct memo {
+    PyObject *object;
+    int32_t index;
+    void *stream;
+} memo;
+
+static memo latest_stream, latest_allocator;
+
+static bool serves(const memo *a, const torch_place *place) {
+    return a->object && a->index == place->index && a->stream == place->stream;
+}
+
+static void remember(memo *a, const torch_place *place, PyObject *object) {
+    PyObject *old = a->object;
+    *a = (memo){Py_XNewRef(object), place->index, place->stream};
+    Py_XDECREF(old);
+}
 
 /* The caller keeps these objects for good. Gives whether the API can be used. */
 static PyObject *meet_torch(PyObject *module, PyObject *args) {
@@ -170,13 +189,18 @@ reams_tensor *borrow_torch(PyObject *x, torch_place *place) {
     return view;
 }
 
+static PyObject *stream_of(const torch_place *place) {
+    if (serves(&latest_stream, place)) return Py_NewRef(latest_stream.object);
+    PyObject *stream = PyObject_CallFunction(torch.stream, "iK", place->index, (uintptr_t)place->stream);
+    remember(&latest_stream, place, stream);
+    return stream;
+}
+
 bool keep_for_stream(PyObject *tensors, const torch_place *place) {
     if (place->index == ON_CPU) return true;
     PyObject *kind = NULL, *error = NULL, *trace = NULL;
     PyErr_Fetch(&kind, &error, &trace);
-    PyObject *stream = records_streams()
-                           ? PyObject_CallFunction(torch.stream, "iK", place->index, (uintptr_t)place->stream)
-                           : NULL;
+    PyObject *stream = records_streams() ? stream_of(place) : NULL;
     for (Py_ssize_t k = 0; stream && !PyErr_Occurred() && k < PyTuple_Size(tensors); k++)
         Py_XDECREF(PyObject_CallFunctionObjArgs(torch.methods[RECORD_STREAM], PyTuple_GetItem(tensors, k),
                                                 stream, NULL));
@@ -223,10 +247,19 @@ static PyObject *is_eager(PyObject *module, PyObject *tensors) {
     return PyBool_FromLong(is_so);
 }
 
+static PyObject *allocator_of(const torch_place *place) {
+    if (serves(&latest_allocator, place)) return Py_NewRef(latest_allocator.object);
+    PyObject *pair = PyObject_CallFunction(torch.allocator, "i", place->index);
+    PyObject *allocator = pair ? Py_XNewRef(PyTuple_GetItem(pair, 0)) : NULL;
+    if (allocator && PyTuple_GetItem(pair, 1) == Py_True) remember(&latest_allocator, place, allocator);
+    Py_XDECREF(pair);
+    return allocator;
+}
+
 /* The API's own allocator gives tensors that only view their memory, which record_stream then ignores. */
 PyObject *new_torch_tensor(torch_place *place, reams_dtype dtype, PyObject *shape, PyObject *strides,
                            char **data) {
-    if (!place->allocator) place->allocator = PyObject_CallFunction(torch.allocator, "i", place->index);
+    if (!place->allocator) place->allocator = allocator_of(place);
     PyObject *x = place->allocator && shape && strides
                       ? PyObject_CallFunctionObjArgs(place->allocator, shape, strides,
                                                      PyTuple_GetItem(torch.dtypes, dtype), NULL)

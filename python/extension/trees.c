@@ -5,15 +5,25 @@ static bool is_sequence(PyObject *tree) { return PyTuple_Check(tree) || PyList_C
 
 static PyObject *map_tree(PyObject *function, PyObject *tree);
 
+static PyObject *map_tuple(PyObject *function, PyObject *tree) {
+    const Py_ssize_t count = PyTuple_Size(tree);
+    PyObject *result = PyTuple_New(count);
+    for (Py_ssize_t k = 0; result && k < count; k++) {
+        PyObject *branch = map_tree(function, PyTuple_GetItem(tree, k));
+        if (!branch || PyTuple_SetItem(result, k, branch)) Py_CLEAR(result);
+    }
+    return result;
+}
+
 static PyObject *map_sequence(PyObject *function, PyObject *tree) {
+    if (PyTuple_CheckExact(tree)) return map_tuple(function, tree);
     PyObject *list = PySequence_List(tree), *type = (PyObject *)Py_TYPE(tree);
     for (Py_ssize_t k = 0; list && k < PyList_Size(list); k++) {
         PyObject *branch = map_tree(function, PyList_GetItem(list, k));
         if (!branch || PyList_SetItem(list, k, branch)) Py_CLEAR(list);
     }
     if (!list || PyList_CheckExact(tree)) return list;
-    PyObject *result = PyTuple_CheckExact(tree) ? PyList_AsTuple(list)
-                       : PyObject_HasAttrString(tree, "_fields")
+    PyObject *result = PyObject_HasAttrString(tree, "_fields")
                            ? PyObject_CallMethod(type, "_make", "O", list)
                            : PyObject_CallFunctionObjArgs(type, list, NULL);
     Py_DECREF(list);

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from ._dispatch import as_array, call
-from ._types import Array, constant
+from ._types import Arguments, Array, constant
 from ._views import axes_of, axis_of, moved_last, reduction_arguments, reshaped
 
 Axes = int | Sequence[int] | None
 Order = float | str | None
+
+_ALONG: dict[int, Arguments] = {axis: {"axes": str(axis)} for axis in range(-16, 16)}
 
 
 def vector_norm(x: Array, /, *, axis: Axes = None, keepdims: bool = False, ord: Order = 2) -> Array:
@@ -34,8 +36,11 @@ def norm(x: Array, ord: Order = None, axis: Axes = None, keepdims: bool = False)
     """A vector norm over one axis, or a matrix norm over two; by default the 2-norm of all elements."""
     if axis is None and ord is None:
         return call("vector_norm", (x,), {"keep_axes": "yes"} if keepdims else None, None, None)
-    if ord is None and type(axis) is int and not keepdims and -(ndim := getattr(x, "ndim", 0)) <= axis < ndim:
-        return call("vector_norm", (x,), {"axes": str(axis % ndim)}, None, None)  # in half the time
+    if ord is None and type(axis) is int and not keepdims:  # in half the time
+        try:
+            return call("vector_norm", (x,), _ALONG[axis], None, None)
+        except (KeyError, ValueError):
+            pass  # the general way says what is wrong
     x = as_array("norm", x)
     axes = list(range(x.ndim)) if axis is None else axes_of(axis)
     if len(axes) == 1:

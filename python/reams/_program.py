@@ -78,6 +78,7 @@ class Program:
         # Arguments with the same nest of types need no closer look. Dicts would be equal in any order.
         is_plain = not keywords and not trees.has_dict(given) and len(leaves(given)) == len(self._inputs)
         self._types = mapped(type, arguments) if is_plain else None
+        self._is_flat = is_plain and all(map(_is_array, arguments))
 
     def __repr__(self) -> str:
         forms = ", ".join(f"{x.dtype} {x.shape}" for x in self._inputs)
@@ -90,12 +91,14 @@ class Program:
     # ---- Calls ----
 
     def __call__(self, /, *arguments: Any, return_info: bool = False, **keywords: Any) -> Any:
-        is_plain = not keywords and mapped(type, arguments) == self._types
-        arrays = leaves(arguments) if is_plain else self._arrays_among(arguments, keywords)
+        if keywords or mapped(type, arguments) != self._types:
+            arrays = tuple(self._arrays_among(arguments, keywords))
+        else:
+            arrays = arguments if self._is_flat else tuple(leaves(arguments))
         program, results = self._with_info if return_info else self._raising, None
         try:
             if self._needs_no_conversion:
-                results = self._framework.run_plainly(program, (*arrays, *self._captured_in_place))
+                results = self._framework.run_plainly(program, arrays + self._captured_in_place)
         except ValueError:
             self._adopt(arrays)
             raise

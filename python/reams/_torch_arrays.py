@@ -63,14 +63,21 @@ _empty_on_cpu, _empty_on_current_gpu = (
 )
 
 
-def _allocator(index: int) -> Callable[..., torch.Tensor]:
-    """From a shape, strides and a type to a new tensor on that GPU; or for a negative index, on the CPU."""
+_count_gpus = functools.cache(torch.cuda.device_count)
+
+
+def _allocator(index: int) -> tuple[Callable[..., torch.Tensor], bool]:
+    """From a shape, strides and a type to a new tensor on that GPU; or for a negative index, on the CPU.
+
+    The flag says that later calls may use it too, since no other GPU can become the current one.
+    """
     quick = _empty_on_cpu if index < 0 else index == torch._C._cuda_getDevice() and _empty_on_current_gpu
-    return quick or (
+    allocate = quick or (
         lambda shape, strides, dtype: torch.empty_strided(
             shape, strides, dtype=dtype, device="cpu" if index < 0 else f"cuda:{index}"
         )
     )
+    return allocate, index < 0 or _count_gpus() == 1
 
 
 _api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._core import join_plainly
 from .._graph import listed
 from .._views import axes_of, axis_of, moved_last
 from .traced import BOOL, STAND_INS, Traced, lift, trace_of
@@ -98,15 +99,6 @@ def diagonal(a: Traced, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Trac
 # ---- Joins ----
 
 
-def _joined_plainly(operation: str, arrays: Sequence[Any], axis: int | None) -> Traced | None:
-    """Traced values of one floating type need none of NumPy's rules. None where the library refuses them."""
-    try:
-        first, *others = arrays
-        return first.apply(operation, *others, axis=axis) if first.dtype.kind in "fc" else None
-    except (AttributeError, TypeError, ValueError):
-        return None
-
-
 def _of_one_type(arrays: Sequence[Any]) -> list[Traced]:
     arrays = list(arrays)
     trace = trace_of(arrays)
@@ -119,7 +111,7 @@ def _of_one_type(arrays: Sequence[Any]) -> list[Traced]:
 
 @stands_in
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
-    if (joined := _joined_plainly("concatenate", arrays, axis)) is not None:
+    if (joined := join_plainly("concatenate", arrays, {"axis": axis})) is not None:
         return joined
     parts = _of_one_type(arrays)
     if axis is None:
@@ -133,7 +125,7 @@ def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
 
 @stands_in
 def stack(arrays: Sequence[Any], axis: int = 0) -> Traced:
-    if (joined := _joined_plainly("stack", arrays, axis)) is not None:
+    if (joined := join_plainly("stack", arrays, {"axis": axis})) is not None:
         return joined
     parts = _of_one_type(arrays)
     if len(shapes := {x.shape for x in parts}) > 1:

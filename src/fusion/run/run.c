@@ -85,6 +85,8 @@ static void free_spent(const plan_run *r, int count, value *const *values, int n
 
 static void fill_slots(const plan_run *r, const plan_call *c) {
     const function *f = &r->plan->whole.function;
+    for (run_slot *s = r->slots; s < r->slots + r->plan->slot_count; s++)
+        s->view.storage = NULL, s->scratch.data = NULL, s->number = NULL;
     for (int k = 0; k < f->input_count; k++) {
         const int number = k - r->plan->input_count;
         if (number < 0)
@@ -99,7 +101,10 @@ static void fill_slots(const plan_run *r, const plan_call *c) {
 }
 
 reams_status run_plan(const reams_context *ctx, const plan *p, const plan_call *c) {
-    const plan_run r = {ctx, p, host_zeros(p->slot_count * (int64_t)sizeof(run_slot)), c->launches};
+    run_slot few[24]; /* so that a small program allocates nothing */
+    const plan_run r = {
+        ctx, p, p->slot_count <= COUNT_OF(few) ? few : host_bytes(p->slot_count * (int64_t)sizeof *few),
+        c->launches};
     if (!r.slots) return REAMS_ERROR_MEMORY;
     fill_slots(&r, c);
     reams_status status = REAMS_OK;
@@ -110,6 +115,6 @@ reams_status run_plan(const reams_context *ctx, const plan *p, const plan_call *
             free_spent(&r, s->group.output_count, s->group.outputs, i);
     }
     for (int k = 0; k < p->slot_count; k++) free_slot(ctx, &r.slots[k]);
-    free(r.slots);
+    if (r.slots != few) free(r.slots);
     return status;
 }
