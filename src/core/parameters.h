@@ -67,6 +67,7 @@ typedef union op_parameters {
         product_factor alpha, beta;
         int conjugates; /* a, in a dot product */
     } product;
+    int seeks_least;      /* OP_ONE_NORM */
     int is_upper;         /* OP_EIGH and OP_PENCIL: the triangle that is read */
     int is_inner;         /* OP_LU: the factors are only a step towards another result */
     int plan;             /* OP_SUBSTITUTE */
@@ -94,6 +95,12 @@ typedef struct iteration_parameters {
     int step, reads, parts;
     double factor, power, shift, tolerance;
 } iteration_parameters;
+
+/* A matrix is cut into strips of so many columns, and each of those into parts of so many rows. */
+typedef struct one_norm_parameters {
+    index64 cols, rows;
+    int strips, stacked;
+} one_norm_parameters;
 
 /* What a GPU route tells one of its kernels, by that kernel's file. */
 typedef union launch_parameters {
@@ -127,9 +134,13 @@ typedef union launch_parameters {
     struct {
         int leaves, head_rows, tiles; /* see kernels/tree/tree.h */
     } tree;
+    struct {
+        int parts, rounds; /* of a sum, and of each part */
+    } long_sum;
+    one_norm_parameters one_norm;
     split_parameters split;
     iteration_parameters iteration;
     index64 first_row;  /* of a triangle, in its matrix */
     index64 reflectors; /* panel_weights: in one matrix */
-    index64 parts;      /* that a sweep is shared out in */
+    index64 parts;      /* that a sweep or a sum of products is shared out in */
 } launch_parameters;

@@ -12,6 +12,7 @@ typedef enum op_code {
     OP_MAP,           /* the result first, then what it is made of */
     OP_FIRST_FAILURE, /* info -> int64 list, whose least is the first failed member */
     OP_SUM,           /* a -> for each column, the sum of each `length` rows in turn */
+    OP_ONE_NORM,      /* a -> the greatest or least sum of a column's moduli; a back end may lack it */
     OP_MATMUL,        /* a, b -> c = alpha a b + beta c */
     OP_EIGH,          /* a -> w, v */
     OP_PENCIL,        /* a, b -> w, v of a v = w b v, where a back end has one kernel for that */

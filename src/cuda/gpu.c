@@ -1,7 +1,7 @@
 #include "cuda/gpu.h"
 
 #include "cuda/blocked/trees.h"
-#include "cuda/direct/elements.h"
+#include "cuda/direct/reductions.h"
 #include "cuda/fused/routines.h"
 #include "cuda/routes.h"
 #include "cuda/runtime/card.h"
@@ -10,6 +10,7 @@
 #include "cuda/runtime/kernels.h"
 #include "cuda/runtime/memory.h"
 #include "cuda/runtime/streams.h"
+#include "cuda/runtime/tallies.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ static void empty(gpu *g) {
     drain_streams(g);
     collect_retired(g);
     destroy_vendor_handles(g);
+    free_tallies(g);
     close_streams(g);
     unload_kernels(g);
 }

@@ -13,6 +13,7 @@
 #include "cuda/direct/elements.h"
 #include "cuda/direct/factors.h"
 #include "cuda/direct/products.h"
+#include "cuda/direct/reductions.h"
 #include "cuda/direct/sparse.h"
 #include "cuda/direct/spectral.h"
 #include "cuda/fused/routines.h"
@@ -49,6 +50,7 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_MAP] =           ROUTES(BY("lane", always, list_map)),
     [OP_FIRST_FAILURE] = ROUTES(BY("lane", always, list_first_failure)),
     [OP_SUM] =           ROUTES(BY("lane", always, list_sum)),
+    [OP_ONE_NORM] =      ROUTES(FUSED_BY("lane", one_norm_fit, list_one_norm)),
     [OP_MATMUL] =        ROUTES(BY("lane", lane_product_fit, list_lanes),
                                 BY("team", own_product_fit, list_own_product),
                                 BY("cublas", cublas_product_fit, list_cublas_product)),

@@ -117,7 +117,8 @@ static const route_list routes[OP_COUNT] = {
     [OP_EXPM] = steps, [OP_LDL] = steps, [OP_UNPACK_LDL] = steps, [OP_UNPACK_LU] = steps,
     [OP_SWAP_ROWS] = steps, [OP_SEMIDEFINITE] = steps, [OP_TRIDIAGONAL] = steps,
     [OP_TALL_LSTSQ] = none, [OP_RANK_SVD] = none, [OP_CHOLESKY_INVERSE] = none, [OP_REFLECTORS] = none,
-    [OP_LDL_SOLVE] = none, [OP_LU_PARTS] = none, [OP_PENCIL] = none, [OP_ITERATION] = none};
+    [OP_LDL_SOLVE] = none, [OP_LU_PARTS] = none, [OP_PENCIL] = none, [OP_ITERATION] = none,
+    [OP_ONE_NORM] = none};
 // clang-format on
 
 static const backend member_backend = {.allocate = allocate,

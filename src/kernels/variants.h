@@ -4,10 +4,19 @@
 /* matmul_tiles: which inputs are read down their columns, and whether the sums are longer than a tile. */
 enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
 
-/* matmul_rows: the matrix is conjugated; each part of a row has a result of its own; the vector is all ones.
- */
-enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2, ROWS_BY_ONES = 4 };
-enum { PART_OF_ROW = 8192 };
+/* matmul_rows: the matrix is conjugated; several blocks share a row. */
+enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
+
+/* one_norm: the least sum is sought; columns lie along memory; blocks share a matrix. The next two are the
+ * units in which a thread's rows and columns are counted. */
+enum {
+    ONE_NORM_LEAST = 1,
+    ONE_NORM_DOWN = 2,
+    ONE_NORM_IN_PARTS = 4,
+    ONE_NORM_TERMS = 8,
+    ONE_NORM_LINES = 256
+};
+enum { ONE_NORM_BLOCK = 256 };
 
 /* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
 enum { KNOWN_VALUES_OPERAND = 4 };

@@ -90,8 +90,19 @@ static void expand_matrix_norm(graph *g, const node *y, value **out) {
     out[0] = norm_by_vectors(g, y->in[0], norm_in(y->options));
 }
 
+static reams_status run_by_lines(const reams_context *ctx, const call *c, int p) {
+    const int32_t last = c->input[0]->form.ndim - 1;
+    const view a = p < NORM_INFINITY ? *c->input[0] : view_swap(*c->input[0], last - 1, last);
+    return submit_or_expand(ctx, c,
+                            &(work){OP_ONE_NORM, real_dtype(c->dtype), &c->output[0]->form,
+                                    .parameter.seeks_least = (p - NORM_ONE) % 2,
+                                    .operand = {{&a, 2}, {c->output[0], 0, true}}});
+}
+
 static reams_status run_matrix_norm(const reams_context *ctx, const call *c) {
-    if (norm_in(c->options) != NORM_FROBENIUS) return run_expansion(ctx, c);
+    const int p = norm_in(c->options);
+    if (p >= NORM_ONE && form_size(&c->input[0]->form) > 0) return run_by_lines(ctx, c, p);
+    if (p != NORM_FROBENIUS) return run_expansion(ctx, c);
     view to = *c->output[0];
     add_unit_axis(&to, to.form.ndim), add_unit_axis(&to, to.form.ndim);
     return norm_view(ctx, c->input[0], &to, 2);

@@ -3,6 +3,7 @@
 #include "emulator/emulator.h"
 
 #include "cuda/nvidia/driver.h"
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
@@ -97,6 +98,48 @@ static void another_stream_waits_for_work_on_wrapped_memory(const reams_context 
     cuCtxPopCurrent(NULL);
 }
 
+/* Enough for several blocks. */
+static void wrap_ones(const reams_context *ctx, reams_tensor **a) {
+    static double ones[150 * 150];
+    for (int i = 0; i < 150 * 150; i++) ones[i] = 1;
+    OK(reams_wrap(ctx, ones, REAMS_FLOAT64, SHAPE(150, 150), NULL, NULL, a));
+}
+
+/* The stand-ins count a launch, an allocation and the clearing of a tally as a call each. */
+static int calls_for_norm(const reams_context *ctx, const reams_tensor *a, reams_tensor **norm) {
+    emulator_fail_call(INT_MAX);
+    OK(reams_matrix_norm(ctx, a, REAMS_NORM_FROBENIUS, norm));
+    const int calls = INT_MAX - emulator_fail_call(0);
+    CHECK(holds(ctx, *norm, VALUES(150)));
+    return calls;
+}
+
+static void a_stream_has_its_own_tally_or_else_a_call_has(void) {
+    enum { STREAMS = 70 }; /* more than the back end has tallies for */
+    const int before = emulator_live_objects();
+    reams_context *plain = NULL;
+    reams_tensor *a = NULL, *norm = NULL;
+    OK(reams_open("cuda:1", &plain));
+    wrap_ones(plain, &a);
+    calls_for_norm(plain, a, &norm);
+    CHECK(calls_for_norm(plain, a, &norm) == 1);
+    cuCtxPushCurrent(NULL);
+    for (int i = 0; i < STREAMS; i++) {
+        reams_context_options on_stream = {sizeof on_stream};
+        reams_context *ctx = NULL;
+        CHECK(cuStreamCreate((CUstream *)&on_stream.stream, 0) == CUDA_SUCCESS);
+        OK(reams_derive(plain, &on_stream, &ctx));
+        CHECK(calls_for_norm(ctx, a, &norm) >= 3);
+        CHECK(calls_for_norm(ctx, a, &norm) == (i < 63 ? 1 : 3));
+        reams_close(ctx);
+        cuStreamDestroy(on_stream.stream);
+    }
+    cuCtxPopCurrent(NULL);
+    drop(&a), drop(&norm);
+    reams_close(plain);
+    CHECK(emulator_live_objects() == before);
+}
+
 static void two_gpus(const reams_context *first) {
     reams_context *second = NULL;
     reams_tensor *a = tensor_of(first, REAMS_FLOAT64, SHAPE(2, 2), COUNTING), *b = NULL;
@@ -118,5 +161,6 @@ void run_tests(reams_context *ctx) {
     any_step_may_fail_and_be_tried_again("magma", true);
     memory_outlives_its_stream_and_its_context();
     another_stream_waits_for_work_on_wrapped_memory(ctx);
+    a_stream_has_its_own_tally_or_else_a_call_has();
     two_gpus(ctx);
 }

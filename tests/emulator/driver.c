@@ -201,6 +201,24 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream st
     return copy(to, (const void *)from, bytes, stream);
 }
 
+typedef struct filling {
+    unsigned *words, value;
+    size_t count;
+} filling;
+
+static bool fill(const void *argument) {
+    const filling *f = argument;
+    for (size_t i = 0; i < f->count; i++) f->words[i] = f->value;
+    return true;
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
+    CUresult result = attempt_in_context();
+    if (result == CUDA_SUCCESS)
+        emulator_enqueue(stream, fill, &(filling){(unsigned *)to, value, count}, sizeof(filling));
+    return result;
+}
+
 /* ---- Kernels ---- */
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reams import linalg
-from support import FLOATING, assert_within, exact, is_emulated, oddly_strided, random
+from support import FLOATING, assert_same_bits, assert_within, exact, is_emulated, oddly_strided, random
 
 POWERS = [2, 1, 0, np.inf, -np.inf, 3, -1, 0.25]
 MATRIX_NORMS = ["fro", "nuc", 2, -2, 1, -1, np.inf, -np.inf]
@@ -138,9 +138,35 @@ def test_a_bad_or_empty_matrix_spoils_no_other(device):
 
 @pytest.mark.parametrize("length", [4, 5, 65, 1024, 1025, 16_384, 16_385, 50_000, 65_537])
 def test_lines_of_every_length_along_memory_and_across(device, rng, length):
-    """A GPU takes a line in one pass if a block can hold it."""
+    """On a GPU a line has a group of threads, or a block, or several blocks."""
     for shape, axis in [((3, length), 1), ((min(length, 1025), 37), 0)]:
         x = random(rng, shape, "float32") * np.float32(1e30)
         for p in (2, -np.inf, 1, 0, -3) if length == 50_000 else (2, -np.inf):
             got = device.run(linalg.vector_norm, x, axis=axis, ord=p)
             assert_close(got, np.linalg.vector_norm(exact(x), axis=axis, ord=p), "float32")
+
+
+def test_parts_of_a_line_at_different_scales(device, rng):
+    x = random(rng, (4, 30_000), "float32")
+    x[0, :5000] *= np.float32(1e30)
+    x[1] *= np.float32(1e-30)
+    x[2, -1], x[3, 20_000] = np.inf, np.nan
+    got = device.run(linalg.vector_norm, x, axis=1)
+    assert_close(got, np.linalg.vector_norm(exact(x), axis=1), "float32")
+    assert_same_bits(device.run(linalg.vector_norm, x, axis=1), got)
+
+
+# On a GPU: several matrices to a block; one; strips of columns; and parts of those.
+BY_LINES = [(300, 3, 2), (9, 20, 7), (1030, 33, 17), (2, 5, 2100), (2, 300, 70), (9000, 3), (1, 1)]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("shape", BY_LINES, ids=str)
+def test_sums_of_columns_and_rows(device, rng, shape, dtype):
+    a = random(rng, shape, dtype)
+    if a.ndim == 3:
+        a[0, -1, -1] = np.nan
+    for p, x in [(1, a), (-np.inf, a), (-1, a[..., ::-1, :])]:
+        got = device.run(linalg.matrix_norm, x, ord=p)
+        assert_close(got, np.linalg.matrix_norm(exact(x), ord=p), dtype, 32)
+        assert_same_bits(device.run(linalg.matrix_norm, x, ord=p), got)

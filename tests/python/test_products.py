@@ -87,6 +87,7 @@ def test_random_shapes(device, rng):
         [(12, 3, 3), (700, 12, 3, 1)],
         [(3, 64, 64), (99, 3, 64, 1)],
         [(9001, 1, 3), (3, 3)],
+        [(40, 7), (7, 7001)],
     ],
 )
 def test_few_matrices_applied_to_many_vectors(device, shapes, rng):
@@ -216,6 +217,13 @@ def test_a_few_dot_products_of_any_length(device, length, dtype, rng):
 @pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
 def test_a_small_product_with_long_sums(device, dtype, rng):
     check_product(device, rng, oddly_strided(rng, (2, 9, 300), dtype), oddly_strided(rng, (2, 300, 7), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_enough_work_for_tiles_of_several_steps(device, dtype, rng):
+    """Less would give each result to some threads."""
+    a, b = (oddly_strided(rng, (1100, *shape), dtype) for shape in [(13, 40), (40, 9)])
+    check_product(device, rng, a, b)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])

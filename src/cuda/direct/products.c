@@ -2,7 +2,6 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
-#include "cuda/staging/packing.h"
 #include "kernels/variants.h"
 
 #include <stdlib.h>
@@ -11,18 +10,28 @@ enum { LEFT, RIGHT, PRODUCT, COLUMN };
 
 static int within_warp(int64_t extent, int least) { return bucket(smaller(extent, 32), least); }
 
+static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
+
+static int64_t thin_side(const record *r) {
+    return smaller(r->operand[PRODUCT].rows, r->operand[PRODUCT].cols);
+}
+static int64_t wide_side(const record *r) {
+    return larger(r->operand[PRODUCT].rows, r->operand[PRODUCT].cols);
+}
+static int64_t results_of(const record *r) { return r->count * thin_side(r) * wide_side(r); }
+
 /* ---- A few small matrices times very many columns ---- */
 
 enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_STEPS = 32, APPLY_RUN = 256 };
 enum { APPLY_MANY = 1024 }; /* rows, over the whole batch */
 
 static bool is_application(const record *r) {
-    const stack *c = &r->operand[PRODUCT];
-    /* A thread's matrix pays for itself only over several steps, which matters once the card is full. */
-    const int64_t least =
-        r->count * smaller(c->rows, c->cols) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
-    return r->operand[LEFT].cols <= APPLY_DEPTH && smaller(c->rows, c->cols) <= APPLY_ROWS &&
-           larger(c->rows, c->cols) >= least && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+    /* A thread's matrix pays for itself only over several steps, which matters once the card is full. Until
+     * then, those steps are too slow unless the sums are short. */
+    const int64_t least = r->count * thin_side(r) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
+    const int64_t deepest = results_of(r) < APPLY_MANY * APPLY_RUN ? APPLY_DEPTH / 2 : APPLY_DEPTH;
+    return r->operand[LEFT].cols <= deepest && thin_side(r) <= APPLY_ROWS && wide_side(r) >= least &&
+           r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 
 typedef struct axis {
@@ -65,83 +74,75 @@ static void apply(launch_list *l, const record *given) {
     add_kernel(l, &(kernel_choice){"matmul_apply", r.dtype, APPLY_STEPS, (int)a->cols}, &r, r.count);
 }
 
-/* ---- Matrices times vectors, and the rest ---- */
-
-static bool has_vector(const record *r) {
-    return r->operand[PRODUCT].rows == 1 || r->operand[PRODUCT].cols == 1;
-}
+/* ---- A result for each group of threads ---- */
 
 /* A whole block shares a row that is this long. */
-enum { LONG_ROW = 4096, ROW_BLOCK = 256 };
+enum { LONG_ROW = 4096, ROW_BLOCK = 256, IN_FLIGHT = 8 };
 
-static int sharing_for(int64_t depth) { return depth >= LONG_ROW ? ROW_BLOCK : within_warp(depth / 8, 1); }
+static int sharing_for(int64_t depth, int64_t rows) {
+    enum { FEW_ROWS = 2048 };
+    if (depth >= (rows < FEW_ROWS ? LONG_ROW / 4 : LONG_ROW)) return ROW_BLOCK;
+    return within_warp(divide_up(depth, IN_FLIGHT), 1);
+}
 
-static void add_rows(launch_list *l, const record *r, int sharing, int variant) {
-    add_kernel(l, &(kernel_choice){"matmul_rows", r->dtype, 1, sharing, .variant = variant}, r,
-               r->count * r->operand[PRODUCT].rows);
+/* Too few rows to fill the card are shared by several blocks each. */
+static int64_t parts_for(int64_t depth, int64_t rows) {
+    enum { FULL_CARD = 1024 };
+    return depth <= 2 * LONG_ROW ? 1 : smaller(divide_up(depth, LONG_ROW), larger(FULL_CARD / rows, 1));
+}
+
+static void add_rows(launch_list *l, record *r, int sharing) {
+    const int64_t depth = r->operand[LEFT].cols, rows = results_of(r);
+    const int64_t parts = r->launch.parts = sharing == ROW_BLOCK ? parts_for(depth, rows) : 1;
+    const int in_flight = depth <= IN_FLIGHT / 2 || r->dtype == REAMS_COMPLEX128 ? IN_FLIGHT / 2 : IN_FLIGHT;
+    const int variant = ROWS_CONJUGATE * r->parameter.product.conjugates + ROWS_IN_PARTS * (parts > 1);
+    (parts > 1 ? add_tallied_kernel : add_kernel)(
+        l, &(kernel_choice){"matmul_rows", r->dtype, in_flight, sharing, .variant = variant}, r,
+        rows * parts);
+}
+
+static bool has_sums_along_memory(const record *r) {
+    const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT];
+    if (b->cols > 1) return llabs(b->row_stride) <= llabs(b->col_stride);
+    return a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
+}
+
+/* Threads that lie across the sums share one only as far as they are too few to fill the card. */
+static int sharing_across(int64_t depth, int64_t results) {
+    enum { FULL_CARD = 1 << 16 };
+    const int most = sharing_for(depth, results);
+    return most == ROW_BLOCK ? most : (int)smaller(most, within_warp(divide_up(FULL_CARD, results), 1));
 }
 
 static void multiply_rows(launch_list *l, const record *given) {
     record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
-    const stack *a = &r.operand[LEFT];
-    bool along_rows = a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
-    add_rows(l, &r, along_rows ? sharing_for(a->cols) : 1, 0);
+    add_rows(
+        l, &r,
+        (has_sums_along_memory(given) ? sharing_for : sharing_across)(r.operand[LEFT].cols, results_of(&r)));
 }
 
-/* So few long sums would leave most of the card idle as tiles. */
-static bool has_few_long_sums(const record *r) {
-    enum { LEAST_DEPTH = 64, THIN = 16, MOST_WORK = 1 << 21 };
-    const stack *c = &r->operand[PRODUCT];
-    const int64_t depth = r->operand[LEFT].cols;
-    if (smaller(c->rows, c->cols) > THIN) return false;
-    return depth > LEAST_DEPTH && depth <= 8 * LONG_ROW && r->batch_dims < RECORD_BATCH_DIMS &&
-           (double)(r->count * c->rows * c->cols) * (double)depth <= MOST_WORK;
-}
-
-/* The columns of the product become one more axis of the batch. */
-static void multiply_by_columns(launch_list *l, const record *given) {
-    record r = *given;
+/* Neighbouring groups take neighbouring results, and the other axis of the product joins the batch. */
+static void multiply_by_results(launch_list *l, const record *given) {
+    record r = runs_down(&given->operand[PRODUCT]) ? *given : transposed_product(given);
     const int axis = r.batch_dims++;
     r.count *= r.batch[axis] = r.operand[PRODUCT].cols, r.operand[LEFT].batch_stride[axis] = 0;
     for (stack *s = &r.operand[RIGHT]; s <= &r.operand[PRODUCT]; s++)
         s->batch_stride[axis] = s->col_stride, s->cols = 1;
-    add_rows(l, &r, sharing_for(r.operand[LEFT].cols), 0);
+    add_rows(l, &r, sharing_across(r.operand[LEFT].cols, results_of(&r)));
 }
 
-/* cuBLAS is slow at dot products, and could not conjugate one. */
-static bool takes_as_dots(const record *r) {
-    const bool is_along_memory =
-        llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
-    return r->parameter.product.conjugates || (is_dot_product(r) && is_along_memory);
-}
+/* ---- Tiles ---- */
 
-/* Too few to fill the card are cut into parts, whose sums a second launch adds up. */
-static void multiply_dots(launch_list *l, const record *r) {
-    enum { FULL_CARD = 512, FEW_PARTS = 4 };
-    const int64_t depth = r->operand[LEFT].cols, parts = divide_up(depth, PART_OF_ROW);
-    const int conjugates = r->parameter.product.conjugates ? ROWS_CONJUGATE : 0;
-    if (r->count >= FULL_CARD || parts <= FEW_PARTS) {
-        add_rows(l, r, sharing_for(depth), conjugates);
-        return;
-    }
-    record first = *r, second = *r;
-    stack sums = r->operand[PRODUCT];
-    sums.rows = parts;
-    first.operand[PRODUCT] = scratch_like(l, r, &sums);
-    second.operand[LEFT] = transposed_stack(first.operand[PRODUCT]);
-    first.parameter.product.alpha = (product_factor){1}, first.parameter.product.beta = (product_factor){0};
-    add_rows(l, &first, ROW_BLOCK, conjugates | ROWS_IN_PARTS);
-    add_rows(l, &second, ROW_BLOCK, ROWS_BY_ONES);
+static int depth_of_step(const record *r) {
+    return within_warp(smaller(r->operand[LEFT].cols, thin_side(r)), 4);
 }
-
-static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
 
 static void multiply_tiles(launch_list *l, const record *given) {
     const record oriented = runs_down(&given->operand[PRODUCT]) ? transposed_product(given) : *given,
                  *r = &oriented;
     const stack *c = &r->operand[PRODUCT];
     int rows = within_warp(c->rows, 4), cols = within_warp(c->cols, 4);
-    int depth = (int)smaller(within_warp(r->operand[LEFT].cols, 4), smaller(rows, cols));
+    int depth = depth_of_step(r);
     int variant = runs_down(&r->operand[LEFT]) * TILES_LEFT_DOWN +
                   runs_down(&r->operand[RIGHT]) * TILES_RIGHT_DOWN +
                   (r->operand[LEFT].cols > depth) * TILES_DEEP;
@@ -149,12 +150,60 @@ static void multiply_tiles(launch_list *l, const record *given) {
                r->count * divide_up(c->rows, rows) * divide_up(c->cols, cols));
 }
 
+/* ---- Choosing ---- */
+
+/* The work, as the bytes that one factor of every term would fill. Up to LITTLE, a kernel that shares no load
+ * is done before a call of cuBLAS would have returned. */
+static double bytes_of_terms(const record *r) {
+    return (double)results_of(r) * (double)r->operand[LEFT].cols * (double)reams_dtype_size(r->dtype);
+}
+
+enum { LITTLE = 1 << 23, DEEP = 1024, THIN = 8 };
+
+/* They follow one another, at over a microsecond each. */
+static int64_t steps_of_tile(const record *r) { return divide_up(r->operand[LEFT].cols, depth_of_step(r)); }
+
+/* Tiles would leave most of the card idle, and cuBLAS shares out no long sum in a batch. */
+static bool suits_results(const record *r) {
+    const int64_t depth = r->operand[LEFT].cols;
+    const int64_t most = depth >= DEEP && r->count > 1 && thin_side(r) <= THIN ? 16 * LITTLE
+                         : steps_of_tile(r) > 2                                ? 2 * LITTLE
+                         : depth > 16                                          ? LITTLE
+                                                                               : 0;
+    return bytes_of_terms(r) <= (double)most && r->batch_dims < RECORD_BATCH_DIMS;
+}
+
+/* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
+ * small members. Long sums along memory are as quick here, which counts while a call of cuBLAS would be the
+ * longer part. */
+static bool suits_rows(const record *r) {
+    const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
+    const bool has_unit_steps =
+        llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
+    if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
+    if (depth <= 12 || bytes_of_terms(r) <= LITTLE) return true;
+    if (depth > 32 && has_sums_along_memory(r) && bytes_of_terms(r) <= 8 * LITTLE) return true;
+    if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
+    const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
+    return r->count >= 1024 && (is_short || rows <= THIN / 2);
+}
+
+/* A few steps are done before cuBLAS would have returned. Otherwise its tiles must be nearly empty, and ours
+ * enough to fill the card. */
+static bool suits_tiles(const record *r) {
+    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype), steps = steps_of_tile(r);
+    if (steps <= 4 && depth * size <= 512 && bytes_of_terms(r) <= 8 * LITTLE &&
+        results_of(r) <= 2 * LITTLE / size)
+        return true;
+    const bool is_nearly_empty = wide_side(r) <= 16 ? depth < 256 : depth <= 32 && thin_side(r) * size <= 64;
+    return is_nearly_empty && results_of(r) >= steps << 15;
+}
+
 void list_own_product(launch_list *l, const record *r) {
-    (is_application(r)      ? apply
-     : takes_as_dots(r)     ? multiply_dots
-     : has_few_long_sums(r) ? multiply_by_columns
-     : has_vector(r)        ? multiply_rows
-                            : multiply_tiles)(l, r);
+    (is_application(r)   ? apply
+     : thin_side(r) == 1 ? multiply_rows
+     : suits_results(r)  ? multiply_by_results
+                         : multiply_tiles)(l, r);
 }
 
 fitness lane_product_fit(const record *r) {
@@ -162,17 +211,6 @@ fitness lane_product_fit(const record *r) {
 }
 
 fitness own_product_fit(const record *r) {
-    enum { THIN = 16, SHALLOW = 32, DEEP = 256, LITTLE_WORK = 1 << 25, FEW_BYTES = 8 << 20 };
-    const stack *c = &r->operand[PRODUCT];
-    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
-    const double terms = (double)r->count * (double)depth;
-    if (is_application(r) || takes_as_dots(r) || has_few_long_sums(r)) return BEST;
-    /* So little work, in sums so short, is done before a call of cuBLAS would have returned. */
-    const bool is_little = terms * (double)(c->rows * c->cols) <= LITTLE_WORK &&
-                           (depth <= SHALLOW || terms * (double)((c->rows + c->cols) * size) <= FEW_BYTES);
-    if (depth <= 1024 / size && is_little) return BEST;
-    /* Our kernels do not split a long sum, or overlap its loads. That matters less where cuBLAS's tiles would
-     * be nearly empty. */
-    if (depth >= DEEP || (depth > SHALLOW && larger(c->rows, c->cols) > THIN)) return ABLE;
-    return has_vector(r) || smaller(c->rows, c->cols) <= THIN ? BEST : ABLE;
+    if (is_application(r)) return BEST;
+    return (thin_side(r) == 1 ? suits_rows(r) : suits_results(r) || suits_tiles(r)) ? BEST : ABLE;
 }

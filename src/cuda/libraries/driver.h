@@ -15,6 +15,7 @@
     F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuEventQuery) F(cuEventSynchronize)                \
     F(cuMemPoolCreate) F(cuMemPoolDestroy) F(cuMemPoolSetAttribute) F(cuMemAllocFromPoolAsync)               \
     F(cuMemFreeAsync) F(cuMemAlloc) F(cuMemFree) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync)                   \
+    F(cuMemsetD32Async)                                                                                      \
     F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction) F(cuModuleGetGlobal)                        \
     F(cuFuncSetAttribute) F(cuLaunchKernel) F(cuLaunchCooperativeKernel)
 // clang-format on

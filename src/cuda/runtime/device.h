@@ -17,6 +17,12 @@ typedef struct stream_slot {
     CUstream aimed_at[VENDOR_COUNT]; /* a new handle is at the legacy stream */
 } stream_slot;
 
+/* See tallies.h. */
+typedef struct stream_tally {
+    unsigned long long stream_id;
+    struct tally *memory;
+} stream_tally;
+
 typedef struct gpu {
     device base;
     backend functions;
@@ -36,6 +42,8 @@ typedef struct gpu {
 
     stream_slot slots[STREAM_SLOTS];
     int next_victim;
+    stream_tally tallies[STREAM_SLOTS];
+    atomic_int tally_count;
     atomic_bool legacy_is_unmarked; /* it has work of ours that its slot's event does not follow */
     storage *_Atomic oldest_retired, *newest_retired;
     struct kernel *_Atomic kernels[KERNEL_BUCKETS];

@@ -1,6 +1,7 @@
 #include "cuda/runtime/launches.h"
 
 #include "core/cancel.h"
+#include "cuda/runtime/tallies.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,7 @@ static void add(launch_list *l, kernel *k, int64_t items, vendor_call *call, con
     launch *next = &l->launches[l->count++];
     next->kernel = k, next->items = items, next->call = call, next->count = NULL;
     next->rule = NULL, next->loop_turns = 0, next->starts_event = false, next->verb = NULL;
+    next->needs_tally = false;
     next->r = *r;
 }
 
@@ -44,6 +46,11 @@ void add_kernel(launch_list *l, const kernel_choice *choice, const record *r, in
     kernel *k = find_kernel(l->g, choice);
     if (!k) l->status = REAMS_ERROR_MEMORY;
     add(l, k, items, NULL, r);
+}
+
+void add_tallied_kernel(launch_list *l, const kernel_choice *choice, const record *r, int64_t items) {
+    add_kernel(l, choice, r, items);
+    if (l->status == REAMS_OK) l->launches[l->count - 1].needs_tally = true;
 }
 
 void add_looped_kernel(launch_list *l, const kernel_choice *choice, const record *r, turn_rule *rule) {
@@ -97,14 +104,23 @@ reams_status gather_needs(const launch_list *l, kernel_set *set) {
     return REAMS_OK;
 }
 
-/* Memory that stands in for shared memory comes after the list's own, and every kernel has the same. */
-int64_t scratch_to_run(const launch_list *l) {
-    int64_t off_chip = 0;
+static bool needs_tally(const launch_list *l) {
+    for (const launch *each = l->launches; each < l->launches + l->count; each++)
+        if (each->needs_tally) return true;
+    return false;
+}
+
+/* Memory that stands in for shared memory, or for the stream's tally, comes after the list's own, and every
+ * kernel has the same. */
+static int64_t scratch_with(const launch_list *l, bool has_own_tally) {
+    int64_t off_chip = has_own_tally ? sizeof(tally) : 0;
     for (const launch *each = l->launches; each < l->launches + l->count; each++)
         if (each->kernel && !fits_on_chip(l->g, each->kernel))
             off_chip = larger(off_chip, off_chip_bytes(l->g, each->kernel, each->items));
     return l->scratch_bytes + off_chip;
 }
+
+int64_t scratch_to_run(const launch_list *l) { return scratch_with(l, needs_tally(l)); }
 
 /* ---- Running ---- */
 
@@ -124,6 +140,12 @@ static reams_status count_turns(const reams_context *ctx, launch_list *l, const 
     return REAMS_OK;
 }
 
+static reams_status give_tally(const reams_context *ctx, const launch_list *l, record *r) {
+    if (!l->streams_tally) return clear_tally(ctx, r->scratch);
+    r->scratch = l->streams_tally;
+    return REAMS_OK;
+}
+
 static reams_status issue(const reams_context *ctx, launch_list *l, void *handle, char *scratch) {
     double began = 0;
     for (int64_t next = 0, turn = 0; next < l->count;) {
@@ -132,6 +154,7 @@ static reams_status issue(const reams_context *ctx, launch_list *l, void *handle
         if (each->starts_event && turn == 0) began = seconds_now();
         if (each->rule) each->items = each->rule(l->g, &each->r, turn);
         if (scratch) place_in_scratch(l, &each->r, scratch);
+        if (each->needs_tally) TRY(give_tally(ctx, l, &each->r));
         TRY(each->kernel  ? launch_kernel(ctx, each->kernel, &each->r, each->items)
             : each->count ? count_turns(ctx, l, each, &next)
                           : each->call(ctx, handle, &each->r));
@@ -165,7 +188,8 @@ static reams_status load_list(const reams_context *ctx, const launch_list *l) {
 
 reams_status run_list(const reams_context *ctx, launch_list *l) {
     if (!is_loaded(l)) TRY(load_list(ctx, l));
-    const int64_t bytes = scratch_to_run(l);
+    l->streams_tally = needs_tally(l) ? tally_of_stream(ctx) : NULL;
+    const int64_t bytes = scratch_with(l, needs_tally(l) && !l->streams_tally);
     if (bytes == 0) return issue_with_handle(ctx, l, NULL);
     void *scratch = NULL;
     TRY(memory_allocate(ctx, bytes, SCRATCH, &scratch));

@@ -23,7 +23,7 @@ typedef struct launch {
     turn_count *count;
     turn_rule *rule;                /* in a loop */
     int64_t loop_start, loop_turns; /* of the loop that it ends, if any */
-    bool starts_event;
+    bool needs_tally, starts_event;
     const char *verb, *subject; /* of the event that it ends, if any */
     record r;
 } launch;
@@ -36,7 +36,8 @@ typedef struct launch_list {
     launch *launches;
     /* Scratch is a stack: putting back an earlier `scratch_used` lets later launches have that memory. */
     int64_t scratch_used, scratch_bytes;
-    launch few[2]; /* so that a small call allocates nothing */
+    struct tally *streams_tally; /* while it runs, if it needs one and the stream has one */
+    launch few[2];               /* so that a small call allocates nothing */
 } launch_list;
 
 typedef void lister(launch_list *l, const record *r);
@@ -48,6 +49,9 @@ void close_list(launch_list *l);
 
 void add_kernel(launch_list *l, const kernel_choice *choice, const record *r, int64_t items);
 void add_call(launch_list *l, vendor which, vendor_call *call, const record *r);
+
+/* For a kernel that fits on the chip and uses kernels/tally.h. */
+void add_tallied_kernel(launch_list *l, const kernel_choice *choice, const record *r, int64_t items);
 
 /* A loop is listed once, since a launch for each row of a matrix would make the list long, and its run late.
  * The launches from `first` on are its body. */

@@ -1,6 +1,5 @@
 #include "cuda/runtime/streams.h"
 
-static bool is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
 static stream_set bit_of(const gpu *g, const stream_slot *slot) { return (stream_set)1 << (slot - g->slots); }
 
 bool stream_is_capturing(CUstream stream) {

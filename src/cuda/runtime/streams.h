@@ -2,6 +2,8 @@
 #pragma once
 #include "cuda/runtime/device.h"
 
+static inline bool is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
+
 stream_set gpu_own_stream(const reams_context *ctx);
 reams_status gpu_wait_for(const reams_context *ctx, stream_set others);
 stream_set gpu_mark(const reams_context *ctx, bool guards_memory);

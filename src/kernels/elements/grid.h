@@ -1,4 +1,4 @@
-/* For kernels that stream through memory and add up float64 sums across the whole grid. */
+/* For kernels that stream through memory and add up sums across the whole grid. */
 #pragma once
 #include "math/warp/simt.h"
 
@@ -26,6 +26,15 @@ FN unsigned count_block(unsigned *counter, unsigned blocks) {
     return before;
 }
 #endif
+
+/* Whether all the other blocks have been here. If so, what they wrote before can be read. The flag is in the
+ * block's memory. */
+FN bool comes_last(unsigned *counter, int blocks, bool *flag) {
+    block_sync();
+    if (thread_index() == 0) *flag = count_block(counter, (unsigned)blocks) == (unsigned)blocks - 1;
+    block_sync();
+    return *flag;
+}
 
 /* The sum over each aligned run of `lanes` lanes, a power of two. */
 FN double sum_over_lanes(double x, int lanes) {

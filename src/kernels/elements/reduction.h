@@ -12,3 +12,6 @@ typedef enum reduction {
     REDUCE_MAXIMUM,
     REDUCE_MINIMUM
 } reduction;
+
+/* The norm of the norms of parts is that of the whole, and counts add up. */
+#define reduction_of_parts(kind) ((kind) <= REDUCE_MODULI ? REDUCE_SUM : (kind))

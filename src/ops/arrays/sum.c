@@ -34,8 +34,14 @@ static void merge_axes(view *from, view *to) {
             }
 }
 
+static void swap_pair(int64_t *list, int32_t i, int32_t j) {
+    const int64_t kept = list[i];
+    list[i] = list[j], list[j] = kept;
+}
+
 static void swap_in_both(view *from, view *to, int32_t axis1, int32_t axis2) {
-    *from = view_swap(*from, axis1, axis2), *to = view_swap(*to, axis1, axis2);
+    swap_pair(from->form.shape, axis1, axis2), swap_pair(from->strides, axis1, axis2);
+    swap_pair(to->form.shape, axis1, axis2), swap_pair(to->strides, axis1, axis2);
 }
 
 /* Makes the longest summed axis the rows, and of the others that of least stride the columns. */
@@ -61,12 +67,14 @@ static reduction reduction_for(double p) {
                             : REDUCE_POWERS;
 }
 
-static int length_of_pass(const reams_context *ctx, int64_t rows, bool along_memory) {
-    if (backend_of(ctx)->sum_length) return backend_of(ctx)->sum_length(rows, along_memory);
+static int length_of_pass(const reams_context *ctx, const reams_form *from, reams_dtype dtype,
+                          bool along_memory) {
+    const int64_t rows = from->shape[from->ndim - 2];
+    if (backend_of(ctx)->sum_length)
+        return backend_of(ctx)->sum_length(rows, form_size(from) / rows, dtype, along_memory);
     return along_memory && rows > SUM_SHORT ? SUM_LONG : SUM_SHORT;
 }
 
-/* The norm of the norms of parts is that of the whole, and counts add up. */
 static reams_status reduce_axes(const reams_context *ctx, view from, view to, reduction kind, double p) {
     view partial = {0};
     merge_axes(&from, &to);
@@ -74,7 +82,7 @@ static reams_status reduce_axes(const reams_context *ctx, view from, view to, re
 
     int32_t rows = from.form.ndim - 2, cols = rows + 1;
     bool along_memory = from.form.shape[cols] < 8 || llabs(from.strides[rows]) < llabs(from.strides[cols]);
-    const int length = length_of_pass(ctx, from.form.shape[rows], along_memory);
+    const int length = length_of_pass(ctx, &from.form, to.form.dtype, along_memory);
     reams_form shorter = from.form, batch = from.form;
     shorter.dtype = to.form.dtype, shorter.shape[rows] = divide_up(from.form.shape[rows], length),
     batch.ndim -= 2;
@@ -83,8 +91,7 @@ static reams_status reduce_axes(const reams_context *ctx, view from, view to, re
     work w = {OP_SUM, to.form.dtype, &batch, .parameter.sum = {kind, length, p, along_memory},
               .operand = {{&from, 2, false}, {is_last ? &to : &partial, 2, true}}};
     reams_status status = submit(ctx, &w);
-    if (status == REAMS_OK && !is_last)
-        status = reduce_axes(ctx, partial, to, kind <= REDUCE_MODULI ? REDUCE_SUM : kind, p);
+    if (status == REAMS_OK && !is_last) status = reduce_axes(ctx, partial, to, reduction_of_parts(kind), p);
     view_free_scratch(ctx, &partial);
     return status;
 }
@@ -105,6 +112,8 @@ static view parts_of(view v) {
 reams_status norm_view(const reams_context *ctx, const view *from, const view *to, double p) {
     int32_t ndim = from->form.ndim;
     if (form_size(&from->form) == 0) return fill_view(ctx, to, p < 0 ? INFINITY : 0);
+    if (p != 0 && !is_complex(from->form.dtype) && same_shape(&from->form, &to->form))
+        return map_view(ctx, to, &(mapping){MAP_ABS, from});
     if (p == 2 && is_complex(from->form.dtype) && ndim < REAMS_MAX_DIMS)
         return reduce_axes(ctx, parts_of(*from), view_insert(*to, 0, 1, 0), REDUCE_SQUARES, p);
     if (!same_shape(&from->form, &to->form) || ndim == 0)
@@ -176,7 +185,7 @@ static view with_kept_axes(const call *c) {
     view to = *c->output[0];
     const unsigned axes = reduced_axes(o, &c->input[0]->form);
     for (int32_t i = 0; i < c->input[0]->form.ndim && !o->keep_axes; i++)
-        if (axes >> i & 1) to = view_insert(to, i, 1, 0);
+        if (axes >> i & 1) add_unit_axis(&to, i);
     return to;
 }
 

@@ -3,6 +3,7 @@
 import functools
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -254,3 +255,31 @@ def test_a_call_that_cannot_be_captured_leaves_the_graph_whole(gpu):
     small *= 2
     graph.replay()
     assert w.tolist() == [2, 2, 2]
+
+
+def test_reductions_by_many_blocks_on_streams_threads_and_graphs(gpu):
+    """Their blocks meet at counters, which no two kernels may use at once."""
+
+    def reductions(a):
+        norm, flat = reams.linalg.matrix_norm, a.flatten()
+        return torch.stack([norm(a), norm(a, ord=1), reams.linalg.vecdot(flat, flat), reams.sum(a, 0)[-1]])
+
+    arrays = [torch.randn(3000, 700, device="cuda") for _ in range(4)]
+    expected = [reductions(a) for a in arrays]
+    graph, streams = torch.cuda.CUDAGraph(), [torch.cuda.Stream() for _ in range(2)]
+    with capturing(graph):
+        replayed = reductions(arrays[0])
+    torch.cuda.synchronize()
+
+    def repeat(k):
+        results = []
+        with torch.cuda.stream(streams[k // 2]):
+            torch.cuda._sleep(50_000_000)  # so that the queues fill, and then run side by side
+            for _ in range(40):
+                if k == 0:
+                    graph.replay()
+                results.append(replayed.clone() if k == 0 else reductions(arrays[k]))
+            return bool((torch.stack(results) == expected[k]).all())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(repeat, range(4)))

@@ -1,0 +1,165 @@
+/* Pairwise sums, norms or extremes of ROWS rows at a time, by a group of threads with TERMS each.
+ * The groups of COLS results take turns, thread by thread, where those lie side by side. SIDES is the input's
+ * type, and VARIANT the reduction. */
+#pragma once
+#include "kernels/addressing.h"
+#include "kernels/elements/convert.h"
+#include "kernels/elements/reduction.h"
+#include "math/scalar/order.h"
+#include "math/warp/group_sum.h"
+#if !IS_COMPLEX && !IS_INTEGER
+#include "kernels/elements/norm.h"
+#endif
+
+#define USED_OPERANDS 2
+
+enum { TERMS = ROWS * COLS >= 1024 && sizeof(scalar) == 4 ? 2 * SUM_SHORT : LESSER(ROWS, SUM_SHORT) };
+enum { GROUP = ROWS / TERMS, BUNDLE = GROUP * COLS, WARPS = GREATER(BUNDLE / WARP, 1) };
+enum { BLOCK = WARPS > 1 ? BUNDLE : 256, GROUPS = BLOCK / GROUP };
+enum { RESIDENT_BLOCKS = GREATER((sizeof(scalar) > 8 ? 512 : 1024) / BLOCK, 1) };
+
+typedef struct block_memory {
+    scalar shares[2][COLS * WARPS]; /* for a norm's extreme, and for the result */
+    bool is_last;
+} block_memory;
+
+FN int rank_in_group(void) { return thread_index() / COLS % GROUP; }
+
+typedef enum joining { BY_SUM, BY_ORDER, BY_SIZE } joining;
+
+FN scalar joined(joining how, double p, scalar a, scalar b) {
+#if !IS_COMPLEX && !IS_INTEGER
+    if (how == BY_SIZE) return more_extreme(p, a, b);
+#endif
+    (void)p;
+    return how == BY_SUM ? add(a, b) : VARIANT == REDUCE_MAXIMUM ? maximum_of(a, b) : minimum_of(a, b);
+}
+
+/* Of a power of two of them, which it uses up. */
+FN scalar joined_in_pairs(joining how, double p, int count, scalar *terms) {
+    EACH(level, 5)
+        EACH(t, count / 2)
+            if (t < count >> (level + 1)) terms[t] = joined(how, p, terms[2 * t], terms[2 * t + 1]);
+    return terms[0];
+}
+
+/* Over the whole group. */
+FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
+    scalar terms[GREATER((int)TERMS, (int)WARPS)];
+    EACH(t, TERMS) terms[t] = own[t];
+    scalar z = joined_in_pairs(how, p, TERMS, terms);
+    UNROLL for (int flip = COLS; flip < LESSER((int)BUNDLE, (int)WARP); flip *= 2) z =
+        joined(how, p, z, scalar_across(z, flip));
+    if (WARPS == 1) return z;
+    scalar *shares = m->shares[how == BY_SIZE];
+    if (warp_lane() < COLS) shares[thread_index() / WARP * COLS + warp_lane()] = z;
+    block_sync();
+    if (COLS == WARP) {
+        EACH(warp, WARPS) terms[warp] = shares[warp * COLS + warp_lane()];
+        return joined_in_pairs(how, p, WARPS, terms);
+    }
+    z = shares[warp_lane() % WARPS];
+    UNROLL for (int flip = 1; flip < WARPS; flip *= 2) z = joined(how, p, z, scalar_across(z, flip));
+    return z;
+}
+
+/* A thread has the elements at `at`, `at + step` and so on, or so many of them. `spare` is one of its
+ * group's. */
+typedef struct own_terms {
+    const void *data;
+    int dtype;
+    index64 at, step, spare;
+    int count;
+} own_terms;
+
+/* Along memory the step is a constant, which spares each load its arithmetic. */
+#define GATHER(terms, own, element, missing)                                                                 \
+    if ((own).step == GROUP)                                                                                 \
+        EACH(t, TERMS)                                                                                       \
+            (terms)[t] =                                                                                     \
+                t < (own).count ? element((own).dtype, (own).data, (own).at + t * GROUP) : (missing);        \
+    else                                                                                                     \
+        EACH(t, TERMS)                                                                                       \
+        (terms)[t] = t < (own).count ? element((own).dtype, (own).data, (own).at + t * (own).step) : (missing)
+
+FN scalar sum_run(own_terms own, double p, block_memory *m) {
+    scalar terms[TERMS];
+    GATHER(terms, own, converted, constant(0));
+    return total_of(BY_SUM, p, terms, m);
+}
+
+FN scalar extreme_run(own_terms own, block_memory *m) {
+    scalar terms[TERMS];
+    const scalar spare = converted(own.dtype, own.data, own.spare);
+    GATHER(terms, own, converted, spare);
+    return total_of(BY_ORDER, 0, terms, m);
+}
+
+#if !IS_COMPLEX && !IS_INTEGER
+/* Of the moduli, which it uses up. */
+FN real careful_norm(real *terms, int count, double p, block_memory *m) {
+    const reduction kind = (reduction)VARIANT;
+    const real extreme = needs_extreme(kind) ? total_of(BY_SIZE, p, terms, m) : 0;
+    if (!needs_total(kind)) return extreme;
+    const real unit = unit_of(kind, p, extreme);
+    EACH(t, TERMS) terms[t] = t < count ? norm_term(kind, p, terms[t], unit) : 0;
+    return finish_norm(kind, p, total_of(BY_SUM, p, terms, m), extreme);
+}
+
+/* A plain sum of squares will do if it is finite, and so large that no term which has underflowed could
+ * count. */
+FN real norm_run(own_terms own, double given_p, block_memory *m) {
+    const double p = VARIANT == REDUCE_POWERS  ? given_p
+                     : VARIANT == REDUCE_LEAST ? -1
+                                               : 1; /* else only its sign counts */
+    real terms[TERMS], squares[TERMS];
+    if (own.dtype == DTYPE) { /* all loads are under way before the first is waited for */
+        GATHER(terms, own, converted, no_extreme(p));
+        EACH(t, TERMS) terms[t] = magnitude(terms[t]);
+    } else {
+        GATHER(terms, own, modulus_of, no_extreme(p));
+    }
+    if (VARIANT != REDUCE_SQUARES) return careful_norm(terms, own.count, p, m);
+    EACH(t, TERMS) squares[t] = terms[t] * terms[t];
+    const real square = total_of(BY_SUM, p, squares, m);
+    const bool will_do = square >= LEAST_NORMAL / EPS && square < infinity();
+    if (!warp_ballot(!will_do)) return root(square);
+    const real norm = careful_norm(terms, own.count, p, m);
+    return will_do ? root(square) : norm;
+}
+
+FN real norm_of_both(double p, real a, real b) {
+    const reduction kind = (reduction)VARIANT;
+    if (!needs_extreme(kind)) return a + b;
+    const real extreme = more_extreme(p, a, b), unit = unit_of(kind, p, extreme);
+    if (!needs_total(kind)) return extreme;
+    return finish_norm(kind, p, norm_term(kind, p, a, unit) + norm_term(kind, p, b, unit), extreme);
+}
+#else
+#define norm_run sum_run
+#define norm_of_both(p, a, b) add(a, b)
+#endif
+
+/* Of a stretch of so many rows, of which the first is at `top`. */
+FN own_terms terms_among(const void *data, int dtype, index64 top, index64 stride, int rows) {
+    const own_terms own = {data,           dtype, top + rank_in_group() * stride,
+                           GROUP * stride, top,   (rows - rank_in_group() + GROUP - 1) / GROUP};
+    return own;
+}
+
+/* Of ROWS rows in each round. The kind is VARIANT, or a plain sum. */
+FN scalar reduce_rounds(reduction kind, own_terms own, int rounds, double p, block_memory *m) {
+    scalar total = constant(0);
+    ROLLED for (int round = 0; round < rounds; round++) {
+        if (round > 0) block_sync();
+        const scalar part = kind == REDUCE_SUM      ? sum_run(own, p, m)
+                            : kind < REDUCE_MAXIMUM ? norm_run(own, p, m)
+                                                    : extreme_run(own, m);
+        total = round == 0              ? part
+                : kind == REDUCE_SUM    ? add(total, part)
+                : kind < REDUCE_MAXIMUM ? norm_of_both(p, total, part)
+                                        : joined(BY_ORDER, p, total, part);
+        own.at += TERMS * own.step, own.count -= TERMS;
+    }
+    return total;
+}
