@@ -136,7 +136,7 @@ def test_a_bad_or_empty_matrix_spoils_no_other(device):
         assert device.run(linalg.matrix_norm, a[:, :0], ord=p).tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("length", [4, 5, 65, 1024, 1025, 16_384, 16_385, 50_000, 65_537])
+@pytest.mark.parametrize("length", [4, 5, 65, 1024, 1025, 8192, 8193, 50_000, 65_537])
 def test_lines_of_every_length_along_memory_and_across(device, rng, length):
     """On a GPU a line has a group of threads, or a block, or several blocks."""
     for shape, axis in [((3, length), 1), ((min(length, 1025), 37), 0)]:

@@ -30,8 +30,10 @@ static bool is_application(const record *r) {
      * then, those steps are too slow unless the sums are short. */
     const int64_t least = r->count * thin_side(r) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
     const int64_t deepest = results_of(r) < APPLY_MANY * APPLY_RUN ? APPLY_DEPTH / 2 : APPLY_DEPTH;
-    return r->operand[LEFT].cols <= deepest && thin_side(r) <= APPLY_ROWS && wide_side(r) >= least &&
-           r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+    /* Each result loads its whole column, which tiles of many rows would share. */
+    const bool loads_too_much = thin_side(r) >= 8 && r->operand[LEFT].cols * reams_dtype_size(r->dtype) > 32;
+    return r->operand[LEFT].cols <= deepest && !loads_too_much && thin_side(r) <= APPLY_ROWS &&
+           wide_side(r) >= least && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 
 typedef struct axis {
@@ -174,15 +176,16 @@ static bool suits_results(const record *r) {
 }
 
 /* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
- * small members. Long sums along memory are as quick here, which counts while a call of cuBLAS would be the
- * longer part. */
+ * small members. Long sums along memory are nearly as quick here, which will do while the host would take
+ * longer over a call of cuBLAS. */
 static bool suits_rows(const record *r) {
     const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
     const bool has_unit_steps =
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
     if (depth <= 12 || bytes_of_terms(r) <= LITTLE) return true;
-    if (depth > 32 && has_sums_along_memory(r) && bytes_of_terms(r) <= 8 * LITTLE) return true;
+    const int64_t most = r->dtype == REAMS_FLOAT32 && depth < DEEP ? 2 * LITTLE : 5 * LITTLE;
+    if (depth > 32 && has_sums_along_memory(r) && bytes_of_terms(r) <= (double)most) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);

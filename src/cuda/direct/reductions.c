@@ -5,6 +5,7 @@
 #include "kernels/tally.h"
 #include "kernels/variants.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { WARP = 32, FULL_CARD = 1024 /* blocks */ };
@@ -12,7 +13,7 @@ enum { WARP = 32, FULL_CARD = 1024 /* blocks */ };
 /* ---- Sums ---- */
 
 /* The rows of one round of a block, and the most that a block takes alone. */
-enum { ROUND_ALONG = 4096, ROUND_ACROSS = 256, LONGEST_ALONG = 16384 };
+enum { ROUND_ALONG = 4096, ROUND_ACROSS = 256, LONGEST_ALONG = 8192 };
 
 typedef struct long_sum {
     int round, side_by_side;
@@ -97,15 +98,16 @@ _Static_assert(2 * FULL_CARD <= TALLY_COUNTERS &&
                    FULL_CARD * (WARP + 1) * sizeof(double) <= TALLY_SHARE_BYTES,
                "the parts fit a tally");
 
-/* Too few matrices to fill the card are cut into strips of columns, and then those into parts. */
+/* Too few matrices to fill the card are cut into strips of columns, and then those into parts. Their sums are
+ * joined by one block, so there are about as many parts as rows in each. */
 static one_norm_parameters parts_for(const record *r, const norm_tile *t) {
-    enum { MOST_JOINING_STEPS = 2 };
     const stack *a = &r->operand[0];
     const int64_t height = (int64_t)t->rows * t->terms, width = (int64_t)t->cols * t->lines;
     const int64_t blocks = larger(FULL_CARD / r->count, 1);
     one_norm_parameters p = {.cols = round_up(divide_up(a->cols, blocks), width)};
     p.strips = (int)divide_up(a->cols, p.cols);
-    const int64_t stacked = p.cols > t->cols ? 1 : smaller(blocks / p.strips, MOST_JOINING_STEPS * height);
+    const int64_t stacked =
+        p.cols > t->cols ? 1 : smaller(blocks / p.strips, (int64_t)sqrt(2 * (double)a->rows));
     p.rows = round_up(divide_up(a->rows, stacked), height);
     p.stacked = (int)divide_up(a->rows, p.rows);
     return p;
