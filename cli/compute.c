@@ -154,8 +154,9 @@ static int report(const computation *w) {
     char cause[128] = "holds NaN or infinity";
     if (f->first_status == -2) snprintf(cause, sizeof cause, "is finite, but the result overflows");
     if (f->first_status > 0) snprintf(cause, sizeof cause, "%s %d", op->failure, f->first_status);
-    const char *fate = strcmp(op->name, "lu_factor") ? "their results hold NaN"
-                                                     : "those that are only singular keep their factors";
+    bool keeps_factors = !strcmp(op->name, "lu_factor") || !strcmp(op->name, "ldl_factor");
+    const char *fate =
+        keeps_factors ? "those that are only singular keep their factors" : "their results hold NaN";
     return complain(EXIT_MATRICES_FAILED,
                     "%" PRId64 " of %" PRId64 " matrices failed, and %s; the first, at flat index %" PRId64
                     ", %s",

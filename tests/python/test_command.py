@@ -209,6 +209,7 @@ def test_narrow_integers_wide_pivots_and_singular_factors(tmp_path):
     assert "x: float64" in printed("solve", "i1.npy", "f4.npy")
     assert "[[0, 1],\n [1, 0]]" in printed("lu_solve", "f4.npy", "i8.npy", "f4.npy")
     assert "keep their factors" in printed("lu_factor", "ones.npy")
+    assert "keep their factors" in printed("ldl_factor", "ones.npy")
 
 
 def test_an_absent_provider_is_a_clear_error(gpu, matrices):
