@@ -24,7 +24,7 @@ from cases import Array
 from contestants import Call, Contestant, Torch
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
-ALLOWANCE, LONGEST_LOOP, CHECKED_ENTRIES = 1.1, 4, 2**15
+ALLOWANCE, SHORT_LOOP, LONG_LOOP, CHECKED_ENTRIES = 1.1, 4, 1024, 2**15
 
 
 class Operation(NamedTuple):
@@ -162,6 +162,10 @@ def is_outrun(trial: Trial, peer: Contestant, inputs: list[Any], milliseconds: f
     return False
 
 
+def loop_over(call: Callable[..., Any], members: list[tuple[Any, ...]]) -> list[Any]:
+    return [call(reams.linalg, *x) for x in members]
+
+
 def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None:
     """What to say of a loss."""
     inputs, call = make_inputs(trial, peer, rng), OPERATIONS[trial.op].call
@@ -177,10 +181,11 @@ def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None
     rivals: dict[str, tuple[Call, float]] = {}  # with the share of the batch that each takes
     if not is_outrun(trial, peer, inputs, min(peer.time(ours, 2))):
         rivals[peer.name] = theirs, 1
-    if trial.batch > 1:
-        members = list(zip(*(x[:LONGEST_LOOP] for x in inputs), strict=True))
-        rivals["a loop"] = lambda: [call(reams.linalg, *x) for x in members], len(members) / trial.batch
-    for milliseconds in 1, 10:
+    # A short loop would stay in a CPU's caches, where the batch does not.
+    for milliseconds, longest in (1, SHORT_LOOP), (10, LONG_LOOP if peer.device == "cpu" else SHORT_LOOP):
+        if trial.batch > 1:
+            members = list(zip(*(x[:longest] for x in inputs), strict=True))
+            rivals["a loop"] = functools.partial(loop_over, call, members), len(members) / trial.batch
         own, *times = least_times(peer, [ours, *(rival for rival, _ in rivals.values())], milliseconds)
         best, winner = min((time / rivals[name][1], name) for name, time in zip(rivals, times, strict=True))
         if own <= ALLOWANCE * best:
