@@ -36,6 +36,17 @@ FN matrix member_matrix(const record *r, int operand, index64 member) {
 FN matrix column_major(scalar *data, index64 rows, index64 cols) {
     return (matrix){data, rows, cols, 1, rows};
 }
+
+/* An odd number of cache lines, so that a walk across the columns meets every set of the cache. */
+FN index64 padded_pitch(index64 rows) {
+    enum { LINE = 64 / sizeof(scalar) };
+    return (divide_up(rows, LINE) | 1) * LINE;
+}
+
+FN matrix padded_square(arena *memory, index64 n) {
+    return (matrix){take(memory, padded_pitch(n) * n, sizeof(scalar)), n, n, 1, padded_pitch(n)};
+}
+
 FN matrix transposed(matrix a) { return (matrix){a.data, a.cols, a.rows, a.col_stride, a.row_stride}; }
 FN scalar *entry(matrix a, index64 i, index64 j) { return a.data + i * a.row_stride + j * a.col_stride; }
 
@@ -79,6 +90,13 @@ static __attribute__((noinline, unused)) void copy_matrix(matrix from, matrix to
     for (index64 top = 0; top < to.rows; top += tall)
         for (index64 left = 0; left < to.cols; left += wide)
             copy_tile(part_of(from, top, left, tall, wide), part_of(to, top, left, tall, wide));
+}
+
+/* Of a square, with whatever is above the diagonal in the squares along it. */
+FN void copy_lower(matrix from, matrix to) {
+    enum { STRIP = 16 };
+    for (index64 top = 0; top < to.rows; top += STRIP)
+        copy_matrix(part_of(from, top, 0, STRIP, top + STRIP), part_of(to, top, 0, STRIP, top + STRIP));
 }
 
 FN void store_real_vector(const record *r, int operand, index64 member, const real *from) {

@@ -3,7 +3,7 @@
 #include "core/form.h"
 #include "core/work/product.h"
 #include "core/work/routes.h"
-#include "cpu/quick/short_rows.h"
+#include "cpu/quick/choices.h"
 #include "cpu/runtime/job.h"
 #include "cpu/sparse/sparse.h"
 
@@ -109,15 +109,20 @@ static fitness order_one_fit(const reams_context *ctx, const cpu_route *way, con
 
 #ifdef __x86_64__ /* for the kernels of cpu/quick */
 
-/* Rows that lie along memory, times a column. BLAS is better for a large matrix, and the lanes for a small
- * one. */
+/* With AVX-512, OpenBLAS has kernels for small matrices that pack nothing, and so leaves less to gain. */
+static bool does_blas_pack_all(void) { return !is_supported(AVX512_BYTES); }
+
+/* Rows that lie along memory, times a column. BLAS has threads for a large matrix, and the lanes are better
+ * for a small one. */
 static bool takes_dots(const record *r) {
-    const stack *a = &r->operand[0], *b = &r->operand[1];
-    const bool is_small = is_complex(r->dtype)
-                              ? larger(a->rows, a->cols) <= 64
-                              : a->cols <= 128 || (a->cols <= 1024 && a->rows * a->cols <= 1 << 19);
-    const bool is_worth = a->rows == 1 ? a->cols >= 8 : a->cols > 8 && is_small;
-    return (is_worth || has_short_rows(r)) && (a->cols == 1 || (a->col_stride == 1 && b->row_stride == 1));
+    const stack *a = &r->operand[0];
+    const int64_t depth = a->cols * (is_complex(r->dtype) ? 2 : 1);
+    if (has_short_rows(r)) return true;
+    if (a->col_stride != 1 || depth < SHORT_ROW) return false;
+    if (a->rows == 1) return r->operand[1].row_stride == 1;
+    if (depth == SHORT_ROW) return false;
+    if (does_blas_pack_all()) return depth <= 128 || (depth <= 4096 && a->rows * depth <= 1 << 20);
+    return is_complex(r->dtype) ? larger(a->rows, a->cols) <= 64 : depth <= 128;
 }
 
 /* BLAS would spend longer packing such a product than on multiplying. But it has blocks for one that outgrows
@@ -125,23 +130,41 @@ static bool takes_dots(const record *r) {
 static bool is_thin_product(const record *r) {
     const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
     const bool do_rows_clash = r->operand[1].row_stride % 128 == 0;
-    if (m > 64 && n > 64 && n <= 4096 && k <= 8) return true; /* in bands, which our own threads share */
-    const bool is_thin = n <= 8 || (m <= 64 && !do_rows_clash) ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
+    if (m > INT32_MAX) return false;
+    /* In bands, which our own threads share. */
+    if (m > 64 && n > 64 && n <= 4096 && k <= 8) return true;
+    if (does_blas_pack_all() && m >= 256 && n <= 64 && k <= 24) return true;
+    if (does_blas_pack_all() && n <= 16 && k <= 8192 && r->operand[0].col_stride == 1 &&
+        r->operand[0].row_stride % 128)
+        return m >= 256 || m * k * n <= 1 << 23 || r->count >= 16;
+    const bool is_shallow = n <= 8 || (m <= 64 && !do_rows_clash) ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
+    const bool is_thin = is_shallow || (does_blas_pack_all() && n <= 64 && k * n <= 4096);
     return is_thin && m * n + (m + n) * k <= 1 << 18 && (m * k * n <= 1 << 20 || r->count >= 16);
 }
 
-/* Products with the rows of b and c along the vectors, or by dot products. Up to order 8 the
- * lanes are better, but for the dense squares, which are compiled apart. */
+/* A complex product has four times the work for the same packing. */
+static bool is_thin_complex_product(const record *r) {
+    const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
+    if (m > INT32_MAX || k * n > 1 << 14) return false;
+    return k <= 2 || (k <= 8 && n <= 64) || (m <= 16 && n <= 16);
+}
+
+/* Products with the rows of b and c along the vectors, or by dot products. Where many lanes hold whole
+ * products, they are better, but for the dense squares, which are compiled apart. */
 static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     const stack *b = &r->operand[1], *c = &r->operand[2];
     if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
     if (c->cols == 1) return takes_dots(r) ? BEST : UNFIT;
+    if (has_few_columns(r) && does_blas_pack_all()) return BEST;
     const int64_t side = larger(larger(c->rows, c->cols), b->rows);
-    if (is_complex(r->dtype) || c->cols == 0 || b->col_stride != 1 || c->col_stride != 1) return UNFIT;
+    if (c->cols == 0 || b->col_stride != 1 || c->col_stride != 1 || r->parameter.product.conjugates)
+        return UNFIT;
+    const cpu_route lanes = {.lane_bytes = is_supported(AVX512_BYTES) ? AVX512_BYTES : AVX2_BYTES, 8, 0};
+    const bool is_special = !is_complex(r->dtype) && c->cols >= 3 && is_dense_square_product(r);
+    if (!is_special && b->rows > 1 && beats_lapack(&lanes, r, side)) return UNFIT;
+    if (is_complex(r->dtype)) return is_thin_complex_product(r) ? BEST : UNFIT;
     if (side > way->full) return is_thin_product(r) ? BEST : UNFIT;
-    if (c->cols < 3) return UNFIT;
-    if (side <= 8 && !is_dense_square_product(r)) return UNFIT;
     return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
 }
 
@@ -150,9 +173,24 @@ static fitness eig_fit(const reams_context *ctx, const cpu_route *way, const rec
     return n > 1 && n <= way->full ? lanes_fit(ctx, way, r) : UNFIT;
 }
 
+enum { SMALLEST_SHEET = 9 };
+
+/* They come after the lanes. Past `full`, the threads of BLAS count for more. */
+static fitness sheets_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    const int64_t n = r->operand[0].rows;
+    const bool is_square = r->operand[0].cols == n && (!r->operand[1].data || r->operand[1].cols == n);
+    return is_square && n >= SMALLEST_SHEET && n <= way->full && way->plan[r->dtype]
+               ? vectors_fit(ctx, way, r)
+               : UNFIT;
+}
+
 /* Few columns of a pivoted Cholesky factor cost less by looking left. */
 static fitness structured_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     if (r->op == OP_SEMIDEFINITE && r->operand[1].cols < r->operand[0].cols) return UNFIT;
+    if (r->op == OP_LDL || r->op == OP_SEMIDEFINITE) { /* past these orders, sheets are better */
+        if (r->operand[0].rows > (r->count < 8 ? SMALLEST_SHEET - 1 : r->op == OP_LDL ? 64 : 40))
+            return UNFIT;
+    }
     const fitness fit = lanes_fit(ctx, way, r);
     return fit != UNFIT && way->plan[r->dtype](r).run ? fit : UNFIT;
 }
@@ -191,6 +229,11 @@ static fitness lstsq_fit(const reams_context *ctx, const cpu_route *way, const r
     return goes_to_lapack(ctx, &square) ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
+/* Smaller ones may gain by the lanes, within the expansion. */
+static fitness lu_parts_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    return r->operand[0].rows > 64 ? lapack_fit(ctx, way, r) : UNFIT;
+}
+
 /* A call of BLAS for each would cost more than the product. */
 static bool is_short_matrix_vector(const record *r) {
     const stack *a = &r->operand[0], *b = &r->operand[1];
@@ -223,12 +266,13 @@ static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const re
 job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
-    IN_LAPACK(svd), IN_LAPACK(spectral), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl),
-    IN_LAPACK(explicit), IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil),
-    FLOATING(lstsq);
+    IN_LAPACK(svd), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl), IN_LAPACK(explicit),
+    IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil), IN_LAPACK(lu_parts),
+    FLOATING(lstsq), FLOATING(spectral);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
 job_planner REAL(structured_avx2), REAL(structured_avx512), REAL(pencils_avx2), REAL(pencils_avx512);
+job_planner REAL(sheets_avx2), REAL(sheets_avx512);
 job_planner REAL(sums_avx2), WHOLE(sums_avx2), REAL(sums_avx512), WHOLE(sums_avx512);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
@@ -261,8 +305,11 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define STRUCTURED_OF(set, bytes, is_fused, blas, full)                                                      \
     ROUTE({#set, is_fused}, structured_fit, {REAL(structured_##set)}, .calls_blas = blas, bytes, full, 2,    \
           true)
-#define PENCILS_OF(set, bytes, full, alone)                                                                  \
-    ROUTE({#set, true}, lanes_fit, {REAL(pencils_##set)}, .lane_bytes = bytes, full, alone, true)
+#define SHEETS_OF(set, bytes, blas, most)                                                                    \
+    ROUTE({#set}, sheets_fit, {REAL(sheets_##set)}, .calls_blas = blas, bytes, most, 0, true)
+#define PENCILS_OF(set, bytes, alone)                                                                        \
+    ROUTE({#set, true}, lanes_fit, {REAL(pencils_##set)}, .lane_bytes = bytes,                               \
+          (bytes) == AVX512_BYTES ? 180 : 128, alone, true)
 #define EIG_OF(set, bytes, full, alone)                                                                      \
     ROUTE({#set}, eig_fit, {NULL, NULL, COMPLEX(eig_##set)}, .calls_blas = true, bytes, full, alone, true)
 
@@ -286,9 +333,9 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SUM] = ROUTES(WIDE_THEN(LOOPS, SUMS_OF, )),
     [OP_MATMUL] = ROUTES(WIDE_THEN(LANES(8, 0), ROWS_OF, 64), LAPACK(gemm, gemm_fit), LOOPS),
 
-    [OP_LU] = ROUTES(QUICK_LANES(64, 6), LAPACK(lu, lapack_fit)),
+    [OP_LU] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(lu, lapack_fit), SHEETS_OF, true, 384)),
     [OP_REFACTOR] = ROUTES(BESIDE_LAPACK(refactor)),
-    [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), LAPACK(cholesky, lapack_fit)),
+    [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(cholesky, lapack_fit), SHEETS_OF, true, 384)),
     [OP_QR] = ROUTES(QUICK_LANES(64, 12), LAPACK(qr, lapack_fit)),
     [OP_SUBSTITUTE] = ROUTES(QUICK_LANES(64, 6), LAPACK(substitute, lapack_fit)),
     [OP_PIVOT_PRODUCT] = ROUTES(BESIDE_LAPACK(pivot_product)),
@@ -299,26 +346,29 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_EIGH] = ROUTES(ORDER_ONE, LANES(96, 24), LAPACK(eigh, lapack_fit)),
     [OP_EIG] = ROUTES(ORDER_ONE, WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
-    [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 96, 24)),
+    [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 24)),
     [OP_ITERATION] = NO_ROUTES,
     [OP_ONE_NORM] = NO_ROUTES,
     [OP_POLAR] = ROUTES(LANES(4, 4)),
     [OP_TALL_LSTSQ] =
         ROUTES(ROUTE({"lapack", .is_fused = true}, lstsq_fit, {FLOATING(lstsq)}, .calls_blas = true)),
     [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, composite_fit)),
-    [OP_SPECTRAL] = ROUTES(BESIDE_LAPACK(spectral)),
-    [OP_EXPM] = ROUTES(LANES(40, 3), LAPACK(expm, lapack_fit)),
+    [OP_SPECTRAL] = ROUTES(ROUTE({"lapack"}, .plan = {FLOATING(spectral)})),
+    [OP_EXPM] = ROUTES(LANES(32, 3), LAPACK(expm, lapack_fit)),
     [OP_CHOLESKY_INVERSE] =
         ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),
     [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),
     [OP_LDL_SOLVE] = ROUTES(WIDE_THEN(FUSED_LOOPS(ldl_solve), STRUCTURED_OF, true, false, 64)),
-    [OP_LU_PARTS] = ROUTES(WIDE_THEN(NULL, QUICK_OF, true, LANES_LARGEST, 24)),
+    [OP_LU_PARTS] = ROUTES(WIDE_THEN(FUSED_LAPACK(lu_parts, lu_parts_fit), QUICK_OF, true, 96, 24)),
 
-    [OP_LDL] = ROUTES(WIDE_THEN(SMALL_CREWS(96), STRUCTURED_OF, false, false, 192), LAPACK(ldl, lapack_fit)),
+    [OP_LDL] = ROUTES(
+        WIDE_THEN(WIDE_THEN(SMALL_CREWS(96), SHEETS_OF, false, 2048), STRUCTURED_OF, false, false, 192),
+        LAPACK(ldl, lapack_fit)),
     [OP_UNPACK_LDL] = ROUTES(CREWS),
     [OP_UNPACK_LU] = ROUTES(CREWS),
     [OP_SWAP_ROWS] = ROUTES(CREWS),
-    [OP_SEMIDEFINITE] = ROUTES(WIDE_THEN(CREWS, STRUCTURED_OF, false, false, 64)),
+    [OP_SEMIDEFINITE] =
+        ROUTES(WIDE_THEN(WIDE_THEN(CREWS, SHEETS_OF, false, 1 << 20), STRUCTURED_OF, false, false, 192)),
     [OP_TRIDIAGONAL] = ROUTES(WIDE_THEN(CREWS, STRUCTURED_OF, false, false, 512)),
 
     [OP_SPARSE_GATHER] = ROUTES(SWEEPS),

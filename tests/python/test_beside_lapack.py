@@ -1,4 +1,4 @@
-"""What the CPU adds round LAPACK: panels of reflectors, whole pencils, copies, and matrices of order 1."""
+"""What the CPU adds round LAPACK: panels, halves, whole pencils, copies, and matrices of order 1."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,7 @@ def lapack():
     yield from activate(Target("cpu", "lapack"))
 
 
-@pytest.mark.parametrize("shape", [(5500, 12), (2000, 33), (170, 49), (130, 64), (70, 131), (900, 3)])
+@pytest.mark.parametrize("shape", [(5500, 12), (2100, 33), (170, 49), (130, 64), (70, 131), (900, 3)])
 def test_qr_by_panels(lapack, dtype, shape, rng):
     a = random(rng, (4, *shape), dtype)
     a[1, :, 1], a[2] = 0, 1
@@ -46,7 +46,7 @@ def test_householder_product_by_panels(lapack, dtype, count, rng):
     assert_within(norm(q - multiply(packed, tau[:count])[0]), bound(packed))
 
 
-@pytest.mark.parametrize("n", [2, 70])
+@pytest.mark.parametrize("n", [2, 70, 131])
 def test_pencils(lapack, dtype, n, rng):
     a, b = hermitian(rng, (6, n, n), dtype), positive_definite(rng, (6, n, n), dtype)
     w, v = reams.generalized_eigh(*(np.where(np.tri(n, dtype=bool), x, np.nan) for x in (a, b)))
@@ -61,6 +61,37 @@ def test_pencils(lapack, dtype, n, rng):
     assert info.tolist() == [0, -1, -1, n, -2, 0] and np.all(values[5] == large)
     assert np.isnan(values[1:5]).all() and np.isnan(vectors[1:5]).all()
     assert_same_bits(vectors[0], v[0])
+
+
+@pytest.mark.parametrize("shape", [(70, 70), (100, 37), (67, 100)], ids=str)
+def test_lu_in_one_pass(dtype, shape, rng):
+    a = random(rng, (4, *shape), dtype)
+    a[1, :, 3], a[2, -1, 0] = 0, np.nan
+    a[3] = np.sign(a[3].real) * np.finfo(dtype).max
+    parts, info = reams.lu(a, return_info=True)
+    assert info.tolist() == [0, 0, -1, -2] and all(np.isnan(x[2:]).all() for x in parts)
+    p, lower, upper = (x[:2] for x in parts)
+    assert np.array_equal(p @ p.mT, [np.eye(shape[0])] * 2) and np.array_equal(upper, np.triu(upper))
+    assert np.array_equal(np.triu(lower), [np.eye(*lower.shape[1:])] * 2)
+    assert_within(norm(p @ lower @ upper - a[:2]), bound(a) * norm(upper))
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_many_sides_by_halves(lapack, dtype, lower, rng):
+    a, b = positive_definite(rng, (2, 101, 101), dtype), random(rng, (2, 101, 17), dtype)
+    factor = np.linalg.cholesky(a, upper=not lower)
+    x = reams.solve_triangular(factor, b, lower=lower)
+    assert_within(norm(factor @ x - b), bound(a) * norm(factor) * norm(x))
+    x = reams.cholesky_solve(factor, b, upper=not lower)
+    assert_within(norm(a @ x - b), bound(a) * norm(a) * norm(x))
+
+
+def test_expm_at_every_degree(lapack, dtype, rng):
+    """A matrix of one sign is where the series' own rounding is worst."""
+    a = np.stack([random(rng, (40, 40), dtype) / 6, -np.eye(40), np.full((40, 40), -1 / 40)]).astype(dtype)
+    a = a * np.geomspace(1e-3, 6, 24, dtype=np.finfo(dtype).dtype)[:, None, None, None]
+    expected = scipy.linalg.expm(a.astype(np.result_type(dtype, np.float64)))
+    assert_within(norm(reams.expm(a) - expected), bound(a) * norm(expected))
 
 
 def test_a_matrix_of_order_one_is_its_own_eigenvalue(dtype, rng):

@@ -130,7 +130,7 @@ def assert_columns_are_apart(solve, b):
 def test_ldl(lanes, dtype, rng):
     """A hollow matrix starts with a pair, and a definite one has no swaps."""
     (sytrf,) = scipy.linalg.get_lapack_funcs(["sytrf"], dtype=dtype)
-    for n in ORDERS:
+    for n in *ORDERS, 71:
         a, b = hermitian(rng, (COUNT, n, n), dtype), random(rng, (COUNT, n, 3), dtype)
         a[::3, range(n), range(n)] *= n == 1
         a[15:33] = definite(rng, 18, n, dtype)
@@ -153,7 +153,7 @@ def test_ldl_solve_refuses_the_same_pivots_as_the_careful_code(lanes, rng):
 
 @pytest.mark.parametrize("dtype", REAL)
 def test_pivoted_cholesky(lanes, dtype, rng):
-    for n in ORDERS:
+    for n in *ORDERS, 48, 101:
         ranks = rng.integers(0, n // 2 + 1, COUNT)
         x = exact(random(rng, (COUNT, n, n), dtype)) * (np.arange(n) < ranks[:, None, None])
         a = (x @ x.mT).astype(dtype)
@@ -167,6 +167,56 @@ def test_pivoted_cholesky(lanes, dtype, rng):
         (spoiled, _, _), info = reams.pivoted_cholesky(a, return_info=True)
         assert_same_bits(spoiled[::3], factor[::3])
         assert np.all(info[1::3] > 0) and np.all(info[2::3] == -1)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("function", [reams.ldl_factor, reams.pivoted_cholesky])
+def test_a_few_symmetric_matrices_in_any_layout(lanes, function, dtype, rng):
+    """They go one at a time. The last four are left to the careful code."""
+    limits = np.finfo(dtype)
+    for n in 9, 16, 33, 67, 130:
+        a = (
+            definite(rng, 6, n, dtype)
+            if function is reams.pivoted_cholesky
+            else hermitian(rng, (6, n, n), dtype)
+        )
+        a[2] *= limits.tiny / limits.eps
+        a[3, -1, -1], a[4, -1, n // 2], a[5] = np.inf, np.nan, 0
+        factor, indices, *_, info = flat_results(function, before_a_hole(a))
+        if function is reams.ldl_factor:
+            b = a[:3, :, :2]
+            assert info.tolist() == [0, 0, 0, -1, -1, 1]
+            assert_within(
+                norm(reams.ldl_solve((factor[:3], indices[:3]), b) - np.eye(n, 2)),
+                bound(a) * np.linalg.cond(exact(a[:3])),
+            )
+        else:
+            assert info.tolist() == [0, 0, 0, -1, -1, 0]
+            misfit = exact(factor[:2]) @ factor[:2].mT - reordered(a[:2], indices[:2])
+            assert_within(norm(misfit), bound(a) * norm(a[:2]))
+        results = function(a, return_info=True)[0]
+        outputs = [Guarded(lanes, x.shape, x.dtype, 3, by_columns=x.ndim > 2) for x in results]
+        function(np.asfortranarray(a), out=tuple(x.array for x in outputs), return_info=True)
+        assert_same_bits(outputs[0].read(), factor)
+        assert_same_bits(outputs[1].read(), indices)
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_lu_and_cholesky_past_the_lanes(lanes, dtype, rng):
+    for n in 129, 160:
+        a, b = random(rng, (5, n, n), dtype), definite(rng, 5, n, dtype)
+        check_lu(lanes, a)
+        assert reams.last_provider() == lanes.provider
+        a[1, 7], a[2, -1, 0], a[3, 0, -1] = a[1, n - 3], np.nan, np.inf
+        b[1, 70, 70], b[2, -1, 0], b[3, -1, -1], b[0, 0, -1] = -1, np.nan, np.inf, np.nan
+        for function, x in (reams.lu_factor, a), (reams.cholesky, b):
+            results = flat_results(function, before_a_hole(x))
+            assert results[-1][[0, 2, 3, 4]].tolist() == [0, -1, -1, 0]
+            for got, expected in zip(flat_results(function, np.asfortranarray(x)), results, strict=True):
+                assert_same_bits(got, expected)
+        factor, info = results
+        assert info[1] == 71 and np.array_equal(factor[4], np.tril(factor[4]))
+        assert_within(norm(exact(factor[4:]) @ factor[4].T - b[4]), bound(b) * norm(b[4:]))
 
 
 @pytest.mark.parametrize("dtype", REAL)
@@ -256,6 +306,26 @@ def test_a_members_bits_depend_on_it_alone(lanes, name, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", REAL)
+def test_a_lone_system_has_the_bits_of_a_batch(lanes, dtype, rng):
+    for n, sides in itertools.product([1, 2, 5, 6, 8], [1, 3, 8]):
+        a, b = random(rng, (8, n, n), dtype), random(rng, (8, n, sides), dtype)
+        a[1, -1], a[2, -1, 0], a[3, 0, -1], b[4, -1, 0], a[5] = (
+            a[1, 0],
+            np.nan,
+            np.inf,
+            np.inf,
+            np.eye(n)[::-1],
+        )
+        a[6] *= np.finfo(dtype).tiny
+        for function, inputs in (reams.inv, [a]), (reams.solve, [a, b]):
+            together = function(*inputs, return_info=True)
+            for k in range(len(a)):
+                x, info = function(*(np.asfortranarray(y[k]) for y in inputs), return_info=True)
+                assert_same_bits(x, together[0][k])
+                assert info == together[1][k]
+
+
+@pytest.mark.parametrize("dtype", REAL)
 def test_columns_of_any_size_keep_their_digits_in_qr(lanes, dtype, rng):
     a, exponents = random(rng, (COUNT, 6, 6), dtype), np.finfo(dtype).maxexp * np.linspace(-0.8, 0.9, COUNT)
     for column in range(6):
@@ -313,15 +383,29 @@ def test_products(lanes, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
+def test_narrow_products(lanes, dtype, rng):
+    """Whole vectors of b run on into its next rows, whose infinity must stay in its own column."""
+    for m, depth, n in itertools.product([1, 2, 5, 17, 270], [1, 2, 9, 70], [2, 3, 4, 5, 9, 16]):
+        a, b = (before_a_hole(random(rng, (2, *shape), dtype)) for shape in [(m, depth), (depth, n)])
+        expected, sizes = exact(a) @ exact(b), np.abs(a) @ np.abs(b)
+        b[1, -1, 0] = np.inf
+        c = reams.matmul(a, b, out=before_a_hole(np.zeros((2, m, n), dtype)))
+        assert not np.isfinite(c[1, :, 0]).any()
+        c[1, :, 0] = expected[1, :, 0]
+        assert_sums_agree(c, expected, sizes, depth)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
 def test_rows_times_a_column(lanes, dtype, rng):
     for depth in [*range(1, 18), 77, 128, 301]:
         a, b = random(rng, (3, 22, depth + 1), dtype)[:, ::-2, 1:], random(rng, (3, depth, 1), dtype)
-        assert_sums_agree(reams.matmul(a, b), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
+        for column in b, np.repeat(b, 2, -1)[..., :1]:
+            assert_sums_agree(reams.matmul(a, column), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_dot_products(lanes, dtype, rng):
-    for n, step in itertools.product([*range(20), 63, 64, 65, 2000], [1, 2]):
+    for n, step in itertools.product([*range(20), 63, 64, 65, 2000, 4133], [1, 2]):
         a, b = (
             random(rng, (3, 1, n * step), dtype)[..., ::step],
             before_a_hole(random(rng, (2, n + 1), dtype))[:, 1:],

@@ -58,6 +58,25 @@ static job factor_job(const record *r, double cubic_cost, int64_t scratch_bytes,
 
 /* ---- LU ---- */
 
+/* Of a matrix that lies by columns. */
+static __attribute__((noinline)) bool is_finite_matrix(matrix a) {
+    if (a.col_stride == a.rows) return all_finite(a.data, a.rows * a.cols);
+    bool is_finite = true;
+    for (index64 j = 0; j < a.cols; j++) is_finite &= all_finite(entry(a, 0, j), a.rows);
+    return is_finite;
+}
+
+/* Gives the status but for overflow. */
+static int eliminate(matrix a, matrix lu, int *pivots) {
+    const int rows = (int)a.rows, cols = (int)a.cols, pitch = (int)lu.col_stride;
+    int info = INFO_NOT_FINITE;
+    copy_matrix(a, lu);
+    if (is_finite_matrix(lu)) getrf(&rows, &cols, lu.data, &pitch, pivots, &info);
+    if (info >= 0 && has_subnormal_pivot(lu)) /* LAPACK's own recursion divides */
+        copy_matrix(a, lu), getrf2(&rows, &cols, lu.data, &pitch, pivots, &info);
+    return info;
+}
+
 static void lu_members(const record *r, int64_t first, int64_t end, void *scratch) {
     enum { A, FACTORS, PIVOTS };
     const stack *swaps = &r->operand[PIVOTS];
@@ -67,18 +86,11 @@ static void lu_members(const record *r, int64_t first, int64_t end, void *scratc
     matrix lu = column_major(take(&memory, (int64_t)rows * cols, sizeof(scalar)), rows, cols);
     for (int64_t member = first; member < end; member++) {
         if (is_packed(&r->operand[FACTORS])) lu = member_matrix(r, FACTORS, member);
-        copy_matrix(member_matrix(r, A, member), lu);
-        int info = INFO_NOT_FINITE;
-        if (all_finite(lu.data, (index64)rows * cols)) getrf(&rows, &cols, lu.data, &rows, pivots, &info);
-        if (info >= 0 && has_subnormal_pivot(lu)) { /* LAPACK's own recursion divides */
-            copy_matrix(member_matrix(r, A, member), lu);
-            getrf2(&rows, &cols, lu.data, &rows, pivots, &info);
-        }
+        int info = eliminate(member_matrix(r, A, member), lu, pivots);
         store_unless(info < 0, lu, r, FACTORS, member);
         int *to = swaps->data ? (int *)swaps->data + member_offset(r, swaps, member) : NULL;
         for (int k = 0; to && k < steps; k++) to[k * swaps->row_stride] = info < 0 ? -1 : pivots[k] - 1;
-        if (!info && !r->parameter.is_inner && !all_finite(lu.data, (index64)rows * cols))
-            info = INFO_OVERFLOW;
+        if (!info && !r->parameter.is_inner && !is_finite_matrix(lu)) info = INFO_OVERFLOW;
         store_info(r, member, info);
     }
 }
@@ -112,10 +124,10 @@ static job plan_refactor(const record *r) {
 
 /* ---- Cholesky ---- */
 
-/* Of a packed matrix. OpenBLAS lets a NaN pivot, from overflow, pass as positive. */
+/* Of a matrix with one unit stride. OpenBLAS lets a NaN pivot, from overflow, pass as positive. */
 static int factor_definite(const char *triangle, matrix a) {
     int n = (int)a.rows, info = INFO_FINE;
-    potrf(triangle, &n, a.data, &n, &info, 1);
+    potrf(triangle, &n, a.data, &(int){(int)GREATER(a.row_stride, a.col_stride)}, &info, 1);
     for (int k = 0; !info && k < n; k++)
         if (!(re(*entry(a, k, k)) > 0)) info = k + 1;
     return info;

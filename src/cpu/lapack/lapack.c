@@ -2,6 +2,7 @@
 #include "cpu/lapack/eig.h"
 #include "cpu/lapack/eigh.h"
 #include "cpu/lapack/exponential.h"
+#include "cpu/lapack/lu_parts.h"
 #include "cpu/lapack/matmul.h"
 #include "cpu/lapack/pencil.h"
 #include "cpu/lapack/qr.h"
@@ -10,7 +11,6 @@
 #include "cpu/lapack/symmetric.h"
 #include "cpu/ldl_solve.h"
 #include "cpu/order_one.h"
-#include "cpu/spectral.h"
 
 /* Exports plan_lu as lapack_0_lu, and so on, for the table of routes. */
 #define EXPORT(name) EXPORT_FOR(PLANNER, name)
@@ -20,6 +20,6 @@
 
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
-EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(spectral) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
-EXPORT(ldl_solve) EXPORT(rank_svd) EXPORT(order_one) EXPORT(pencil)
+EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
+EXPORT(ldl_solve) EXPORT(rank_svd) EXPORT(order_one) EXPORT(pencil) EXPORT(lu_parts)
     // clang-format on

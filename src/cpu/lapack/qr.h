@@ -65,14 +65,19 @@ FN void apply_reflectors(reflectors h, bool is_adjoint, matrix x) {
                &(int){0}, 1, 1);
 }
 
+/* With the ones and zeros that its vectors start with. */
+static void fill_out_panel(matrix v) {
+    EACH(j, (int)v.cols)
+        EACH(i, j + 1) *entry(v, i, j) = constant(i == j ? 1 : 0);
+}
+
 /* A panel's own columns of Q are those of I - V (T V_1^H), where V_1 is the top square of V. */
 static void form_panel(matrix v, scalar *t, int t_step) {
     const int m = (int)v.rows, width = (int)v.cols, step = (int)v.col_stride;
     const scalar one = constant(1), minus_one = constant(-1);
-    EACH(j, width) {
-        EACH(i, j + 1) *entry(v, i, j) = constant(i == j ? 1 : 0);
+    fill_out_panel(v);
+    EACH(j, width)
         SPAN(i, j + 1, width) t[j * t_step + i] = constant(0);
-    }
     trmm("R", "L", "C", "U", &width, &width, &one, v.data, &step, t, &t_step, 1, 1, 1, 1);
     trmm("R", "U", "N", "N", &m, &width, &minus_one, t, &t_step, v.data, &step, 1, 1, 1, 1);
     EACH(j, width) *entry(v, j, j) = add(*entry(v, j, j), one);

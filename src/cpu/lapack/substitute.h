@@ -1,6 +1,7 @@
 /* OP_SUBSTITUTE by BLAS. conj(A) x = b is solved as A conj(x) = conj(b). */
 #pragma once
 #include "cpu/lapack/factors.h"
+#include "cpu/lapack/matmul.h"
 #include "kernels/blocked/mend_column.h"
 #include "math/scalar/triangles.h"
 
@@ -37,7 +38,8 @@ static bool swap_rows_by(const record *r, index64 member, bool backwards, matrix
 }
 
 static void conjugate_all(matrix x) {
-    for (index64 i = 0; IS_COMPLEX && i < x.rows * x.cols; i++) x.data[i] = conjugate(x.data[i]);
+    for (index64 j = 0; IS_COMPLEX && j < x.cols; j++)
+        for (index64 i = 0; i < x.rows; i++) *entry(x, i, j) = conjugate(*entry(x, i, j));
 }
 
 /* With the lower or upper triangle of A, or with its adjoint. */
@@ -54,15 +56,36 @@ static void solve_by_division(bool is_lower, bool is_adjoint, matrix a, matrix x
     if (is_adjoint) conjugate_all(x);
 }
 
+/* trsm, by halves: OpenBLAS runs it more slowly than products, up to a few hundred rows at a time. */
+static void solve_by_halves(const char *triangle, const char *form, bool unit, matrix a, matrix x) {
+    enum { LEAF = 32, FEW_SIDES = 16 };
+    const int n = (int)x.rows, sides = (int)x.cols, a_step = (int)a.col_stride, x_step = (int)x.col_stride;
+    const scalar one = constant(1), minus_one = constant(-1);
+    if (n <= LEAF || sides < FEW_SIDES) {
+        trsm("L", triangle, form, unit ? "U" : "N", &n, &sides, &one, a.data, &a_step, x.data, &x_step, 1, 1,
+             1, 1);
+        return;
+    }
+    const bool is_lower = *triangle == 'L', forwards = is_lower == (*form == 'N');
+    const int half = (int)round_up(n / 2, LEAF / 2), first = forwards ? 0 : half,
+              second = forwards ? half : 0;
+    const int known = forwards ? half : n - half, rest = n - known;
+    solve_by_halves(triangle, form, unit, part_of(a, first, first, known, known),
+                    part_of(x, first, 0, known, sides));
+    gemm(form, "N", &rest, &sides, &known, &minus_one, is_lower ? entry(a, half, 0) : entry(a, 0, half),
+         &a_step, entry(x, first, 0), &x_step, &one, entry(x, second, 0), &x_step, 1, 1);
+    solve_by_halves(triangle, form, unit, part_of(a, second, second, rest, rest),
+                    part_of(x, second, 0, rest, sides));
+}
+
 static void solve_triangle(const char *triangle, const char *form, bool unit, matrix a, matrix x) {
     const int n = (int)x.rows, sides = (int)x.cols, one = 1;
-    const scalar alpha = constant(1);
     if (!unit && has_subnormal_pivot(a))
         solve_by_division(*triangle == 'L', *form == 'C', a, x);
     else if (sides == 1)
-        trsv(triangle, form, unit ? "U" : "N", &n, a.data, &n, x.data, &one, 1, 1, 1);
+        trsv(triangle, form, unit ? "U" : "N", &n, a.data, &(int){(int)a.col_stride}, x.data, &one, 1, 1, 1);
     else
-        trsm("L", triangle, form, unit ? "U" : "N", &n, &sides, &alpha, a.data, &n, x.data, &n, 1, 1, 1, 1);
+        solve_by_halves(triangle, form, unit, a, x);
 }
 
 /* Returns the member's status, given that of its triangles. */

@@ -2,20 +2,28 @@
 #pragma once
 #include "cpu/crews.h"
 #include "cpu/lapack/qr.h"
+#include "cpu/lapack/substitute.h"
 
 typedef void ldl_routine(const char *triangle, const int *n, scalar *a, const int *lda, int *pivots,
                          scalar *work, const int *work_size, int *info, size_t);
 ldl_routine sytrf ROUTINE(ssytrf, dsytrf, csytrf, zsytrf), hetrf ROUTINE(ssytrf, dsytrf, chetrf, zhetrf);
-void potri(const char *triangle, const int *n, scalar *a, const int *lda, int *info, size_t)
-    ROUTINE(spotri, dpotri, cpotri, zpotri);
+void trtri(const char *triangle, const char *diagonal, const int *n, scalar *a, const int *lda, int *info,
+           size_t, size_t) ROUTINE(strtri, dtrtri, ctrtri, ztrtri);
+void lauum(const char *triangle, const int *n, scalar *a, const int *lda, int *info, size_t)
+    ROUTINE(slauum, dlauum, clauum, zlauum);
 
-enum { WORK_COLUMNS = 64 };
+enum { WORK_COLUMNS = 40, STRIP = 16 };
 
-/* Gives whether the lower triangle is finite, and leaves zeros above it. */
-static bool copy_lower(matrix from, matrix to) {
-    copy_matrix(from, to);
-    for (index64 j = 1; j < to.cols; j++) memset(entry(to, 0, j), 0, (size_t)j * sizeof(scalar));
-    return all_finite(to.data, to.rows * to.cols);
+static bool is_finite_below(matrix by_columns) {
+    bool is_finite = true;
+    for (index64 j = 0; j < by_columns.cols; j++)
+        is_finite &= all_finite(entry(by_columns, j, j), by_columns.rows - j);
+    return is_finite;
+}
+
+static void clear_above(matrix a) {
+    for (index64 i = 0; i < a.rows; i++)
+        for (index64 j = i + 1; j < a.cols; j++) *entry(a, i, j) = constant(0);
 }
 
 /* ---- LDL ---- */
@@ -25,19 +33,21 @@ static bool copy_lower(matrix from, matrix to) {
 static void ldl_members(const record *r, int64_t first, int64_t end, void *scratch) {
     enum { A, FACTORS, PIVOTS };
     const int n = (int)r->operand[A].rows, work_size = WORK_COLUMNS * n;
-    const matrix ld = column_major(scratch, n, n);
-    scalar *work = ld.data + (int64_t)n * n;
+    const matrix ld = {scratch, n, n, 1, padded_pitch(n)};
+    scalar *work = entry(ld, 0, n);
     int *pivots = (int *)(work + work_size);
     for (int64_t member = first; member < end; member++) {
         int info = INFO_NOT_FINITE;
-        if (copy_lower(member_matrix(r, A, member), ld))
-            (r->parameter.crew.choice ? hetrf : sytrf)("L", &n, ld.data, &n, pivots, work, &work_size, &info,
-                                                       1);
-        if (info || !all_finite(ld.data, (index64)n * n)) {
+        copy_lower(member_matrix(r, A, member), ld);
+        if (is_finite_below(ld))
+            (r->parameter.crew.choice ? hetrf : sytrf)("L", &n, ld.data, &(int){(int)ld.col_stride}, pivots,
+                                                       work, &work_size, &info, 1);
+        if (info || !is_finite_below(ld)) {
             crew_members(r, member, member + 1, scratch);
             continue;
         }
-        copy_matrix(ld, member_matrix(r, FACTORS, member)), store_info(r, member, INFO_FINE);
+        const matrix factors = member_matrix(r, FACTORS, member);
+        copy_lower(ld, factors), clear_above(factors), store_info(r, member, INFO_FINE);
         const index_list to = as_indices(crew_operand(r, PIVOTS, member));
         for (int k = 0; k < n; k++) *index_at(to, k) = pivots[k] - (pivots[k] > 0);
     }
@@ -45,28 +55,45 @@ static void ldl_members(const record *r, int64_t first, int64_t end, void *scrat
 
 static job plan_ldl(const record *r) {
     const int64_t n = r->operand[0].rows;
-    return factor_job(r, 0.005, n * (n + WORK_COLUMNS + 1) * (int64_t)sizeof(scalar), ldl_members);
+    return factor_job(r, 0.005, n * (padded_pitch(n) + WORK_COLUMNS + 1) * (int64_t)sizeof(scalar),
+                      ldl_members);
 }
 
 /* ---- What factors stand for. Each works in `x`, and gives the status but for overflow ---- */
 
+/* In place, by halves, since OpenBLAS takes up to 256 columns one by one. No diagonal entry is zero. */
+static void invert_upper(matrix u) {
+    const int n = (int)u.rows, first = n / 2, rest = n - first, pitch = (int)u.col_stride;
+    const matrix before = part_of(u, 0, 0, first, first), after = part_of(u, first, first, rest, rest),
+                 corner = part_of(u, 0, first, first, rest);
+    const scalar minus_one = constant(-1);
+    if (n <= STRIP) {
+        trtri("U", "N", &n, u.data, &pitch, &(int){0}, 1, 1);
+        return;
+    }
+    invert_upper(after);
+    trmm("R", "U", "N", "N", &first, &rest, &minus_one, after.data, &pitch, corner.data, &pitch, 1, 1, 1, 1);
+    solve_by_halves("U", "N", false, before, corner), invert_upper(before);
+}
+
 /* By rows, so LAPACK sees L^T. */
 static int invert_cholesky(matrix factor, matrix x) {
-    enum { STRIP = 16 };
     const int n = (int)x.rows;
-    int info = INFO_NOT_FINITE;
     bool is_finite = true;
     EACH(i, n)
         copy_matrix(part_of(factor, i, 0, 1, i + 1), part_of(x, i, 0, 1, i + 1)),
             is_finite &= all_finite(entry(x, i, 0), i + 1);
-    if (is_finite) potri("U", &n, x.data, &n, &info, 1);
+    if (!is_finite) return INFO_NOT_FINITE;
+    EACH(i, n)
+        if (rough_size(*entry(x, i, i)) == 0) return i + 1;
+    invert_upper(transposed(x)), lauum("U", &n, x.data, &(int){(int)x.row_stride}, &(int){0}, 1);
     for (int top = 0; top < n; top += STRIP) {
         const matrix below = part_of(x, top, 0, STRIP, top);
         copy_matrix(below, transposed(part_of(x, 0, top, top, STRIP)));
         SPAN(i, top, top + (int)below.rows)
             SPAN(j, top, i) *entry(x, j, i) = *entry(x, i, j);
     }
-    return info;
+    return INFO_FINE;
 }
 
 static int multiply_reflectors(matrix vectors, matrix given_tau, matrix x) {
@@ -87,16 +114,17 @@ static int multiply_reflectors(matrix vectors, matrix given_tau, matrix x) {
 static void explicit_members(const record *r, int64_t first, int64_t end, void *scratch) {
     const bool inverts = r->op == OP_CHOLESKY_INVERSE;
     const matrix packed = column_major(scratch, r->operand[0].rows, r->operand[0].cols),
-                 x = inverts ? transposed(packed) : packed;
+                 x = inverts ? (matrix){scratch, packed.rows, packed.cols, padded_pitch(packed.cols), 1}
+                             : packed;
     for (int64_t member = first; member < end; member++) {
         const matrix a = member_matrix(r, 0, member);
         int info = inverts ? invert_cholesky(a, x) : multiply_reflectors(a, member_matrix(r, 1, member), x);
-        if (!info && !all_finite(x.data, x.rows * x.cols)) info = INFO_OVERFLOW;
+        if (!info && !is_finite_matrix(inverts ? transposed(x) : x)) info = INFO_OVERFLOW;
         store_unless(info != 0, x, r, inverts ? 1 : 2, member), store_info(r, member, info);
     }
 }
 
-/* A complex potri takes the factor's diagonal to be real, where our solves read all of it. */
+/* A complex lauum takes the factor's diagonal to be real, where our solves read all of it. */
 static job plan_explicit(const record *r) {
     const stack *a = &r->operand[0];
     return factor_job(r, 0.01, (a->rows + (int64_t)2 * QR_PANEL + 1) * a->cols * (int64_t)sizeof(scalar),

@@ -6,6 +6,7 @@
 #include "math/lane/lu.h"
 
 #include "cpu/quick/cholesky.h"
+#include "cpu/quick/lone_system.h"
 #include "cpu/quick/lu.h"
 #include "cpu/quick/moves.h"
 #include "cpu/quick/qr.h"
@@ -211,6 +212,10 @@ static void run_any(const record *r, int64_t first, int64_t end, void *scratch) 
     run_groups(r, first, end, scratch, t);
 }
 
+static void run_lone(const record *r, int64_t first, int64_t end, void *scratch) {
+    if (!solve_lone_system(r)) run_any(r, first, end, scratch);
+}
+
 #define SMALL_RUN(name, op, n, sides)                                                                        \
     static void name##_##n(const record *r, int64_t first, int64_t end, void *scratch) {                     \
         run_groups(r, first, end, scratch, (task){op, n, n, sides, true});                                   \
@@ -241,7 +246,7 @@ job PLANNER(const record *r) {
     job j = CAREFULLY(r);
     const task t = task_of(r);
     const bool is_small = t.rows == t.cols && (t.rows == 3 || t.rows == 4);
-    j.run = run_any;
+    j.run = is_lone_system(r) ? run_lone : run_any;
     for (int k = 0; is_small && k < COUNT_OF(small); k++)
         if (small[k].op == t.op && (small[k].has_one_side ? t.sides == 1 : t.sides == 0 || t.sides == t.rows))
             j.run = small[k].run[t.rows - 3];

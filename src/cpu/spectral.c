@@ -1,5 +1,4 @@
-/* spectral_tasks.h on a CPU, a member at a time. */
-#pragma once
+/* spectral_tasks.h on a CPU, a member at a time. The build defines DTYPE and PLANNER. */
 #define CREW 1
 #include "cpu/lapack/factors.h"
 #include "kernels/steps/spectral_tasks.h"
@@ -43,6 +42,8 @@ static void spectral_members(const record *restrict r, int64_t first, int64_t en
         if (!has_shortcut || !take_whole_member(r, step, first)) run_tasks(r, step, first, first + 1);
 }
 
-static job plan_spectral(const record *r) {
+job_planner PLANNER;
+
+job PLANNER(const record *r) {
     return (job){r->count, 1, 5.0 * (double)(r->operand[0].rows * r->operand[0].cols), 0, spectral_members};
 }
