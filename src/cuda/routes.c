@@ -113,7 +113,7 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_EXPM] =          ROUTES(BY("lane", lane_fit, list_lanes),
                                 BY("team", expm_team_fit, list_expm_team),
                                 ROUTE({"blocked", .waits_for = "a loop on the host"}, blocked_expm_fit, list_blocked_expm)),
-    [OP_CHOLESKY_INVERSE] = NO_ROUTES,
+    [OP_CHOLESKY_INVERSE] = ROUTES(FUSED_BY("team", cholesky_inverse_fit, list_cholesky_inverse)),
     [OP_REFLECTORS] =    NO_ROUTES,
     [OP_LDL_SOLVE] =     NO_ROUTES,
     [OP_LU_PARTS] =      NO_ROUTES,

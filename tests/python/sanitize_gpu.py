@@ -43,6 +43,8 @@ OTHER_SHAPES = [
     (reams.lstsq, (2100, 3), (2100, 40)),
     (reams.linalg.vecdot, (2, 40_001), (2, 40_001)),
     (reams.solve, (2, 300, 300), (2, 300, 1)),
+    (reams.cholesky_inverse, (5, 13, 13)),
+    (reams.cholesky_inverse, (2, 70, 70)),
     (reams.expm, (5, 13, 13)),
     (reams.expm, (2, 70, 70)),
     (reams.ldl_factor, (2, 140, 140)),

@@ -42,12 +42,34 @@ def test_a_singular_matrix_is_no_failure_of_lu(device):
 
 
 @each_type
-@pytest.mark.parametrize(("n", "upper"), [(3, False), (20, True), (130, True)])
+@pytest.mark.parametrize(
+    ("n", "upper"), [(3, False), (7, False), (20, True), (50, False), (100, True), (130, True)]
+)
 def test_cholesky_inverse(device, dtype, n, upper, rng):
-    a = positive_definite(rng, (20 if n < 99 else 1, n, n), dtype)
+    a = positive_definite(rng, (20 if n < 49 else 1, n, n), dtype)
     x = device.run(reams.cholesky_inverse, reams.cholesky(a, upper=upper), upper=upper)
     assert np.array_equal(x, adjoint(x))
     assert_within(norm(exact(a) @ x - np.eye(n)), bound(a) * norm(a) * norm(x))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("n", [6, 40])
+def test_hard_members_of_cholesky_inverse(device, dtype, n):
+    """Two zeros on the diagonal, NaN, and an inverse that overflows."""
+    factor = np.array([np.where(np.tri(n, dtype=bool), np.eye(n), np.nan)] * 4, dtype)
+    factor[1, [2, n - 1], [2, n - 1]], factor[2, n - 1, 1] = 0, np.nan
+    factor[3, 4, 4] = 2.0 ** (-np.finfo(dtype).maxexp // 2 - 2)
+    x, info = device.run(reams.cholesky_inverse, factor, return_info=True)
+    assert info.tolist() == [0, 3, -1, -2] and np.isnan(x[1:3]).all() and np.isnan(x[3, 4, 4])
+    assert np.array_equal(x[0], np.eye(n))
+
+
+@pytest.mark.parametrize("n", [6, 40])
+def test_a_cholesky_inverse_that_overflows_only_on_the_way(gpu, n):
+    factor = np.eye(n, dtype="float32")
+    factor[0, 0], factor[1, :2] = 2.0**-32, 2.0**97
+    x = gpu.run(reams.cholesky_inverse, factor)
+    assert np.array_equal(x, x.T) and x[0, 0] == 2.0**65
 
 
 @each_type

@@ -23,12 +23,14 @@ static int threads_for(const record *r) {
 }
 
 /* A crew's scalars on the chip, or 0 if they do not fit. Blocks come in few sizes, so that kernels are few.
- */
-static int room_for(const record *r, int threads) {
-    static const int block_bytes[] = {16 << 10, 24 << 10, 36 << 10, 60 << 10};
+ * The largest is for long chains of steps in a small batch. */
+static int room_for(const gpu *g, const record *r, int threads) {
+    static const int block_bytes[] = {16 << 10, 24 << 10, 36 << 10, 60 << 10, 144 << 10};
+    const bool may_fill =
+        r->op == OP_TRIDIAGONAL && r->count <= g->multiprocessors && g->shared_limit > 150 << 10;
     int64_t needed = crew_work(r->op, r->operand[0].rows);
     EACH(k, RECORD_OPERANDS) needed += room_on_chip(r, k);
-    for (const int *bytes = block_bytes; bytes < block_bytes + COUNT_OF(block_bytes); bytes++) {
+    for (const int *bytes = block_bytes; bytes < block_bytes + COUNT_OF(block_bytes) - !may_fill; bytes++) {
         const int room = *bytes / (int)(larger(LEAST_BLOCK / threads, 1) * reams_dtype_size(r->dtype));
         if (needed <= room) return room;
     }
@@ -40,7 +42,7 @@ void list_crews(launch_list *l, const record *r) {
     kernel_choice choice = {"crews", r->dtype, threads_for(r), .variant = (int)r->op};
     record own = *r;
     const int64_t work = crew_work(r->op, r->operand[0].rows);
-    choice.cols = room_for(r, choice.rows);
+    choice.cols = room_for(l->g, r, choice.rows);
     if (choice.cols) {
         EACH(k, RECORD_OPERANDS) choice.wanted |= (room_on_chip(r, k) > 0) << k;
     } else {

@@ -23,6 +23,10 @@ void list_substitute_team(launch_list *l, const record *r) {
     list_team(l, r, "substitute_team", sides_at_once(r));
 }
 
+/* The smallest would leave most of a team idle. */
+fitness cholesky_inverse_fit(const record *r) { return side_of(r) > TEAM_LEAST / 2 ? factor_fit(r) : UNFIT; }
+void list_cholesky_inverse(launch_list *l, const record *r) { list_team(l, r, "cholesky_inverse_team", 1); }
+
 void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 1); }
 
 enum { MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */

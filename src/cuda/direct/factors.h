@@ -5,6 +5,9 @@
 fit_rule factor_fit;
 lister list_lu_team, list_inverse_team, list_cholesky_team, list_qr_team, list_substitute_team;
 
+fit_rule cholesky_inverse_fit;
+lister list_cholesky_inverse;
+
 /* The solves and inverses that are too large for those, on a card that gives a block this much memory. */
 enum { PAGED_BYTES = 224 << 10 };
 fit_rule paged_fit;

@@ -94,17 +94,31 @@ FN void step_for_member(crew c, const record *r, index64 member) {
     }
 }
 
-FN void step_for_entry(const record *r, index64 member, index64 i, index64 j) {
+/* All but the exponent are packed by rows. A thread reads all that it needs before it writes. */
+FN void step_for_entries(const record *r, index64 member, unsigned first) {
+    enum { OWN = ENTRIES_IN_BLOCK / BLOCK };
     const real step = *real_entry(r, STEP_LENGTHS, member, 0), *d = real_entry(r, REMARKS, member, 0);
     const int which = r->launch.exponential.step, block = r->launch.exponential.block;
-    const index64 n = r->operand[EXPONENT].rows;
-    scalar *f = entry_of(r, EXPONENTIAL, member, i, j), *spare = entry_of(r, SPARE_SQUARE, member, i, j);
-    scalar *first = entry_of(r, POWERS, member, i, j);
-    if (which == SCALE_EXPONENT) *first = scaled(*entry_of(r, EXPONENT, member, i, j), step);
-    if (which == WEIGH_POWERS)
-        *(block % 2 ? spare : f) =
-            taylor_block(weights_in_block(block, d[n + GAIN_REMARK]), *first, first[n * n], first[2 * n * n]);
-    if (which == ADD_SQUARE && step < 1) *f = add(*spare, scaled(*f, d[i] + d[j]));
+    const strided a = required_member(r, EXPONENT, member);
+    const unsigned n = (unsigned)a.rows, entries = n * n;
+    scalar *f = entry_of(r, EXPONENTIAL, member, 0, 0), *spare = entry_of(r, SPARE_SQUARE, member, 0, 0);
+    scalar *powers = entry_of(r, POWERS, member, 0, 0), found[OWN];
+    unsigned x[OWN];
+    if (first >= entries) return;
+    EACH(k, OWN) x[k] = first + k * BLOCK < entries ? first + k * BLOCK : first;
+    if (which == SCALE_EXPONENT) {
+        EACH(k, OWN) found[k] = scaled(*element(a, x[k] / n, x[k] % n), step);
+    } else if (which == WEIGH_POWERS) {
+        const taylor_weights w = weights_in_block(block, d[n + GAIN_REMARK]);
+        const scalar *square = powers + entries, *cube = square + entries;
+        EACH(k, OWN) found[k] = taylor_block(w, powers[x[k]], square[x[k]], cube[x[k]]);
+    } else {
+        if (step >= 1) return;
+        EACH(k, OWN) found[k] = add(spare[x[k]], scaled(f[x[k]], d[x[k] / n] + d[x[k] % n]));
+    }
+    scalar *to = which == SCALE_EXPONENT ? powers : which == WEIGH_POWERS && block % 2 ? spare : f;
+    EACH(k, OWN)
+        if (first + k * BLOCK < entries) to[x[k]] = found[k];
 }
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
@@ -114,8 +128,5 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
                    first = (unsigned)(block % blocks) * BLOCK_ITEMS;
     if (VARIANT == FOR_MEMBERS) step_for_member(c, r, block);
     if (VARIANT == FOR_COLUMNS) sum_columns(r, block / blocks, (int)first, memory);
-    EACH(turn, VARIANT == FOR_ENTRIES ? BLOCK_ITEMS / BLOCK : 0) {
-        const unsigned x = first + turn * BLOCK + thread_index();
-        if (x < n * n) step_for_entry(r, block / blocks, x / n, x % n);
-    }
+    if (VARIANT == FOR_ENTRIES) step_for_entries(r, block / blocks, first + thread_index());
 }

@@ -95,17 +95,26 @@ FN int eliminate_bands(crew c, tridiagonal a, strided b, real shrink, strided x,
     return s.singular ? s.singular : is_nan(s.poison) ? INFO_OVERFLOW : INFO_FINE;
 }
 
+/* A divisor that is made beforehand shortens the chain of steps, but overflows a little sooner. */
+FN scalar quick_quotient(scalar z, scalar by, divisor made) {
+    const scalar quotient = divided(z, made);
+    return is_finite_scalar(quotient) ? quotient : quotient_of(z, by);
+}
+
 /* Solves for `count` rows, a constant, from `bottom` up. */
 FN void substitute_band_rows(crew c, int count, index64 bottom, const band_row *u, strided x) {
     band_row row[BAND_STEPS];
-    EACH(k, count) row[k] = u[bottom - k];
+    divisor pivot[BAND_STEPS];
+    EACH(k, count) row[k] = u[bottom - k], pivot[k] = make_divisor(row[k].pivot);
     ROLLED AMONG(c.threads, j, 0, (int)x.cols) {
         scalar next = bottom + 1 < x.rows ? *element(x, bottom + 1, j) : constant(0);
         scalar beyond = bottom + 2 < x.rows ? *element(x, bottom + 2, j) : constant(0), side[BAND_STEPS];
         EACH(k, count) side[k] = *element(x, bottom - k, j);
         EACH(k, count) {
             const scalar sum = sub_product(sub_product(side[k], row[k].beyond, beyond), row[k].next, next);
-            beyond = next, next = *element(x, bottom - k, j) = quotient_of(sum, row[k].pivot);
+            beyond = next,
+            next = *element(x, bottom - k, j) =
+                count > 1 ? quick_quotient(sum, row[k].pivot, pivot[k]) : quotient_of(sum, row[k].pivot);
         }
     }
 }
