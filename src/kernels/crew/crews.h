@@ -42,20 +42,10 @@ FN void run_on_chip(crew c, const record *r, index64 member, scalar *room) {
             deliver_output(c, &r->operand[k], operand[k], crew_operand(r, k, member));
 }
 
-/* An elimination of bands would otherwise wait for memory every few steps. */
-FN void prefetch_bands(crew c, const record *r, index64 member) {
-    enum { INPUTS = 4, MOST_ROWS = 2048 };
-    EACH(k, INPUTS) {
-        const strided band = crew_operand(r, k, LESSER(member, r->count - 1));
-        AMONG(c.threads, i, 0, (int)LESSER(band.rows, MOST_ROWS)) prefetch(element(band, i, 0));
-    }
-}
-
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     const int own = (int)((unsigned)thread_index() / CREW);
     const index64 member = block * BLOCK_ITEMS + own;
     const crew c = {CREW, memory->slots};
-    if (VARIANT == OP_TRIDIAGONAL && CREW >= WARP) prefetch_bands(c, r, member);
     if (ON_CHIP)
         run_on_chip(c, r, member, memory->room[own]);
     else if (VARIANT == OP_UNPACK_LU) /* it never reads its outputs, so a spare crew may write them again */

@@ -32,47 +32,45 @@ FN real shrink_for(crew c, tridiagonal a, strided b) {
     return headroom_factor(seen);
 }
 
-/* Each step waits for the last, so a crew reads this many rows at once, and waits for memory only that often.
- * A lone thread has other work meanwhile: its neighbours' on a GPU, and later steps' on a CPU. */
+/* Each step waits for the last, so the crew does all else beforehand or afterwards, side by side. It also
+ * reads this many rows at once, and waits for memory only that often. A lone thread has other work meanwhile:
+ * its neighbours' on a GPU, and later steps' on a CPU. */
 enum { BAND_STEPS = 8 };
 
-typedef struct band_elimination {
-    band_row open; /* the row that the next step may keep */
-    int singular;  /* the step of the first zero pivot */
-    real poison;
-} band_elimination;
-
-FN void keep_open_row(crew c, band_elimination *s, index64 i, band_row *u) {
-    if (is_first(c)) u[i] = s->open;
-    s->singular = (!s->singular & (rough_size(s->open.pivot) == 0)) ? (int)i + 1 : s->singular;
-    s->poison = poisoned(s->poison, s->open.pivot);
+/* Row i + 1 goes to u[i], which is where step i needs it. Gives row 0. */
+FN band_row lay_out_bands(crew c, tridiagonal a, strided b, real shrink, strided x, band_row *u) {
+    const index64 last = x.rows - 1;
+    UNROLL_BY_4 for (index64 i = rank_among(c.threads); i < last; i += c.threads) {
+        const band_row row = {scaled(*element(a.below, i, 0), shrink),
+                              scaled(*element(a.diagonal, i + 1, 0), shrink),
+                              i + 1 < last ? scaled(*element(a.above, i + 1, 0), shrink) : constant(0)};
+        u[i] = row;
+    }
+    CREW_ENTRIES(c, i, j, x) * element(x, i, j) = scaled(*element(b, i, j), shrink);
+    const band_row first = {scaled(*element(a.diagonal, 0, 0), shrink),
+                            last ? scaled(*element(a.above, 0, 0), shrink) : constant(0), constant(0)};
+    return meet(c), first;
 }
 
-/* Takes `count` steps, a constant, from row `top` on. Only a single step may be the last. */
-FN void eliminate_band_rows(crew c, int count, index64 top, tridiagonal a, strided b, real shrink, strided x,
-                            band_row *u, band_elimination *s) {
-    band_row other[BAND_STEPS], *own = &s->open;
+/* Takes `count` steps, a constant, from row `top` on. `open` is the row that the next step may keep. */
+FN void eliminate_band_rows(crew c, int count, index64 top, band_row *open, band_row *u, strided x) {
+    band_row other[BAND_STEPS];
     scalar factor[BAND_STEPS];
     bool swaps[BAND_STEPS];
+    EACH(k, count) other[k] = u[top + k];
+    meet(c);
     EACH(k, count) {
-        const index64 i = top + k;
-        other[k].pivot = scaled(*element(a.below, i, 0), shrink);
-        other[k].next = scaled(*element(a.diagonal, i + 1, 0), shrink);
-        other[k].beyond =
-            count > 1 || i + 2 < x.rows ? scaled(*element(a.above, i + 1, 0), shrink) : constant(0);
-    }
-    EACH(k, count) {
-        swaps[k] = pivot_size(other[k].pivot) > pivot_size(own->pivot);
-        swap_if(swaps[k], &own->pivot, &other[k].pivot), swap_if(swaps[k], &own->next, &other[k].next);
-        swap_if(swaps[k], &own->beyond, &other[k].beyond);
-        keep_open_row(c, s, top + k, u);
-        factor[k] = quotient_of(other[k].pivot, own->pivot);
-        own->pivot = sub_product(other[k].next, factor[k], own->next);
-        own->next = sub_product(other[k].beyond, factor[k], own->beyond), own->beyond = constant(0);
+        swaps[k] = pivot_size(other[k].pivot) > pivot_size(open->pivot);
+        swap_if(swaps[k], &open->pivot, &other[k].pivot), swap_if(swaps[k], &open->next, &other[k].next);
+        swap_if(swaps[k], &open->beyond, &other[k].beyond);
+        if (is_first(c)) u[top + k] = *open;
+        factor[k] = quotient_of(other[k].pivot, open->pivot);
+        open->pivot = sub_product(other[k].next, factor[k], open->next);
+        open->next = sub_product(other[k].beyond, factor[k], open->beyond), open->beyond = constant(0);
     }
     ROLLED AMONG(c.threads, j, 0, (int)x.cols) {
         scalar upper = *element(x, top, j), lower[BAND_STEPS];
-        EACH(k, count) lower[k] = scaled(*element(b, top + k + 1, j), shrink);
+        EACH(k, count) lower[k] = *element(x, top + k + 1, j);
         EACH(k, count) {
             swap_if(swaps[k], &upper, &lower[k]);
             *element(x, top + k, j) = upper, upper = sub_product(lower[k], factor[k], upper);
@@ -81,40 +79,39 @@ FN void eliminate_band_rows(crew c, int count, index64 top, tridiagonal a, strid
     }
 }
 
-/* Gives the step of the first zero pivot; or else says whether all of U is finite. */
-FN int eliminate_bands(crew c, tridiagonal a, strided b, real shrink, strided x, band_row *u) {
-    const index64 last = x.rows - 1;
-    band_elimination s = {{scaled(*element(a.diagonal, 0, 0), shrink),
-                           last ? scaled(*element(a.above, 0, 0), shrink) : constant(0), constant(0)}};
-    index64 top = 0;
-    AMONG(c.threads, j, 0, (int)x.cols) *element(x, 0, j) = scaled(*element(b, 0, j), shrink);
-    for (; c.threads > 1 && top + BAND_STEPS < last; top += BAND_STEPS)
-        eliminate_band_rows(c, BAND_STEPS, top, a, b, shrink, x, u, &s);
-    ROLLED for (; top < last; top++) eliminate_band_rows(c, 1, top, a, b, shrink, x, u, &s);
-    keep_open_row(c, &s, last, u);
-    return s.singular ? s.singular : is_nan(s.poison) ? INFO_OVERFLOW : INFO_FINE;
+/* The step of the first zero pivot; or else whether all of U is finite. Only a failure needs the search. */
+FN int status_of_bands(crew c, index64 n, const band_row *u) {
+    bool is_sound = true;
+    for (index64 i = rank_among(c.threads); i < n; i += c.threads)
+        is_sound &= is_finite_scalar(u[i].pivot) && rough_size(u[i].pivot) != 0;
+    if (!any_in(c, !is_sound)) return INFO_FINE;
+    ROLLED for (index64 i = 0; i < n; i++) if (rough_size(u[i].pivot) == 0) return (int)i + 1;
+    return INFO_OVERFLOW;
 }
 
-/* A divisor that is made beforehand shortens the chain of steps, but overflows a little sooner. */
-FN scalar quick_quotient(scalar z, scalar by, divisor made) {
-    const scalar quotient = divided(z, made);
-    return is_finite_scalar(quotient) ? quotient : quotient_of(z, by);
+FN int eliminate_bands(crew c, tridiagonal a, strided b, real shrink, strided x, band_row *u) {
+    const index64 last = x.rows - 1;
+    band_row open = lay_out_bands(c, a, b, shrink, x, u);
+    index64 top = 0;
+    for (; c.threads > 1 && top + BAND_STEPS <= last; top += BAND_STEPS)
+        eliminate_band_rows(c, BAND_STEPS, top, &open, u, x);
+    ROLLED for (; top < last; top++) eliminate_band_rows(c, 1, top, &open, u, x);
+    if (is_first(c)) u[last] = open;
+    meet(c);
+    return status_of_bands(c, x.rows, u);
 }
 
 /* Solves for `count` rows, a constant, from `bottom` up. */
 FN void substitute_band_rows(crew c, int count, index64 bottom, const band_row *u, strided x) {
     band_row row[BAND_STEPS];
-    divisor pivot[BAND_STEPS];
-    EACH(k, count) row[k] = u[bottom - k], pivot[k] = make_divisor(row[k].pivot);
+    EACH(k, count) row[k] = u[bottom - k];
     ROLLED AMONG(c.threads, j, 0, (int)x.cols) {
         scalar next = bottom + 1 < x.rows ? *element(x, bottom + 1, j) : constant(0);
         scalar beyond = bottom + 2 < x.rows ? *element(x, bottom + 2, j) : constant(0), side[BAND_STEPS];
         EACH(k, count) side[k] = *element(x, bottom - k, j);
         EACH(k, count) {
             const scalar sum = sub_product(sub_product(side[k], row[k].beyond, beyond), row[k].next, next);
-            beyond = next,
-            next = *element(x, bottom - k, j) =
-                count > 1 ? quick_quotient(sum, row[k].pivot, pivot[k]) : quotient_of(sum, row[k].pivot);
+            beyond = next, next = *element(x, bottom - k, j) = quotient_of(sum, row[k].pivot);
         }
     }
 }
@@ -139,7 +136,6 @@ FN int crew_tridiagonal(crew c, tridiagonal a, strided b, strided x, scalar *wor
     real shrink = 1;
     ROLLED for (int attempt = 0; attempt < 2; attempt++) {
         info = eliminate_bands(c, a, b, shrink, x, (band_row *)work);
-        meet(c);
         is_lost = substitute_bands(c, (band_row *)work, x);
         if (!any_nearby(c, info || is_lost)) return INFO_FINE;
         const real smaller = shrink_for(c, a, b);
