@@ -44,7 +44,7 @@ OTHER_SHAPES = [
     (reams.linalg.vecdot, (2, 40_001), (2, 40_001)),
     (reams.solve, (2, 300, 300), (2, 300, 1)),
     (reams.cholesky_inverse, (5, 13, 13)),
-    (reams.cholesky_inverse, (2, 70, 70)),
+    (functools.partial(reams.cholesky_inverse, return_info=True), (2, 70, 70)),
     (reams.expm, (5, 13, 13)),
     (reams.expm, (2, 70, 70)),
     (reams.ldl_factor, (2, 140, 140)),

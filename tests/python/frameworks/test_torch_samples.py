@@ -166,8 +166,8 @@ def test_enabled(device, info, monkeypatch):
 
     def outcome(tensors, call):
         is_lazy = name_of(info) == "svd" and device.device == "cuda"  # PyTorch's Vh is a conjugated view
-        results = as_list(call(info.op, *tensors))
-        layouts = [(x.shape, x.stride(), x.is_conj() and not is_lazy) for x in results]
+        results = call(info.op, *tensors)
+        layouts = [(x.shape, x.stride(), x.is_conj() and not is_lazy) for x in as_list(results)]
         return layouts, [*determined(info, results), *derivatives(smooth(info, info.op, call), tensors)]
 
     samples = [x for dtype in DOUBLES for x in samples_of(info, device.device, dtype)[:: 1 if SWEEP else 2]]
