@@ -8,7 +8,7 @@ enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
 
 /* one_norm: the least sum is sought; columns lie along memory; blocks share a matrix. The next two are the
- * units in which a thread's rows and columns are counted. */
+ * units in which a thread's rows and columns, beyond the first, are counted. */
 enum {
     ONE_NORM_LEAST = 1,
     ONE_NORM_DOWN = 2,

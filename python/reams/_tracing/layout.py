@@ -112,7 +112,7 @@ def _of_one_type(arrays: Sequence[Any]) -> list[Traced]:
 @stands_in
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
     if (joined := join_plainly("concatenate", arrays, {"axis": axis})) is not None:
-        return joined
+        return joined  # type: ignore[no-any-return]
     parts = _of_one_type(arrays)
     if axis is None:
         return concatenate([ravel(x) for x in parts])
@@ -126,7 +126,7 @@ def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Traced:
 @stands_in
 def stack(arrays: Sequence[Any], axis: int = 0) -> Traced:
     if (joined := join_plainly("stack", arrays, {"axis": axis})) is not None:
-        return joined
+        return joined  # type: ignore[no-any-return]
     parts = _of_one_type(arrays)
     if len(shapes := {x.shape for x in parts}) > 1:
         raise ValueError(

@@ -94,21 +94,26 @@ static norm_tile tile_for(const stack *a) {
     return t;
 }
 
-_Static_assert(2 * FULL_CARD <= TALLY_COUNTERS &&
-                   FULL_CARD * (WARP + 1) * sizeof(double) <= TALLY_SHARE_BYTES,
-               "the parts fit a tally");
+/* With several waves of blocks, it matters little that the last one leaves the card half empty. */
+static int64_t blocks_for_member(const record *r, int64_t tiles) {
+    enum { LEAST_TILES = 3 };
+    const int64_t finest = smaller(tiles / LEAST_TILES, 2 * TALLY_COUNTERS / r->count);
+    return larger(larger(finest, FULL_CARD / r->count), 1);
+}
 
-/* Too few matrices to fill the card are cut into strips of columns, and then those into parts. Their sums are
- * joined by one block, so there are about as many parts as rows in each. */
+/* Too few matrices to fill the card are cut into strips of columns, and then those into parts. One block
+ * joins the parts' sums, so there are no more parts than rows in each, or than the tally has room for. */
 static one_norm_parameters parts_for(const record *r, const norm_tile *t) {
     const stack *a = &r->operand[0];
     const int64_t height = (int64_t)t->rows * t->terms, width = (int64_t)t->cols * t->lines;
-    const int64_t blocks = larger(FULL_CARD / r->count, 1);
+    const int64_t blocks = blocks_for_member(r, divide_up(a->rows, height) * divide_up(a->cols, width));
     one_norm_parameters p = {.cols = round_up(divide_up(a->cols, blocks), width)};
     p.strips = (int)divide_up(a->cols, p.cols);
-    const int64_t stacked =
-        p.cols > t->cols ? 1 : smaller(blocks / p.strips, (int64_t)sqrt(2 * (double)a->rows));
-    p.rows = round_up(divide_up(a->rows, stacked), height);
+    const int64_t room =
+        smaller(TALLY_SHARE_BYTES / ((WARP + 1) * reams_dtype_size(r->dtype)), TALLY_COUNTERS);
+    const int64_t joinable = smaller((int64_t)sqrt(2 * (double)a->rows), FULL_CARD);
+    const int64_t stacked = smaller(smaller(blocks, room / r->count) / p.strips, joinable);
+    p.rows = round_up(divide_up(a->rows, p.cols > t->cols ? 1 : larger(stacked, 1)), height);
     p.stacked = (int)divide_up(a->rows, p.rows);
     return p;
 }
@@ -126,7 +131,8 @@ void list_one_norm(launch_list *l, const record *given) {
     r.launch.one_norm = parts_for(&r, &t);
     const int parts = r.launch.one_norm.strips * r.launch.one_norm.stacked;
     const int variant = ONE_NORM_LEAST * r.parameter.seeks_least + ONE_NORM_DOWN * t.runs_down +
-                        ONE_NORM_IN_PARTS * (parts > 1) + ONE_NORM_TERMS * t.terms + ONE_NORM_LINES * t.lines;
+                        ONE_NORM_IN_PARTS * (parts > 1) + ONE_NORM_TERMS * (t.terms - 1) +
+                        ONE_NORM_LINES * (t.lines - 1);
     (parts > 1 ? add_tallied_kernel : add_kernel)(
         l, &(kernel_choice){"one_norm", r.dtype, t.rows, t.cols, r.operand[0].dtype, .variant = variant}, &r,
         r.count * parts);

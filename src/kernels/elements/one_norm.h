@@ -12,7 +12,7 @@
 #define USED_OPERANDS 2
 
 enum { BLOCK = ONE_NORM_BLOCK, BLOCK_ITEMS = BLOCK / (ROWS * COLS), RESIDENT_BLOCKS = 4 };
-enum { TERMS = VARIANT / ONE_NORM_TERMS % 32, LINES = VARIANT / ONE_NORM_LINES };
+enum { TERMS = 1 + VARIANT / ONE_NORM_TERMS % 32, LINES = 1 + VARIANT / ONE_NORM_LINES };
 enum { ELEMENT_BYTES = SIDES == DTYPE ? NUMBER_BYTES : 2 * NUMBER_BYTES };
 
 /* How far apart the threads of neighbouring rows are, and those of neighbouring columns. */
