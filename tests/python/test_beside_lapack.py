@@ -28,7 +28,7 @@ def lapack():
     yield from activate(Target("cpu", "lapack"))
 
 
-@pytest.mark.parametrize("shape", [(5500, 12), (2100, 33), (170, 49), (130, 64), (70, 131), (900, 3)])
+@pytest.mark.parametrize("shape", [(5500, 12), (8300, 33), (170, 49), (130, 64), (70, 131), (900, 3)])
 def test_qr_by_panels(lapack, dtype, shape, rng):
     a = random(rng, (4, *shape), dtype)
     a[1, :, 1], a[2] = 0, 1

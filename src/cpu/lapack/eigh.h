@@ -1,6 +1,5 @@
 /* eigh by LAPACK's divide and conquer, a matrix at a time. */
 #pragma once
-#include "cpu/lapack/matmul.h"
 #include "cpu/lapack/qr.h"
 #include "math/scalar/phase.h"
 
@@ -52,21 +51,14 @@ static survey pack_hermitian(matrix a, bool upper, matrix packed) {
     return (survey){largest, poison};
 }
 
-/* z <- Q z, for hetrd's reflectors, whose panels are filled out. unmtr would take a third longer, since it
- * transposes a band of z for each panel. */
+/* z <- Q z, for hetrd's reflectors. */
 static void reflect_back(const eigh_space *s) {
-    const int n = (int)s->a.rows, pitch = (int)s->a.col_stride, panel = n < 1024 ? 32 : 64;
-    const scalar one = constant(1), minus_one = constant(-1), zero = constant(0);
-    scalar *t = s->work, *along = t + panel * panel;
+    const int n = (int)s->a.rows, panel = n < 1024 ? 32 : 64;
+    scalar *t = s->work;
     for (int k = (n - 2) / panel * panel; n > 1 && k >= 0; k -= panel) {
-        const int rows = n - 1 - k, width = LESSER(panel, rows);
-        const matrix v = part_of(s->a, k + 1, k, rows, width);
-        scalar *z = entry(s->z, k + 1, 0);
-        fill_out_panel(v);
-        larft("F", "C", &rows, &width, v.data, &pitch, s->tau + k, t, &panel, 1, 1);
-        gemm(ADJOINT, "N", &n, &width, &rows, &one, z, &pitch, v.data, &pitch, &zero, along, &n, 1, 1);
-        trmm("R", "U", ADJOINT, "N", &n, &width, &one, t, &panel, along, &n, 1, 1, 1, 1);
-        gemm("N", ADJOINT, &rows, &n, &width, &minus_one, v.data, &pitch, along, &n, &one, z, &pitch, 1, 1);
+        const matrix v = part_of(s->a, k + 1, k, n, LESSER(panel, n - 1 - k));
+        form_triangle(v, s->tau + k, t, panel), fill_out_panel(v);
+        reflect_by_panel(v, t, panel, part_of(s->z, k + 1, 0, n, n), t + panel * panel);
     }
 }
 

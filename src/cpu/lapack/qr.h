@@ -1,7 +1,8 @@
 /* QR by LAPACK, a matrix at a time. geqrf and ungqr take a hundred columns or so one by one, at the pace of
- * the memory. So the reflectors are kept in panels, as I - V T V^H, which geqrt finds by products. */
+ * the memory. So the reflectors are kept in panels, as I - V T V^H, and act by products. */
 #pragma once
 #include "cpu/lapack/factors.h"
+#include "cpu/lapack/matmul.h"
 
 void geqrt(const int *m, const int *n, const int *panel, scalar *a, const int *lda, scalar *t, const int *ldt,
            scalar *work, int *info) ROUTINE(sgeqrt, dgeqrt, cgeqrt, zgeqrt);
@@ -15,9 +16,6 @@ void unm2r(const char *side, const char *form, const int *m, const int *n, const
 void gemqrt(const char *side, const char *form, const int *m, const int *n, const int *k, const int *panel,
             const scalar *v, const int *ldv, const scalar *t, const int *ldt, scalar *c, const int *ldc,
             scalar *work, int *info, size_t, size_t) ROUTINE(sgemqrt, dgemqrt, cgemqrt, zgemqrt);
-void larft(const char *order, const char *storage, const int *m, const int *k, const scalar *v,
-           const int *ldv, const scalar *tau, scalar *t, const int *ldt, size_t, size_t)
-    ROUTINE(slarft, dlarft, clarft, zlarft);
 void larfb(const char *side, const char *form, const char *order, const char *storage, const int *m,
            const int *n, const int *k, const scalar *v, const int *ldv, const scalar *t, const int *ldt,
            scalar *c, const int *ldc, scalar *work, const int *ldwork, size_t, size_t, size_t, size_t)
@@ -44,14 +42,50 @@ static int panel_for(int64_t rows, int64_t count) {
                                                                               : (int)smaller(count, QR_PANEL);
 }
 
+/* T, from V^H V, of which the top square of `v` is read only below its diagonal. larft would call BLAS for
+ * each column, and threads queue for OpenBLAS's buffers. */
+static __attribute__((noinline)) void form_triangle(matrix v, const scalar *tau, scalar *t, int t_step) {
+    const int width = (int)v.cols, below = (int)v.rows - width, step = (int)v.col_stride;
+    const scalar one = constant(1), zero = constant(0), *rest = v.data + width;
+    gemm(ADJOINT, "N", &width, &width, &below, &one, rest, &step, rest, &step, &zero, t, &t_step, 1, 1);
+    EACH(i, width) {
+        scalar *own = t + i * t_step;
+        const scalar *vector = entry(v, 0, i);
+        EACH(j, i) {
+            const scalar *other = entry(v, 0, j), *column = t + j * t_step;
+            scalar overlap = add(own[j], conjugate(other[i]));
+            SPAN(row, i + 1, width) overlap = add_product(overlap, conjugate(other[row]), vector[row]);
+            overlap = negated(mul(tau[i], overlap)), own[j] = zero;
+            EACH(row, j + 1) own[row] = add_product(own[row], column[row], overlap);
+        }
+        own[i] = tau[i];
+    }
+}
+
+/* With its T. geqrt's recursion repays its many calls only for a panel that outgrows the cache. */
+static void factor_panel(matrix v, scalar *t, int t_step, scalar *work) {
+    enum { CACHED_BYTES = 1 << 20 };
+    const int m = (int)v.rows, width = (int)v.cols, step = (int)v.col_stride;
+    scalar tau[QR_PANEL];
+    if (v.rows * width * (int64_t)sizeof(scalar) > CACHED_BYTES)
+        geqrt(&m, &width, &width, v.data, &step, t, &t_step, work, &(int){0});
+    else
+        geqr2(&m, &width, v.data, &step, tau, work, &(int){0}), form_triangle(v, tau, t, t_step);
+}
+
 /* In place of the matrix, which keeps R above them. */
 static void find_reflectors(reflectors h) {
     const int m = (int)h.a.rows, n = (int)h.a.cols;
     memset(h.t, 0, (size_t)h.panel * (size_t)h.count * sizeof(scalar));
-    if (h.panel == 1)
-        geqr2(&m, &n, h.a.data, &m, h.t, h.work, &(int){0});
-    else
-        geqrt(&m, &n, &h.panel, h.a.data, &m, h.t, &h.panel, h.work, &(int){0});
+    if (h.panel == 1) geqr2(&m, &n, h.a.data, &m, h.t, h.work, &(int){0});
+    for (int k = 0; h.panel > 1 && k < h.count; k += h.panel) {
+        const int rows = m - k, width = LESSER(h.panel, h.count - k), rest = n - k - width;
+        scalar *t = h.t + (int64_t)k * h.panel;
+        factor_panel(part_of(h.a, k, k, rows, width), t, h.panel, h.work);
+        if (rest)
+            larfb("L", ADJOINT, "F", "C", &rows, &rest, &width, entry(h.a, k, k), &m, t, &h.panel,
+                  entry(h.a, k, k + width), &m, h.work, &rest, 1, 1, 1, 1);
+    }
 }
 
 /* x <- Q x, or Q^H x. It lies by columns, for each of which there must be work too. */
@@ -71,11 +105,21 @@ static void fill_out_panel(matrix v) {
         EACH(i, j + 1) *entry(v, i, j) = constant(i == j ? 1 : 0);
 }
 
+/* x <- (I - V T V^H) x, for a panel that is filled out. larfb takes a third longer, since it transposes a
+ * band of x. It needs work for each column of both. */
+static void reflect_by_panel(matrix v, const scalar *t, int t_step, matrix x, scalar *work) {
+    const int m = (int)v.rows, width = (int)v.cols, n = (int)x.cols;
+    const int v_step = (int)v.col_stride, x_step = (int)x.col_stride;
+    const scalar one = constant(1), minus_one = constant(-1), zero = constant(0);
+    gemm(ADJOINT, "N", &n, &width, &m, &one, x.data, &x_step, v.data, &v_step, &zero, work, &n, 1, 1);
+    trmm("R", "U", ADJOINT, "N", &n, &width, &one, t, &t_step, work, &n, 1, 1, 1, 1);
+    gemm("N", ADJOINT, &m, &n, &width, &minus_one, v.data, &v_step, work, &n, &one, x.data, &x_step, 1, 1);
+}
+
 /* A panel's own columns of Q are those of I - V (T V_1^H), where V_1 is the top square of V. */
 static void form_panel(matrix v, scalar *t, int t_step) {
     const int m = (int)v.rows, width = (int)v.cols, step = (int)v.col_stride;
     const scalar one = constant(1), minus_one = constant(-1);
-    fill_out_panel(v);
     EACH(j, width)
         SPAN(i, j + 1, width) t[j * t_step + i] = constant(0);
     trmm("R", "L", "C", "U", &width, &width, &one, v.data, &step, t, &t_step, 1, 1, 1, 1);
@@ -95,10 +139,10 @@ static void form_q(reflectors h) {
     for (int k = (h.count - 1) / h.panel * h.panel; k >= 0; k -= h.panel) {
         const int rows = m - k, width = LESSER(h.panel, h.count - k), rest = n - k - width;
         scalar *t = h.t + (int64_t)k * h.panel;
-        if (rest)
-            larfb("L", "N", "F", "C", &rows, &rest, &width, entry(h.a, k, k), &m, t, &h.panel,
-                  entry(h.a, k, k + width), &m, h.work, &rest, 1, 1, 1, 1);
-        form_panel(part_of(h.a, k, k, rows, width), t, h.panel);
+        const matrix v = part_of(h.a, k, k, rows, width);
+        fill_out_panel(v);
+        if (rest) reflect_by_panel(v, t, h.panel, part_of(h.a, k, k + width, rows, rest), h.work);
+        form_panel(v, t, h.panel);
         EACH(j, width) memset(entry(h.a, 0, k + j), 0, (size_t)k * sizeof(scalar));
     }
 }

@@ -106,8 +106,8 @@ static int multiply_reflectors(matrix vectors, matrix given_tau, matrix x) {
     for (int j = 0; j < count; j++) is_finite &= all_finite(entry(x, j + 1, j), m - j - 1);
     if (!is_finite) return INFO_NOT_FINITE;
     for (int k = 0; h.panel > 1 && k < count; k += h.panel)
-        larft("F", "C", &(int){m - k}, &(int){LESSER(h.panel, count - k)}, entry(x, k, k), &m, tau + k,
-              h.t + (int64_t)k * h.panel, &h.panel, 1, 1);
+        form_triangle(part_of(x, k, k, m, LESSER(h.panel, count - k)), tau + k, h.t + (int64_t)k * h.panel,
+                      h.panel);
     return form_q(h), INFO_FINE;
 }
 
