@@ -417,7 +417,11 @@ def test_dot_products(lanes, dtype, rng):
 
 
 REDUCED = [((3, n), 1) for n in [17, 31, 32, 100, 255, 256, 257, 259, 530, 5000]]
-REDUCED += [((2, rows, cols), 1) for rows in [2, 15, 16, 35] for cols in [8, 19]] + [((3, 8200), 0)]
+REDUCED += (
+    [((37, n), 1) for n in [2, 3, 16]]
+    + [((2, rows, cols), 1) for rows in [2, 15, 16, 35] for cols in [8, 19]]
+    + [((3, 8200), 0)]
+)
 
 
 @pytest.mark.parametrize("dtype", ALL_TYPES)

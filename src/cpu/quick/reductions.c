@@ -148,10 +148,16 @@ FN void finish_norm(const record *r, int64_t item, void *scratch, number *to) {
 
 #if !IS_INTEGER
 /* Of a few rows, scaled as in kernels/elements/norm.h. */
-static real norms_of_columns(const number *data, index64 step, int rows) {
+static real norms_of_columns(const number *data, index64 step, index64 col_step, int rows) {
     real x[TREE], largest = splat(0);
-    for (int i = 0; i < rows; i++)
-        memcpy(&x[i], data + i * step, sizeof *x), largest = greater(magnitude(x[i]), largest);
+    for (int i = 0; i < rows; i++, data += step) {
+        real row = splat(0);
+        if (col_step == 1)
+            memcpy(&row, data, sizeof row);
+        else
+            EACH(lane, LANES) row[lane] = data[lane * col_step];
+        x[i] = row, largest = greater(magnitude(row), largest);
+    }
     const real size = power_below(largest), unit = inverse_power(size);
     for (int i = 0; i < rows; i++) x[i] = x[i] * unit * (x[i] * unit);
     for (; rows > 1; rows -= rows / 2)
@@ -160,12 +166,14 @@ static real norms_of_columns(const number *data, index64 step, int rows) {
 }
 #endif
 
-FN real_bits reduce_columns(joining j, const void *data, index64 at, index64 step, int rows) {
+FN real_bits reduce_columns(joining j, const void *data, index64 at, index64 step, index64 col_step,
+                            int rows) {
+    (void)col_step;
     if (rows == 1 && j.how != ADDING_SQUARES) return load(j, data, at) ^ j.flip;
 #if !IS_INTEGER
     if (j.how == ADDING_SQUARES)
         return rows == 1 ? load((joining){.kept = j.kept, .how = ADDING}, data, at)
-                         : to_bits(norms_of_columns((const number *)data + at, step, rows));
+                         : to_bits(norms_of_columns((const number *)data + at, step, col_step, rows));
 #endif
     return join_tree(j, data, at, step, rows, j.neutral) ^ j.flip;
 }
@@ -175,7 +183,8 @@ FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64
     const int64_t stop = (piece + 1 == pieces_across(r) ? from->cols : (piece + 1) * WIDEST) * j.parts;
     for (int64_t next = piece * WIDEST * j.parts; next < stop; next += LANES) {
         const int64_t col = smaller(next, stop - LANES);
-        const real_bits x = reduce_columns(j, from->data, source + col, from->row_stride * j.parts, rows);
+        const real_bits x = reduce_columns(j, from->data, source + col * from->col_stride,
+                                           from->row_stride * j.parts, from->col_stride, rows);
         memcpy(row + col, &x, sizeof x);
     }
 }
@@ -226,7 +235,8 @@ static bool is_suited(const record *r) {
     if (kind == REDUCE_NONZEROS || kind == REDUCE_POWERS) return false;
     if (kind == REDUCE_SUM ? from->dtype != r->dtype && !widens : from->dtype != DTYPE) return false;
     if (runs_along_memory(r)) return from->row_stride == 1;
-    return from->col_stride == 1 && to->col_stride == 1 && to->cols >= LANES;
+    const bool gathers = !IS_INTEGER && kind == REDUCE_SQUARES && from->rows > 1 && from->rows <= SUM_SHORT;
+    return (from->col_stride == 1 || gathers) && to->col_stride == 1 && to->cols >= LANES;
 }
 
 job_planner PLANNER;
