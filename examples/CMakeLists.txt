@@ -1,4 +1,4 @@
-# Each example is one file that uses reams.h alone.
+# Each example is one file that uses only the public headers.
 file(GLOB examples CONFIGURE_DEPENDS *.c)
 foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)

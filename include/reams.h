@@ -109,8 +109,8 @@ void reams_cancel(reams_context *ctx);
 /* "cpu" or "cuda:N". */
 const char *reams_context_device(const reams_context *ctx);
 
-/* What ran this thread's last call. CPU: "avx512", "avx2" or "baseline" (our kernels), or "lapack".
- * GPU: "lane", "team", "blocked" or "tile" (our kernels), "cublas", "cusolver", "cusparse" or "magma". */
+/* What ran this thread's last call. CPU: "avx512", "avx2", "baseline" or "lapack". GPU: "lane", "team",
+ * "tree", "relay", "iteration", "blocked", "tile", "cublas", "cusolver", "cusparse" or "magma". */
 const char *reams_last_provider(void);
 
 typedef struct reams_library {
