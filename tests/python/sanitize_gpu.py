@@ -51,7 +51,7 @@ OTHER_SHAPES = [
     (reams.qr, (3, 150, 40)),
     (reams.lu_factor, (3, 300, 40)),
     (reams.qr, (100, 140, 133)),
-    (reams.lu_factor, (49, 140, 140)),
+    (reams.lu_factor, (49, 257, 257)),
     (functools.partial(reams.cholesky, return_info=True), (3, 140, 140)),
     (reams.polar, (2, 139, 131)),
     (reams.eigh, (25, 140, 140)),
@@ -66,6 +66,8 @@ OTHER_SHAPES = [
     (reams.matmul, (5, 3, 3), (3, 1001)),
     (reams.matmul, (7, 33, 33), (7, 33, 1)),
     (reams.sum, (3, 1001)),
+    (reams.linalg.norm, (100_001,)),
+    (functools.partial(reams.linalg.matrix_norm, ord=1), (2, 1001, 37)),
     (reams.inv, (5003, 3, 3)),
 ]
 
@@ -82,6 +84,13 @@ def from_the_table(name, n, dtype):
 
 def on_shapes(function, *shapes, dtype="float32"):
     GPU.run(function, *(random(rng(), shape, dtype) for shape in shapes))
+
+
+def thin_qr():
+    """By default a tree takes these. The provider is the whole process's, so this runs with no other call."""
+    reams.set_provider("team", "cuda")
+    on_shapes(reams.qr, (3, 2000, 5))
+    reams.set_provider(None, "cuda")
 
 
 def sparse(method, **options):
@@ -134,6 +143,7 @@ def families_left_out():
     files = (ROOT / "src/kernels").glob("*/*.h")
     with ThreadPoolExecutor() as pool:
         ran = set().union(*pool.map(families_run_by, calls()))
+    ran |= families_run_by(thin_qr)
     return {file.stem for file in files if "void run_block" in file.read_text()} - ran
 
 
@@ -170,7 +180,7 @@ def is_clean(job):
 def main():
     if len(sys.argv) > 1:
         share, shares = map(int, sys.argv[1:])
-        for call in list(calls())[share::shares]:
+        for call in [*calls(), thin_qr][share::shares]:
             call()
         reams.synchronize("cuda")
         return 0
