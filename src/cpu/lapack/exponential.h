@@ -67,8 +67,8 @@ static real sum_series(series_space *s) {
     const real step = first_step(norm_of_power(s, 1));
     EACH(x, s->n * s->n) s->powers[x] = scaled(s->powers[x], step);
     SPAN(k, 2, POWERS + 1) multiply_onto(s->n, power_of(s, k - 1), s->powers, 0, power_of(s, k));
-    const double growth =
-        fmax(cbrt(norm_of_power(s, 3) / NORM_SCALE), sqrt(sqrt(norm_of_power(s, 4) / NORM_SCALE)));
+    const double third = norm_of_power(s, 3) / NORM_SCALE, fourth = norm_of_power(s, 4) / NORM_SCALE;
+    const double growth = fmax(cbrt(third), sqrt(sqrt(fourth)));
     real gain = 1;
     int blocks = MOST_BLOCKS;
     while (gain < MOST_GAIN && step * gain < 1 && 2 * gain * growth <= reach_of(blocks)) gain *= 2;

@@ -211,7 +211,7 @@ static void fit_member(fit f) {
     store_info(f.r, f.member, !info && overflows ? INFO_OVERFLOW : info);
 }
 
-static void fit_members(const record *r, int64_t first, int64_t end, void *scratch) {
+static __attribute__((nonnull)) void fit_members(const record *r, int64_t first, int64_t end, void *scratch) {
     fit f = fit_in(&(arena){scratch, 0}, r);
     for (f.member = first; f.member < end; f.member++) fit_member(f);
 }

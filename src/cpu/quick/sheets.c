@@ -39,7 +39,7 @@ static void factor_members(const record *r, int64_t first, int64_t end, void *sc
 
 job PLANNER(const record *r) {
     const sheet s = sheet_at(NULL, r->operand[0].rows, r->op != OP_LU);
-    const double n = s.n, cost = n * n * (1 + n / (16 * LANES)) * (s.is_lower ? 1 : 2);
+    const double n = s.n, cost = n * n * (1 + n * NUMBER_BYTES / (16 * LANE_BYTES)) * (s.is_lower ? 1 : 2);
     const int64_t bytes = s.pitch * (s.end + SPARE_COLUMNS + 1) * NUMBER_BYTES;
     return (job){r->count, 1, cost, larger(bytes, careful_job(r).scratch_bytes), factor_members};
 }
