@@ -125,7 +125,7 @@ def calls():
     for name in EVERY_LAYOUT:
         yield functools.partial(from_the_table, name, 70, "complex128")
     yield functools.partial(on_shapes, reams.inv, (3, 99, 99), dtype="complex128")
-    yield functools.partial(on_shapes, reams.svdvals, (1030, 1030), dtype="float64")
+    yield functools.partial(on_shapes, reams.svdvals, (1030, 1030), dtype="complex128")
     for sides in [1, 30]:
         yield functools.partial(on_shapes, reams.solve, (3, 99, 99), (3, 99, sides), dtype="complex128")
     yield from (functools.partial(on_shapes, *case) for case in OTHER_SHAPES)
