@@ -30,7 +30,7 @@ typedef enum op_code {
     OP_SWEEP,         /* see kernels/sparse/solve_state.h */
     OP_SVD,           /* a with m >= n -> u, s, vh */
     OP_POLAR,         /* square a -> u, p */
-    OP_TALL_LSTSQ,    /* a with m >= n, b -> x, residuals, rank, s, perhaps narrower */
+    OP_TALL_LSTSQ,    /* a, b -> x, residuals, rank, s, perhaps narrower. Only the CPU takes a wide a */
     OP_ITERATION,     /* a -> the results of a goal, and a mask of the members that have them; no status */
     OP_RANK_SVD, /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares.c */
     OP_EIG,      /* a -> w, v, whose complex type is the record's */
@@ -40,7 +40,7 @@ typedef enum op_code {
     OP_CHOLESKY_INVERSE, /* l -> x. This and the next three are fused too */
     OP_REFLECTORS,       /* vectors, tau -> q */
     OP_LDL_SOLVE,        /* factors, pivots, b -> x */
-    OP_LU_PARTS,         /* square a -> p as a matrix, l, u */
+    OP_LU_PARTS,         /* a -> p as a matrix, l, u */
     OP_LDL,              /* a's lower triangle -> factors, pivots. From here on, crews run them. */
     OP_UNPACK_LDL,       /* factors, pivots -> unpacked factors, swaps; no status */
     OP_UNPACK_LU,        /* factors, their status -> l, u */
