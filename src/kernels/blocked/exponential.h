@@ -123,10 +123,15 @@ FN void step_for_entries(const record *r, index64 member, unsigned first) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     const crew c = {BLOCK, memory->slots};
+    if (VARIANT == FOR_MEMBERS) {
+        step_for_member(c, r, block);
+        return;
+    }
     const unsigned n = (unsigned)r->operand[EXPONENT].rows;
     const unsigned blocks = ((VARIANT == FOR_ENTRIES ? n * n : n) + BLOCK_ITEMS - 1) / BLOCK_ITEMS,
                    first = (unsigned)(block % blocks) * BLOCK_ITEMS;
-    if (VARIANT == FOR_MEMBERS) step_for_member(c, r, block);
-    if (VARIANT == FOR_COLUMNS) sum_columns(r, block / blocks, (int)first, memory);
-    if (VARIANT == FOR_ENTRIES) step_for_entries(r, block / blocks, first + thread_index());
+    if (VARIANT == FOR_COLUMNS)
+        sum_columns(r, block / blocks, (int)first, memory);
+    else
+        step_for_entries(r, block / blocks, first + thread_index());
 }
