@@ -64,7 +64,7 @@ FN void multiply_tile(product p, tiling t, const number *a, const number *b, num
         }
     /* Whole vectors are quicker to store, and may run on into rows that are yet to come. */
     if (t.wide == 1 && !__builtin_constant_p(t.count) && p.c_row == p.cols && rows_after * p.cols >= LANES) {
-        EACH(i, t.tall) store_part(c + i * p.c_row, LANES, sum[i][0]);
+        EACH(i, t.tall) store_part(c + i * p.c_row + col[0], LANES, sum[i][0]);
         return;
     }
     EACH(i, t.tall)
