@@ -45,7 +45,7 @@ test-kernels: module
 
 # PyTorch cannot share a process with the emulator.
 test-frameworks: module
-	PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON) -m pytest -q tests/python/frameworks
+	PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON) -m pytest -q tests/python/frameworks $(ARGS)
 
 test-aarch64:
 	@scripts/setup.sh c aarch64 packaging
