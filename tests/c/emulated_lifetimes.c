@@ -49,6 +49,13 @@ static void any_step_may_fail_and_be_tried_again(const char *provider, bool inve
 
 static void count_call(void *counter) { ++*(int *)counter; }
 
+static reams_context *on_a_new_stream(const reams_context *plain, CUstream *stream) {
+    reams_context *ctx = NULL;
+    CHECK(cuStreamCreate(stream, 0) == CUDA_SUCCESS);
+    OK(reams_derive(plain, &(reams_context_options){sizeof(reams_context_options), .stream = *stream}, &ctx));
+    return ctx;
+}
+
 static void memory_outlives_its_stream_and_its_context(void) {
     enum { STREAMS = 100 }; /* more than the back end has slots for */
     int before = emulator_live_objects(), deleted = 0;
@@ -60,13 +67,11 @@ static void memory_outlives_its_stream_and_its_context(void) {
     OK(reams_wrap(plain, matrix, REAMS_FLOAT64, SHAPE(2, 2), NULL, &options, &a));
     cuCtxPushCurrent(NULL);
     for (int i = 0; i < STREAMS; i++) {
-        reams_context_options on_stream = {sizeof on_stream};
-        reams_context *ctx = NULL;
-        CHECK(cuStreamCreate((CUstream *)&on_stream.stream, 0) == CUDA_SUCCESS);
-        OK(reams_derive(plain, &on_stream, &ctx));
+        CUstream stream = NULL;
+        reams_context *ctx = on_a_new_stream(plain, &stream);
         OK(reams_eigvalsh(ctx, a, REAMS_LOWER, &results[i], &info));
         reams_close(ctx);
-        cuStreamDestroy(on_stream.stream);
+        cuStreamDestroy(stream);
     }
     cuCtxPopCurrent(NULL);
     reams_close(plain);
@@ -125,14 +130,12 @@ static void a_stream_has_its_own_tally_or_else_a_call_has(void) {
     CHECK(calls_for_norm(plain, a, &norm) == 1);
     cuCtxPushCurrent(NULL);
     for (int i = 0; i < STREAMS; i++) {
-        reams_context_options on_stream = {sizeof on_stream};
-        reams_context *ctx = NULL;
-        CHECK(cuStreamCreate((CUstream *)&on_stream.stream, 0) == CUDA_SUCCESS);
-        OK(reams_derive(plain, &on_stream, &ctx));
+        CUstream stream = NULL;
+        reams_context *ctx = on_a_new_stream(plain, &stream);
         CHECK(calls_for_norm(ctx, a, &norm) >= 3);
         CHECK(calls_for_norm(ctx, a, &norm) == (i < 63 ? 1 : 3));
         reams_close(ctx);
-        cuStreamDestroy(on_stream.stream);
+        cuStreamDestroy(stream);
     }
     cuCtxPopCurrent(NULL);
     drop(&a), drop(&norm);
