@@ -74,7 +74,7 @@ typedef union op_parameters {
     int right_leads;      /* OP_SVD: the right vectors set the phases */
     int is_rotation;      /* OP_POLAR: u, which is real, must be one */
     int goal;             /* OP_ITERATION */
-    rank_parameters rank; /* OP_TALL_LSTSQ and OP_RANK_SVD */
+    rank_parameters rank; /* OP_LSTSQ and OP_RANK_SVD */
     crew_parameters crew;
     struct {
         int visit, conclusion, flags; /* see kernels/sparse/solve_state.h */
@@ -142,5 +142,6 @@ typedef union launch_parameters {
     iteration_parameters iteration;
     index64 first_row;  /* of a triangle, in its matrix */
     index64 reflectors; /* panel_weights: in one matrix */
+    index64 row_bits;   /* gather_rows: a block has 2^row_bits rows */
     index64 parts;      /* that a sweep or a sum of products is shared out in */
 } launch_parameters;

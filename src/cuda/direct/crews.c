@@ -66,7 +66,7 @@ void list_row_gathering(launch_list *l, const record *r) {
     record own = *r;
     int bits = MOST_ROW_BITS;
     while (bits > 0 && swapped->cols > BLOCK_ENTRIES >> bits) bits--;
-    own.launch.staging.row_bits = bits;
+    own.launch.row_bits = bits;
     add_kernel(l, &(kernel_choice){"gather_rows", r->dtype}, &own,
                divide_up(r->count * swapped->rows, 1 << bits));
 }

@@ -2,6 +2,7 @@
  * are in variants.h. A thread takes one element of operand 0. */
 #pragma once
 #include "kernels/blocked/lu_factors.h"
+#include "kernels/row_swaps.h"
 #include "kernels/variants.h"
 #include "math/warp/simt.h"
 
@@ -31,17 +32,10 @@ FN int *int_in(spot at, int operand, index64 i) {
 }
 
 FN void find_order(spot at) {
-    const stack *s = &at.r->operand[STAGED_SOURCE];
-    const int *pivots = int_in(at, STAGED_SOURCE, 0);
-    index64 row = at.i;
-    bool valid = true;
-    UNROLL_BY_4 for (index64 k = s->rows - 1; k >= 0; k--) {
-        int pivot = pivots[k * s->row_stride];
-        valid &= pivot >= 0 && pivot < s->rows;
-        row = row == k ? pivot : row == pivot ? k : row;
-    }
-    *int_in(at, 0, at.i) = (int)(valid ? row : at.i);
-    if (!valid && at.i == 0) *int_in(at, INFO_OPERAND, 0) = INFO_NOT_FINITE;
+    const index64 row =
+        row_before_swaps(at.r, STAGED_SOURCE, at.member, at.i, at.r->operand[STAGED_SOURCE].rows, false);
+    *int_in(at, 0, at.i) = (int)(row >= 0 ? row : at.i);
+    if (row < 0 && at.i == 0) *int_in(at, INFO_OPERAND, 0) = INFO_NOT_FINITE;
 }
 
 FN int first_zero_on_diagonal(spot at) {

@@ -2,6 +2,7 @@
  * one of them comes from, and then all copy along memory. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/row_swaps.h"
 #include "math/scalar/scaling.h"
 #include "math/warp/simt.h"
 
@@ -13,22 +14,14 @@ typedef struct block_memory {
     scalar *to[BLOCK];
 } block_memory;
 
-/* Takes the swaps back, from the last that is made. */
 FN const scalar *source_of_row(const record *r, index64 member, index64 row) {
-    const stack *s = &r->operand[PIVOTS];
-    const int *pivots = (const int *)s->data + member_offset(r, s, member), count = (int)s->rows;
-    bool are_valid = true;
-    UNROLL_BY_4 for (int step = 0; step < count; step++) {
-        const int k = r->parameter.crew.choice ? step : count - 1 - step, pivot = pivots[k * s->row_stride];
-        are_valid &= pivot >= 0 && pivot < r->operand[SWAPPED].rows;
-        row = row == k ? pivot : row == pivot ? k : row;
-    }
-    return are_valid ? entry_of(r, GIVEN, member, row, 0) : (scalar *)0;
+    row = row_before_swaps(r, PIVOTS, member, row, r->operand[SWAPPED].rows, r->parameter.crew.choice);
+    return row >= 0 ? entry_of(r, GIVEN, member, row, 0) : (scalar *)0;
 }
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
     const stack *swapped = &r->operand[SWAPPED];
-    const int row_bits = r->launch.staging.row_bits;
+    const int row_bits = (int)r->launch.row_bits;
     const index64 first = block << row_bits;
     const int rows = (int)LESSER(r->count * swapped->rows - first, 1 << row_bits), own = thread_index();
     if (own < rows) {
