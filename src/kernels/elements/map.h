@@ -1,20 +1,21 @@
-/* OP_MAP on a GPU. VARIANT is the function, SIDES the type of operand 1; the items are elements. */
+/* OP_MAP on a GPU. VARIANT is the function, SIDES the type of operand 1; the items are elements. ROWS is 1 if
+ * everything is in one row, so that no division is needed. */
 #pragma once
 #include "kernels/elements/map_functions.h"
 #include "math/warp/simt.h"
 
-enum { BLOCK = 256, PER_THREAD = 4, BLOCK_ITEMS = BLOCK * PER_THREAD, RESIDENT_BLOCKS = 1 };
+enum { IS_FLAT = ROWS == 1, PER_THREAD = IS_FLAT && sizeof(scalar) == 4 ? 8 : 4 };
+enum { BLOCK = 256, BLOCK_ITEMS = BLOCK * PER_THREAD, RESIDENT_BLOCKS = 1 };
 
 typedef struct block_memory {
     char unused;
 } block_memory;
 
-/* `flat`: everything is in one row, and no division is needed. */
-FN void locate(const record *r, bool flat, index64 element, index64 *at) {
+FN void locate(const record *r, index64 element, index64 *at) {
     index64 rows = r->operand[0].rows, cols = r->operand[0].cols;
-    index64 line = flat ? 0 : element / cols, member = flat ? 0 : line / rows;
+    index64 line = IS_FLAT ? 0 : element / cols, member = IS_FLAT ? 0 : line / rows;
     EACH(k, MAP_OPERANDS) at[k] = 0;
-    if (!flat) member_offsets(r, member, MAP_OPERANDS, at);
+    if (!IS_FLAT) member_offsets(r, member, MAP_OPERANDS, at);
     EACH(k, MAP_OPERANDS)
         at[k] += (line - member * rows) * r->operand[k].row_stride +
                  (element - line * cols) * r->operand[k].col_stride;
@@ -29,21 +30,15 @@ FN scalar result_at(const map_inputs *in, const index64 *at) {
 }
 
 /* All loads are under way before the first store. */
-FN void map_some(const record *r, bool flat, index64 first) {
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    (void)memory;
+    const index64 first = block * BLOCK_ITEMS + thread_index();
     index64 total = r->count * r->operand[0].rows * r->operand[0].cols, at[PER_THREAD][MAP_OPERANDS];
     scalar result[PER_THREAD];
     map_inputs in = map_inputs_of(r);
-    EACH(k, PER_THREAD) locate(r, flat, LESSER(first + k * BLOCK, total - 1), at[k]);
+    EACH(k, PER_THREAD) locate(r, LESSER(first + k * BLOCK, total - 1), at[k]);
     EACH(k, PER_THREAD) result[k] = result_at(&in, at[k]);
     EACH(k, PER_THREAD)
         if (first + k * BLOCK < total)
             store_result((map_function)VARIANT, r->operand[0].data, at[k][0], result[k]);
-}
-
-FN void run_block(const record *r, index64 block, block_memory *memory) {
-    (void)memory;
-    if (r->count * r->operand[0].rows == 1)
-        map_some(r, true, block * BLOCK_ITEMS + thread_index());
-    else
-        map_some(r, false, block * BLOCK_ITEMS + thread_index());
 }

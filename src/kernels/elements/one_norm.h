@@ -63,6 +63,13 @@ FN element element_at(const char *address, int dtype, bool exists) {
     return e;
 }
 
+/* A complex64 is widened only if its square leaves the range, since that would set the pace. */
+FN real modulus(int dtype, element e) {
+    const real square = e.parts[0] * e.parts[0] + e.parts[1] * e.parts[1];
+    const bool will_do = dtype != DTYPE && square >= LEAST_NORMAL / EPS && square < infinity();
+    return will_do ? root(square) : modulus_of(dtype, e.parts, 0);
+}
+
 /* Of the moduli in each of the thread's columns, in the tile's columns from `left` on. */
 FN void find_sums(const piece *a, index64 left, real *sums, block_memory *m) {
     const int cols = (int)LESSER(a->cols - left, COLS * LINES) - own_col();
@@ -80,7 +87,7 @@ FN void find_sums(const piece *a, index64 left, real *sums, block_memory *m) {
             real sum = 0;
             EACH(t, TERMS)
                 if (a->dtype == DTYPE || (k * COLS < cols && t * ROWS < rows))
-                    sum += modulus_of(a->dtype, held[k][t].parts, 0);
+                    sum += modulus(a->dtype, held[k][t]);
             sums[k] += sum;
         }
     }
