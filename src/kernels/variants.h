@@ -1,8 +1,15 @@
 /* The meanings of VARIANT that the host and a GPU kernel must agree on. */
 #pragma once
 
-/* matmul_tiles: which inputs are read down their columns, and whether the sums are longer than a tile. */
-enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
+/* matmul_tiles and matmul_slices: which inputs are read down their columns. In the first, the sums are longer
+ * than a tile; in the second, several blocks share one. */
+enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4, TILES_IN_PARTS = 8 };
+
+/* matmul_slices: the rows of a tile, the terms of a slice, and the warps that a multiprocessor has registers
+ * for.
+ */
+enum { SLICED_ROWS = 32, SLICE = 8 };
+#define SLICED_RESIDENT_WARPS(scalar_bytes, width) ((scalar_bytes) * ((width) + SLICE) <= 192 ? 16 : 8)
 
 /* matmul_rows: the matrix is conjugated; several blocks share a row. */
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };

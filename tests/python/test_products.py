@@ -4,6 +4,7 @@ import pytest
 import reams
 from support import (
     ALL_TYPES,
+    FLOATING,
     assert_same_bits,
     assert_sums_agree,
     exact,
@@ -92,6 +93,29 @@ def test_random_shapes(device, rng):
 )
 def test_few_matrices_applied_to_many_vectors(device, shapes, rng):
     check_product(device, rng, *(random(rng, shape, "float32") for shape in shapes))
+
+
+# Tiles of each width, with from one warp to eight, and with several blocks; all have ragged ends.
+SLICED = [(1, 333, 1290, 5), (2, 45, 531, 51), (1, 13, 397, 420), (3, 150, 131, 140), (9, 190, 19, 210)]
+SLICED += [(40, 200, 23, 203), (2000, 35, 29, 7), (1, 7, 70001, 37)]
+
+
+@pytest.mark.parametrize(("count", "m", "k", "n"), SLICED)
+@pytest.mark.parametrize("dtype", [*FLOATING, "int64"])
+def test_sums_that_warps_and_blocks_share(gpu, count, m, k, n, dtype, rng):
+    if is_emulated() and count * m * k * n > 3e6:
+        pytest.skip("slow to emulate")
+    reams.set_provider("team", "cuda")
+    a, b = random(rng, (count, m, k), dtype), random(rng, (count, k, n), dtype)
+    check_product(gpu, rng, a, b)
+    check_product(gpu, rng, a.mT.copy().mT[:, ::-1], b.mT.copy().mT)
+    if dtype == "int64":
+        return
+    clean = gpu.run(reams.matmul, a, b)
+    a[-1, -1, -1], b[-1, 0, -1] = np.nan, np.inf
+    spoiled = gpu.run(reams.matmul, a, b)
+    assert np.isnan(spoiled[-1, -1]).all() and not np.isfinite(spoiled[-1, :, -1]).any()
+    assert_same_bits(spoiled[:, :-1, :-1], clean[:, :-1, :-1])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128", "int64"])

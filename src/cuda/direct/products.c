@@ -2,8 +2,10 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "kernels/tally.h"
 #include "kernels/variants.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { LEFT, RIGHT, PRODUCT, COLUMN };
@@ -81,10 +83,11 @@ static void apply(launch_list *l, const record *given) {
 /* A whole block shares a row that is this long. */
 enum { LONG_ROW = 4096, ROW_BLOCK = 256, IN_FLIGHT = 8 };
 
+/* A thread needs a dozen terms or two to pay for finding its row. */
 static int sharing_for(int64_t depth, int64_t rows) {
-    enum { FEW_ROWS = 2048 };
+    enum { FEW_ROWS = 2048, SHORT_ROW = 40 };
     if (depth >= (rows < FEW_ROWS ? LONG_ROW / 4 : LONG_ROW)) return ROW_BLOCK;
-    return within_warp(divide_up(depth, IN_FLIGHT), 1);
+    return within_warp(divide_up(depth, depth > SHORT_ROW ? 24 : 12), 1);
 }
 
 /* Too few rows to fill the card are shared by several blocks each. */
@@ -152,6 +155,48 @@ static void multiply_tiles(launch_list *l, const record *given) {
                r->count * divide_up(c->rows, rows) * divide_up(c->cols, cols));
 }
 
+/* ---- Tiles whose sums are shared out ---- */
+
+typedef struct slicing {
+    int width, warps; /* of a block */
+    int64_t tiles, parts;
+} slicing;
+
+static int64_t tiles_of(const record *r, int width) {
+    return r->count * divide_up(wide_side(r), SLICED_ROWS) * divide_up(thin_side(r), width);
+}
+
+/* Narrower tiles, more warps on each and then more blocks on each, until a card of this size is full. The
+ * last block adds the parts one by one, which limits them. */
+static slicing slicing_for(const record *r) {
+    enum { MULTIPROCESSORS = 132, MOST_WARPS = 8, LEAST_PART = 128, LONG_SUM = 1024 };
+    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
+    const bool is_narrow = size > 8 || tiles_of(r, 32) < MULTIPROCESSORS / 2;
+    slicing s = {bucket(smaller(thin_side(r), is_narrow ? 16 : 32), 8)};
+    s.warps = bucket(smaller(divide_up(depth, SLICE), MOST_WARPS), 1);
+    s.tiles = tiles_of(r, s.width), s.parts = 1;
+    while (s.warps > 1 && s.tiles * s.warps > MULTIPROCESSORS * SLICED_RESIDENT_WARPS(size, s.width))
+        s.warps /= 2;
+    if (depth < 3 * LEAST_PART) return s;
+    const int64_t blocks = MULTIPROCESSORS * (depth >= LONG_SUM && s.tiles > MULTIPROCESSORS / 4 ? 2 : 1);
+    const int64_t room = TALLY_SHARE_BYTES / (SLICED_ROWS * s.width * size);
+    const int64_t most = smaller(depth / LEAST_PART, (int64_t)sqrt((double)depth / 3));
+    s.parts = larger(1, smaller(smaller(blocks, room) / s.tiles, most));
+    return s;
+}
+
+static void multiply_slices(launch_list *l, const record *given) {
+    const slicing s = slicing_for(given);
+    const stack *c = &given->operand[PRODUCT];
+    record r = (s.width < 32 ? c->cols > c->rows : runs_down(c)) ? transposed_product(given) : *given;
+    r.launch.parts = s.parts;
+    const int variant = runs_down(&r.operand[LEFT]) * TILES_LEFT_DOWN +
+                        runs_down(&r.operand[RIGHT]) * TILES_RIGHT_DOWN + (s.parts > 1) * TILES_IN_PARTS;
+    (s.parts > 1 ? add_tallied_kernel : add_kernel)(
+        l, &(kernel_choice){"matmul_slices", r.dtype, s.warps, .sides = s.width, .variant = variant}, &r,
+        s.tiles * s.parts);
+}
+
 /* ---- Choosing ---- */
 
 /* The work, as the bytes that one factor of every term would fill. Up to LITTLE, a kernel that shares no load
@@ -160,60 +205,83 @@ static double bytes_of_terms(const record *r) {
     return (double)results_of(r) * (double)r->operand[LEFT].cols * (double)reams_dtype_size(r->dtype);
 }
 
-enum { LITTLE = 1 << 23, DEEP = 1024, THIN = 8 };
+enum { LITTLE = 1 << 23, SHALLOW = 16, DEEP = 1024, THIN = 8 };
 
-/* They follow one another, at over a microsecond each. */
-static int64_t steps_of_tile(const record *r) { return divide_up(r->operand[LEFT].cols, depth_of_step(r)); }
-
-/* Tiles would leave most of the card idle, and cuBLAS shares out no long sum in a batch. */
+/* A tile would be nearly empty, or its launch take longer than the work. */
 static bool suits_results(const record *r) {
     const int64_t depth = r->operand[LEFT].cols;
-    const int64_t most = depth >= DEEP && r->count > 1 && thin_side(r) <= THIN ? 16 * LITTLE
-                         : steps_of_tile(r) > 2                                ? 2 * LITTLE
-                         : depth > 16                                          ? LITTLE
-                                                                               : 0;
+    const bool are_few = depth >= DEEP && r->count > 1 && wide_side(r) <= THIN;
+    const int64_t most = are_few ? 16 * LITTLE : depth > SHALLOW ? LITTLE : 0;
     return bytes_of_terms(r) <= (double)most && r->batch_dims < RECORD_BATCH_DIMS;
 }
 
 /* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
- * small members. Long sums along memory are nearly as quick here, which will do while the host would take
- * longer over a call of cuBLAS. */
+ * small members. Long sums along memory are about as quick here, which will do while the host's time counts.
+ */
 static bool suits_rows(const record *r) {
     const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
     const bool has_unit_steps =
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
     if (depth <= 12 || bytes_of_terms(r) <= LITTLE) return true;
-    const int64_t most = r->dtype == REAMS_FLOAT32 && depth < DEEP ? 2 * LITTLE : 5 * LITTLE;
-    if (depth > 32 && has_sums_along_memory(r) && bytes_of_terms(r) <= (double)most) return true;
+    if (has_sums_along_memory(r) && bytes_of_terms(r) <= 16 * LITTLE) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);
 }
 
-/* A few steps are done before cuBLAS would have returned. Otherwise its tiles must be nearly empty, and ours
- * enough to fill the card. */
+/* Short sums, or small matrices, of which a block takes many. The first are done before cuBLAS would have
+ * returned; or else its tiles must be nearly empty, and ours enough to fill the card. */
 static bool suits_tiles(const record *r) {
-    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype), steps = steps_of_tile(r);
-    if (steps <= 4 && depth * size <= 512 && bytes_of_terms(r) <= 8 * LITTLE &&
-        results_of(r) <= 2 * LITTLE / size)
-        return true;
-    const bool is_nearly_empty = wide_side(r) <= 16 ? depth < 256 : depth <= 32 && thin_side(r) * size <= 64;
+    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
+    if (depth > SHALLOW && wide_side(r) > 16) return false;
+    const int64_t steps = divide_up(depth, depth_of_step(r));
+    if (steps <= 4 && bytes_of_terms(r) <= 8 * LITTLE && results_of(r) <= 2 * LITTLE / size) return true;
+    const bool is_nearly_empty = wide_side(r) <= 16 ? depth < 256 : thin_side(r) * size <= 64;
     return is_nearly_empty && results_of(r) >= steps << 15;
 }
 
-void list_own_product(launch_list *l, const record *r) {
-    (is_application(r)   ? apply
-     : thin_side(r) == 1 ? multiply_rows
-     : suits_results(r)  ? multiply_by_results
-                         : multiply_tiles)(l, r);
+/* The kernel counts the places within a factor in 32 bits. */
+static bool can_slice(const record *r) {
+    for (const stack *s = &r->operand[LEFT]; s <= &r->operand[RIGHT]; s++)
+        if (s->rows * (llabs(s->row_stride) + 1) + s->cols * (llabs(s->col_stride) + 1) > INT32_MAX)
+            return false;
+    return true;
 }
+
+/* They take about as long as cuBLAS's kernels, but a third of the host's time, up to about 13 us of work.
+ * With a thin side they keep up at any size. */
+static bool suits_slices(const record *r) {
+    enum { MOST_WORK = 130 << 20, TERMS_TO_FINISH = 24 };
+    const slicing s = slicing_for(r);
+    const int64_t depth = r->operand[LEFT].cols;
+    if (!can_slice(r)) return false;
+    if (thin_side(r) == 1) return bytes_of_terms(r) <= 3 * LITTLE && wide_side(r) >= SLICED_ROWS;
+    if (thin_side(r) <= (r->dtype == REAMS_COMPLEX128 ? THIN : 2 * THIN) && wide_side(r) >= SLICED_ROWS &&
+        depth > SHALLOW)
+        return true;
+    const double results = (double)s.tiles * SLICED_ROWS * s.width;
+    const double term = is_complex(r->dtype) ? 3.5 : r->dtype == REAMS_FLOAT64 ? 1.15 : 1;
+    return results * (double)(depth + TERMS_TO_FINISH) * term <= MOST_WORK;
+}
+
+/* The best of our kernels, or NULL where cuBLAS is better. */
+static lister *best_kernel(const record *r) {
+    if (is_application(r)) return apply;
+    if (thin_side(r) == 1 && suits_rows(r)) return multiply_rows;
+    if (thin_side(r) > 1 && suits_results(r)) return multiply_by_results;
+    if (thin_side(r) > 1 && suits_tiles(r)) return multiply_tiles;
+    return suits_slices(r) ? multiply_slices : NULL;
+}
+
+void list_own_product(launch_list *l, const record *r) {
+    lister *list = best_kernel(r);
+    if (!list) list = thin_side(r) == 1 ? multiply_rows : can_slice(r) ? multiply_slices : multiply_tiles;
+    list(l, r);
+}
+
+fitness own_product_fit(const record *r) { return best_kernel(r) ? BEST : ABLE; }
 
 fitness lane_product_fit(const record *r) {
     return side_of(r) <= 4 && !is_integer(r->dtype) && !r->parameter.product.conjugates ? BEST : UNFIT;
-}
-
-fitness own_product_fit(const record *r) {
-    if (is_application(r)) return BEST;
-    return (thin_side(r) == 1 ? suits_rows(r) : suits_results(r) || suits_tiles(r)) ? BEST : ABLE;
 }
