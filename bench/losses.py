@@ -40,6 +40,12 @@ def pseudoinverse(linalg: Any, a: Any) -> Any:
     return linalg.pinv(a, rtol=1e-7)
 
 
+def solution(linalg: Any, a: Any, b: Any) -> Any:
+    """NumPy's lstsq finds the singular values too, and PyTorch's on a GPU does not."""
+    has_values = linalg is not reams.linalg or isinstance(a, np.ndarray)
+    return (linalg.lstsq if has_values else reams.solve_lstsq)(a, b)[0]
+
+
 OPERATIONS = {
     "eigh": Operation("nn+", lambda linalg, a: linalg.eigh(a)[0]),
     "eigvalsh": Operation("nn+", lambda linalg, a: linalg.eigvalsh(a)),
@@ -52,7 +58,7 @@ OPERATIONS = {
     "svd": Operation("mn", lambda linalg, a: linalg.svd(a, full_matrices=False)[1]),
     "svdvals": Operation("mn", lambda linalg, a: linalg.svdvals(a)),
     "pinv": Operation("mn", pseudoinverse),
-    "lstsq": Operation("mn mr", lambda linalg, a, b: linalg.lstsq(a, b)[0], takes_stacks=False),
+    "lstsq": Operation("mn mr", solution, takes_stacks=False),
     "matmul": Operation("mn nr", lambda linalg, a, b: linalg.matmul(a, b)),
     "vecdot": Operation("mn mn", lambda linalg, a, b: linalg.vecdot(a, b), False),
     "matrix_norm": Operation("mn", lambda linalg, a: linalg.matrix_norm(a), False),
@@ -92,7 +98,8 @@ def draw(rng: np.random.Generator, ops: list[str], on_cpu: bool, elements: int) 
         m, n = (n, m) if rng.random() < 0.25 else (m, n)
         is_single = rng.random() < 0.25 or (on_cpu and not OPERATIONS[op].takes_stacks)
         trial = Trial(op, dtype, 1 if is_single else up_to(elements), m, n, r)
-        size = max(*map(math.prod, trial.shapes(trial.batch)), trial.batch * m * r * (op == "matmul"))
+        results = {"matmul": m, "lstsq": n}.get(op, 0)  # in a column
+        size = max(*map(math.prod, trial.shapes(trial.batch)), trial.batch * results * r)
         if size <= elements and size * min(m, n) ** OPERATIONS[op].is_cubic <= most_work:
             return trial
 

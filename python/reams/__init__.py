@@ -63,6 +63,7 @@ from ._solves import (
 from ._svd import (
     LstsqResult,
     PolarResult,
+    SolveLstsqResult,
     SVDResult,
     cond,
     lstsq,
@@ -70,6 +71,7 @@ from ._svd import (
     nearest_rotation,
     pinv,
     polar,
+    solve_lstsq,
     svd,
     svdvals,
 )
@@ -93,6 +95,7 @@ __all__ = [
     "QRResult",
     "SVDResult",
     "SlogdetResult",
+    "SolveLstsqResult",
     "Step",
     "Tensor",
     "Workspace",
@@ -147,6 +150,7 @@ __all__ = [
     "set_provider",
     "slogdet",
     "solve",
+    "solve_lstsq",
     "solve_triangular",
     "solve_tridiagonal",
     "sparse",

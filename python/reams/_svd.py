@@ -22,6 +22,12 @@ class LstsqResult(NamedTuple):
     s: Array
 
 
+class SolveLstsqResult(NamedTuple):
+    x: Array
+    residuals: Array
+    rank: Array
+
+
 class PolarResult(NamedTuple):
     U: Array
     P: Array
@@ -75,6 +81,12 @@ def _tolerance(function: str, **given: float | None) -> dict[str, float]:
     return chosen
 
 
+def _cut_off(function: str, a: Array, b: Array, rcond: float | None) -> dict[str, float] | None:
+    if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
+        rcond = float(np.finfo(common_type(function, *gather(function, (a, b)))).eps)
+    return None if rcond is None else _tolerance(function, rcond=rcond)
+
+
 def lstsq(
     a: Array, b: Array, rcond: float | None = None, *, out: Any = None, return_info: bool = False
 ) -> Any:
@@ -85,10 +97,16 @@ def lstsq(
     Gives x, the squared norm of each residual (at any rank), the rank and the singular values. A matrix that
     many right-hand sides share is factored once.
     """
-    if rcond is not None and np.ndim(rcond) == 0 and rcond < 0:
-        rcond = float(np.finfo(common_type("lstsq", *gather("lstsq", (a, b)))).eps)
-    arguments = None if rcond is None else _tolerance("lstsq", rcond=rcond)
-    return call("lstsq", (a, b), arguments, LstsqResult, out, return_info)
+    return call("lstsq", (a, b), _cut_off("lstsq", a, b, rcond), LstsqResult, out, return_info)
+
+
+def solve_lstsq(
+    a: Array, b: Array, rcond: float | None = None, *, out: Any = None, return_info: bool = False
+) -> Any:
+    """As `lstsq`, without the singular values, which take most of the time for a large matrix."""
+    return call(
+        "solve_lstsq", (a, b), _cut_off("solve_lstsq", a, b, rcond), SolveLstsqResult, out, return_info
+    )
 
 
 def pinv(

@@ -144,6 +144,8 @@ static inline void device_release(device *d) {
 
 static inline const backend *backend_of(const reams_context *ctx) { return ctx->device->backend; }
 
+static inline bool has_streams(const reams_context *ctx) { return backend_of(ctx)->own_stream; }
+
 static inline bool is_capturing(const reams_context *ctx) {
     return backend_of(ctx)->is_capturing && backend_of(ctx)->is_capturing(ctx);
 }

@@ -30,13 +30,14 @@ typedef enum op_code {
     OP_SWEEP,         /* see kernels/sparse/solve_state.h */
     OP_SVD,           /* a with m >= n -> u, s, vh */
     OP_POLAR,         /* square a -> u, p */
-    OP_TALL_LSTSQ,    /* a, b -> x, residuals, rank, s, perhaps narrower. Only the CPU takes a wide a */
-    OP_ITERATION,     /* a -> the results of a goal, and a mask of the members that have them; no status */
-    OP_RANK_SVD, /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares.c */
-    OP_EIG,      /* a -> w, v, whose complex type is the record's */
-    OP_SPECTRAL, /* see kernels/steps/spectral_step.h */
-    OP_BLOCKS,   /* see kernels/block_sparse/block_work.h */
-    OP_EXPM,     /* a -> x */
+    OP_LSTSQ,         /* a, b -> x, residuals, rank, s, perhaps narrower. Only the CPU takes a wide a */
+    OP_FIT_COLUMNS,   /* see kernels/steps/fit_columns.h; a back end may lack it */
+    OP_ITERATION,     /* a -> the results of a goal, with a status of 1 for members that have none */
+    OP_RANK_SVD,      /* square a, it with unit columns -> u, s, vh, the latter's s; see ops/least_squares */
+    OP_EIG,           /* a -> w, v, whose complex type is the record's */
+    OP_SPECTRAL,      /* see kernels/steps/spectral_step.h */
+    OP_BLOCKS,        /* see kernels/block_sparse/block_work.h */
+    OP_EXPM,          /* a -> x */
     OP_CHOLESKY_INVERSE, /* l -> x. This and the next three are fused too */
     OP_REFLECTORS,       /* vectors, tau -> q */
     OP_LDL_SOLVE,        /* factors, pivots, b -> x */

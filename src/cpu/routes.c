@@ -348,9 +348,10 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
     [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 24)),
     [OP_ITERATION] = NO_ROUTES,
+    [OP_FIT_COLUMNS] = NO_ROUTES,
     [OP_ONE_NORM] = NO_ROUTES,
     [OP_POLAR] = ROUTES(LANES(4, 4)),
-    [OP_TALL_LSTSQ] =
+    [OP_LSTSQ] =
         ROUTES(ROUTE({"lapack", .is_fused = true}, lstsq_fit, {FLOATING(lstsq)}, .calls_blas = true)),
     [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, composite_fit)),
     [OP_SPECTRAL] = ROUTES(ROUTE({"lapack"}, .plan = {FLOATING(spectral)})),

@@ -116,9 +116,9 @@ static const route_list routes[OP_COUNT] = {
     [OP_EIGH] = steps, [OP_EIG] = steps, [OP_SVD] = steps, [OP_POLAR] = steps, [OP_SPECTRAL] = steps,
     [OP_EXPM] = steps, [OP_LDL] = steps, [OP_UNPACK_LDL] = steps, [OP_UNPACK_LU] = steps,
     [OP_SWAP_ROWS] = steps, [OP_SEMIDEFINITE] = steps, [OP_TRIDIAGONAL] = steps,
-    [OP_TALL_LSTSQ] = none, [OP_RANK_SVD] = none, [OP_CHOLESKY_INVERSE] = none, [OP_REFLECTORS] = none,
+    [OP_LSTSQ] = none, [OP_RANK_SVD] = none, [OP_CHOLESKY_INVERSE] = none, [OP_REFLECTORS] = none,
     [OP_LDL_SOLVE] = none, [OP_LU_PARTS] = none, [OP_PENCIL] = none, [OP_ITERATION] = none,
-    [OP_ONE_NORM] = none};
+    [OP_ONE_NORM] = none, [OP_FIT_COLUMNS] = none};
 // clang-format on
 
 static const backend member_backend = {.allocate = allocate,

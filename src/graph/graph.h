@@ -48,6 +48,9 @@ struct graph {
     const node *failed; /* in the last run */
     int value_count;
 
+    void *tray; /* during a run: scratch that small values share, of which so many bytes are taken */
+    int64_t tray_used;
+
     graph *first_inner, *next_inner; /* graphs that are released with this one */
     struct block *blocks;
     char *free, *end;

@@ -19,7 +19,7 @@
 #include "core/work/submit.h"
 
 /* Every call clears arrays of these lengths, so they leave out the header's headroom. */
-enum { MOST_NAMED_INPUTS = 5, MOST_OUTPUTS = 4, MOST_PARAMETERS = 4 };
+enum { MOST_NAMED_INPUTS = 6, MOST_OUTPUTS = 4, MOST_PARAMETERS = 4 };
 enum { INFO = MOST_OUTPUTS, RESULTS }; /* the status goes with the outputs, at a place of its own */
 
 typedef struct call call;
@@ -186,6 +186,7 @@ struct call {
 
     /* For `run`: of the right forms, and overlapping nothing. NULL if not wanted. */
     const view *output[RESULTS];
+    bool waits; /* its caller reads the status at once, so the host may as well wait on the way */
 };
 
 static inline bool has_result(const operation *op, int k) {

@@ -71,10 +71,24 @@ static void *take_from_room(const reams_context *ctx, graph *g, int64_t bytes) {
     return start;
 }
 
+/* The same on a stream, where each allocation costs the host about as much as a launch. A keeper's is cheap.
+ */
+enum { TRAY_BYTES = 256 << 10 };
+
+static reams_status take_from_tray(const reams_context *ctx, graph *g, int64_t bytes, void **data) {
+    enum { MOST_BYTES = TRAY_BYTES / 8, ALIGNMENT = 256 };
+    if (!has_streams(ctx) || ctx->tape || ctx->keeper) return REAMS_OK;
+    if (bytes == 0 || bytes > MOST_BYTES || g->tray_used + bytes > TRAY_BYTES) return REAMS_OK;
+    if (!g->tray) TRY(memory_allocate(ctx, TRAY_BYTES, SCRATCH, &g->tray));
+    *data = (char *)g->tray + g->tray_used, g->tray_used += round_up(bytes, ALIGNMENT);
+    return REAMS_OK;
+}
+
 /* Scratch is ordered by its stream, so its storage counts as wrapped: nothing has to wait to free it. */
 static reams_status allocate(const reams_context *ctx, graph *g, value *v, bool by_columns) {
     const int64_t bytes = view_bytes(&v->view);
     void *data = take_from_room(ctx, g, bytes);
+    if (!data) TRY(take_from_tray(ctx, g, bytes, &data));
     v->must_free = !data;
     if (!data) TRY(memory_allocate(ctx, bytes, SCRATCH, &data));
     v->scratch = (storage){.device = ctx->device, .data = data, .bytes = bytes, .wrapped = true};
@@ -168,6 +182,7 @@ reams_status run_graph(const reams_context *ctx, graph *g) {
     }
     for (const node *y = g->first; y; y = y->next)
         EACH_RESULT(v, y) free_if_done(ctx, v, TO_THE_END);
+    scratch_free(ctx, g->tray, TRAY_BYTES), g->tray = NULL, g->tray_used = 0;
     if (provider) swap_last_provider(provider);
     return status;
 }

@@ -4,8 +4,8 @@
 #include "graph/run.h"
 #include "ops/calls/call.h"
 #include "ops/formulas.h"
-#include "ops/iteration.h"
 #include "ops/steps.h"
+#include "ops/trial.h"
 
 _Static_assert((int)REAMS_POWER == FUNCTION_POWER && (int)REAMS_EXP == FUNCTION_EXP, "one order");
 

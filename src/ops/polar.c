@@ -3,8 +3,8 @@
 #include "ops/calls/call.h"
 #include "ops/derivatives/lyapunov.h"
 #include "ops/derivatives/rules.h"
-#include "ops/iteration.h"
 #include "ops/steps.h"
+#include "ops/trial.h"
 
 enum { UNITARY, STRETCH };
 

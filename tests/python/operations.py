@@ -81,6 +81,7 @@ OPERATIONS = {
     "svd": Operation(reams.svd, distinct_spectrum),
     "svdvals": Operation(reams.svdvals, sizes=(3, 16)),
     "lstsq": Operation(reams.lstsq, system, (3, 16)),
+    "solve_lstsq": Operation(reams.solve_lstsq, system, (3,)),
     "pinv": Operation(reams.pinv, sizes=(3, 16)),
     "matrix_rank": Operation(reams.matrix_rank, sizes=(3,)),
     "cond": Operation(reams.cond, sizes=(3,)),

@@ -40,7 +40,14 @@ OTHER_SHAPES = [
     (lambda a: reams.qr(a, "complete"), (2, 300, 130)),
     (reams.lstsq, (2, 2100, 38), (2, 2100, 2)),
     (reams.lstsq, (70, 3), (70, 2100)),
-    (reams.lstsq, (2100, 3), (2100, 40)),
+    (functools.partial(reams.lstsq, return_info=True), (2100, 3), (2100, 40)),
+    (functools.partial(reams.lstsq, return_info=True), (700, 3), (700, 2100)),
+    (reams.solve_lstsq, (3, 300, 11), (3, 300, 1)),
+    (reams.solve_lstsq, (3, 120, 45), (3, 120, 1)),
+    (reams.lstsq, (3, 5, 50), (3, 5, 37)),
+    (functools.partial(reams.solve_lstsq, return_info=True), (2, 140, 131), (2, 140, 1)),
+    (reams.matmul, (3, 150, 131), (3, 131, 140)),
+    (reams.matmul, (333, 1290), (1290, 5)),
     (reams.linalg.vecdot, (2, 40_001), (2, 40_001)),
     (reams.solve, (2, 300, 300), (2, 300, 1)),
     (reams.cholesky_inverse, (5, 13, 13)),
@@ -126,6 +133,7 @@ def calls():
         yield functools.partial(from_the_table, name, 70, "complex128")
     yield functools.partial(on_shapes, reams.inv, (3, 99, 99), dtype="complex128")
     yield functools.partial(on_shapes, reams.svdvals, (1030, 1030), dtype="complex128")
+    yield functools.partial(on_shapes, reams.matmul, (2, 45, 531), (2, 531, 51), dtype="complex128")
     for sides in [1, 30]:
         yield functools.partial(on_shapes, reams.solve, (3, 99, 99), (3, 99, sides), dtype="complex128")
     yield from (functools.partial(on_shapes, *case) for case in OTHER_SHAPES)

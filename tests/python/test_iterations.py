@@ -110,6 +110,18 @@ def test_doubles_whose_squares_leave_the_range(gpu, size, rng):
     assert_orthonormal(u), assert_within(norm(u @ (p / size) - a), bound(a) * norm(a))
 
 
+@pytest.mark.parametrize("has_zero_column", [False, True])
+def test_a_call_that_waits_has_the_same_bits(gpu, has_zero_column, rng):
+    """It learns whether any member still needs the decomposition."""
+    a = random(rng, (2, 16, 16), "float32")
+    a[1, :, 5] *= not has_zero_column
+    unwaited, _, iterated = both_ways(gpu, reams.polar, a)
+    assert iterated == [True, not has_zero_column]
+    reams.set_provider("iteration", "cuda")
+    for got, right in zip(gpu.run(reams.polar, a), unwaited, strict=True):
+        assert_same_bits(got, right)
+
+
 def test_a_floor_needs_the_eigenvalues(gpu, rng):
     reams.set_provider("iteration", "cuda")
     a = with_spectrum(rng, np.linspace(1, 4, 16), "float32")

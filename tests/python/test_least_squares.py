@@ -164,6 +164,31 @@ def test_many_right_hand_sides(device, rng):
     assert_within(np.abs(device.run(reams.lstsq, a, a @ x).x - x), 1e-12)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (5, 5), (40, 7), (16, 16), (3, 50), (11, 13)], ids=str)
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_each_of_many_columns_has_its_own_fate(device, shape, dtype, rng):
+    a, ranks = of_every_rank(rng, shape, dtype)
+    a, b = np.concatenate([a, a[:2]]), random(rng, (6, 37, shape[0]), dtype).mT
+    a[4] *= 2.0**-30
+    b[4, :, 3] *= np.finfo(dtype).max / 2**10
+    b[5, -1, 20] = np.nan
+    (x, residuals, rank), info = device.run(reams.solve_lstsq, a, b, return_info=True)
+    assert info.tolist() == [0, 0, 0, 0, -2, -1] and rank.tolist() == [*ranks, ranks[0], -1]
+    is_lost = np.zeros((6, 1, 37), bool)
+    is_lost[4, 0, 3] = is_lost[5, 0, 20] = True
+    assert (np.isnan(x) == is_lost).all() and (np.isnan(residuals) == is_lost[:, 0]).all()
+    inverse, b, x = true_pinv(a), np.where(is_lost, 0, exact(b)), np.where(is_lost, 0, x)
+    assert_within(norm(x - inverse @ b), bound(a) * norm(inverse) * norm(b))
+    squares = (np.abs(b - a @ inverse @ b) ** 2).sum(1)
+    assert_within(np.abs(np.where(is_lost[:, 0], 0, residuals) - squares).max(1), bound(a) * norm(b) ** 2)
+    assert shape[0] > shape[1] or not residuals[0].any()
+
+
+def test_a_solution_near_overflow_that_cancels_on_the_way(device):
+    a, x = np.array([[8, -8], [0, 1.0]]), np.full((2, 40), 1e308)
+    assert np.array_equal(device.run(reams.lstsq, a, np.array([[0], [1.0]]) * x).x, x)
+
+
 @pytest.mark.parametrize(("dtype", "reach"), [("float32", 30), ("float64", 300)])
 def test_scale_does_not_matter(device, dtype, reach, rng):
     scales = np.logspace(-reach, reach, 7)[:, None, None]

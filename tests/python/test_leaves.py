@@ -58,6 +58,23 @@ def test_fits_at_full_rank_and_below(gpu, shape, dtype, rng):
     assert_within(norm(x - expected[order]), limit(a) * norm(b[order]))
     assert_within(np.abs(residuals - squares[order]).max(-1), limit(a) * norm(b[order]) ** 2)
     assert_within(np.abs(s - np.sort(values)[order, ::-1]), limit(a))
+    for got, wanted in zip(gpu.run(reams.solve_lstsq, a[order], b[order]), (x, residuals, rank), strict=True):
+        assert_same_bits(got, wanted)
+
+
+@pytest.mark.parametrize(("dtype", "rcond"), [("float32", 1e-3), ("complex128", 1e-9)])
+@pytest.mark.parametrize("n", [1, 11, 32, 45])
+def test_bounds_on_the_values_leave_each_rank_as_it_is(gpu, n, dtype, rcond, rng):
+    """On both sides of the cut; then at scales whose squares leave the range, zero and NaN."""
+    values, far = np.ones((8, n)), np.finfo(dtype).max ** 0.6
+    values[:4, -1] = rcond * np.array([0.01, 0.9, 1.1, 300])
+    m = 300 if n <= 32 else 120
+    a, b = with_singular_values(rng, m, n, values, dtype), random(rng, (8, m, 1), dtype)
+    a[4], a[5], a[6], a[7, 0, 0] = a[4] * far, a[5] / far, 0, np.nan
+    (x, _, rank), info = gpu.run(reams.solve_lstsq, a, b, rcond, return_info=True)
+    assert reams.last_provider() == "tree"
+    assert rank.tolist() == [max(n - 1, 1)] * 2 + [n] * 4 + [0, -1] and info.tolist() == [0] * 7 + [-1]
+    assert_same_bits(x[:7], gpu.run(reams.lstsq, a[:7], b[:7], rcond).x)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])

@@ -336,6 +336,7 @@ SCALED = {
     **dict.fromkeys(["matrix_rank", "cond", "nearest_rotation"], times(0)),
     "svd": times(0, 1, 0),
     "lstsq": times(-1, 0, 0, 1),
+    "solve_lstsq": times(-1, 0, 0),
     "cholesky": times(0.5),
     **dict.fromkeys(["cholesky_solve", "cholesky_inverse"], times(-2)),
     "pivoted_cholesky": times(0.5, 0, 0),

@@ -123,6 +123,12 @@ DEFINITIONS = {
             _RCOND,
             saves=(2, 0),
         ),
+        Definition(
+            "solve_lstsq",
+            "a(m,n), b(m,r) -> x(n,r), misfit:real(r), rank:int64(), info",
+            _RCOND,
+            saves=(2, 0),
+        ),
         Definition("polar", "a(m,n) -> u(m,n), p(n,n), info", saves=(1, 1)),
         Definition("nearest_rotation", "a(n,n) -> r(n,n), info", saves=(1, 1)),
         Definition(

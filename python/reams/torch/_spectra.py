@@ -149,17 +149,16 @@ def lstsq(
         rcond = 0.0
     elif rcond is not None:  # a negative one is LAPACK's word for eps
         rcond = torch.finfo(input.dtype).eps if rcond < 0 else float(constant("lstsq", "rcond", rcond))
-    x, residuals, rank, s, *status = run(
-        "lstsq", (input, b[..., None] if are_vectors else b), (rcond,), return_info
-    )
     driver = driver.lower() if driver else "gelsy" if input.is_cpu else "gels"
+    name = "lstsq" if driver in ("gelsd", "gelss") else "solve_lstsq"
+    x, residuals, rank, *more = run(name, (input, b[..., None] if are_vectors else b), (rcond,), return_info)
     results = [
         x[..., 0] if are_vectors else x,
         residuals if driver != "gelsy" and input.shape[-2] > input.shape[-1] else residuals.new_empty(0),
         rank if driver != "gels" else rank.new_empty(0),
-        s if driver in ("gelsd", "gelss") else s.new_empty(0),
+        more.pop(0) if name == "lstsq" else residuals.new_empty(0),
     ]
-    return deliver("lstsq", results + status, LstsqResult, out, return_info)
+    return deliver("lstsq", results + more, LstsqResult, out, return_info)
 
 
 def pinv(

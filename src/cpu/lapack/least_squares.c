@@ -1,4 +1,4 @@
-/* lstsq, a matrix at a time, with the rule of ops/least_squares.c. A wide A is factored as its adjoint. That
+/* lstsq, a matrix at a time, with the rule of ops/least_squares. A wide A is factored as its adjoint. That
  * or its triangle is made bidiagonal, and the right-hand sides are reflected, so that no factor is formed.
  * The build defines DTYPE and PLANNER. */
 #include "cpu/lapack/bidiagonal.h"

@@ -23,7 +23,7 @@ static void rank_svd_members(const record *r, int64_t first, int64_t end, void *
     const bool has_unit = r->operand[UNIT_VALUES].data;
     for (int64_t member = first; member < end; member++) {
         svd_members(&values, member, member + 1, scratch);
-        if (!has_clearly_full_rank(r, RANK_VALUES, member)) {
+        if (!has_clear_rank(r, RANK_VALUES, member)) {
             if (has_unit) svd_members(&unit, member, member + 1, scratch);
             svd_members(&whole, member, member + 1, scratch);
             continue;

@@ -60,7 +60,7 @@ static int library_threads(const reams_context *ctx, const record *r, const job 
     double limit = thread_limit(ctx), items = (double)j->items, worth = j->cost / LAPACK_THREAD_WORTH;
     if (r->op == OP_MATMUL) return 2 * items <= limit ? (int)limit : 1;
     if (r->op == OP_EIGH || r->op == OP_PENCIL || r->op == OP_SVD || r->op == OP_RANK_SVD ||
-        r->op == OP_TALL_LSTSQ || r->op == OP_EIG)
+        r->op == OP_LSTSQ || r->op == OP_EIG)
         worth = fmin(worth, threads_worth_reducing(r));
     int threads = (int)fmin(worth, limit);
     return threads > items * items * items ? threads : 1;

@@ -91,5 +91,5 @@ void deliver_iterate(iteration *it, bounded found, bool is_symmetric, double pow
 }
 
 void end_iteration(iteration *it) {
-    add_step(it, (stack){0}, it->stage.r->operand[PASSED], (iteration_parameters){ITERATION_REPORT});
+    add_step(it, (stack){0}, it->stage.r->operand[INFO_OPERAND], (iteration_parameters){ITERATION_REPORT});
 }

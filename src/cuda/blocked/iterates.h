@@ -4,7 +4,7 @@
 #include "cuda/blocked/split_products.h"
 #include "cuda/staging/staging.h"
 
-enum { GIVEN, FIRST_RESULT, SECOND_RESULT, PASSED }; /* the operands of OP_ITERATION */
+enum { GIVEN, FIRST_RESULT, SECOND_RESULT }; /* the operands of OP_ITERATION */
 
 typedef struct iteration {
     stage stage;
@@ -29,5 +29,5 @@ void require_small(iteration *it, kept_product error);
 /* Stores it, or its symmetric part, times that power of the given matrix's norm. */
 void deliver_iterate(iteration *it, bounded found, bool is_symmetric, double power, int operand);
 
-/* Stores the mask of the members that have passed. */
+/* Stores the status. */
 void end_iteration(iteration *it);

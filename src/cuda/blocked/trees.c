@@ -129,7 +129,7 @@ fitness qr_tree_fit(const record *r) {
 /* Past the width of leaves in registers, a few tall matrices would leave the card idle, or go to cuSOLVER one
  * by one. They are cut into a batch of equal parts, for the relay or for panels. */
 int64_t gpu_leaf_rows(const record *r) {
-    enum { FULL_CARD = 128, LEAST_ROWS = 4096, LEAST_LEAF = 512, WIDEST = 256, GAIN = 4 };
+    enum { FULL_CARD = 128, LEAST_ROWS = 4096, LEAST_LEAF = 512, WIDEST = 512, GAIN = 4 };
     const stack *a = &r->operand[0];
     if (r->count >= FULL_CARD || a->cols > WIDEST || qr_tree_fit(r)) return 0;
     if (a->rows * a->cols > INT32_MAX) return 0; /* past the limit of every decomposition */
@@ -153,11 +153,22 @@ static record svd_within(const record *r, int matrix, int values, bool with_vect
     return svd;
 }
 
-static void add_rank_svd(launch_list *l, const record *r) {
+static void add_values(launch_list *l, const record *r) {
     record values = svd_within(r, GIVEN, RANK_VALUES, false);
     values.op = OP_SVD, values.parameter = (op_parameters){0};
     values.operand[KNOWN_VALUES_OPERAND] = (stack){0};
     (svd_lane_fit(&values) == BEST ? list_lanes : list_svd_team)(l, &values);
+}
+
+static void add_value_bounds(launch_list *l, const record *r) {
+    record on = *r;
+    on.operand[1] = r->operand[RANK_VALUES];
+    const int64_t n = r->operand[GIVEN].rows;
+    add_kernel(l, &(kernel_choice){"value_bounds", r->dtype, bucket(n, 4), (int)round_up(n, n > 16 ? 16 : 4)},
+               &on, r->count);
+}
+
+static void add_doubtful_svd(launch_list *l, const record *r) {
     const record unit = svd_within(r, WITH_UNIT_COLUMNS, UNIT_VALUES, false),
                  whole = svd_within(r, GIVEN, RANK_VALUES, true);
     if (r->operand[UNIT_VALUES].data) list_svd_team(l, &unit);
@@ -167,7 +178,7 @@ static void add_rank_svd(launch_list *l, const record *r) {
 void list_rank_svd(launch_list *l, const record *r) {
     for (int k = RANK_LEFT; k <= UNIT_VALUES; k++)
         if (k != RANK_VALUES) clear_stack(l, r, r->operand[k]);
-    add_rank_svd(l, r);
+    add_values(l, r), add_doubtful_svd(l, r);
 }
 
 fitness rank_svd_fit(const record *r) { return r->operand[RANK_VALUES].data ? team_fit(r) : UNFIT; }
@@ -175,6 +186,7 @@ fitness rank_svd_fit(const record *r) { return r->operand[RANK_VALUES].data ? te
 /* ---- Least squares ---- */
 
 void list_lstsq_tree(launch_list *l, const record *r) {
+    enum { VALUES = 5, MOST_BOUNDED = 96 };
     stage s = {l, r};
     const bool widens = r->operand[0].dtype != r->dtype;
     level own = {r->operand[0], r->operand[1], .variant = LEAVES_FIT | widens * LEAVES_WIDEN};
@@ -196,7 +208,8 @@ void list_lstsq_tree(launch_list *l, const record *r) {
     svd.operand[RANK_LEFT] = part(vectors, 0, 0, n, n), svd.operand[RANK_RIGHT] = part(vectors, 0, n, n, n);
     svd.operand[RANK_VALUES] = part(values, 0, 0, n, 1);
     svd.operand[UNIT_VALUES] = widens ? part(values, 0, 1, n, 1) : none;
-    add_rank_svd(l, &svd);
+    (r->operand[VALUES].data || n > MOST_BOUNDED ? add_values : add_value_bounds)(l, &svd);
+    add_doubtful_svd(l, &svd);
 
     on = *r;
     on.operand[ROOT_SYSTEM] = system, on.operand[ROOT_VECTORS] = vectors, on.operand[ROOT_VALUES] = values;

@@ -8,3 +8,7 @@ lister list_eigh_team, list_svd_team, list_pencil_team, list_eig_team, list_spec
 /* Matrices of a few columns, a warp each, with the QR before their SVD. */
 fit_rule tall_svd_fit, tall_lstsq_fit;
 lister list_tall_svd, list_tall_lstsq;
+
+/* OP_FIT_COLUMNS */
+fit_rule column_fit;
+lister list_column_fits;

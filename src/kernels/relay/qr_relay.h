@@ -57,10 +57,15 @@ FN void lead(const column_share *s, int k, scalar a[LINES][DEPTH], block_memory 
     subtract_and_drop(a, v, project(s, k, a, v, conjugate(h.tau), m));
 }
 
+FN bool has_no_factors(const record *r, const column_share *s) {
+    return *info_of(r, s->member) == INFO_NOT_FINITE;
+}
+
 /* The last columns take longest, and so go first. */
 FN void form_q(const record *r, index64 block, block_memory *m) {
     const int blocks = (int)r->count * (((int)r->operand[RELAY_MATRIX].cols + LINES - 1) / LINES);
     const column_share s = share_of(r, blocks - 1 - (int)block);
+    if (has_no_factors(r, &s)) return;
     const int count = LESSER(s.left + LINES, s.steps);
     scalar a[LINES][DEPTH];
     EACH(i, LINES)
@@ -71,6 +76,7 @@ FN void form_q(const record *r, index64 block, block_memory *m) {
 
 FN void find_r(const record *r, block_memory *m) {
     const column_share s = share_of(r, take_ticket(r, &m->ticket));
+    if (has_no_factors(r, &s)) return;
     scalar a[LINES][DEPTH];
     load_columns(&s, a);
     follow(&s, 0, LESSER(s.left, s.steps), a, m);

@@ -7,7 +7,7 @@ typedef enum iteration_step {
     ITERATION_WEIGH,   /* those -> sizes: the Frobenius norm, or infinity if the member is not for us */
     ITERATION_JUDGE,   /* those; sizes, which become infinite where the norm exceeds the tolerance */
     ITERATION_SCALE, /* source -> result: times the factor and a power of its size, plus the shift times I */
-    ITERATION_REPORT /* sizes -> result, an int32 mask of the finite ones */
+    ITERATION_REPORT /* sizes -> result, an int32 mask of the infinite ones */
 } iteration_step;
 
 /* With the sizes of kernels/blocked/passing_over.h. The squares are float64. */

@@ -109,7 +109,7 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const bool leads = thread_index() == 0;
     if (p->step == ITERATION_REPORT) {
         const stack *mask = &r->operand[ITERATION_RESULT];
-        if (leads) ((int *)mask->data)[member_offset(r, mask, member)] = !is_passed_over(r, member);
+        if (leads) ((int *)mask->data)[member_offset(r, mask, member)] = is_passed_over(r, member);
     } else if (p->step == ITERATION_WEIGH) {
         const double norm = measured_norm(r, member, m);
         if (leads) *size_of(r, member) = is_well_in_range(norm) ? (real)norm : infinity();

@@ -46,7 +46,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     bool is_spare = false;
     index64 member = team_member(r, block, &is_spare);
     if (VARIANT == OP_RANK_SVD) {
-        is_spare |= has_clearly_full_rank(r, KNOWN_VALUES_OPERAND, member);
+        is_spare |= has_clear_rank(r, KNOWN_VALUES_OPERAND, member);
         if (!warp_ballot(!is_spare)) return;
     }
     const int first = ORDER - (int)r->operand[A].rows, end = first + (int)r->operand[A].cols;

@@ -107,15 +107,11 @@ FN int solve_side(const record *r, index64 member, const reduced_fit *f, index64
         const scalar truncated = solve_truncated(f, j, m, !substitutes, &residual);
         if (!substitutes) x = truncated;
     }
-    const bool fits = is_finite_scalar(make_scalar((stored)re(x), (stored)im(x)));
+    const bool fits = is_finite_scalar(as_stored(x));
     const bool is_fine = holds_for_all(fits && f->rank >= 0 && !is_infinite(power), m);
     const stored_matrix solutions = stored_member(r, X, member),
                         residuals = stored_member(r, RESIDUALS, member);
-    if (stores && solutions.data)
-        EACH(part, COMPONENTS)
-            stored_at(solutions, f->own, side)[part] = (stored)(!is_fine ? not_a_number()
-                                                                : part   ? im(x)
-                                                                         : re(x));
+    if (stores && solutions.data) put(solutions, f->own, side, is_fine ? x : not_a_scalar());
     if (stores && residuals.data && f->own == 0)
         *stored_at(residuals, side, 0) = (stored)(is_fine ? residual * power * power : not_a_number());
     return is_fine ? INFO_FINE : is_infinite(power) ? INFO_NOT_FINITE : INFO_OVERFLOW;

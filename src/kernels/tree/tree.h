@@ -37,7 +37,7 @@ enum { LEAF_BLOCK = 256, MOST_LEAF_LINES = 5 };
 enum { MIX_OWN, MIX_PARENT, MIX_RESULT };
 enum { MIX_DEPTH = 8, MIX_LINES = 4 };
 
-/* Those of lstsq_root.h, beside the results of OP_TALL_LSTSQ. */
+/* Those of lstsq_root.h, beside the results of OP_LSTSQ. */
 enum {
     ROOT_SYSTEM,    /* what the root passes on, and its powers below that */
     ROOT_VECTORS,   /* U and V^H of R, side by side */

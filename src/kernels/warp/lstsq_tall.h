@@ -1,4 +1,4 @@
-/* lstsq of a tall matrix in one kernel, by the steps of ops/least_squares.c. VARIANT says that the operands
+/* lstsq of a tall matrix in one kernel, by the steps of ops/least_squares. VARIANT says that the operands
  * are in single precision, and have the rule of rank_rule.h. */
 #pragma once
 #include "kernels/steps/rank_rule.h"
@@ -7,10 +7,6 @@
 #include "math/warp/least_squares.h"
 
 enum { RESIDENT_BLOCKS = 64 / (int)sizeof(scalar) };
-
-FN scalar fetch(stored_matrix a, index64 i, index64 j) {
-    return make_scalar(stored_at(a, i, j)[0], stored_at(a, i, j)[COMPONENTS - 1]);
-}
 
 FN real load_stored_columns(stored_matrix a, tall_qr t) {
     ROLLED AMONG(WARP, i, 0, t.rows) {
@@ -51,11 +47,9 @@ FN bool store_solution(const record *r, index64 member, index64 j, const scalar 
     const stored_matrix solutions = stored_member(r, X, member),
                         residuals = stored_member(r, RESIDUALS, member);
     real poison = failed ? not_a_number() : 0;
-    EACH(i, COLS) poison = poisoned(poison, make_scalar((stored)re(x[i]), (stored)im(x[i])));
+    EACH(i, COLS) poison = poisoned(poison, as_stored(x[i]));
     if (solutions.data && warp_lane() == 0)
-        EACH(i, COLS)
-            EACH(part, COMPONENTS)
-                stored_at(solutions, i, j)[part] = (stored)(poison + (part ? im(x[i]) : re(x[i])));
+        EACH(i, COLS) put(solutions, i, j, add(make_scalar(poison, poison), x[i]));
     if (residuals.data && warp_lane() == 0) *stored_at(residuals, j, 0) = (stored)(poison + residual);
     return !is_nan(poison);
 }

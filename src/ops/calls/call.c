@@ -39,11 +39,12 @@ static reams_status execute(const reams_context *ctx, call *c, destination *all,
         TRY(open_destination(ctx, &all[i]));
         c->output[all[i].form == &c->batch ? INFO : i] = all[i].route == UNWANTED ? NULL : all[i].target;
     }
+    c->waits = all[count - 1].route == INTERNAL;
     if (count > 1 || all[0].route != UNWANTED) TRY(run_checked_call(ctx, c));
     for (int i = 0; i < count; i++) TRY(deliver(ctx, &all[i]));
     if (!ctx->tape)
         log_event(&ctx->device->log, began, ctx->device->is_host ? "run" : "enqueue", c->op->about.name);
-    if (all[count - 1].route != INTERNAL) return REAMS_OK;
+    if (!c->waits) return REAMS_OK;
 
     began = seconds_now();
     reams_status status = report_first_failure(ctx, c->op, c->output[INFO]);

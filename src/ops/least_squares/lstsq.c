@@ -1,0 +1,181 @@
+/* Least squares at any rank. */
+#include "core/views.h"
+#include "graph/run.h"
+#include "graph/shapes.h"
+#include "ops/calls/call.h"
+#include "ops/derivatives/pseudoinverse.h"
+#include "ops/derivatives/rules.h"
+#include "ops/least_squares/full_rank_fit.h"
+#include "ops/least_squares/ranked_factors.h"
+#include "ops/steps.h"
+#include "ops/trial.h"
+
+enum { A, B };
+
+/* ---- The last steps, from the factors to x and the residuals ---- */
+
+typedef const node *column_solver(graph *g, const node *y, const ranked_factors *f, value *b, value *info);
+
+static const node *solve_by_products(graph *g, const node *y, const ranked_factors *f, value *b,
+                                     value *info) {
+    value *x = solve_at_rank(g, f, b), *residuals = NULL;
+    if (y->out[FIT_RESIDUALS]) {
+        residuals =
+            sum_residuals(g, matmul(g, f->a, x), b, rows_of(f->a) <= cols_of(f->a) ? f->divisors : NULL);
+        residuals = cast(g, residuals, real_dtype(y->dtype));
+    }
+    return settle(g, cast(g, x, y->dtype), residuals, info);
+}
+
+static reams_status check_fit_columns(call *c) {
+    return set_extent(c, 'n', extent_of(c, 'l') - extent_of(c, 'k')), REAMS_OK;
+}
+
+static reams_status run_fit_columns(const reams_context *ctx, const call *c) {
+    enum { VECTORS = 3 };
+    work w = {OP_FIT_COLUMNS};
+    bind_operands(c, &w);
+    w.dtype = c->input[VECTORS]->form.dtype;
+    return submit(ctx, &w);
+}
+
+OPERATION(fit_columns) = {
+    .signature = "b(m,r), q?:any(m,k), triangle?:any(k,k), vectors:any(k,l), divisors:any(k), info -> "
+                 "x(n,r), residuals:real(r), info",
+    .check = check_fit_columns,
+    .run = run_fit_columns,
+};
+
+/* b is read as it is, and nothing of its size is stored on the way. */
+static const node *solve_in_one_step(graph *g, const node *y, const ranked_factors *f, value *b,
+                                     value *info) {
+    (void)y;
+    value *vectors = concatenate(g, -1, 2, (value *[]){f->svd->out[SVD_U], f->svd->out[SVD_VH]});
+    return APPLY(g, fit_columns, NULL, b, f->q, f->triangle, vectors, f->divisors, info);
+}
+
+/* ---- Expansions ---- */
+
+/* With no equations or no unknowns, x is zero and b is all residual. */
+static void solve_nothing(graph *g, const node *y, value *b, value **out) {
+    give_zeros(g, y, out);
+    value *zeros = full(g, form_of(b), 0);
+    out[FIT_RESIDUALS] = sum_residuals(g, zeros, b, NULL), out[INFO] = screen(g, b, out[INFO]);
+}
+
+static void expand_with(graph *g, const node *y, column_solver *solver, value **out) {
+    const bool is_vector = y->input_rank[B] == 1, solves = y->out[FIT_X] || y->out[FIT_RESIDUALS];
+    value *b = is_vector ? insert_axis(g, y->in[B], -1) : y->in[B];
+    if (is_empty(y->in[A])) {
+        solve_nothing(g, y, b, out);
+        return;
+    }
+    ranked_factors f = factor_for_rank(g, y->in[A], y->options, solves ? FOR_SOLUTIONS : FOR_SPECTRUM);
+    b = cast(g, distinct_members(g, b), solver == solve_by_products ? f.rule.dtype : y->dtype);
+    const node *cut = cut_at_rank(g, &f, screen(g, b, f.svd->out[INFO]));
+    out[FIT_RANK] = cut->out[CUT_RANK], out[FIT_VALUES] = cast(g, cut->out[CUT_VALUES], real_dtype(y->dtype));
+    out[INFO] = cut->out[INFO];
+    if (!solves) return;
+
+    const node *solved = solver(g, y, &f, b, out[INFO]);
+    out[FIT_X] = is_vector ? remove_axis(g, solved->out[0], -1) : solved->out[0];
+    out[FIT_RESIDUALS] = solved->out[1], out[INFO] = solved->out[INFO];
+}
+
+static void lstsq_by_products(graph *g, const node *y, value **out) {
+    expand_with(g, y, solve_by_products, out);
+}
+static void lstsq_by_columns(graph *g, const node *y, value **out) {
+    expand_with(g, y, solve_in_one_step, out);
+}
+
+/* ---- Running ---- */
+
+static bool has_column_kernel(const reams_context *ctx, const call *c, reams_dtype dtype) {
+    enum { X = 5 };
+    const int rank = c->input_rank[B];
+    return has_route(ctx, &(work){OP_FIT_COLUMNS, dtype, &c->batch,
+                                  .operand = {{c->input[B], rank}, [X] = {c->output[FIT_X], rank, true}}});
+}
+
+/* On a GPU the singular vectors are most of the work for a large matrix, and most of the time for a few. A
+ * call that does not wait must enqueue the expansion too. That costs little only where its QR is made of
+ * relays, which pass a member over. */
+static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule *rule) {
+    enum { FEW = 8, RELAY_ROWS = 2048, LEAF_COLUMNS = 512 };
+    const int64_t m = extent_back(c->input[A], 2), n = extent_back(c->input[A], 1), order = smaller(m, n);
+    if (!has_streams(ctx) || ctx->provider) return false;
+    if (c->waits) return order > LARGE_ORDER || form_size(&c->batch) <= FEW;
+    const bool saves_much =
+        c->output[FIT_VALUES] ? rule->dtype != c->dtype && order > 2 * LARGE_ORDER : order > LARGE_ORDER;
+    return saves_much && (larger(m, n) <= RELAY_ROWS || order <= LEAF_COLUMNS);
+}
+
+static reams_status run_lstsq(const reams_context *ctx, const call *c) {
+    static const operation by_columns = {.expand = lstsq_by_columns};
+    const view *a = c->input[A];
+    const int64_t order = smaller(extent_back(a, 2), extent_back(a, 1));
+    if (order == 0) return run_expansion(ctx, c);
+    const rank_rule rule = rule_for(a, c->options);
+    const bool is_shared = distinct_count(a) < form_size(&c->batch);
+    work w = {OP_LSTSQ};
+    bind_operands(c, &w);
+    w.dtype = rule.dtype, w.parameter.rank = rule.parameter;
+    bool is_taken = false;
+    if (!is_shared) TRY(try_submit(ctx, &w, &is_taken));
+    if (is_taken) return REAMS_OK;
+    if (!c->output[FIT_X] || form_size(&c->result[FIT_X]) == 0) return run_expansion(ctx, c);
+
+    if (order <= SMALL_ORDER && has_column_kernel(ctx, c, rule.dtype)) {
+        call own = *c;
+        own.op = &by_columns;
+        return run_expansion(ctx, &own);
+    }
+    if (is_shared || !suits_trial(ctx, c, &rule)) return run_expansion(ctx, c);
+    TRY(try_full_rank_fit(ctx, c, rule.dtype, rule.parameter.rtol));
+    return finish_trial(ctx, c);
+}
+
+/* ---- The operations ---- */
+
+static void restate_lstsq(graph *g, const node *y, value **out) {
+    const bool is_vector = y->input_rank[B] == 1;
+    value *a = y->in[A], *b = is_vector ? per_row(g, y->in[B]) : y->in[B], *misfit = b;
+    if (!is_empty(a)) {
+        const node *inverse = ranked_inverse(g, a, y->options);
+        b = cast(g, b, inverse->dtype);
+        value *x = matmul(g, inverse->out[RANKED_INVERSE], b),
+              *rank = per_matrix(g, inverse->out[RANKED_RANK]);
+        misfit = only_where(g, plus_number(g, rank, (double)-rows_of(a)),
+                            subtract(g, b, matmul(g, cast(g, a, inverse->dtype), x)));
+        out[FIT_X] = is_vector ? remove_axis(g, x, -1) : x, out[FIT_VALUES] = thin_svd(g, a)->out[SVD_S];
+    }
+    out[FIT_RESIDUALS] = sum_along(g, real_of(g, multiply(g, conjugate(g, misfit), misfit)), -2);
+}
+
+#define SOLUTION_SIGNATURE "a(m,n), b(m,r?) -> x(n,r?), residuals:real(r), rank:int64()"
+
+#define LEAST_SQUARES                                                                                        \
+    .failure = NO_SINGULAR_VALUE, .options_bytes = sizeof(rank_options), .parameters = {RELATIVE(rcond)},    \
+    .check = check_tolerances, .run = run_lstsq, .expand = lstsq_by_products, .restate = restate_lstsq,      \
+    .refuses_non_finite = true
+
+OPERATION(lstsq) = {
+    .summary = "minimum-norm least-squares solutions",
+    .signature = SOLUTION_SIGNATURE ", s:real(k), info",
+    LEAST_SQUARES,
+};
+
+OPERATION(solve_lstsq) = {
+    .summary = "the same as lstsq, without the singular values",
+    .signature = SOLUTION_SIGNATURE ", info",
+    LEAST_SQUARES,
+};
+
+reams_status reams_lstsq(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b, double rcond,
+                         reams_tensor **x, reams_tensor **residuals, reams_tensor **rank, reams_tensor **s,
+                         reams_tensor **info) {
+    return run_operation(
+        ctx, &lstsq_operation,
+        &(arguments){{a, b}, &(rank_options){.rcond = rcond}, {x, residuals, rank, s}, info});
+}
