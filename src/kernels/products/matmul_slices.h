@@ -88,28 +88,33 @@ FN void stage(factor f, const scalar *held, scalar *slice) {
 }
 
 #if NUMBER_BYTES == 8 && !IS_INTEGER && HAS_STRIPS
-/* Part p of a factor's entry, times part q of the other's, goes to part p + q of the sum, where i^2 = -1. */
+FN double part_of(scalar z, int part) { return part ? im(z) : re(z); }
+
+/* Part p of the left factor times part q of the right, for two rows of the patch and two columns. It goes to
+ * part p + q of the sums, where i^2 = -1. */
+FN void add_strip(const scalar *left, const scalar *right, int p, int q, scalar *upper, scalar *lower) {
+    double a[2][2], b[2], c[2][2];
+    EACH(k, 2) {
+        EACH(i, 2) a[i][k] = part_of(left[k * LEFT_PITCH + i * LANES_DOWN], p);
+        b[k] = (p && q ? -1 : 1) * part_of(right[k * RIGHT_PITCH], q);
+        c[0][k] = part_of(upper[k], p ^ q), c[1][k] = part_of(lower[k], p ^ q);
+    }
+    add_strip_product(a, b, c);
+    EACH(k, 2) {
+        upper[k] = p ^ q ? make_scalar(re(upper[k]), c[0][k]) : make_scalar(c[0][k], im(upper[k]));
+        lower[k] = p ^ q ? make_scalar(re(lower[k]), c[1][k]) : make_scalar(c[1][k], im(lower[k]));
+    }
+}
+
 FN void add_slice(const scalar *left, const scalar *right, scalar sum[PATCH_ROWS][PATCH_COLS]) {
     const int term = 2 * (warp_lane() % LANES_ACROSS), line = warp_lane() / LANES_ACROSS;
-    EACH(top, PATCH_ROWS / 2)
-        EACH(first, PATCH_COLS / 2)
-            EACH(p, 1 + IS_COMPLEX)
-                EACH(q, 1 + IS_COMPLEX) {
-                    double a[2][2], b[2], c[2][2];
-                    EACH(k, 2) {
-                        b[k] =
-                            (p && q ? -1 : 1) *
-                            ((const double *)&right[(term + k) * RIGHT_PITCH + first * STRIP_COLS + line])[q];
-                        EACH(i, 2) {
-                            a[i][k] =
-                                ((const double *)&left[(term + k) * LEFT_PITCH + own_row(2 * top + i)])[p];
-                            c[i][k] = ((double *)&sum[2 * top + i][2 * first + k])[p ^ q];
-                        }
-                    }
-                    add_strip_product(a, b, c);
-                    EACH(i, 2)
-                        EACH(k, 2) ((double *)&sum[2 * top + i][2 * first + k])[p ^ q] = c[i][k];
-                }
+    left += term * LEFT_PITCH + line, right += term * RIGHT_PITCH + line;
+    EACH(i, PATCH_ROWS / 2)
+        EACH(j, PATCH_COLS / 2)
+            EACH(p, COMPONENTS)
+                EACH(q, COMPONENTS)
+                    add_strip(left + i * STRIP_ROWS, right + j * STRIP_COLS, p, q, &sum[2 * i][2 * j],
+                              &sum[2 * i + 1][2 * j]);
 }
 #else
 FN void add_slice(const scalar *left, const scalar *right, scalar sum[PATCH_ROWS][PATCH_COLS]) {
@@ -164,8 +169,9 @@ FN bool join_parts(const record *r, int block, scalar total[PATCH_ROWS][OWN_OF_B
         EACH(i, PATCH_ROWS) shares[(block * PATCH_ROWS + i) * BAND] = total[i][0];
     if (!comes_last(&t->counters[tile], parts, &m->is_last)) return false;
     EACH(i, PATCH_ROWS) total[i][0] = constant(0);
-    UNROLL_BY_4 for (int other = tile * parts; other < (tile + 1) * parts; other++) EACH(i, PATCH_ROWS)
-        total[i][0] = add(total[i][0], shares[(other * PATCH_ROWS + i) * BAND]);
+    UNROLL_BY_4 for (int other = tile * parts; other < (tile + 1) * parts; other++) {
+        EACH(i, PATCH_ROWS) total[i][0] = add(total[i][0], shares[(other * PATCH_ROWS + i) * BAND]);
+    }
     return true;
 }
 
