@@ -1,7 +1,8 @@
 """Checks and times large, tall and single matrices on a GPU: the rows of targets-large.csv. It prints CSV.
 
 The times are taken as in run.py, on PyTorch's tensors. An error is the worst of the first and last members,
-in units of max(m, n, 8) eps. `invsqrt` is the power -1/2 at a condition of 4,000.
+in units of max(m, n, 8) eps. `invsqrt` is the power -1/2 at a condition of 4,000. Calls ask for a status, but for
+`waiting_lstsq` and `solve_lstsq`, which wait as PyTorch's does.
 """
 
 import argparse
@@ -123,6 +124,8 @@ CASES = {
     ),
     "solve": Case(with_sides(general), with_status(reams.solve), torch.linalg.solve_ex, residual),
     "lstsq": Case(with_sides(general), with_status(reams.lstsq), torch.linalg.lstsq, normal_residual),
+    "waiting_lstsq": Case(with_sides(general), reams.lstsq, torch.linalg.lstsq, normal_residual),
+    "solve_lstsq": Case(with_sides(general), reams.solve_lstsq, torch.linalg.lstsq, normal_residual),
     "polar": Case(
         general, with_status(reams.polar), None, lambda a, u, p: [gap(u @ p, a), drift(u), gap(p.mH, p)]
     ),

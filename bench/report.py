@@ -138,6 +138,22 @@ def large_squares() -> str:
     )
 
 
+def large_fits() -> str:
+    leads: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows_of("h200-large"):
+        if row["op"] in ("solve_lstsq", "waiting_lstsq"):
+            sides = f", {int(row['columns']):,} sides" * (row["columns"] != "1")
+            shape = f"{int(row['batch']):,} of {int(row['m']):,} x {int(row['n']):,}{sides}"
+            leads[shape][row["op"]].append(lead_text(float(row["peer_ms"]) / float(row["ms"])))
+    return table(
+        ["float32, float64", "`solve_lstsq`", "`lstsq`"],
+        (
+            [shape, ", ".join(of["solve_lstsq"]), ", ".join(of["waiting_lstsq"])]
+            for shape, of in leads.items()
+        ),
+    )
+
+
 def thread_gains() -> str:
     gains = defaultdict(list)
     for row in rows_of("cpu-threads"):
@@ -153,6 +169,7 @@ def sections() -> dict[str, str]:
         "leads": "\n".join(leads(t, h100[t]) for t in types),
         "small": "\n".join(map(small_batch, SMALL_BATCHES)),
         "large": large_squares(),
+        "fits": large_fits(),
         "cusolverdx": by_order(
             "float32",
             {(row["op"], int(row["n"])): lead_text(float(row["lead"])) for row in rows_of("h200-cusolverdx")},

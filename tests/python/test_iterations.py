@@ -31,7 +31,10 @@ def skip_if_slow(n):
 def both_ways(gpu, function, a):
     """The results and statuses with the iteration, and which members' results differ from those without."""
     ways = []
-    for provider in "iteration", "team":
+    for provider in (
+        "iteration",
+        "tile",
+    ):  # the second runs nothing here, and so leaves the products as they are
         reams.set_provider(provider, "cuda")
         results, info = gpu.run(function, a, return_info=True)
         assert (reams.last_provider() == "iteration") == (provider == "iteration")
