@@ -1,8 +1,8 @@
 """Checks and times large, tall and single matrices on a GPU: the rows of targets-large.csv. It prints CSV.
 
 The times are taken as in run.py, on PyTorch's tensors. An error is the worst of the first and last members,
-in units of max(m, n, 8) eps. `invsqrt` is the power -1/2 at a condition of 4,000. Calls ask for a status, but for
-`waiting_lstsq` and `solve_lstsq`, which wait as PyTorch's does.
+in units of max(m, n, 8) eps. `invsqrt` is the power -1/2 at a condition of 4,000. Calls ask for a
+status, but for `waiting_lstsq` and `solve_lstsq`, which wait as PyTorch's does.
 """
 
 import argparse

@@ -244,6 +244,22 @@ def test_capture_and_replay(gpu, operation, n, dtype, rng):
         assert_all_same(results, expected_of(gpu, operation, inputs))
 
 
+@pytest.mark.parametrize("shape", [(1, 900, 140, 1), (2, 260, 300, 2), (3, 40, 6, 50)], ids=str)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_a_captured_fit_follows_the_rank_of_each_replay(gpu, shape, dtype):
+    count, m, n, sides = shape
+    a, b = (torch.randn(count, m, columns, dtype=dtype, device="cuda") for columns in (n, sides))
+    graph = torch.cuda.CUDAGraph()
+    with capturing(graph):
+        fit, info = reams.solve_lstsq(a, b, return_info=True)
+    for rank in min(m, n), min(m, n) - 1:
+        graph.replay()
+        right = torch.linalg.pinv(a.double(), rtol=1e-6) @ b.double()
+        assert not info.any() and (fit.rank == rank).all()
+        assert (fit.x - right).norm() <= 1000 * torch.finfo(dtype).eps * right.norm()
+        a[:, 0], a[:, :, 0] = 0, 0
+
+
 def test_a_call_that_cannot_be_captured_leaves_the_graph_whole(gpu):
     graph, small, large = torch.cuda.CUDAGraph(), *on_gpu([np.eye(3), np.eye(600)])
     with capturing(graph):
