@@ -80,7 +80,13 @@ class Vectors:
             raise ValueError(
                 f"{self.name}: mixed devices: the matrix is on {self.device}, a vector on {device}"
             )
-        return self.framework.convert(array, self.dtype)
+        array = self.framework.convert(array, self.dtype)
+        if self.framework.dtype(array) != self.dtype:
+            raise ValueError(
+                f"{self.name}: the matrix is float64, and JAX holds that only with jax_enable_x64; "
+                'set it, or make the Matrix with dtype="float32"'
+            )
+        return array
 
     def share(self, vector: Any) -> Any:
         if vector is None:

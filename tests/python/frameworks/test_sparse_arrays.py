@@ -1,6 +1,8 @@
 """Sparse matrices from PyTorch and CuPy."""
 
+import numpy as np
 import pytest
+import scipy.sparse
 
 import reams
 from sparse_support import assert_near, dense_solution, on, rows_of_every_kind, scattered
@@ -53,3 +55,10 @@ def test_new_values_come_in_pytorchs_order():
         a = reams.sparse.Matrix(given, dtype=torch.float64)
         a.set_values(2 * given.values().ravel())
         assert a.csr_arrays()[2].tolist() == (2 * dense).ravel().tolist()
+
+
+def test_jax_without_doubles_is_told_why():
+    jax = pytest.importorskip("jax")
+    matrix = reams.sparse.Matrix(scipy.sparse.eye_array(3, format="csr"), "cpu")
+    with jax.enable_x64(False), pytest.raises(ValueError, match="jax_enable_x64"):
+        matrix @ jax.device_put(np.ones(3), jax.devices("cpu")[0])
