@@ -44,6 +44,7 @@ OTHER_SHAPES = [
     (functools.partial(reams.lstsq, return_info=True), (700, 3), (700, 2100)),
     (reams.solve_lstsq, (3, 300, 11), (3, 300, 1)),
     (reams.solve_lstsq, (3, 120, 45), (3, 120, 1)),
+    (reams.lstsq, (2, 2700), (2, 3)),
     (reams.lstsq, (3, 5, 50), (3, 5, 37)),
     (functools.partial(reams.solve_lstsq, return_info=True), (2, 140, 131), (2, 140, 1)),
     (reams.matmul, (3, 150, 131), (3, 131, 140)),

@@ -184,6 +184,22 @@ def test_each_of_many_columns_has_its_own_fate(device, shape, dtype, rng):
     assert shape[0] > shape[1] or not residuals[0].any()
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_long_solution_is_lost_whole_or_not_at_all(device, dtype, rng):
+    """Only one entry of it overflows."""
+    a, b = random(rng, (2, 1, 2700), dtype) * 2.0**-60, np.ones((2, 1, 3), dtype)
+    a[:, 0, 2600] = 2.0**-40
+    b[1, 0, 1], b[0, 0, 2] = np.finfo(dtype).max * 2.0**-35, np.nan
+    (x, residuals, _), info = device.run(reams.solve_lstsq, a, b, return_info=True)
+    is_lost = np.array([[[False, False, True]], [[False, True, False]]])
+    assert (
+        info.tolist() == [-1, -2]
+        and (np.isnan(x) == is_lost).all()
+        and (np.isnan(residuals) == is_lost[:, 0]).all()
+    )
+    assert_within(np.abs(exact(a) @ x[..., :1] - 1), 10 * np.finfo(dtype).eps)
+
+
 def test_a_solution_near_overflow_that_cancels_on_the_way(device):
     a, x = np.array([[8, -8], [0, 1.0]]), np.full((2, 40), 1e308)
     assert np.array_equal(device.run(reams.lstsq, a, np.array([[0], [1.0]]) * x).x, x)

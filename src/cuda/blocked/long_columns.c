@@ -6,7 +6,8 @@
 
 fitness long_columns_fit(const record *r) {
     enum { FEW_STRIPS = 4 };
-    const bool is_shared_out = step_in(r) == STEP_ALIGN || step_in(r) == STEP_RESIDUALS;
+    const bool is_shared_out =
+        step_in(r) == STEP_ALIGN || step_in(r) == STEP_RESIDUALS || step_in(r) == STEP_SETTLE;
     return is_shared_out && divide_up(r->operand[0].rows, STRIP_ROWS) > FEW_STRIPS ? BEST : UNFIT;
 }
 
@@ -17,7 +18,7 @@ void list_long_columns(launch_list *l, const record *given) {
     r.operand[STRIP_FIGURES] = stage_new(&s, real_dtype(r.dtype), strips, cols);
     r.operand[COLUMN_FACTORS] = stage_new(&s, r.dtype, cols, 1);
     r.operand[COLUMN_LEADERS] = stage_new(&s, REAMS_INT64, cols, 1);
-    for (int turn = 0; turn <= (step_in(&r) == STEP_ALIGN ? TURN_APPLY : TURN_GATHER); turn++)
+    for (int turn = 0; turn <= (step_in(&r) == STEP_RESIDUALS ? TURN_GATHER : TURN_APPLY); turn++)
         add_kernel(l, &(kernel_choice){"long_columns", r.dtype, .variant = turn}, &r,
                    r.count * cols * (turn == TURN_GATHER ? 1 : strips));
 }

@@ -62,18 +62,33 @@ FN void sum_residual(const record *r, index64 member, index64 j) {
                    squared_distance(strided_member(r, 0, member), strided_member(r, 1, member), j));
 }
 
-FN void settle_column(const record *r, index64 member, index64 j) {
-    enum { X, RESIDUALS };
-    const strided x = strided_member(r, X, member);
-    real *residual = r->operand[RESIDUALS].data ? real_entry(r, RESIDUALS, member, j) : (real *)0;
-    real poison = residual && is_nan(*residual) ? *residual : 0;
+/* NaN if the column is not finite, and otherwise 0. */
+FN real poison_of_column(strided x, index64 j) {
+    real poison = 0;
     SHARE(index64, i, 0, x.rows) poison = poisoned(poison, *element(x, i, j));
-    if (!is_nan(crew_sum(poison))) return;
-    crew_sync();
+    return crew_sum(poison);
+}
+
+FN void spoil_column(strided x, index64 j) {
     SHARE(index64, i, 0, x.rows) *element(x, i, j) = not_a_scalar();
-    if (crew_rank() != 0) return;
+}
+
+/* Gives whether the column is lost, by that poison or by its residual. If so, the residual and status say it.
+ */
+FN bool report_column(const record *r, index64 member, index64 j, real poison) {
+    enum { RESIDUALS = 1 };
+    real *residual = r->operand[RESIDUALS].data ? real_entry(r, RESIDUALS, member, j) : (real *)0;
+    if (!is_nan(poison) && !(residual && is_nan(*residual))) return false;
+    crew_sync();
+    if (crew_rank() != 0) return true;
     if (residual) *residual = not_a_number();
     if (*info_of(r, member) == INFO_FINE) *info_of(r, member) = INFO_OVERFLOW;
+    return true;
+}
+
+FN void settle_column(const record *r, index64 member, index64 j) {
+    const strided x = strided_member(r, 0, member);
+    if (report_column(r, member, j, poison_of_column(x, j))) spoil_column(x, j);
 }
 
 /* No ratio to a singular value that has overflowed means anything, so the matrix counts as not finite. */

@@ -1,5 +1,5 @@
-/* STEP_ALIGN and STEP_RESIDUALS for columns that would keep one warp too long. VARIANT is the turn; the items
- * are the strips of each column, or at TURN_GATHER the columns. */
+/* STEP_ALIGN, STEP_RESIDUALS and STEP_SETTLE for columns that would keep one warp too long. VARIANT is the
+ * turn; the items are the strips of each column, or at TURN_GATHER the columns. */
 #pragma once
 #define CREW 32
 #include "kernels/steps/least_squares_tasks.h"
@@ -27,8 +27,9 @@ FN index64 *leader_of(const record *r, index64 member, index64 j) {
 
 FN void survey_strip(const record *r, index64 member, index64 strip, index64 j) {
     const strided a = strip_of(strided_member(r, 0, member), strip);
-    const real figure = step_in(r) == STEP_ALIGN
-                            ? largest_square(a, j)
+    const real figure = step_in(r) == STEP_ALIGN ? largest_square(a, j)
+                        : step_in(r) == STEP_SETTLE
+                            ? poison_of_column(a, j)
                             : squared_distance(a, strip_of(strided_member(r, 1, member), strip), j);
     if (crew_rank() == 0) *figure_of(r, member, strip, j) = figure;
 }
@@ -38,6 +39,19 @@ FN void add_up_residual(const record *r, index64 member, index64 j) {
     SHARE(index64, strip, 0, r->operand[STRIP_FIGURES].rows)
         add_term(&total, *figure_of(r, member, strip, j));
     store_residual(r, member, j, crew_sum(total.sum));
+}
+
+/* A column that is lost gets the factor NaN. */
+FN void judge_column(const record *r, index64 member, index64 j) {
+    real poison = 0;
+    SHARE(index64, strip, 0, r->operand[STRIP_FIGURES].rows) poison += *figure_of(r, member, strip, j);
+    const bool is_lost = report_column(r, member, j, crew_sum(poison));
+    if (crew_rank() == 0) *entry_of(r, COLUMN_FACTORS, member, j, 0) = is_lost ? not_a_scalar() : constant(1);
+}
+
+FN void settle_strip(const record *r, index64 member, index64 strip, index64 j) {
+    if (is_nan(re(*entry_of(r, COLUMN_FACTORS, member, j, 0))))
+        spoil_column(strip_of(strided_member(r, 0, member), strip), j);
 }
 
 /* The leader lies in the first strip that has an entry near the largest. */
@@ -74,6 +88,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     if (member >= r->count) return;
     if (VARIANT == TURN_SURVEY) survey_strip(r, member, strip, j);
     if (VARIANT == TURN_GATHER && step_in(r) == STEP_ALIGN) find_phase(r, member, j);
-    if (VARIANT == TURN_GATHER && step_in(r) != STEP_ALIGN) add_up_residual(r, member, j);
-    if (VARIANT == TURN_APPLY) turn_strip(r, member, strip, j);
+    if (VARIANT == TURN_GATHER && step_in(r) == STEP_RESIDUALS) add_up_residual(r, member, j);
+    if (VARIANT == TURN_GATHER && step_in(r) == STEP_SETTLE) judge_column(r, member, j);
+    if (VARIANT == TURN_APPLY && step_in(r) == STEP_ALIGN) turn_strip(r, member, strip, j);
+    if (VARIANT == TURN_APPLY && step_in(r) == STEP_SETTLE) settle_strip(r, member, strip, j);
 }
