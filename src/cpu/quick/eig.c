@@ -42,14 +42,12 @@ static mask load_general(const lane_group *g, const eig_lanes *e) {
     const int n = e->form.n;
     mask is_sound = everywhere(true);
     lane_load(g, MATRIX, n, n, e->is_real ? 1 : 2, (real *)e->a);
-    if (e->is_real)
-        DOWN(x, n * n - 1, 0) e->a[x] = from_real(((real *)e->a)[x]);
     EACH(i, n)
-        EACH(j, n) t_row(e->form, i)[j] = e->a[i * n + j];
+        EACH(j, n) t_row(e->form, i)[j] = e->is_real ? from_real(((real *)e->a)[i * n + j]) : e->a[i * n + j];
     EACH(i, n) {
         const line_sizes s = sizes_of_lines(e->form, i);
-        is_sound &=
-            is_moderate(s.row) & is_moderate(s.column) & is_moderate(s.row + pivot_size(e->a[i * n + i]));
+        is_sound &= is_moderate(s.row) & is_moderate(s.column) &
+                    is_moderate(s.row + pivot_size(t_row(e->form, i)[i]));
     }
     return is_sound;
 }
@@ -79,14 +77,14 @@ static void balance(const eig_lanes *e, mask is_sound) {
     }
 }
 
-/* Brings the largest entry to about 1, and gives the power of two that it divided by. */
-static real scale_to_unit(int rows, int cols, int pitch, scalar *a) {
+/* Brings the largest part to about 1, and gives the power of two that it divided by. */
+static real scale_to_unit(int rows, int cols, int pitch, real *a) {
     real largest = splat(0);
     EACH(i, rows)
-        EACH(j, cols) largest = greater(rough_size(a[i * pitch + j]), largest);
-    const real size = power_below(largest);
+        EACH(j, cols) largest = greater(magnitude(a[i * pitch + j]), largest);
+    const real size = power_below(largest), unit = inverse_power(size);
     EACH(i, rows)
-        EACH(j, cols) a[i * pitch + j] = scaled(a[i * pitch + j], inverse_power(size));
+        EACH(j, cols) a[i * pitch + j] *= unit;
     return size;
 }
 
@@ -96,9 +94,10 @@ static void restore_vector(const eig_lanes *e, scalar *v) {
     const int n = e->form.n;
     real square = splat(0);
     EACH(i, n) v[i] = scaled(v[i], e->stretch[i]);
-    scale_to_unit(1, n, n, v);
+    scale_to_unit(1, 2 * n, 0, (real *)v);
     EACH(i, n) square += abs2(v[i]);
-    EACH(i, n) v[i] = scaled(v[i], inverse_root(square));
+    const real over = inverse_root(square);
+    EACH(i, n) v[i] = scaled(v[i], over);
     fix_phase(n, v, everywhere(false));
 }
 
@@ -139,32 +138,45 @@ static mask pair_conjugates(const eig_lanes *e) {
 static mask meets_bound(const eig_lanes *e) {
     const int n = e->form.n;
     const number bound = 5 * (number)GREATER(n, 8) * EPS;
-    const real unit = inverse_power(scale_to_unit(n, n, n, e->a));
-    real size = splat(0), residual = splat(0);
+    const int parts = e->is_real ? 1 : 2;
+    real *a = (real *)e->a, size = splat(0), residual = splat(0);
+    const real unit = inverse_power(scale_to_unit(1, n * n * parts, 0, a));
     mask is_sound = everywhere(true);
-    EACH(x, n * n) size += abs2(e->a[x]);
+    EACH(x, n * n * parts) size += a[x] * a[x];
     EACH(j, n) {
         const scalar *v = z_column(e->form, j), value = scaled(e->w[j], -unit);
         real square = splat(0);
-        EACH(i, n) e->x[i] = mul(value, v[i]), square += abs2(v[i]);
-        EACH(k, n)
-            EACH(i, n) e->x[i] = add_product(e->x[i], e->a[i * n + k], v[k]);
-        EACH(i, n) residual += abs2(e->x[i]);
+        e->is_real ? multiply_vector(n, n, a, 1, n, 1, v, e->x)
+                   : multiply_complex_vector(n, n, e->a, n, 1, v, e->x);
+        EACH(i, n) residual += abs2(add_product(e->x[i], value, v[i])), square += abs2(v[i]);
         is_sound &= magnitude(square - 1) < bound;
     }
     return is_sound & (residual <= bound * bound * size);
 }
 
-/* By real part, then by imaginary part. */
+/* How many eigenvalues come before w[k]: by real part, then by imaginary part. */
+FN integer place_of(int n, const scalar *w, int k) {
+    integer place = splat_integer(0);
+    EACH(j, n) {
+        const mask wins_tie = j < k ? im(w[j]) <= im(w[k]) : im(w[j]) < im(w[k]);
+        place -= (re(w[j]) < re(w[k])) | ((re(w[j]) == re(w[k])) & wins_tie);
+    }
+    return place;
+}
+
+/* Into x, and the columns of A. */
 static void sort_eigenpairs(const eig_lanes *e) {
     const schur_lanes m = e->form;
-    EACH(j, m.n)
-        SPAN(k, j + 1, m.n) {
-            const scalar x = e->w[j], y = e->w[k];
-            const mask is_wrong = (re(x) > re(y)) | ((re(x) == re(y)) & (im(x) > im(y)));
-            swap_if(is_wrong, &e->w[j], &e->w[k]);
-            for (int i = 0; m.z && i < m.n; i++) swap_if(is_wrong, &z_column(m, j)[i], &z_column(m, k)[i]);
+    EACH(k, m.n) {
+        const integer place = place_of(m.n, e->w, k);
+        EACH(j, m.n) {
+            const mask belongs = place == j;
+            if (!any(belongs)) continue;
+            e->x[j] = choose(belongs, e->w[k], e->x[j]);
+            for (int i = 0; m.z && i < m.n; i++)
+                e->a[i * m.n + j] = choose(belongs, plain_zero(z_column(m, k)[i]), e->a[i * m.n + j]);
         }
+    }
 }
 
 /* ---- A group ---- */
@@ -172,26 +184,22 @@ static void sort_eigenpairs(const eig_lanes *e) {
 static mask find_eigenpairs(const eig_lanes *e, mask is_sound) {
     const schur_lanes m = e->form;
     balance(e, is_sound);
-    const real size = scale_to_unit(m.n, m.n, m.n + 1, m.t);
+    const real size = scale_to_unit(m.n, 2 * m.n, 2 * (m.n + 1), (real *)m.t);
     e->is_real ? reduce_to_real_schur(m, is_sound, (real *)e->room) : reduce_to_hessenberg(m);
     is_sound = iterate_to_triangle(m, is_sound);
     EACH(j, m.n) e->w[j] = t_row(m, j)[j];
-    if (m.z) schur_to_vectors(m, e->x);
+    if (m.z) schur_to_vectors(m, e->x, e->room);
     for (int j = 0; m.z && j < m.n; j++) restore_vector(e, z_column(m, j));
     if (e->is_real) is_sound &= pair_conjugates(e);
     EACH(j, m.n) e->w[j] = plain_zero(scaled(e->w[j], size));
-    sort_eigenpairs(e);
-    return m.z ? is_sound & meets_bound(e) : is_sound;
+    if (m.z) is_sound &= meets_bound(e);
+    return sort_eigenpairs(e), is_sound;
 }
 
 static void store_eigenpairs(const lane_group *g, const eig_lanes *e) {
     const int n = e->form.n;
-    if (g->r->operand[VALUES].data) store_matrix(g, VALUES, n, 1, e->w);
-    if (e->form.z) {
-        EACH(i, n)
-            EACH(j, n) e->a[i * n + j] = plain_zero(z_column(e->form, j)[i]);
-        store_matrix(g, VECTORS, n, n, e->a);
-    }
+    if (g->r->operand[VALUES].data) store_matrix(g, VALUES, n, 1, e->x);
+    if (e->form.z) store_matrix(g, VECTORS, n, n, e->a);
     store_lane_info(g, splat_integer(INFO_FINE));
 }
 

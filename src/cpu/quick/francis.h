@@ -26,10 +26,12 @@ FN short_reflector reflect_onto(real x, real y, real z, mask idle) {
 
 /* Three lines that are `apart`, of which the first starts at x. */
 FN void reflect_lines(short_reflector h, int count, index64 step, index64 apart, real *x) {
+    const real tau_second = h.tau * h.second, tau_third = h.tau * h.third;
     for (; count > 0; count--, x += step) {
         const real first = x[0], second = x[apart], third = x[2 * apart];
-        const real along = h.tau * (first + h.second * second + h.third * third);
-        x[0] = first - along, x[apart] = second - along * h.second, x[2 * apart] = third - along * h.third;
+        const real along = first + h.second * second + h.third * third;
+        x[0] = first - along * h.tau, x[apart] = second - along * tau_second,
+        x[2 * apart] = third - along * tau_third;
     }
 }
 

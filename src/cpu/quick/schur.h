@@ -1,7 +1,7 @@
 /* The complex Schur form A = Z T Z^H of a matrix in each lane, by rotations, for entries of about 1. A lane
  * that waits for its neighbours turns by the identity, which changes only the signs of its zeros. */
 #pragma once
-#include "math/scalar/real.h"
+#include "kernels/lane/transpose.h"
 
 typedef struct schur_lanes {
     int n;
@@ -132,8 +132,32 @@ static mask iterate_to_triangle(schur_lanes m, mask is_sound) {
     }
 }
 
+/* y = A x, for entries of one part or two. The steps count entries. A few rows at a time, whose sums stay in
+ * registers. */
+FN void multiply_vector(int rows, int cols, const real *a, int parts, index64 down, index64 across,
+                        const scalar *x, scalar *y) {
+    enum { FEW = 4 };
+    for (int top = 0; top < rows; top += FEW) {
+        scalar sum[FEW];
+        const real *row[FEW];
+        IN_REGISTERS for (int i = 0; i < FEW; i++) sum[i] = constant(0),
+                                                   row[i] = a + LESSER(top + i, rows - 1) * down * parts;
+        EACH(k, cols) IN_REGISTERS for (int i = 0; i < FEW; i++) {
+                const real *z = row[i] + k * across * parts;
+                sum[i] = parts == 1 ? add(sum[i], scaled(x[k], z[0]))
+                                    : add_product(sum[i], make_scalar(z[0], z[1]), x[k]);
+            }
+        IN_REGISTERS for (int i = 0; i < FEW; i++) y[LESSER(top + i, rows - 1)] = sum[i];
+    }
+}
+
+static void multiply_complex_vector(int rows, int cols, const scalar *a, index64 down, index64 across,
+                                    const scalar *x, scalar *y) {
+    multiply_vector(rows, cols, (const real *)a, 2, down, across, x, y);
+}
+
 /* Column j of Z becomes the eigenvector of T's entry j, at any length. One that overflows is not finite. */
-static void schur_to_vectors(schur_lanes m, scalar *x) {
+static void schur_to_vectors(schur_lanes m, scalar *x, scalar *room) {
     DOWN(j, m.n - 1, 1) {
         const scalar value = t_row(m, j)[j];
         const real least_gap = EPS * (rough_size(value) + EPS);
@@ -143,7 +167,7 @@ static void schur_to_vectors(schur_lanes m, scalar *x) {
             DOWN(k, j - 1, i + 1) sum = add_product(sum, row[k], x[k]);
             x[i] = mul(sum, inverse(choose(rough_size(gap) < least_gap, from_real(least_gap), gap)));
         }
-        EACH(k, j)
-            EACH(i, m.n) z_column(m, j)[i] = add_product(z_column(m, j)[i], x[k], z_column(m, k)[i]);
+        multiply_complex_vector(m.n, j, m.z, 1, m.n, x, room);
+        EACH(i, m.n) z_column(m, j)[i] = add(z_column(m, j)[i], room[i]);
     }
 }
