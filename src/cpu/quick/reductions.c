@@ -1,9 +1,11 @@
 /* OP_SUM's sums, extremes and usual norms of real numbers or integers that lie side by side, in registers. A
- * complex sum is that of its parts. The build defines DTYPE, LANE_BYTES and PLANNER. */
+ * complex sum is that of its parts, and a complex norm that of the moduli. The build defines DTYPE,
+ * LANE_BYTES and PLANNER. */
 #include "cpu/runtime/job.h"
 #include "kernels/addressing.h"
 #include "kernels/elements/reduction.h"
 #if DTYPE < 4
+#include "cpu/quick/across_lanes.h"
 #include "cpu/quick/soundness.h"
 #include "math/scalar/scaling.h"
 #else
@@ -67,11 +69,12 @@ FN real_bits load(joining j, const void *data, index64 at) {
     return j.how == ADDING_SQUARES ? (real_bits)((real)x * (real)x) : (x & j.kept) ^ j.flip;
 }
 
-/* Pairwise, of `count` vectors that are `step` apart, and then one more. */
-FN real_bits join_tree(joining j, const void *data, index64 at, index64 step, int count, real_bits last) {
+/* Pairwise, of `count` vectors that are `step` apart, and then one more, in a tree of that size. */
+FN real_bits join_tree(joining j, const void *data, index64 at, index64 step, int count, real_bits last,
+                       int size) {
     real_bits x[TREE];
-    EACH(i, TREE) x[i] = i < count ? load(j, data, at + i * step) : i == count ? last : j.neutral;
-    UNROLL for (int half = TREE / 2; half > 0; half /= 2) {
+    EACH(i, size) x[i] = i < count ? load(j, data, at + i * step) : i == count ? last : j.neutral;
+    UNROLL for (int half = size / 2; half > 0; half /= 2) {
         EACH(i, TREE / 2)
             if (i < half) x[i] = join(j, x[i], x[i + half]);
     }
@@ -99,9 +102,9 @@ FN real reduce_run(joining j, const void *data, index64 at, int count) {
     x[0] = rest;
     int trees = 0;
     for (; (trees + 1) * TREE <= whole; trees++)
-        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, rest);
+        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, rest, TREE);
     if (trees * TREE * LANES < count)
-        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, rest), trees++;
+        x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, rest, TREE), trees++;
     for (; trees > 1; trees -= trees / 2)
         for (int i = 0; i < trees / 2; i++) x[i] = join(j, x[i], x[i + trees - trees / 2]);
     real_bits total = x[0];
@@ -111,6 +114,56 @@ FN real reduce_run(joining j, const void *data, index64 at, int count) {
         if (span >= j.parts) total = join(j, total, other);
     }
     return (real)(total ^ j.flip);
+}
+
+/* ---- Short norms ---- */
+
+#if !IS_INTEGER
+/* Of a few rows, scaled as in kernels/elements/norm.h. */
+FN real norms_of_rows(real *x, int rows) {
+    real largest = splat(0);
+    for (int i = 0; i < rows; i++) largest = greater(magnitude(x[i]), largest);
+    const real size = power_below(largest), unit = inverse_power(size);
+    for (int i = 0; i < rows; i++) x[i] = x[i] * unit * (x[i] * unit);
+    for (; rows > 1; rows -= rows / 2)
+        for (int i = 0; i < rows / 2; i++) x[i] += x[i + rows - rows / 2];
+    return root(x[0]) * size;
+}
+
+static real norms_of_columns(const number *data, index64 step, index64 col_step, int rows) {
+    real x[TREE];
+    for (int i = 0; i < rows; i++, data += step) {
+        real row = splat(0);
+        if (col_step == 1)
+            memcpy(&row, data, sizeof row);
+        else
+            EACH(lane, LANES) row[lane] = data[lane * col_step];
+        x[i] = row;
+    }
+    return norms_of_rows(x, rows);
+}
+
+/* Up to a vector of them, such as the moduli of complex numbers. They need no gathering. */
+FN real norms_of_pairs(const number *data, int count) {
+    const real front = load_part(data, 2 * count),
+               back = 2 * count > LANES ? load_part(data + LANES, 2 * count - LANES) : splat(0);
+    real x[] = {__builtin_shufflevector(front, back, EVERY_OTHER(0)),
+                __builtin_shufflevector(front, back, EVERY_OTHER(1))};
+    return norms_of_rows(x, 2);
+}
+
+/* Into `room`, as vectors of the complex entries from `at` on, which start `step` apart. */
+static __attribute__((noinline)) void find_moduli(const stack *from, index64 at, index64 step, int count,
+                                                  real_bits *room) {
+    for (; count > 0; count -= LANES, at += step)
+        *room++ = to_bits(norms_of_pairs((const number *)from->data + 2 * at, LESSER(count, LANES)));
+}
+#else
+#define find_moduli(...) (void)0
+#endif
+
+FN bool reads_moduli(const record *r, joining j) {
+    return !IS_INTEGER && j.how != ADDING_SQUARES && r->operand[0].dtype != r->dtype;
 }
 
 /* ---- A job ---- */
@@ -124,11 +177,14 @@ static int64_t pieces_across(const record *r) {
  */
 FN void reduce_entry(const record *r, joining j, index64 source, int rows, int64_t col, number *row) {
     const stack *from = &r->operand[0];
-    const index64 start = source + col * from->col_stride * j.parts;
+    index64 start = source + col * from->col_stride * j.parts;
     const int count = rows * j.parts;
+    const void *data = from->data;
+    real_bits moduli[SUM_LONG / LANES];
+    if (reads_moduli(r, j)) find_moduli(from, start, LANES, count, moduli), data = moduli, start = 0;
     number *to = row + col * r->operand[1].col_stride * j.parts;
-    const real total = count == SUM_LONG ? reduce_run(j, from->data, start, SUM_LONG)
-                                         : reduce_run(j, from->data, start, count);
+    const real total =
+        count == SUM_LONG ? reduce_run(j, data, start, SUM_LONG) : reduce_run(j, data, start, count);
     to[0] = total[0];
     if (j.parts == 2) to[1] = total[1];
 }
@@ -146,36 +202,20 @@ FN void finish_norm(const record *r, int64_t item, void *scratch, number *to) {
 }
 #endif
 
-#if !IS_INTEGER
-/* Of a few rows, scaled as in kernels/elements/norm.h. */
-static real norms_of_columns(const number *data, index64 step, index64 col_step, int rows) {
-    real x[TREE], largest = splat(0);
-    for (int i = 0; i < rows; i++, data += step) {
-        real row = splat(0);
-        if (col_step == 1)
-            memcpy(&row, data, sizeof row);
-        else
-            EACH(lane, LANES) row[lane] = data[lane * col_step];
-        x[i] = row, largest = greater(magnitude(row), largest);
-    }
-    const real size = power_below(largest), unit = inverse_power(size);
-    for (int i = 0; i < rows; i++) x[i] = x[i] * unit * (x[i] * unit);
-    for (; rows > 1; rows -= rows / 2)
-        for (int i = 0; i < rows / 2; i++) x[i] += x[i + rows - rows / 2];
-    return root(x[0]) * size;
-}
-#endif
-
 FN real_bits reduce_columns(joining j, const void *data, index64 at, index64 step, index64 col_step,
                             int rows) {
     (void)col_step;
     if (rows == 1 && j.how != ADDING_SQUARES) return load(j, data, at) ^ j.flip;
 #if !IS_INTEGER
+    if (j.how == ADDING_SQUARES && rows == 2 && step == 1 && col_step == 2)
+        return to_bits(norms_of_pairs((const number *)data + at, LANES));
     if (j.how == ADDING_SQUARES)
         return rows == 1 ? load((joining){.kept = j.kept, .how = ADDING}, data, at)
                          : to_bits(norms_of_columns((const number *)data + at, step, col_step, rows));
 #endif
-    return join_tree(j, data, at, step, rows, j.neutral) ^ j.flip;
+    if (!IS_INTEGER && j.how == ADDING && rows <= TREE / 2)
+        return join_tree(j, data, at, step, rows, j.neutral, TREE / 2);
+    return join_tree(j, data, at, step, rows, j.neutral, TREE) ^ j.flip;
 }
 
 FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64_t piece, number *row) {
@@ -183,8 +223,12 @@ FN void reduce_piece(const record *r, joining j, index64 source, int rows, int64
     const int64_t stop = (piece + 1 == pieces_across(r) ? from->cols : (piece + 1) * WIDEST) * j.parts;
     for (int64_t next = piece * WIDEST * j.parts; next < stop; next += LANES) {
         const int64_t col = smaller(next, stop - LANES);
-        const real_bits x = reduce_columns(j, from->data, source + col * from->col_stride,
-                                           from->row_stride * j.parts, from->col_stride, rows);
+        index64 at = source + col * from->col_stride, step = from->row_stride * j.parts;
+        const void *data = from->data;
+        real_bits moduli[TREE];
+        if (reads_moduli(r, j))
+            find_moduli(from, at, step, rows * LANES, moduli), data = moduli, at = 0, step = LANES;
+        const real_bits x = reduce_columns(j, data, at, step, from->col_stride, rows);
         memcpy(row + col, &x, sizeof x);
     }
 }
@@ -233,7 +277,10 @@ static bool is_suited(const record *r) {
     const reduction kind = r->parameter.sum.kind;
     const bool widens = r->dtype == REAMS_INT64 && from->dtype == REAMS_INT32;
     if (kind == REDUCE_NONZEROS || kind == REDUCE_POWERS) return false;
-    if (kind == REDUCE_SUM ? from->dtype != r->dtype && !widens : from->dtype != DTYPE) return false;
+    const bool takes_moduli = (kind == REDUCE_MODULI || kind == REDUCE_LARGEST || kind == REDUCE_LEAST) &&
+                              !IS_INTEGER && from->dtype == DTYPE + 2;
+    if (kind == REDUCE_SUM ? from->dtype != r->dtype && !widens : from->dtype != DTYPE && !takes_moduli)
+        return false;
     if (runs_along_memory(r)) return from->row_stride == 1;
     const bool gathers = !IS_INTEGER && kind == REDUCE_SQUARES && from->rows > 1 && from->rows <= SUM_SHORT;
     return (from->col_stride == 1 || gathers) && to->col_stride == 1 && to->cols >= LANES;
