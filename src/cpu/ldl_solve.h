@@ -1,6 +1,7 @@
 /* OP_LDL_SOLVE: a right-hand side at a time, straight from the packed factors of math/crew/ldl.h. */
 #pragma once
-#include "cpu/crews.h"
+#include "cpu/runtime/job.h"
+#include "kernels/crew/crew_operations.h"
 
 typedef struct ldl_factors {
     symmetric ld;

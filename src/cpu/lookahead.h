@@ -1,8 +1,7 @@
 /* Asking for memory a little at a time, so that it arrives while earlier members are worked on. */
 #pragma once
+#include "cpu/cache_lines.h"
 #include "kernels/addressing.h"
-
-enum { CACHE_LINE = 64 };
 
 typedef struct lookahead {
     const char *next, *end;

@@ -1,5 +1,6 @@
 /* Single members of a stack, and scratch, for the code around LAPACK. */
 #pragma once
+#include "cpu/cache_lines.h"
 #include "cpu/runtime/job.h"
 #include "kernels/addressing.h"
 #if DTYPE < 4
@@ -37,14 +38,9 @@ FN matrix column_major(scalar *data, index64 rows, index64 cols) {
     return (matrix){data, rows, cols, 1, rows};
 }
 
-/* An odd number of cache lines, so that a walk across the columns meets every set of the cache. */
-FN index64 padded_pitch(index64 rows) {
-    enum { LINE = 64 / sizeof(scalar) };
-    return (divide_up(rows, LINE) | 1) * LINE;
-}
-
 FN matrix padded_square(arena *memory, index64 n) {
-    return (matrix){take(memory, padded_pitch(n) * n, sizeof(scalar)), n, n, 1, padded_pitch(n)};
+    return (matrix){take(memory, padded_pitch(n, sizeof(scalar)) * n, sizeof(scalar)), n, n, 1,
+                    padded_pitch(n, sizeof(scalar))};
 }
 
 FN matrix transposed(matrix a) { return (matrix){a.data, a.cols, a.rows, a.col_stride, a.row_stride}; }
@@ -54,9 +50,11 @@ enum { SQUARE = 4 };
 
 FN void transpose_square(const scalar *from, index64 from_step, scalar *to, index64 to_step) {
     scalar square[SQUARE][SQUARE];
-    EACH(j, SQUARE)
-        EACH(i, SQUARE) square[i][j] = from[j * from_step + i];
-    EACH(i, SQUARE) memcpy(to + i * to_step, square[i], sizeof square[i]);
+#pragma GCC unroll 16
+    for (int x = 0; x < SQUARE * SQUARE; x++)
+        square[x % SQUARE][x / SQUARE] = from[x / SQUARE * from_step + x % SQUARE];
+#pragma GCC unroll 4
+    for (int i = 0; i < SQUARE; i++) memcpy(to + i * to_step, square[i], sizeof square[i]);
 }
 
 FN matrix part_of(matrix a, index64 top, index64 left, index64 rows, index64 cols) {
@@ -71,7 +69,9 @@ FN void copy_tile(matrix from, matrix to) {
                 transpose_square(entry(from, i, j), from.col_stride, entry(to, i, j), to.row_stride);
         return;
     }
-    if (to.rows > to.cols) from = transposed(from), to = transposed(to);
+    /* The inner loop takes the short side, along which a thin matrix lies, unless that is hardly a loop. */
+    const bool goes_short = LESSER(to.rows, to.cols) >= 6;
+    if ((to.rows > to.cols) != goes_short) from = transposed(from), to = transposed(to);
     for (index64 i = 0; i < to.rows; i++)
         for (index64 j = 0; j < to.cols; j++) *entry(to, i, j) = *entry(from, i, j);
 }
@@ -81,6 +81,8 @@ static __attribute__((noinline, unused)) void copy_matrix(matrix from, matrix to
     enum { TILE = 16, THIN_TILE = 256 };
     if (to.row_stride == 1 && (to.col_stride != 1 || to.rows > to.cols))
         from = transposed(from), to = transposed(to);
+    if (from.col_stride == 1 && to.col_stride == 1 && from.row_stride == to.cols && to.row_stride == to.cols)
+        to.cols *= to.rows, to.rows = from.rows = 1, from.cols = to.cols; /* both are dense */
     if (from.col_stride == 1 && to.col_stride == 1 && to.cols >= TILE) {
         for (index64 i = 0; i < to.rows; i++)
             memcpy(entry(to, i, 0), entry(from, i, 0), (size_t)to.cols * sizeof(scalar));

@@ -3,10 +3,12 @@
 #include "core/form.h"
 #include "core/work/product.h"
 #include "core/work/routes.h"
-#include "cpu/quick/choices.h"
+#include "cpu/planners.h"
+#include "cpu/quick/products/choices.h"
 #include "cpu/runtime/job.h"
 #include "cpu/sparse/sparse.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct cpu_route {
@@ -77,6 +79,31 @@ static bool beats_lapack(const cpu_route *way, const record *r, int64_t side) {
     return 15 * past * past <= added * reach * reach;
 }
 
+/* What a filled lane costs, as a share of what cpu/quick/sheets.c takes over the same member. It is a fit to
+ * timings. The sheets have the widest vectors, and in a substitution they transpose nothing. */
+static double share_of_sheets(const cpu_route *way, const record *r, int64_t sides) {
+    const bool substitutes = r->op == OP_SUBSTITUTE;
+    const double least = substitutes ? 0.3 : r->op == OP_CHOLESKY ? 0.25 : 0.125;
+    const double n = (double)r->operand[0].rows, per_side = substitutes ? fmin(n / 8, 3) : 1;
+    double growth = (n + per_side * (double)sides) / (is_complex(r->dtype) ? 80 : 200);
+    if (is_supported(AVX512_BYTES)) growth *= way->lane_bytes < AVX512_BYTES ? 1.4 : substitutes ? 1 : 0.55;
+    return least * (double)reams_dtype_size(real_dtype(r->dtype)) / 4 + growth;
+}
+
+/* Too many empty lanes lose. But a solve by sheets takes several records, which counts while it is small. */
+static bool beats_sheets(const cpu_route *way, const record *r) {
+    const bool substitutes = r->op == OP_SUBSTITUTE,
+               has_sides = substitutes || r->op == OP_SOLVE || r->op == OP_INVERSE;
+    const bool factors =
+        r->op == OP_LU || r->op == OP_DETERMINANT || (r->op == OP_CHOLESKY && !is_complex(r->dtype));
+    const int64_t n = r->operand[0].rows, sides = has_sides ? r->operand[1].cols : 0;
+    if (!(has_sides || factors) || r->operand[0].cols != n || !is_supported(AVX2_BYTES)) return true;
+    if (substitutes ? n + sides <= 20 : n <= 16) return true;
+    const double members = (double)r->count + (substitutes ? 0 : 400 / (double)(n * n)),
+                 lanes = (double)round_up(r->count, lane_count(way->lane_bytes, r));
+    return way->lane_bytes > BASELINE_BYTES && members > share_of_sheets(way, r, sides) * lanes;
+}
+
 static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
     int64_t side = larger(larger(r->operand[0].rows, r->operand[0].cols), r->operand[1].cols);
@@ -87,7 +114,7 @@ static fitness lanes_fit(const reams_context *ctx, const cpu_route *way, const r
     if (way->is_quick && r->op == OP_SUBSTITUTE && r->operand[2].data) return UNFIT; /* it has pivots */
     if (r->op == OP_MATMUL && r->parameter.product.conjugates) return UNFIT;
     if (r->op == OP_POLAR && side > way->full) return UNFIT; /* the SVD then takes its own route */
-    if (!beats_lapack(way, r, side)) return ABLE;
+    if (!beats_lapack(way, r, side) || !beats_sheets(way, r)) return ABLE;
     /* A few matrices go to AVX2, whose roots and divisions are quicker, and whose workspace is half the size.
      */
     if (way->lane_bytes == AVX512_BYTES && r->count <= lane_count(AVX2_BYTES, r)) return ABLE;
@@ -112,41 +139,38 @@ static fitness order_one_fit(const reams_context *ctx, const cpu_route *way, con
 /* With AVX-512, OpenBLAS has kernels for small matrices that pack nothing, and so leaves less to gain. */
 static bool does_blas_pack_all(void) { return !is_supported(AVX512_BYTES); }
 
-/* Rows that lie along memory, times a column. BLAS has threads for a large matrix, and the lanes are better
- * for a small one. */
+/* Rows that lie along memory, times a column. The lanes are better for a small matrix, and BLAS has threads
+ * for a few very long rows. */
 static bool takes_dots(const record *r) {
     const stack *a = &r->operand[0];
     const int64_t depth = a->cols * (is_complex(r->dtype) ? 2 : 1);
     if (has_short_rows(r)) return true;
     if (a->col_stride != 1 || depth < SHORT_ROW) return false;
     if (a->rows == 1) return r->operand[1].row_stride == 1;
-    if (depth == SHORT_ROW) return false;
-    if (does_blas_pack_all()) return depth <= 128 || (depth <= 4096 && a->rows * depth <= 1 << 20);
-    return is_complex(r->dtype) ? larger(a->rows, a->cols) <= 64 : depth <= 128;
+    return depth > SHORT_ROW && (a->rows * a->cols <= 1 << 20 || (a->rows >= 256 && depth <= 1 << 14));
 }
 
-/* BLAS would spend longer packing such a product than on multiplying. But it has blocks for one that outgrows
- * the cache, and threads for a few long ones. Many long rows may also evict each other. */
+/* BLAS would spend too much of its time on packing such a product. But it has blocks for one that outgrows
+ * the cache, and threads for one that we cannot share out. Packing also stops far rows from evicting each
+ * other. */
 static bool is_thin_product(const record *r) {
-    const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
-    const bool do_rows_clash = r->operand[1].row_stride % 128 == 0;
-    if (m > INT32_MAX) return false;
-    /* In bands, which our own threads share. */
-    if (m > 64 && n > 64 && n <= 4096 && k <= 8) return true;
-    if (does_blas_pack_all() && m >= 256 && n <= 64 && k <= 24) return true;
-    if (does_blas_pack_all() && n <= 16 && k <= 8192 && r->operand[0].col_stride == 1 &&
-        r->operand[0].row_stride % 128)
-        return m >= 256 || m * k * n <= 1 << 23 || r->count >= 16;
-    const bool is_shallow = n <= 8 || (m <= 64 && !do_rows_clash) ? k <= 64 : n <= 256 ? k <= 16 : m + k <= 8;
-    const bool is_thin = is_shallow || (does_blas_pack_all() && n <= 64 && k * n <= 4096);
-    return is_thin && m * n + (m + n) * k <= 1 << 18 && (m * k * n <= 1 << 20 || r->count >= 16);
-}
-
-/* A complex product has four times the work for the same packing. */
-static bool is_thin_complex_product(const record *r) {
-    const int64_t m = r->operand[2].rows, k = r->operand[0].cols, n = r->operand[2].cols;
-    if (m > INT32_MAX || k * n > 1 << 14) return false;
-    return k <= 2 || (k <= 8 && n <= 64) || (m <= 16 && n <= 16);
+    enum { WIDE_BYTES = 256, CACHED_BYTES = 256 << 10, CLASHING_BYTES = 1024 };
+    const stack *a = &r->operand[0], *b = &r->operand[1];
+    const int64_t m = a->rows, k = a->cols, n = b->cols, size = reams_dtype_size(r->dtype);
+    const double work = (double)m * (double)k * (double)n * (is_complex(r->dtype) ? 4 : 1);
+    const bool is_wide = n * size > WIDE_BYTES, is_shallow = k <= 16;
+    if (larger(k, n) > 1 << 20 ||
+        (work > 1 << 22 && (double)r->count * (double)larger(m / (is_wide ? 24 : 120), 1) < 16))
+        return false;
+    if (k > 8 && k * n * size > CACHED_BYTES && n * size > (m < 8 ? WIDE_BYTES : 64)) return false;
+    if (!is_shallow && b->row_stride * size % CLASHING_BYTES == 0) return false;
+    if (k > 64 && (a->col_stride != 1 || a->row_stride * size % (4 * CLASHING_BYTES) == 0)) return false;
+    /* Where it packs nothing, OpenBLAS is as quick at what is bound by the stores. */
+    const bool is_unpacked = !does_blas_pack_all() && !is_complex(r->dtype) && work <= 1e6;
+    const bool fills_one_vector = n * size > AVX512_BYTES / 2 && n * size <= AVX512_BYTES;
+    if (!is_wide) return !(is_unpacked && fills_one_vector && m > 128 && k > 1 && k <= 32);
+    if (is_unpacked && (is_shallow || m < 8)) return k == 1 || (m < 4 && k <= 8);
+    return k <= (m < 8 ? 32 : 128);
 }
 
 /* Products with the rows of b and c along the vectors, or by dot products. Where many lanes hold whole
@@ -156,15 +180,14 @@ static fitness rows_fit(const reams_context *ctx, const cpu_route *way, const re
     const stack *b = &r->operand[1], *c = &r->operand[2];
     if (is_integer(r->dtype) || !is_plain_product(r) || !is_supported(way->lane_bytes)) return UNFIT;
     if (c->cols == 1) return takes_dots(r) ? BEST : UNFIT;
-    if (has_few_columns(r) && does_blas_pack_all()) return BEST;
+    if (has_few_columns(r) && way->lane_bytes == AVX2_BYTES && does_blas_pack_all()) return BEST;
     const int64_t side = larger(larger(c->rows, c->cols), b->rows);
     if (c->cols == 0 || b->col_stride != 1 || c->col_stride != 1 || r->parameter.product.conjugates)
         return UNFIT;
     const cpu_route lanes = {.lane_bytes = is_supported(AVX512_BYTES) ? AVX512_BYTES : AVX2_BYTES, 8, 0};
     const bool is_special = !is_complex(r->dtype) && c->cols >= 3 && is_dense_square_product(r);
     if (!is_special && b->rows > 1 && beats_lapack(&lanes, r, side)) return UNFIT;
-    if (is_complex(r->dtype)) return is_thin_complex_product(r) ? BEST : UNFIT;
-    if (side > way->full) return is_thin_product(r) ? BEST : UNFIT;
+    if (is_complex(r->dtype) || side > way->full) return is_thin_product(r) ? BEST : UNFIT;
     return way->lane_bytes == AVX512_BYTES && side <= lane_count(AVX2_BYTES, r) ? ABLE : BEST;
 }
 
@@ -179,9 +202,26 @@ enum { SMALLEST_SHEET = 9 };
 static fitness sheets_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     const int64_t n = r->operand[0].rows;
     const bool is_square = r->operand[0].cols == n && (!r->operand[1].data || r->operand[1].cols == n);
-    return is_square && n >= SMALLEST_SHEET && n <= way->full && way->plan[r->dtype]
-               ? vectors_fit(ctx, way, r)
-               : UNFIT;
+    if (!is_square || n < SMALLEST_SHEET) return UNFIT;
+    if (is_complex(r->dtype))
+        return r->op == OP_LU && 4 * n <= 3 * way->full ? vectors_fit(ctx, way, r) : UNFIT;
+    const bool is_serial = way->lane_bytes == AVX512_BYTES && n <= 2 * way->full && thread_limit(ctx) == 1;
+    return n <= way->full || is_serial ? vectors_fit(ctx, way, r) : UNFIT;
+}
+
+/* These come after the lanes too. */
+static fitness strips_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    const int64_t n = r->operand[0].rows, sides = r->operand[1].cols;
+    const bool repays_threads = n > 128 && r->count < 4 && (double)n * (double)n * (double)sides > 1 << 27;
+    return n <= way->full && !repays_threads ? vectors_fit(ctx, way, r) : UNFIT;
+}
+
+/* A matrix at a time: where the lanes' work would outgrow the first cache, or too few would be filled. */
+static fitness expm_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    const int64_t n = r->operand[0].rows,
+                  lanes = lane_count(is_supported(AVX512_BYTES) ? AVX512_BYTES : AVX2_BYTES, r);
+    const bool is_better = n >= larger(24, 2 * lanes) || r->count <= n / 4;
+    return !is_complex(r->dtype) && is_better && n <= way->full ? vectors_fit(ctx, way, r) : UNFIT;
 }
 
 /* Few columns of a pivoted Cholesky factor cost less by looking left. */
@@ -219,10 +259,12 @@ static fitness composite_fit(const reams_context *ctx, const cpu_route *way, con
     return goes_to_lapack(ctx, &inner) ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
-/* Or where it would take the QR. And for a few members, one record costs less than the expansion's many. */
+/* Or where it would take the QR. And for a few members, one record costs less than the expansion's many.
+ * But it scales each side by itself, which a tiny matrix does not repay. */
 static fitness lstsq_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
-    enum { FEW = 4 };
+    enum { FEW = 4, TINY = 8, MANY_SIDES = 512 };
     const stack *a = &r->operand[0];
+    if (larger(a->rows, a->cols) <= TINY && r->operand[1].cols >= MANY_SIDES) return UNFIT;
     if (r->count <= FEW || larger(a->rows, a->cols) > LANES_LARGEST) return lapack_fit(ctx, way, r);
     record square = {.op = OP_SVD, .dtype = r->dtype, .count = r->count};
     square.operand[0].rows = square.operand[0].cols = smaller(a->rows, a->cols);
@@ -256,23 +298,16 @@ static fitness gemm_fit(const reams_context *ctx, const cpu_route *way, const re
 
 /* ---- The table ---- */
 
-/* The build compiles each kind of code once for each type, in the order of reams_dtype. */
-#define REAL(name) name##_0, name##_1
-#define COMPLEX(name) name##_2, name##_3
-#define WHOLE(name) name##_4, name##_5
-#define FLOATING(name) REAL(name), COMPLEX(name)
-#define IN_LAPACK(name) lapack_0_##name, lapack_1_##name, lapack_2_##name, lapack_3_##name
-
 job_planner FLOATING(elements), WHOLE(elements), FLOATING(baseline), FLOATING(avx2), FLOATING(avx512);
 job_planner IN_LAPACK(gemm), IN_LAPACK(lu), IN_LAPACK(refactor), IN_LAPACK(pivot_product),
     IN_LAPACK(cholesky), IN_LAPACK(qr), IN_LAPACK(substitute), IN_LAPACK(eigh), IN_LAPACK(eig),
-    IN_LAPACK(svd), IN_LAPACK(expm), IN_LAPACK(crews), IN_LAPACK(ldl), IN_LAPACK(explicit),
+    IN_LAPACK(svd), IN_LAPACK(expm), FLOATING(crews), IN_LAPACK(ldl), IN_LAPACK(explicit),
     IN_LAPACK(ldl_solve), IN_LAPACK(rank_svd), IN_LAPACK(order_one), IN_LAPACK(pencil), IN_LAPACK(lu_parts),
     FLOATING(lstsq), FLOATING(spectral);
 job_planner REAL(factors_avx2), REAL(factors_avx512), REAL(products_avx2), REAL(products_avx512),
     COMPLEX(eig_avx2), COMPLEX(eig_avx512);
 job_planner REAL(structured_avx2), REAL(structured_avx512), REAL(pencils_avx2), REAL(pencils_avx512);
-job_planner REAL(sheets_avx2), REAL(sheets_avx512);
+job_planner REAL(sheets_avx2), REAL(sheets_avx512), REAL(expm_avx2), REAL(expm_avx512);
 job_planner REAL(sums_avx2), WHOLE(sums_avx2), REAL(sums_avx512), WHOLE(sums_avx512);
 sparse_runner sweeps_0, sweeps_1;
 job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, blocks_avx512_0,
@@ -281,8 +316,8 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
 #define ROUTE(...) &(const cpu_route){__VA_ARGS__}.base
 #define LOOPS ROUTE({"baseline"}, .plan = {FLOATING(elements), WHOLE(elements)})
 #define SWEEPS ROUTE({"baseline"}, .sweep = {sweeps_0, sweeps_1})
-#define CREWS ROUTE({"baseline"}, .plan = {IN_LAPACK(crews)})
-#define SMALL_CREWS(most) ROUTE({"baseline"}, small_fit, {IN_LAPACK(crews)}, .full = most)
+#define CREWS ROUTE({"baseline"}, .plan = {FLOATING(crews)})
+#define SMALL_CREWS(most) ROUTE({"baseline"}, small_fit, {FLOATING(crews)}, .full = most)
 #define LAPACK(name, fit) ROUTE({"lapack"}, fit, {IN_LAPACK(name)}, .calls_blas = true)
 #define FUSED_LAPACK(name, fit)                                                                              \
     ROUTE({"lapack", .is_fused = true}, fit, {IN_LAPACK(name)}, .calls_blas = true)
@@ -306,7 +341,13 @@ job_planner blocks_baseline_0, blocks_baseline_1, blocks_avx2_0, blocks_avx2_1, 
     ROUTE({#set, is_fused}, structured_fit, {REAL(structured_##set)}, .calls_blas = blas, bytes, full, 2,    \
           true)
 #define SHEETS_OF(set, bytes, blas, most)                                                                    \
-    ROUTE({#set}, sheets_fit, {REAL(sheets_##set)}, .calls_blas = blas, bytes, most, 0, true)
+    ROUTE({#set}, sheets_fit, {REAL(sheets_##set), REAL(sheets_##set)}, .calls_blas = blas, bytes, most, 0,  \
+          true)
+#define STRIPS_OF(set, bytes, most)                                                                          \
+    ROUTE({#set}, strips_fit, {REAL(sheets_##set), REAL(sheets_##set)}, .calls_blas = true, bytes, most, 0,  \
+          true)
+#define EXPM_OF(set, bytes, most)                                                                            \
+    ROUTE({#set}, expm_fit, {REAL(expm_##set)}, .lane_bytes = bytes, most, .is_quick = true)
 #define PENCILS_OF(set, bytes, alone)                                                                        \
     ROUTE({#set, true}, lanes_fit, {REAL(pencils_##set)}, .lane_bytes = bytes,                               \
           (bytes) == AVX512_BYTES ? 180 : 128, alone, true)
@@ -333,11 +374,11 @@ const route_list cpu_routes[OP_COUNT] = {
     [OP_SUM] = ROUTES(WIDE_THEN(LOOPS, SUMS_OF, )),
     [OP_MATMUL] = ROUTES(WIDE_THEN(LANES(8, 0), ROWS_OF, 64), LAPACK(gemm, gemm_fit), LOOPS),
 
-    [OP_LU] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(lu, lapack_fit), SHEETS_OF, true, 384)),
+    [OP_LU] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(lu, lapack_fit), SHEETS_OF, true, 512)),
     [OP_REFACTOR] = ROUTES(BESIDE_LAPACK(refactor)),
-    [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(cholesky, lapack_fit), SHEETS_OF, true, 384)),
+    [OP_CHOLESKY] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(cholesky, lapack_fit), SHEETS_OF, true, 512)),
     [OP_QR] = ROUTES(QUICK_LANES(64, 12), LAPACK(qr, lapack_fit)),
-    [OP_SUBSTITUTE] = ROUTES(QUICK_LANES(64, 6), LAPACK(substitute, lapack_fit)),
+    [OP_SUBSTITUTE] = ROUTES(QUICK_LANES(64, 6), WIDE_THEN(LAPACK(substitute, lapack_fit), STRIPS_OF, 384)),
     [OP_PIVOT_PRODUCT] = ROUTES(BESIDE_LAPACK(pivot_product)),
     [OP_SOLVE] = ROUTES(FUSED_QUICK_LANES(64, 8)),
     [OP_INVERSE] = ROUTES(FUSED_QUICK_LANES(64, 12)),
@@ -355,7 +396,7 @@ const route_list cpu_routes[OP_COUNT] = {
         ROUTES(ROUTE({"lapack", .is_fused = true}, lstsq_fit, {FLOATING(lstsq)}, .calls_blas = true)),
     [OP_RANK_SVD] = ROUTES(FUSED_LAPACK(rank_svd, composite_fit)),
     [OP_SPECTRAL] = ROUTES(ROUTE({"lapack"}, .plan = {FLOATING(spectral)})),
-    [OP_EXPM] = ROUTES(LANES(32, 3), LAPACK(expm, lapack_fit)),
+    [OP_EXPM] = ROUTES(WIDE_THEN(LANES(32, 3), EXPM_OF, 128), LAPACK(expm, lapack_fit)),
     [OP_CHOLESKY_INVERSE] =
         ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),
     [OP_REFLECTORS] = ROUTES(WIDE_THEN(FUSED_LAPACK(explicit, lapack_fit), STRUCTURED_OF, true, true, 192)),

@@ -65,10 +65,10 @@ def test_hard_members_of_cholesky_inverse(device, dtype, n):
 
 
 @pytest.mark.parametrize("n", [6, 40])
-def test_a_cholesky_inverse_that_overflows_only_on_the_way(gpu, n):
+def test_a_cholesky_inverse_that_overflows_only_on_the_way(device, n):
     factor = np.eye(n, dtype="float32")
     factor[0, 0], factor[1, :2] = 2.0**-32, 2.0**97
-    x = gpu.run(reams.cholesky_inverse, factor)
+    x = device.run(reams.cholesky_inverse, factor)
     assert np.array_equal(x, x.T) and x[0, 0] == 2.0**65
 
 

@@ -219,6 +219,56 @@ def test_lu_and_cholesky_past_the_lanes(lanes, dtype, rng):
         assert_within(norm(exact(factor[4:]) @ factor[4].T - b[4]), bound(b) * norm(b[4:]))
 
 
+@pytest.mark.parametrize("dtype", FLOATING[2:])
+def test_complex_lu_past_the_lanes(lanes, dtype, rng):
+    for n in 129, 144:
+        a = random(rng, (5, n, n), dtype)
+        check_lu(lanes, a)
+        assert reams.last_provider() == lanes.provider
+        a[1, :, 7], a[2, -1, 0], a[3, 0, -1] = 0, complex(0, np.nan), np.inf
+        results = flat_results(reams.lu_factor, before_a_hole(a))
+        assert results[-1].tolist() == [0, 8, -1, -1, 0]
+        assert np.array_equal(results[1][0], scipy.linalg.lu_factor(a[0])[1])
+        for got, expected in zip(flat_results(reams.lu_factor, np.asfortranarray(a)), results, strict=True):
+            assert_same_bits(got, expected)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_more_sides_than_the_lanes_take(lanes, dtype, rng):
+    """Strips of every width, in each plan and layout."""
+    for n, sides in (1, 130), (3, 137), (8, 144), (21, 161), (131, 2):
+        a, b = random(rng, (2, n, n), dtype), before_a_hole(random(rng, (2, n, sides), dtype))
+        factors = reams.lu_factor(a)
+        for trans, matrix in enumerate([a, a.mT, a.conj().mT]):
+            x = reams.lu_solve(factors, b, trans=trans, out=before_a_hole(0 * b))
+            assert reams.last_provider() == lanes.provider
+            assert_solves(matrix, x, b)
+            spaced = Guarded(lanes, b.shape, dtype, by_columns=True)
+            reams.lu_solve(factors, np.asfortranarray(b), trans=trans, out=spaced.array)
+            assert_same_bits(spaced.read(), x)
+        a = definite(rng, 2, n, dtype)
+        for upper in False, True:
+            is_read = np.tri(n, dtype=bool).T if upper else np.tri(n, dtype=bool)
+            factor = np.where(is_read, reams.cholesky(a, upper=upper), np.nan)
+            assert_solves(a, reams.cholesky_solve(factor, b, upper=upper), b)
+            assert_solves(a * is_read, reams.solve_triangular(a, b, lower=not upper), b)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_failures_among_many_sides(lanes, dtype, rng):
+    """A column that fails, or that overflows only on the way, changes no bit of another."""
+    n, most = 11, np.finfo(dtype).max
+    a, b = definite(rng, 5, n, dtype), random(rng, (5, n, 150), dtype)
+    a[1, :2, 0] = 4, 16
+    x = reams.solve_triangular(a, b, lower=True)
+    b[0, 5, 100], b[1, 0, 100], a[2, 9, 2], a[3, 4, 4] = np.inf, most / 2, np.nan, 0
+    found, info = reams.solve_triangular(a, b, lower=True, return_info=True)
+    assert info.tolist() == [-1, 0, -1, 5, 0]
+    assert np.isnan(found[0, :, 100]).all() and np.isnan(found[2:4]).all()
+    assert_solves(np.tril(a[1]), found[1, :, 100:101] / 2**60, b[1, :, 100:101] / 2**60)
+    assert_same_bits(np.delete(found, 100, -1)[[0, 1, 4]], np.delete(x, 100, -1)[[0, 1, 4]])
+
+
 @pytest.mark.parametrize("dtype", REAL)
 def test_tridiagonal_systems(lanes, dtype, rng):
     for n in ORDERS:
@@ -383,9 +433,19 @@ def test_products(lanes, dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
+def test_every_tile_of_a_product(lanes, dtype, rng):
+    """Each height and width, and then bands of rows."""
+    for m, n in itertools.product([*range(1, 10), 13, 77, 250], [3, 7, 9, 13, 19, 27, 35, 52, 70]):
+        a, b = (before_a_hole(random(rng, (2, *shape), dtype)) for shape in [(m, 2), (2, n)])
+        output = Guarded(lanes, (2, m, n), dtype, spacing=1)
+        reams.matmul(a, b, out=output.array)
+        assert_sums_agree(output.read(), exact(a) @ exact(b), np.abs(a) @ np.abs(b), 2)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
 def test_narrow_products(lanes, dtype, rng):
     """Whole vectors of b run on into its next rows, whose infinity must stay in its own column."""
-    for m, depth, n in itertools.product([1, 2, 5, 17, 270], [1, 2, 9, 70], [2, 3, 4, 5, 9, 16]):
+    for m, depth, n in itertools.product([1, 2, 5, 17, 270], [1, 2, 3, 8, 9, 70], [2, 3, 4, 5, 9, 16]):
         a, b = (before_a_hole(random(rng, (2, *shape), dtype)) for shape in [(m, depth), (depth, n)])
         expected, sizes = exact(a) @ exact(b), np.abs(a) @ np.abs(b)
         b[1, -1, 0] = np.inf
@@ -397,6 +457,14 @@ def test_narrow_products(lanes, dtype, rng):
 
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_rows_times_a_column(lanes, dtype, rng):
+    for m, depth in [*itertools.product([16, 37], range(1, 10)), (1100, 200), (40003, 4)]:
+        a, b = (before_a_hole(random(rng, (2, *shape), dtype)) for shape in [(m, depth), (depth, 1)])
+        expected, sizes = exact(a) @ exact(b), np.abs(a) @ np.abs(b)
+        a[1, 7, 0] = np.inf
+        c = reams.matmul(a, b, out=before_a_hole(np.zeros((2, m, 1), dtype)))
+        assert np.isinf(c[1, 7, 0])
+        c[1, 7] = expected[1, 7]
+        assert_sums_agree(c, expected, sizes, depth)
     for depth in [*range(1, 18), 77, 128, 301]:
         a, b = random(rng, (3, 22, depth + 1), dtype)[:, ::-2, 1:], random(rng, (3, depth, 1), dtype)
         for column in b, np.repeat(b, 2, -1)[..., :1]:
@@ -414,6 +482,23 @@ def test_dot_products(lanes, dtype, rng):
         assert_sums_agree(reams.linalg.vecdot(a, b), np.vecdot(exact(a), exact(b)), sizes, n)
         assert_sums_agree(reams.matmul(a[:, 0], b[0]), exact(a[:, 0]) @ exact(b[0]), sizes[:, 0], n)
         assert_sums_agree(reams.einsum("...i,...i", a, b), np.vecdot(exact(a).conj(), exact(b)), sizes, n)
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_a_long_dot_product_has_the_same_bits_wherever_it_lies(lanes, dtype, rng):
+    a, b = random(rng, (2, 4133), dtype)
+    room = np.zeros(len(a) + 16, dtype)
+    for start in range(16):
+        moved = room[start : start + len(a)]
+        moved[:] = a
+        assert_same_bits(reams.linalg.vecdot(moved, b), reams.linalg.vecdot(a, b))
+
+
+@pytest.mark.parametrize("dtype", REAL)
+def test_long_rows_times_a_few_transposed_columns(lanes, dtype, rng):
+    for m, depth, n in (17, 35, 2), (2100, 67, 4):
+        a, b = random(rng, (m, depth), dtype), random(rng, (n, depth), dtype).T
+        assert_sums_agree(reams.matmul(a, b), exact(a) @ exact(b), np.abs(a) @ np.abs(b), depth)
 
 
 REDUCED = [((3, n), 1) for n in [17, 31, 32, 100, 255, 256, 257, 259, 530, 5000]]
@@ -447,15 +532,16 @@ def test_extremes(lanes, extreme, dtype, rng):
             assert np.array_equal(np.signbit(function(zeros)), ~extreme(~np.signbit(zeros), axis))
 
 
-@pytest.mark.parametrize("dtype", REAL)
+@pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("p", [1, 2, np.inf, -np.inf])
 def test_norms(lanes, p, dtype, rng):
     """The runs of one array are ordinary, zero, and too small or too large to square."""
     limits = np.finfo(dtype)
-    sizes = np.array([1, 0, limits.tiny / limits.eps, limits.max * limits.eps, 3], dtype)[:, None, None]
+    sizes = np.array([1, 0, limits.tiny / limits.eps, limits.max * limits.eps, 3], limits.dtype)
+    sizes = sizes[:, None, None]
     for shape, axis in [((2, 17), -1), ((2, 256), -1), ((3, 515), -1), ((35, 19), -2), ((1, 19), -2)]:
         plain = random(rng, (5, *shape), dtype)
-        a = plain * sizes
+        a = before_a_hole(plain * sizes)
         expected = np.linalg.vector_norm(exact(plain), ord=p, axis=axis) * sizes[..., 0]
         got = reams.linalg.vector_norm(a, ord=p, axis=axis)
         assert_within(np.abs(got - expected), 8 * limits.eps * expected)
@@ -463,6 +549,15 @@ def test_norms(lanes, p, dtype, rng):
         spoiled = reams.linalg.vector_norm(a, ord=p, axis=axis)
         assert np.isnan(spoiled[0, 0])
         assert_same_bits(spoiled.ravel()[1:], got.ravel()[1:])
+
+
+@pytest.mark.parametrize("dtype", FLOATING[2:])
+def test_norms_of_single_complex_numbers(lanes, dtype, rng):
+    limits = np.finfo(dtype)
+    a = random(rng, (37, 4), dtype) * np.array([1, 0, limits.tiny / limits.eps, limits.max / 16], dtype)
+    a = before_a_hole(a.reshape(-1, 1)[1:])
+    expected = np.abs(exact(a[:, 0]))
+    assert_within(np.abs(reams.linalg.vector_norm(a, axis=-1) - expected), 2 * limits.eps * expected)
 
 
 @pytest.mark.parametrize("dtype", FLOATING)

@@ -108,10 +108,14 @@ static void pivot_products(const record *r, int64_t first, int64_t end, void *sc
     for (int64_t member = first; member < end; member++) store_pivot_product(r, member);
 }
 
+static __attribute__((cold, noinline)) void factor_again(const record *r, int64_t member) {
+    refactor_member(r, member);
+}
+
 static void refactor_members(const record *r, int64_t first, int64_t end, void *scratch) {
     (void)scratch;
     for (int64_t member = first; member < end; member++)
-        if (needs_refactoring(r, member, 0, 1)) refactor_member(r, member);
+        if (needs_refactoring(r, member, 0, 1)) factor_again(r, member);
 }
 
 static job plan_pivot_product(const record *r) {

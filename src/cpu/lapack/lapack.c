@@ -20,6 +20,6 @@
 
 // clang-format off
 EXPORT(gemm) EXPORT(lu) EXPORT(refactor) EXPORT(pivot_product) EXPORT(cholesky) EXPORT(qr) EXPORT(substitute)
-EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(expm) EXPORT(crews) EXPORT(ldl) EXPORT(explicit)
+EXPORT(eigh) EXPORT(eig) EXPORT(svd) EXPORT(expm) EXPORT(ldl) EXPORT(explicit)
 EXPORT(ldl_solve) EXPORT(rank_svd) EXPORT(order_one) EXPORT(pencil) EXPORT(lu_parts)
     // clang-format on

@@ -33,7 +33,7 @@ static void store_permutation(const int *pivots, int steps, int *places, matrix 
 static void lu_parts_members(const record *r, int64_t first, int64_t end, void *scratch) {
     enum { A, P, L, U };
     const index64 m = r->operand[A].rows, n = r->operand[A].cols;
-    const matrix lu = {scratch, m, n, 1, padded_pitch(m)};
+    const matrix lu = {scratch, m, n, 1, padded_pitch(m, sizeof(scalar))};
     int *pivots = (int *)entry(lu, 0, n);
     for (int64_t member = first; member < end; member++) {
         const int info = eliminate(member_matrix(r, A, member), lu, pivots) < 0 ? INFO_NOT_FINITE
@@ -51,8 +51,8 @@ static void lu_parts_members(const record *r, int64_t first, int64_t end, void *
 
 static job plan_lu_parts(const record *r) {
     const stack *s = r->operand;
-    const int64_t bytes =
-        padded_pitch(s->rows) * s->cols * (int64_t)sizeof(scalar) + 2 * s->rows * (int64_t)sizeof(int);
+    const int64_t bytes = padded_pitch(s->rows, sizeof(scalar)) * s->cols * (int64_t)sizeof(scalar) +
+                          2 * s->rows * (int64_t)sizeof(int);
     return factor_job(r, 0.005, bytes,
                       s[1].data && s[2].data && s[3].data && s->cols ? lu_parts_members : NULL);
 }

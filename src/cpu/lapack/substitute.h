@@ -101,6 +101,10 @@ static int follow_plan(const record *r, index64 member, int info, matrix a, matr
     return plan & PLAN_SWAPS_LAST && !swap_rows_by(r, member, true, x) ? INFO_NOT_FINITE : info;
 }
 
+static __attribute__((cold, noinline)) int mend_solutions(const linear_system *s) {
+    return mend_columns(s, 0, 1);
+}
+
 static void substitute_members(const record *r, int64_t first, int64_t end, void *scratch) {
     enum { A, B, PIVOTS, X };
     index64 n = r->operand[A].rows, sides = r->operand[B].cols;
@@ -123,7 +127,7 @@ static void substitute_members(const record *r, int64_t first, int64_t end, void
         store_unless(info != 0, x, r, X, member);
         const linear_system s = system_in(r, member);
         if (info == INFO_NOT_FINITE) info = status_of_lost(s.triangles);
-        if (!info && (s.owed != 1 || !all_finite(x.data, n * sides))) info = mend_columns(&s, 0, 1);
+        if (!info && (s.owed != 1 || !all_finite(x.data, n * sides))) info = mend_solutions(&s);
         store_info(r, member, info);
     }
 }

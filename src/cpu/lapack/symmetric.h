@@ -1,8 +1,12 @@
 /* LDL, the inverse from Cholesky's factor and Q from reflectors, by LAPACK, a matrix at a time. */
 #pragma once
-#include "cpu/crews.h"
 #include "cpu/lapack/qr.h"
 #include "cpu/lapack/substitute.h"
+#include "cpu/planners.h"
+#include "kernels/crew/crew_operations.h"
+
+#define BY_CREWS PLANNER_OF(crews, DTYPE, )
+job_planner BY_CREWS;
 
 typedef void ldl_routine(const char *triangle, const int *n, scalar *a, const int *lda, int *pivots,
                          scalar *work, const int *work_size, int *info, size_t);
@@ -14,10 +18,12 @@ void lauum(const char *triangle, const int *n, scalar *a, const int *lda, int *i
 
 enum { WORK_COLUMNS = 40, STRIP = 16 };
 
-static bool is_finite_below(matrix by_columns) {
+/* Of a square that lies by columns or by rows. */
+static __attribute__((noinline)) bool is_finite_lower(matrix a) {
     bool is_finite = true;
-    for (index64 j = 0; j < by_columns.cols; j++)
-        is_finite &= all_finite(entry(by_columns, j, j), by_columns.rows - j);
+    for (index64 k = 0; k < a.cols; k++)
+        is_finite &=
+            a.row_stride == 1 ? all_finite(entry(a, k, k), a.rows - k) : all_finite(entry(a, k, 0), k + 1);
     return is_finite;
 }
 
@@ -33,17 +39,17 @@ static void clear_above(matrix a) {
 static void ldl_members(const record *r, int64_t first, int64_t end, void *scratch) {
     enum { A, FACTORS, PIVOTS };
     const int n = (int)r->operand[A].rows, work_size = WORK_COLUMNS * n;
-    const matrix ld = {scratch, n, n, 1, padded_pitch(n)};
+    const matrix ld = {scratch, n, n, 1, padded_pitch(n, sizeof(scalar))};
     scalar *work = entry(ld, 0, n);
     int *pivots = (int *)(work + work_size);
     for (int64_t member = first; member < end; member++) {
         int info = INFO_NOT_FINITE;
         copy_lower(member_matrix(r, A, member), ld);
-        if (is_finite_below(ld))
+        if (is_finite_lower(ld))
             (r->parameter.crew.choice ? hetrf : sytrf)("L", &n, ld.data, &(int){(int)ld.col_stride}, pivots,
                                                        work, &work_size, &info, 1);
-        if (info || !is_finite_below(ld)) {
-            crew_members(r, member, member + 1, scratch);
+        if (info || !is_finite_lower(ld)) {
+            BY_CREWS(r).run(r, member, member + 1, scratch);
             continue;
         }
         const matrix factors = member_matrix(r, FACTORS, member);
@@ -55,7 +61,8 @@ static void ldl_members(const record *r, int64_t first, int64_t end, void *scrat
 
 static job plan_ldl(const record *r) {
     const int64_t n = r->operand[0].rows;
-    return factor_job(r, 0.005, n * (padded_pitch(n) + WORK_COLUMNS + 1) * (int64_t)sizeof(scalar),
+    return factor_job(r, 0.005,
+                      n * (padded_pitch(n, sizeof(scalar)) + WORK_COLUMNS + 1) * (int64_t)sizeof(scalar),
                       ldl_members);
 }
 
@@ -76,17 +83,30 @@ static void invert_upper(matrix u) {
     solve_by_halves("U", "N", false, before, corner), invert_upper(before);
 }
 
+/* x <- L^-1, for a real L whose products with its inverse may overflow. A long double holds any of those.
+ * Gives whether x is finite. */
+static bool invert_in_wider_range(matrix l, matrix x) {
+    EACH(i, (int)x.rows) {
+        EACH(k, i + 1) {
+            long double sum = i == k;
+            SPAN(j, k, i) sum -= (long double)re(*entry(l, i, j)) * re(*entry(x, j, k));
+            *entry(x, i, k) = from_real((real)(sum / re(*entry(l, i, i))));
+        }
+        if (!all_finite(entry(x, i, 0), i + 1)) return false;
+    }
+    return true;
+}
+
 /* By rows, so LAPACK sees L^T. */
 static int invert_cholesky(matrix factor, matrix x) {
     const int n = (int)x.rows;
-    bool is_finite = true;
-    EACH(i, n)
-        copy_matrix(part_of(factor, i, 0, 1, i + 1), part_of(x, i, 0, 1, i + 1)),
-            is_finite &= all_finite(entry(x, i, 0), i + 1);
-    if (!is_finite) return INFO_NOT_FINITE;
+    copy_lower(factor, x);
+    if (!is_finite_lower(x)) return INFO_NOT_FINITE;
     EACH(i, n)
         if (rough_size(*entry(x, i, i)) == 0) return i + 1;
-    invert_upper(transposed(x)), lauum("U", &n, x.data, &(int){(int)x.row_stride}, &(int){0}, 1);
+    invert_upper(transposed(x));
+    if (!is_finite_lower(x) && !invert_in_wider_range(factor, x)) return INFO_OVERFLOW;
+    lauum("U", &n, x.data, &(int){(int)x.row_stride}, &(int){0}, 1);
     for (int top = 0; top < n; top += STRIP) {
         const matrix below = part_of(x, top, 0, STRIP, top);
         copy_matrix(below, transposed(part_of(x, 0, top, top, STRIP)));
@@ -114,7 +134,8 @@ static int multiply_reflectors(matrix vectors, matrix given_tau, matrix x) {
 static void explicit_members(const record *r, int64_t first, int64_t end, void *scratch) {
     const bool inverts = r->op == OP_CHOLESKY_INVERSE;
     const matrix packed = column_major(scratch, r->operand[0].rows, r->operand[0].cols),
-                 x = inverts ? (matrix){scratch, packed.rows, packed.cols, padded_pitch(packed.cols), 1}
+                 x = inverts ? (matrix){scratch, packed.rows, packed.cols,
+                                        padded_pitch(packed.cols, sizeof(scalar)), 1}
                              : packed;
     for (int64_t member = first; member < end; member++) {
         const matrix a = member_matrix(r, 0, member);

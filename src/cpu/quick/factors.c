@@ -123,7 +123,8 @@ static __attribute__((noinline)) integer mend_lu(const quick_group *g, mask is_s
 /* Row i of L U is row order[i] of A. Each of P, L and U passes through one matrix. */
 FN void run_lu_parts(quick_group *g, task t, lane_matrix a, traffic *memory) {
     enum { P = 1, L, U };
-    const bool streams = can_stream(&g->lanes, P) && can_stream(&g->lanes, L) && can_stream(&g->lanes, U);
+    const bool streams = LANE_BYTES == CACHE_LINE /* parts of lines lose by it */ &&
+                         can_stream(&g->lanes, P) && can_stream(&g->lanes, L) && can_stream(&g->lanes, U);
     if (streams) memory->count = 1; /* only the input is to be fetched */
     const int n = t.rows;
     const lane_matrix x = matrix_at(end_of(a), n, n, t.is_small),

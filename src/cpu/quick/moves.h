@@ -119,7 +119,7 @@ FN void stream_vector(number *to, real x) {
 #if LANE_BYTES == 64
     _mm512_stream_si512((void *)to, (__m512i)x);
 #else
-    _mm256_stream_si256((void *)to, (__m256i)x);
+    store_part(to, LANES, x);
 #endif
 }
 
@@ -136,12 +136,12 @@ FN void stream_squares(lane_matrix a, number *to) {
         }
 }
 
-/* Past the caches, which takes whole lines. Unless the vectors are such, the members are first laid out in
- * the group's room. A fence must follow. */
+/* Past the caches. Unless the rows are whole vectors, the members are first laid out in the group's room.
+ * A fence must follow. */
 static void stream_large(const quick_group *g, int operand, lane_matrix a) {
     const int size = a.rows * a.cols, run = a.pitch == a.cols ? size : a.cols;
     number *member[LANES], *to = (number *)g->lanes.r->operand[operand].data + g->lanes.first * size;
-    if (LANE_BYTES == CACHE_LINE && a.cols % LANES == 0) {
+    if (a.cols % LANES == 0) {
         stream_squares(a, to);
         return;
     }

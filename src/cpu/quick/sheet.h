@@ -1,6 +1,7 @@
-/* One real square matrix, with its columns along the vectors. A factorisation looks left within a panel, and
+/* One square matrix, with its columns along the vectors. A factorisation looks left within a panel, and
  * the rest of the matrix then loses the whole panel's products at once. */
 #pragma once
+#include "cpu/cache_lines.h"
 #include "cpu/quick/across_lanes.h"
 #include "cpu/quick/panels.h"
 #include "kernels/lane/part_vector.h"
@@ -8,18 +9,24 @@
 enum { PANEL = 32 };
 
 /* Work goes by whole vectors. So the sheet is a square of those, with zeros for padding. Of a symmetric
- * matrix it has the lower triangle, and what comes to stand above that means nothing. */
+ * matrix it has the lower triangle, and what comes to stand above that means nothing. Each row of a complex
+ * one is two, of its real and its imaginary parts. */
 typedef struct sheet {
-    int n, end; /* the second is rounded up to whole vectors */
+    int n, parts;
+    int end, width; /* its rows and its columns, rounded up to whole vectors */
     index64 pitch;
     number *data;
     bool is_lower;
 } sheet;
 
-/* The pitch is an odd number of cache lines, so that a row meets every set of the cache. */
-FN sheet sheet_at(void *data, int64_t n, bool is_lower) {
-    enum { LINE = CACHE_LINE / NUMBER_BYTES };
-    return (sheet){(int)n, (int)round_up(n, LANES), (divide_up(n, LINE) | 1) * LINE, data, is_lower};
+FN sheet sheet_at(void *data, int64_t n, int parts, bool is_lower) {
+    return (sheet){(int)n,
+                   parts,
+                   (int)round_up(n * parts, LANES),
+                   (int)round_up(n, LANES),
+                   padded_pitch(n * parts, NUMBER_BYTES),
+                   data,
+                   is_lower};
 }
 
 FN number *column_of(const sheet *s, int j) { return s->data + j * s->pitch; }
@@ -29,12 +36,43 @@ FN int top_of_vector(int row) { return row / LANES * LANES; }
 /* Of the vector that starts at row `top`. */
 FN real from_row_on(int row, int top, real x) { return pick(lane_numbers() >= row - top, x, splat(0)); }
 
-FN void swap_numbers(number *a, number *b) {
-    const number kept = *a;
-    *a = *b, *b = kept;
+FN bool is_moderate_number(number x) { return is_moderate(magnitude(splat(x)))[0]; }
+
+/* Of a real or a complex entry. */
+FN bool invert_if_moderate(const number *z, int parts, number *over) {
+    if (parts == 1) return *over = 1 / *z, is_moderate_number(*z);
+    const double x = z[0], y = z[1], unit = 1 / (x * x + y * y);
+    over[0] = (number)(x * unit), over[1] = (number)(-y * unit);
+    return is_moderate_number((number)(fabs(x) + fabs(y)));
+}
+
+/* x - factor y, or with the factor's conjugate. */
+FN real less_product(real x, const number *factor, real y, int parts, bool conjugates) {
+    x -= factor[0] * y;
+    return parts == 2 ? x - factor[1] * times_i(y, conjugates) : x;
+}
+
+/* As quotient_by(), for either kind of entry. */
+FN real divided_by(real x, const number *by, const number *over, int parts, bool conjugates) {
+    const real rough = less_product(splat(0), over, -x, parts, conjugates);
+    return less_product(rough, over, -less_product(x, by, rough, parts, conjugates), parts, conjugates);
 }
 
 /* ---- Moves ---- */
+
+static void load_complex_sheet(const sheet *s, const stack *from, const number *data) {
+    const index64 down = 2 * from->row_stride, across = 2 * from->col_stride;
+    memset(column_of(s, s->n), 0, (size_t)((s->width - s->n) * s->pitch) * sizeof *data);
+    for (int left = 0; left < s->n; left += DEPTH) {
+        number *to = column_of(s, left);
+        const number *row = data + left * across;
+        const int count = LESSER(DEPTH, s->n - left);
+        for (int j = 0; j < count; j++) *vector_at(to + j * s->pitch, s->end - LANES) = splat(0);
+        for (int i = 0; i < s->n; i++, to += 2, row += down)
+            EACH(j, DEPTH)
+                if (j < count) memcpy(to + j * s->pitch, row + j * across, 2 * sizeof *to);
+    }
+}
 
 /* The square of vectors at (top, left), entry by entry. */
 static void load_edge(const sheet *s, const stack *from, const number *data, int top, int left) {
@@ -47,7 +85,11 @@ static void load_edge(const sheet *s, const stack *from, const number *data, int
 }
 
 static void load_sheet(const sheet *s, const stack *from, index64 corner) {
-    const number *data = (const number *)from->data + corner;
+    const number *data = (const number *)from->data + corner * s->parts;
+    if (s->parts == 2) {
+        load_complex_sheet(s, from, data);
+        return;
+    }
     for (int top = 0; top < s->end; top += LANES)
         for (int left = 0; left < (s->is_lower ? top + 1 : s->end); left += LANES) {
             if (from->col_stride != 1 || (s->is_lower && left == top)) {
@@ -65,10 +107,18 @@ static void load_sheet(const sheet *s, const stack *from, index64 corner) {
 
 /* A triangle gets zeros above it. */
 static void store_sheet(const sheet *s, const stack *to, index64 corner) {
-    number *data = (number *)to->data + corner;
+    number *data = (number *)to->data + corner * s->parts;
     if (!s->is_lower && to->row_stride == 1) {
         for (int j = 0; j < s->n; j++)
-            memcpy(data + j * to->col_stride, column_of(s, j), (size_t)s->n * sizeof *data);
+            memcpy(data + j * to->col_stride * s->parts, column_of(s, j),
+                   (size_t)(s->n * s->parts) * sizeof *data);
+        return;
+    }
+    if (s->parts == 2) {
+        for (index64 i = 0; i < s->n; i++)
+            for (int j = 0; j < s->n; j++)
+                memcpy(data + 2 * (i * to->row_stride + j * to->col_stride), column_of(s, j) + 2 * i,
+                       2 * sizeof *data);
         return;
     }
     for (int top = 0; top < s->end; top += LANES)
@@ -92,8 +142,13 @@ static void store_sheet(const sheet *s, const stack *to, index64 corner) {
 }
 
 /* Of the first `count` columns of a sheet or a panel. */
-static void swap_rows_in(number *column, index64 pitch, int count, int near, int far) {
-    for (; count > 0; count--, column += pitch) swap_numbers(column + near, column + far);
+FN void swap_rows_in(number *column, index64 pitch, int count, int near, int far, int parts) {
+    for (; count > 0; count--, column += pitch) {
+        number kept[2];
+        const size_t bytes = (size_t)parts * sizeof *column;
+        memcpy(kept, column + near, bytes), memmove(column + near, column + far, bytes),
+            memcpy(column + far, kept, bytes);
+    }
 }
 
 /* Row and column `far`, from row `first` on, as one column. */
@@ -115,10 +170,12 @@ static void move_line(const sheet *s, int near, int far) {
 /* The first row from `first` on with the greatest number, or size; and `first` itself if none is positive. */
 static int find_peak(const sheet *s, const number *column, int first, bool by_size) {
     const real_bits kept = (real_bits){0} + (by_size ? MAGNITUDE_BITS : -1);
+    const mask has_parts = everywhere(s->parts == 2); /* of a branch, gcc 12 would make a mask of one lane */
     real peaks = splat(0);
     integer rows = splat_integer(first);
     for (int i = top_of_vector(first); i < s->end; i += LANES) {
-        const real x = from_row_on(first, i, from_bits(to_bits(*vector_at(column, i)) & kept));
+        real x = from_row_on(first, i, from_bits(to_bits(*vector_at(column, i)) & kept));
+        x += from_bits(to_bits(exchanged(x, 1)) & has_parts);
         rows = choose_integer(x > peaks, lane_numbers() + i, rows), peaks = greater(x, peaks);
     }
     real peak = peaks;
@@ -128,7 +185,7 @@ static int find_peak(const sheet *s, const number *column, int first, bool by_si
         const integer other = (integer)exchanged((real)rows, span);
         rows = choose_integer(other < rows, other, rows);
     }
-    return (int)LESSER(rows[0], s->n - 1);
+    return (int)LESSER(rows[0], (s->n - 1) * s->parts);
 }
 
 /* ---- Products ---- */
@@ -167,10 +224,11 @@ static void settle_line(const sheet *s, const owed_products *p, int first, int j
 /* The same for all rows and columns from `first` on. Unless the sheet is a triangle, that must start a
  * vector. */
 static void settle_sheet(const sheet *s, const owed_products *p, int first) {
+    const int first_row = first * s->parts;
     int j = first;
-    for (; j % DEPTH && j < s->n; j++) settle_line(s, p, s->is_lower ? j : first, j, column_of(s, j));
+    for (; j % DEPTH && j < s->n; j++) settle_line(s, p, s->is_lower ? j : first_row, j, column_of(s, j));
     for (; j < s->n; j += DEPTH) {
-        int top = top_of_vector(s->is_lower ? j : first);
+        int top = top_of_vector(s->is_lower ? j : first_row);
         for (; top + TILE_VECTORS * LANES <= s->end; top += TILE_VECTORS * LANES)
             subtract_tile(s->pitch, *p, top, TILE_VECTORS, j, DEPTH, column_of(s, j));
         for (; top < s->end; top += LANES) subtract_tile(s->pitch, *p, top, 1, j, DEPTH, column_of(s, j));

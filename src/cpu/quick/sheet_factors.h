@@ -1,11 +1,9 @@
-/* Factors of one real matrix. Each gives up where it would not be sound, and leaves that to more careful
- * code. An entry that is not finite spoils a pivot. */
+/* Factors of one matrix, which but for LU is real. Each gives up where it would not be sound, and leaves that
+ * to more careful code. An entry that is not finite spoils a pivot. */
 #pragma once
 #include "cpu/quick/sheet.h"
 
 enum { SPARE_COLUMNS = 2 * (PANEL + 1) }; /* that these need after the sheet's */
-
-FN bool is_moderate_number(number x) { return is_moderate(magnitude(splat(x)))[0]; }
 
 /* ---- Cholesky ---- */
 
@@ -32,34 +30,58 @@ static bool cholesky_of_sheet(const sheet *s) {
 
 /* ---- LU ---- */
 
+/* Row `far` becomes row k of U, of which the panel keeps each part as a column. */
+FN void find_row_of_u(const sheet *s, int parts, const owed_products *owed, int k, int far, number *row) {
+    const sheet turned = {.end = s->width, .pitch = s->pitch};
+    const index64 pitch = s->pitch;
+    number *const first = column_of(s, k + 1), *const end = column_of(s, s->n);
+    EACH(part, parts)
+        *vector_at(row + part * pitch, top_of_vector(k)) = *vector_at(row + part * pitch, s->width - LANES) =
+            splat(0);
+    for (number *column = first, *to = row + k + 1; column < end; column += pitch, to++)
+        EACH(part, parts)
+            to[part * pitch] = column[far + part], column[far + part] = column[k * parts + part];
+    EACH(part, parts)
+        settle_line(&turned, &(owed_products){owed->right, owed->left, owed->terms}, k, k * parts + part,
+                    row + part * pitch);
+    for (number *column = first, *from = row + k + 1; column < end; column += pitch, from++)
+        EACH(part, parts) column[k * parts + part] = from[part * pitch];
+}
+
 /* Crout's order. The panel's columns of L are copied without what is above them, and its rows of U are kept
- * as columns too. Both are then summed alike, so a repeated row cancels exactly. */
-static bool lu_of_sheet(const sheet *s, int *pivots) {
-    number *l = column_of(s, s->end), *u = column_of(s, s->end + PANEL);
+ * as columns too. Both are then summed alike, so a repeated real row cancels exactly. A complex product is
+ * two real ones: the column of L by the real parts of the row, and i times that column by the imaginary
+ * parts. */
+FN bool eliminate_in_sheet(const sheet *s, int parts, int *pivots) {
+    number *l = column_of(s, s->width), *u = column_of(s, s->width + PANEL);
     for (int k = 0; k < s->n; k++) {
-        const int terms = k % PANEL, top = top_of_vector(k);
-        number *own = column_of(s, k), *column = l + terms * s->pitch, *row = u + terms * s->pitch;
-        for (int i = top; i < s->end; i += LANES)
-            *vector_at(column, i) = *vector_at(own, i), *vector_at(row, i) = splat(0);
-        settle_line(s, &(owed_products){l, u, terms}, k, k, column);
-        const int far = pivots[k] = find_peak(s, column, k, true);
-        const number pivot = column[far], over = 1 / pivot;
-        if (!is_moderate_number(pivot)) return false;
-        swap_rows_in(s->data, s->pitch, k, k, far), swap_rows_in(l, s->pitch, terms + 1, k, far);
-        for (int j = k + 1; j < s->n; j++)
-            row[j] = column_of(s, j)[far], column_of(s, j)[far] = column_of(s, j)[k];
-        settle_line(s, &(owed_products){u, l, terms}, k, k, row);
-        for (int j = k + 1; j < s->n; j++) column_of(s, j)[k] = row[j];
+        const int near = k * parts, terms = near % PANEL, top = top_of_vector(near);
+        const owed_products owed = {l, u, terms};
+        number *own = column_of(s, k), *column = l + terms * s->pitch, pivot[2], over[2];
+        for (int i = top; i < s->end; i += LANES) *vector_at(column, i) = *vector_at(own, i);
+        settle_line(s, &owed, near, k, column);
+        const int far = find_peak(s, column, near, true);
+        pivots[k] = far / parts;
+        EACH(part, parts) pivot[part] = column[far + part];
+        if (!invert_if_moderate(pivot, parts, over)) return false;
+        swap_rows_in(s->data, s->pitch, k, near, far, parts),
+            swap_rows_in(l, s->pitch, terms + 1, near, far, parts);
+        find_row_of_u(s, parts, &owed, k, far, u + terms * s->pitch);
         for (int i = top; i < s->end; i += LANES) {
-            const real x = quotient_by(*vector_at(column, i), splat(pivot), splat(over));
-            const mask is_below = lane_numbers() > k - i;
-            *vector_at(column, i) = pick(is_below, x, splat(0)),
-                               *vector_at(own, i) = pick(is_below, x, *vector_at(own, i));
+            const mask is_below = lane_numbers() >= near + parts - i;
+            const real x =
+                pick(is_below, divided_by(*vector_at(column, i), pivot, over, parts, false), splat(0));
+            *vector_at(column, i) = x, *vector_at(own, i) = pick(is_below, x, *vector_at(own, i));
+            if (parts == 2) *vector_at(column + s->pitch, i) = times_i(x, false);
         }
-        own[k] = pivot;
-        if (terms + 1 == PANEL) settle_sheet(s, &(owed_products){l, u, PANEL}, k + 1);
+        EACH(part, parts) own[near + part] = pivot[part];
+        if (terms + parts == PANEL) settle_sheet(s, &(owed_products){l, u, PANEL}, k + 1);
     }
     return true;
+}
+
+static bool lu_of_sheet(const sheet *s, int *pivots) {
+    return s->parts == 1 ? eliminate_in_sheet(s, 1, pivots) : eliminate_in_sheet(s, 2, pivots);
 }
 
 /* ---- Pivoted Cholesky ---- */
@@ -72,7 +94,7 @@ static void add_pivoted_column(const sheet *s, const owed_products *owed, int k,
         line = rest + s->pitch;
         *vector_at(line, top_of_vector(k)) = splat(0);
         read_line(s, k, best, line), line[best] = line[k], move_line(s, k, best);
-        swap_rows_in(s->data, s->pitch, k, k, best), rest[best] = rest[k];
+        swap_rows_in(s->data, s->pitch, k, k, best, 1), rest[best] = rest[k];
     }
     settle_line(s, owed, k, k, line);
     for (int i = top_of_vector(k); i < s->end; i += LANES) {
@@ -182,8 +204,8 @@ static bool ldl_of_sheet(const sheet *s, int *pivots) {
         const int pivot = choose_sheet_block(s, &p, k), order = pivot < 0 ? 2 : 1;
         const int near = k + order - 1, far = pivot < 0 ? -1 - pivot : pivot;
         if (far != near) {
-            move_line(s, near, far), swap_rows_in(p.l, s->pitch, p.width, near, far);
-            swap_rows_in(p.ld, s->pitch, p.width + order, near, far);
+            move_line(s, near, far), swap_rows_in(p.l, s->pitch, p.width, near, far, 1);
+            swap_rows_in(p.ld, s->pitch, p.width + order, near, far, 1);
         }
         const number by = order == 1 ? divide_sheet_single(s, &p, k) : divide_sheet_pair(s, &p, k);
         if (!is_moderate_number(by)) return false;

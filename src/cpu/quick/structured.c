@@ -8,7 +8,7 @@
 #include "cpu/quick/tridiagonal.h"
 #include "cpu/runtime/job.h"
 
-#define BY_CREWS PLANNER_OF(lapack, DTYPE, _crews)
+#define BY_CREWS PLANNER_OF(crews, DTYPE, )
 #define BY_LAPACK PLANNER_OF(lapack, DTYPE, _explicit)
 #define BY_COLUMNS PLANNER_OF(lapack, DTYPE, _ldl_solve)
 job_planner PLANNER, BY_CREWS, BY_LAPACK, BY_COLUMNS;

@@ -44,15 +44,10 @@ FN real sum_taylor_series(int n, real step, scalar *a, scalar *work, square_prod
     return step * gain;
 }
 
-/* `a` becomes its exponential. */
-FN integer lane_expm(int n, scalar *a, scalar *work, square_product *multiply) {
-    scalar *diagonal = work, *square = diagonal + 2 * n;
-    real *d = (real *)(diagonal + n);
-    const real poison = poison_of(n * n, a, splat(0)), norm = norm_by_columns(n, a, d);
-    const mask is_triangular = is_triangular_matrix(n, a);
-    EACH(i, n) diagonal[i] = a[i * n + i], d[i] = splat(1);
-    real step = choose_real(is_nan(poison), splat(1), first_step(norm));
-    ROLLED for (step = sum_taylor_series(n, step, a, square, multiply);; step *= 2) {
+/* From exp(h A) - I to exp(A). `diagonal` is A's, and `d` starts as ones. */
+FN void square_repeatedly(int n, real step, mask is_triangular, const scalar *diagonal, real *d, scalar *a,
+                          scalar *square, square_product *multiply) {
+    ROLLED for (;; step *= 2) {
         const mask is_short = step < 1;
         EACH(i, n) split_diagonal(step <= 1, is_triangular, scaled(diagonal[i], step), &d[i], &a[i * n + i]);
         if (!any(is_short)) break;
@@ -64,6 +59,18 @@ FN integer lane_expm(int n, scalar *a, scalar *work, square_product *multiply) {
             }
     }
     EACH(i, n) a[i * n + i] = add(a[i * n + i], from_real(d[i]));
+}
+
+/* `a` becomes its exponential. */
+FN integer lane_expm(int n, scalar *a, scalar *work, square_product *multiply) {
+    scalar *diagonal = work, *square = diagonal + 2 * n;
+    real *d = (real *)(diagonal + n);
+    const real poison = poison_of(n * n, a, splat(0)), norm = norm_by_columns(n, a, d);
+    const mask is_triangular = is_triangular_matrix(n, a);
+    EACH(i, n) diagonal[i] = a[i * n + i], d[i] = splat(1);
+    real step = choose_real(is_nan(poison), splat(1), first_step(norm));
+    step = sum_taylor_series(n, step, a, square, multiply);
+    square_repeatedly(n, step, is_triangular, diagonal, d, a, square, multiply);
     const integer info = first_failure(with_poison(poison, splat_integer(INFO_FINE)),
                                        is_nan(poison_of(n * n, a, splat(0))), INFO_OVERFLOW);
     spoil(info != 0, n * n, a);

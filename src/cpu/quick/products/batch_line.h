@@ -10,7 +10,8 @@ typedef struct batch_line {
     index64 step[3], count;
 } batch_line;
 
-FN batch_line line_from(const record *r, int64_t first, int64_t end, int parts) {
+static __attribute__((noinline)) batch_line line_from(const record *r, int64_t first, int64_t end,
+                                                      int parts) {
     batch_line l = {.count = smaller(end, round_up(first + 1, r->batch[r->batch_dims - 1])) - first};
     IN_REGISTERS for (int k = 0; k < 3; k++) {
         l.at[k] = (number *)r->operand[k].data + member_offset(r, &r->operand[k], first) * parts;

@@ -14,9 +14,9 @@ static inline bool has_short_rows(const record *r) {
            !r->parameter.product.conjugates;
 }
 
-/* Many long real rows, times too few columns to fill a vector. */
+/* Many long real rows, times a few columns whose own rows do not lie along memory. */
 static inline bool has_few_columns(const record *r) {
     const stack *a = &r->operand[0], *b = &r->operand[1];
-    return !is_complex(r->dtype) && b->cols > 1 && b->cols <= 4 && a->col_stride == 1 &&
-           a->cols >= 16 * b->cols && a->cols <= 4096 && a->rows >= 16 && a->rows * a->cols <= 1 << 20;
+    return !is_complex(r->dtype) && b->cols > 1 && b->cols <= 4 && b->col_stride != 1 && a->col_stride == 1 &&
+           a->cols >= 16 * b->cols && a->cols <= 4096 && a->rows >= 16;
 }

@@ -1,5 +1,4 @@
-/* crew_operations.h on a CPU, a member at a time. */
-#pragma once
+/* crew_operations.h on a CPU, a member at a time. The build defines DTYPE and PLANNER. */
 #include "cpu/runtime/job.h"
 #include "kernels/crew/crew_operations.h"
 
@@ -18,7 +17,9 @@ static void crew_members(const record *r, int64_t first, int64_t end, void *scra
     }
 }
 
-static job plan_crews(const record *r) {
+job_planner PLANNER;
+
+job PLANNER(const record *r) {
     const stack *a = &r->operand[0];
     const double depth = r->op == OP_LDL || r->op == OP_SEMIDEFINITE ? (double)r->operand[1].cols : 0;
     return (job){r->count, 1, 20 + (double)a->rows * (8 + (double)a->cols * (1 + depth / 16)),
