@@ -68,13 +68,14 @@ static int64_t lane_count(int lane_bytes, const record *r) { return lane_bytes >
 
 /* Between `alone` and `full`, the order grows as the square root of the lanes added. But where AVX2 is the
  * widest, LAPACK is narrower too. Unless the work is BLAS's products, a batch that fills the lanes of many
- * threads then reaches nearly as far as with 16 lanes. */
+ * threads then reaches nearly as far as with 16 lanes; but not an SVD in only four. */
 static bool beats_lapack(const cpu_route *way, const record *r, int64_t side) {
     enum { MANY_THREADS = 16 };
     const int64_t added = smaller(r->count, lane_count(way->lane_bytes, r)) - 1;
     const int64_t past = larger(side - way->alone, 0), reach = way->full - way->alone;
     const bool is_widest = way->lane_bytes == AVX2_BYTES && !is_supported(AVX512_BYTES);
-    if (is_widest && r->count >= MANY_THREADS * lane_count(AVX2_BYTES, r) && r->op != OP_MATMUL)
+    const bool reaches_far = r->op != OP_MATMUL && !(r->op == OP_SVD && lane_count(AVX2_BYTES, r) == 4);
+    if (is_widest && reaches_far && r->count >= MANY_THREADS * lane_count(AVX2_BYTES, r))
         return 10 * past <= 9 * reach;
     return 15 * past * past <= added * reach * reach;
 }
@@ -252,11 +253,15 @@ static bool goes_to_lapack(const reams_context *ctx, const record *r) {
     return usual && usual->calls_blas;
 }
 
-/* Only where LAPACK would take the SVDs or the eigenproblems within. */
+/* Only where LAPACK would take the SVDs or the eigenproblems within; or sooner, where narrow lanes would take
+ * a second SVD that it can spare. */
 static fitness composite_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    enum { UNIT_VALUES = 5, SOONEST = 40 };
+    const bool spares = r->op == OP_RANK_SVD && r->operand[UNIT_VALUES].data &&
+                        r->operand[0].rows >= SOONEST && !is_supported(AVX512_BYTES);
     record inner = *r;
     inner.op = r->op == OP_PENCIL ? OP_EIGH : OP_SVD;
-    return goes_to_lapack(ctx, &inner) ? lapack_fit(ctx, way, r) : UNFIT;
+    return spares || goes_to_lapack(ctx, &inner) ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
 /* Or where it would take the QR. And for a few members, one record costs less than the expansion's many.
