@@ -245,12 +245,21 @@ static fitness sums_fit(const reams_context *ctx, const cpu_route *way, const re
 
 static fitness lapack_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
     (void)ctx;
-    return way->plan[r->dtype] && !is_tall_svd(r) && way->plan[r->dtype](r).run ? BEST : UNFIT;
+    return way->plan[r->dtype] && way->plan[r->dtype](r).run ? BEST : UNFIT;
 }
 
 static bool goes_to_lapack(const reams_context *ctx, const record *r) {
     const cpu_route *usual = (const cpu_route *)choose_route(ctx, r, false);
     return usual && usual->calls_blas;
+}
+
+/* A QR first does not repay a matrix that is nearly square, unless the lanes then take its triangle. */
+static fitness svd_fit(const reams_context *ctx, const cpu_route *way, const record *r) {
+    const int64_t m = r->operand[0].rows, n = r->operand[0].cols;
+    if (!is_tall_svd(r)) return lapack_fit(ctx, way, r);
+    record square = {.op = OP_SVD, .dtype = r->dtype, .count = r->count};
+    square.operand[0].rows = square.operand[0].cols = n;
+    return m < 2 * n && goes_to_lapack(ctx, &square) ? lapack_fit(ctx, way, r) : UNFIT;
 }
 
 /* Only where LAPACK would take the SVDs or the eigenproblems within; or sooner, where narrow lanes would take
@@ -391,7 +400,7 @@ const route_list cpu_routes[OP_COUNT] = {
 
     [OP_EIGH] = ROUTES(ORDER_ONE, LANES(96, 24), LAPACK(eigh, lapack_fit)),
     [OP_EIG] = ROUTES(ORDER_ONE, WIDE_THEN(LAPACK(eig, lapack_fit), EIG_OF, 48, 16)),
-    [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, lapack_fit)),
+    [OP_SVD] = ROUTES(LANES(128, 16), LAPACK(svd, svd_fit)),
     [OP_PENCIL] = ROUTES(WIDE_THEN(FUSED_LAPACK(pencil, composite_fit), PENCILS_OF, 24)),
     [OP_ITERATION] = NO_ROUTES,
     [OP_FIT_COLUMNS] = NO_ROUTES,
