@@ -20,10 +20,18 @@ static bool is_finite_member(const record *r, index64 member) {
     return true;
 }
 
+static bool has_lost_residual(const record *r, index64 member) {
+    const stack *s = &r->operand[1];
+    const real *residuals = s->data ? real_entry(r, 1, member, 0) : NULL;
+    bool is_lost = false;
+    for (index64 j = 0; residuals && j < s->rows; j++) is_lost |= is_nan(residuals[j * s->row_stride]);
+    return is_lost;
+}
+
 /* Whether that was all there is to do. */
 static bool take_whole_member(const record *r, spectral_step step, index64 member) {
     if (step == STEP_SCREEN) return is_finite_member(r, member);
-    if (step == STEP_SETTLE) return !r->operand[1].data && is_finite_member(r, member);
+    if (step == STEP_SETTLE) return !has_lost_residual(r, member) && is_finite_member(r, member);
     if (picks_substituted(r, member)) copy_matrix(member_matrix(r, 1, member), member_matrix(r, 0, member));
     return true;
 }
@@ -34,12 +42,13 @@ static void spectral_members(const record *restrict r, int64_t first, int64_t en
     (void)scratch;
     const spectral_step step = step_in(r);
     const bool has_shortcut = step == STEP_SCREEN || step == STEP_SETTLE || step == STEP_PICK;
-    if (r->batch_dims == 1 && step == STEP_DIVIDE) {
+    if (r->batch_dims == 1 && step == STEP_DIVIDE)
         run_tasks(r, STEP_DIVIDE, first, end);
-        return;
-    }
-    for (; first < end; first++)
-        if (!has_shortcut || !take_whole_member(r, step, first)) run_tasks(r, step, first, first + 1);
+    else if (r->batch_dims == 1 && step == STEP_RESIDUALS)
+        run_tasks(r, STEP_RESIDUALS, first, end);
+    else
+        for (; first < end; first++)
+            if (!has_shortcut || !take_whole_member(r, step, first)) run_tasks(r, step, first, first + 1);
 }
 
 job_planner PLANNER;

@@ -95,7 +95,7 @@ FN real_bits load_rest(joining j, const void *data, index64 at, int count) {
 
 /* Every lane gets the result, or every other one each of its parts. */
 FN real reduce_run(joining j, const void *data, index64 at, int count) {
-    enum { MOST_TREES = 2 * SUM_LONG / (TREE * LANES) };
+    enum { MOST_TREES = 2 * SUM_LONG / (TREE * LANES), SMALL_TREE = TREE / 2 };
     const int whole = count / LANES;
     const real_bits rest = load_rest(j, data, at, count);
     real_bits x[MOST_TREES];
@@ -103,7 +103,9 @@ FN real reduce_run(joining j, const void *data, index64 at, int count) {
     int trees = 0;
     for (; (trees + 1) * TREE <= whole; trees++)
         x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, rest, TREE);
-    if (trees * TREE * LANES < count)
+    if (whole < SMALL_TREE)
+        x[0] = join_tree(j, data, at, LANES, whole, rest, SMALL_TREE);
+    else if (trees * TREE * LANES < count)
         x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, rest, TREE), trees++;
     for (; trees > 1; trees -= trees / 2)
         for (int i = 0; i < trees / 2; i++) x[i] = join(j, x[i], x[i + trees - trees / 2]);
