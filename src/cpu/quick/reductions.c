@@ -103,7 +103,7 @@ FN real reduce_run(joining j, const void *data, index64 at, int count) {
     int trees = 0;
     for (; (trees + 1) * TREE <= whole; trees++)
         x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, TREE, rest, TREE);
-    if (whole < SMALL_TREE)
+    if (j.how == ADDING_SQUARES && whole < SMALL_TREE)
         x[0] = join_tree(j, data, at, LANES, whole, rest, SMALL_TREE);
     else if (trees * TREE * LANES < count)
         x[trees] = join_tree(j, data, at + trees * TREE * LANES, LANES, whole % TREE, rest, TREE), trees++;
