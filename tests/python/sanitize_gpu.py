@@ -46,7 +46,7 @@ OTHER_SHAPES = [
     (reams.solve_lstsq, (3, 120, 45), (3, 120, 1)),
     (reams.lstsq, (2, 2700), (2, 3)),
     (reams.lstsq, (3, 5, 50), (3, 5, 37)),
-    (functools.partial(reams.solve_lstsq, return_info=True), (2, 140, 131), (2, 140, 1)),
+    (reams.solve_lstsq, (2, 140, 131), (2, 140, 1)),
     (reams.matmul, (3, 150, 131), (3, 131, 140)),
     (reams.matmul, (333, 1290), (1290, 5)),
     (reams.linalg.vecdot, (2, 40_001), (2, 40_001)),

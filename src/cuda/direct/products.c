@@ -249,18 +249,17 @@ static bool can_slice(const record *r) {
     return true;
 }
 
-/* They take about as long as cuBLAS's kernels, and a third of the host's time, which decides up to about 18
- * us of work. With a thin side they are quicker at any size; in double precision, while the cache holds the
+/* They take about as long as cuBLAS's kernels, and a third of the host's time, which decides up to about 13 us
+ * of work. With a thin side they are quicker at any size; in double precision, while the cache holds the
  * factors. */
 static bool suits_slices(const record *r) {
-    enum { MOST_WORK = 170 << 20, TERMS_TO_FINISH = 24 };
+    enum { MOST_WORK = 130 << 20, TERMS_TO_FINISH = 24 };
     const slicing s = slicing_for(r);
     const int64_t depth = r->operand[LEFT].cols;
-    if (!can_slice(r)) return false;
-    if (thin_side(r) == 1) return bytes_of_terms(r) <= 3 * LITTLE && wide_side(r) >= SLICED_ROWS;
-    const bool is_thin = thin_side(r) <= 2 * THIN && wide_side(r) >= SLICED_ROWS && depth > SHALLOW;
-    const bool is_cached = bytes_of_terms(r) / (double)thin_side(r) <= 6 * LITTLE;
-    if (is_thin && (real_dtype(r->dtype) != REAMS_FLOAT64 || is_cached)) return true;
+    const double larger_factor = bytes_of_terms(r) / (double)thin_side(r);
+    if (!can_slice(r) || (real_dtype(r->dtype) == REAMS_FLOAT64 && larger_factor > 6 * LITTLE)) return false;
+    if (thin_side(r) == 1) return larger_factor <= 3 * LITTLE && wide_side(r) >= SLICED_ROWS;
+    if (thin_side(r) <= 2 * THIN && wide_side(r) >= SLICED_ROWS && depth > SHALLOW) return true;
     const double results = (double)s.tiles * SLICED_ROWS * s.width;
     const double term = is_complex(r->dtype) ? 3.5 : r->dtype == REAMS_FLOAT64 ? 1.15 : 1;
     return results * (double)(depth + TERMS_TO_FINISH) * term <= MOST_WORK;
