@@ -249,8 +249,8 @@ static bool can_slice(const record *r) {
     return true;
 }
 
-/* They take about as long as cuBLAS's kernels, and a third of the host's time, which decides up to about 13 us
- * of work. With a thin side they are quicker at any size; in double precision, while the cache holds the
+/* They take about as long as cuBLAS's kernels, and a third of the host's time, which decides up to about 13
+ * us of work. With a thin side they are quicker at any size; in double precision, while the cache holds the
  * factors. */
 static bool suits_slices(const record *r) {
     enum { MOST_WORK = 130 << 20, TERMS_TO_FINISH = 24 };
