@@ -1,7 +1,8 @@
 #include "ops/least_squares/full_rank_fit.h"
 
 #include "graph/run.h"
-#include "ops/formulas.h"
+#include "ops/derivatives/rules.h"
+#include "ops/least_squares/ranked_factors.h"
 #include "ops/steps.h"
 
 #include <float.h>
@@ -19,15 +20,9 @@ typedef struct fit {
 
 static value *frobenius_norm(graph *g, value *a) { return vector_norm(g, a, 2, 2); }
 
-static value *for_matrices(graph *g, value *a) { return insert_axis(g, insert_axis(g, a, -1), -1); }
-
-static value *identity_for(graph *g, const value *a) {
-    return eye(g, &(reams_form){dtype_of(a), 2, {cols_of(a), cols_of(a)}});
-}
-
 /* A decomposition passes over NaN, so a member in doubt does not pay for its values twice. */
 static value *unless_in_doubt(graph *g, const fit *f, value *a) {
-    return where(g, for_matrices(g, f->doubt), number_like(g, a, NAN), a);
+    return where(g, per_matrix(g, f->doubt), number_like(g, a, NAN), a);
 }
 
 /* ---- Single precision, worked in double ---- */
@@ -39,16 +34,15 @@ static value *unless_in_doubt(graph *g, const fit *f, value *a) {
  * of |G^2|. */
 static fit fit_by_gram(graph *g, value *a, value *b, double share, bool with_values) {
     const double most_condition = 1e5, least = 1.1 * fmax(share, 1 / most_condition);
-    const bool is_wide = rows_of(a) < cols_of(a);
-    value *ah = adjoint(g, a), *gram = is_wide ? matmul(g, a, ah) : matmul(g, ah, a);
+    value *ah = adjoint(g, a), *gram = is_wide(a) ? matmul(g, a, ah) : matmul(g, ah, a);
     value *largest = sqrt_of(g, frobenius_norm(g, matmul(g, gram, gram)));
-    value *threshold = cast(g, for_matrices(g, scale(g, largest, least * least)), dtype_of(a));
+    value *threshold = cast(g, per_matrix(g, scale(g, largest, least * least)), dtype_of(a));
     fit f = {.doubt =
                  cholesky(g, subtract(g, gram, multiply(g, threshold, identity_for(g, gram))))->out[INFO]};
 
     value *factor = cholesky(g, gram)->out[0];
-    f.x = solve_by_cholesky(g, factor, is_wide ? b : matmul(g, ah, b), REAMS_LOWER)->out[0];
-    if (is_wide) f.x = matmul(g, ah, f.x);
+    f.x = solve_by_cholesky(g, factor, is_wide(a) ? b : matmul(g, ah, b), REAMS_LOWER)->out[0];
+    if (is_wide(a)) f.x = matmul(g, ah, f.x);
     if (!with_values) return f;
     const node *squares = eigh(g, unless_in_doubt(g, &f, gram), REAMS_LOWER);
     f.s = sqrt_of(g, slice_by(g, squares->out[EIGH_VALUES], -1, cols_of(gram) - 1, cols_of(gram), -1));
@@ -77,7 +71,7 @@ static fit fit_by_qr(graph *g, value *a, value *b, double share, bool with_value
     const double eps = real_dtype(dtype_of(a)) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
     fit f = {0};
     value *triangle = NULL;
-    if (rows_of(a) < cols_of(a)) {
+    if (is_wide(a)) {
         const node *factors = qr(g, adjoint(g, a), REAMS_QR_REDUCED);
         triangle = factors->out[QR_R];
         f.x = matmul(g, factors->out[QR_Q], substitute(g, triangle, b, REAMS_UPPER, REAMS_ADJOINT, false));

@@ -93,7 +93,7 @@ static void lstsq_by_columns(graph *g, const node *y, value **out) {
 
 static bool has_column_kernel(const reams_context *ctx, const call *c, reams_dtype dtype) {
     enum { X = 5 };
-    const int rank = c->input[B]->form.ndim == 1 ? 1 : 2;
+    const int rank = c->input_rank[B] == 1 ? 1 : 2;
     return has_route(ctx, &(work){OP_FIT_COLUMNS, dtype, &c->batch,
                                   .operand = {{c->input[B], rank}, [X] = {c->output[FIT_X], rank, true}}});
 }
