@@ -66,6 +66,12 @@ def target(request):
     yield from activate(request.param)
 
 
+@pytest.fixture(params=[Target("cpu", "avx512"), Target("cpu", "avx2")], ids=str)
+def lanes(request):
+    """The CPU's providers that have quick kernels."""
+    yield from activate(request.param)
+
+
 @pytest.fixture(params=DEVICES + PRODUCT_PROVIDERS, ids=str)
 def multiplier(request):
     """The same for products."""
