@@ -25,14 +25,18 @@ static void expand_retrial(graph *g, const node *y, value **out) {
         if (y->out[k]) out[k] = where(g, for_entries(g, passed, ndim_of(y->out[k])), y->out[k], out[k]);
 }
 
-reams_status finish_trial(const reams_context *ctx, const call *c) {
+bool sees_failures(const reams_context *ctx, const call *c) { return c->waits && !ctx->tape; }
+
+reams_status retry_failures(const reams_context *ctx, const call *c, bool *has_run) {
     static const operation retrial_operation = {.expand = expand_retrial};
     const char *provider = reams_last_provider();
-    if (c->waits && !ctx->tape) {
+    *has_run = false;
+    if (sees_failures(ctx, c)) {
         failed_member first;
         TRY(find_first_failure(ctx, c->output[INFO], true, &first));
         if (first.info == INFO_FINE) return REAMS_OK;
     }
+    *has_run = true;
     call whole = *c;
     whole.op = &retrial_operation, whole.options = c;
     TRY(run_expansion(ctx, &whole));

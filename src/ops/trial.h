@@ -3,9 +3,16 @@
 #pragma once
 #include "graph/operation.h"
 
-/* Gives those others the results of the call's expansion, which must pass over a first input of NaN.
- * A call that waits anyway first looks whether there are any. */
-reams_status finish_trial(const reams_context *ctx, const call *c);
+/* Whether the call waits anyway, and so can look whether there are any such others. */
+bool sees_failures(const reams_context *ctx, const call *c);
+
+/* Gives them the results of the call's expansion, which must pass over a first input of NaN, and may be
+ * another trial. It does not run if it sees that there are none. */
+reams_status retry_failures(const reams_context *ctx, const call *c, bool *has_run);
+
+static inline reams_status finish_trial(const reams_context *ctx, const call *c) {
+    return retry_failures(ctx, c, &(bool){false});
+}
 
 /* Whether the device has an iteration of products for a call whose input and results are the goal's. */
 bool can_iterate(const reams_context *ctx, const call *c, iteration_goal goal);

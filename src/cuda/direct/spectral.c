@@ -1,6 +1,7 @@
 #include "cuda/direct/spectral.h"
 
 #include "core/form.h"
+#include "kernels/steps/fit_operands.h"
 #include "kernels/steps/spectral_step.h"
 
 fitness svd_lane_fit(const record *r) {
@@ -55,25 +56,23 @@ static void list_tall(launch_list *l, const record *r, const char *file, int wan
 void list_tall_svd(launch_list *l, const record *r) { list_tall(l, r, "svd_tall", wanted_operands(r)); }
 void list_tall_lstsq(launch_list *l, const record *r) { list_tall(l, r, "lstsq_tall", 0); }
 
-enum { FIT_SIDES, FIT_SOLUTIONS = 5 };
-
 static int64_t order_of_fit(const record *r) {
-    return smaller(r->operand[FIT_SIDES].rows, r->operand[FIT_SOLUTIONS].rows);
+    return smaller(r->operand[COLUMNS_B].rows, r->operand[COLUMNS_X].rows);
 }
 
 /* A thread goes down a whole column, which takes long unless there are enough to fill the card. */
 fitness column_fit(const record *r) {
     enum { MOST_ORDER = 16, SHORT = 64, LONGEST = 512, COLUMNS_FOR_A_ROW = 64 };
-    const int64_t length = larger(r->operand[FIT_SIDES].rows, r->operand[FIT_SOLUTIONS].rows),
-                  columns = r->count * r->operand[FIT_SIDES].cols;
+    const int64_t length = larger(r->operand[COLUMNS_B].rows, r->operand[COLUMNS_X].rows),
+                  columns = r->count * r->operand[COLUMNS_B].cols;
     const int64_t most = larger(SHORT, smaller(columns / COLUMNS_FOR_A_ROW, LONGEST));
     return order_of_fit(r) <= MOST_ORDER && length <= most ? BEST : UNFIT;
 }
 
 void list_column_fits(launch_list *l, const record *r) {
     const kernel_choice k = {"fit_columns", r->dtype, (int)order_of_fit(r),
-                             .variant = r->operand[FIT_SIDES].dtype != r->dtype};
-    add_kernel(l, &k, r, r->count * r->operand[FIT_SIDES].cols);
+                             .variant = r->operand[COLUMNS_B].dtype != r->dtype};
+    add_kernel(l, &k, r, r->count * r->operand[COLUMNS_B].cols);
 }
 
 fitness eig_team_fit(const record *r) { return side_of(r) <= 32 ? BEST : UNFIT; }

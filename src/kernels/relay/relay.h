@@ -16,7 +16,9 @@ enum {
     RELAY_SIDE = RELAY_ORDER /* of a substitution */
 };
 
-enum { RELAY_BYTES = 512 };   /* of the matrix, in one thread */
+enum { RELAY_BYTES = 512, RELAY_WARPS = 8 }; /* of the matrix in one thread, and at most in a block */
+enum { RELAY_NARROWEST = 64 };               /* a block's row, in bytes, in double precision */
+enum { RELAY_DOUBLE_ROWS = RELAY_WARPS * 32 * RELAY_BYTES / RELAY_NARROWEST };
 enum { RELAY_UNKNOWNS = 32 }; /* of one block of triangle_relay.h */
 
 /* cholesky_relay.h, whose blocks each hold a square tile of order COLS; SIDES of them share a multiprocessor.

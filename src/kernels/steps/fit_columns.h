@@ -3,13 +3,11 @@
 #pragma once
 #include "kernels/member_matrix.h"
 #include "kernels/split_off.h"
+#include "kernels/steps/fit_operands.h"
 #include "kernels/steps/stored_matrix.h"
 #include "math/scalar/divisor.h"
 #include "math/warp/simt.h"
 
-/* A = Q R, and VECTORS has the U and V^H of R side by side. A wide matrix has no Q or R, but its own vectors.
- */
-enum { SIDES_OF_FIT, Q, TRIANGLE, VECTORS, DIVISORS, SOLUTIONS, RESIDUALS };
 enum {
     ORDER = ROWS,
     BLOCK = 128,
@@ -65,7 +63,7 @@ FN bool can_substitute(strided triangle, real last_divisor) {
 FN real divide_by_values(const column *own, const record *r, index64 member) {
     real dropped = 0;
     ROLLED for (int k = 0; k < ORDER; k++) {
-        const real value = *real_entry(r, DIVISORS, member, k);
+        const real value = *real_entry(r, COLUMNS_DIVISORS, member, k);
         const scalar c = *entry_of_c(own, k);
         dropped += is_infinite(value) ? abs2(c) : 0;
         *entry_of_c(own, k) = make_scalar(re(c) / value, im(c) / value);
@@ -105,17 +103,17 @@ FN real combine(const column *own, strided vectors) {
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     index64 member = block * BLOCK + thread_index();
-    const index64 j = split_off(&member, r->operand[SIDES_OF_FIT].cols);
+    const index64 j = split_off(&member, r->operand[COLUMNS_B].cols);
     if (member >= r->count) return;
-    const strided q = strided_member(r, Q, member), triangle = strided_member(r, TRIANGLE, member),
-                  vectors = required_member(r, VECTORS, member);
-    const column own = {stored_member(r, SIDES_OF_FIT, member), stored_member(r, SOLUTIONS, member), j,
+    const strided q = strided_member(r, COLUMNS_Q, member), triangle = strided_member(r, COLUMNS_R, member),
+                  vectors = required_member(r, COLUMNS_VECTORS, member);
+    const column own = {stored_member(r, COLUMNS_B, member), stored_member(r, COLUMNS_X, member), j,
                         &memory->vectors[0][thread_index()]};
-    const stored_matrix residuals = stored_member(r, RESIDUALS, member);
+    const stored_matrix residuals = stored_member(r, COLUMNS_RESIDUALS, member);
 
     project(&own, q.data ? q : vectors, true);
     real residual = residuals.data && own.b.rows > ORDER ? square_outside(&own, q) : 0, poison = 0;
-    if (can_substitute(triangle, *real_entry(r, DIVISORS, member, ORDER - 1))) {
+    if (can_substitute(triangle, *real_entry(r, COLUMNS_DIVISORS, member, ORDER - 1))) {
         poison = substitute_back(&own, triangle);
     } else {
         if (q.data) project(&own, vectors, false);

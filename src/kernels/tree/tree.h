@@ -33,6 +33,9 @@ enum { LEAVES_WIDEN = 1, LEAVES_HAVE_CHILDREN = 2, LEAVES_FORM_Q = 4, LEAVES_FIT
 /* The most threads on one leaf, and the most columns in each. */
 enum { LEAF_BLOCK = 256, MOST_LEAF_LINES = 5 };
 
+/* The most columns of the leaves that go to other routes, as a batch. */
+enum { WIDEST_LEAF = 512 };
+
 /* The operands of mix_leaves.h, and the rows of a thread there. */
 enum { MIX_OWN, MIX_PARENT, MIX_RESULT };
 enum { MIX_DEPTH = 8, MIX_LINES = 4 };

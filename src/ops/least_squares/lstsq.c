@@ -2,19 +2,19 @@
 #include "core/views.h"
 #include "graph/run.h"
 #include "graph/shapes.h"
+#include "kernels/steps/fit_operands.h"
 #include "ops/calls/call.h"
 #include "ops/derivatives/pseudoinverse.h"
 #include "ops/derivatives/rules.h"
-#include "ops/least_squares/full_rank_fit.h"
+#include "ops/least_squares/fit_trials.h"
 #include "ops/least_squares/ranked_factors.h"
 #include "ops/steps.h"
-#include "ops/trial.h"
 
 enum { A, B };
 
 /* ---- The last steps, from the factors to x and the residuals ---- */
 
-typedef const node *column_solver(graph *g, const node *y, const ranked_factors *f, value *b, value *info);
+typedef enum last_steps { BY_PRODUCTS, BY_COLUMNS } last_steps;
 
 static const node *solve_by_products(graph *g, const node *y, const ranked_factors *f, value *b,
                                      value *info) {
@@ -32,10 +32,9 @@ static reams_status check_fit_columns(call *c) {
 }
 
 static reams_status run_fit_columns(const reams_context *ctx, const call *c) {
-    enum { VECTORS = 3 };
     work w = {OP_FIT_COLUMNS};
     bind_operands(c, &w);
-    w.dtype = c->input[VECTORS]->form.dtype;
+    w.dtype = c->input[COLUMNS_VECTORS]->form.dtype;
     return submit(ctx, &w);
 }
 
@@ -47,8 +46,7 @@ OPERATION(fit_columns) = {
 };
 
 /* b is read as it is, and nothing of its size is stored on the way. */
-static const node *solve_in_one_step(graph *g, const node *y, const ranked_factors *f, value *b,
-                                     value *info) {
+static const node *solve_by_columns(graph *g, const node *y, const ranked_factors *f, value *b, value *info) {
     (void)y;
     value *vectors = concatenate(g, -1, 2, (value *[]){f->svd->out[SVD_U], f->svd->out[SVD_VH]});
     return APPLY(g, fit_columns, NULL, b, f->q, f->triangle, vectors, f->divisors, info);
@@ -63,7 +61,7 @@ static void solve_nothing(graph *g, const node *y, value *b, value **out) {
     out[FIT_RESIDUALS] = sum_residuals(g, zeros, b, NULL), out[INFO] = screen(g, b, out[INFO]);
 }
 
-static void expand_with(graph *g, const node *y, column_solver *solver, value **out) {
+static void expand_with(graph *g, const node *y, last_steps way, value **out) {
     const bool is_vector = y->input_rank[B] == 1, solves = y->out[FIT_X] || y->out[FIT_RESIDUALS];
     value *b = is_vector ? insert_axis(g, y->in[B], -1) : y->in[B];
     if (is_empty(y->in[A])) {
@@ -71,44 +69,41 @@ static void expand_with(graph *g, const node *y, column_solver *solver, value **
         return;
     }
     ranked_factors f = factor_for_rank(g, y->in[A], y->options, solves ? FOR_SOLUTIONS : FOR_SPECTRUM);
-    b = cast(g, distinct_members(g, b), solver == solve_by_products ? f.rule.dtype : y->dtype);
+    b = cast(g, distinct_members(g, b), way == BY_PRODUCTS ? f.rule.dtype : y->dtype);
     const node *cut = cut_at_rank(g, &f, screen(g, b, f.svd->out[INFO]));
     out[FIT_RANK] = cut->out[CUT_RANK], out[FIT_VALUES] = cast(g, cut->out[CUT_VALUES], real_dtype(y->dtype));
     out[INFO] = cut->out[INFO];
     if (!solves) return;
 
-    const node *solved = solver(g, y, &f, b, out[INFO]);
+    const node *solved = (way == BY_PRODUCTS ? solve_by_products : solve_by_columns)(g, y, &f, b, out[INFO]);
     out[FIT_X] = is_vector ? remove_axis(g, solved->out[0], -1) : solved->out[0];
     out[FIT_RESIDUALS] = solved->out[1], out[INFO] = solved->out[INFO];
 }
 
-static void lstsq_by_products(graph *g, const node *y, value **out) {
-    expand_with(g, y, solve_by_products, out);
-}
-static void lstsq_by_columns(graph *g, const node *y, value **out) {
-    expand_with(g, y, solve_in_one_step, out);
-}
+static void lstsq_by_products(graph *g, const node *y, value **out) { expand_with(g, y, BY_PRODUCTS, out); }
+static void lstsq_by_columns(graph *g, const node *y, value **out) { expand_with(g, y, BY_COLUMNS, out); }
 
 /* ---- Running ---- */
 
 static bool has_column_kernel(const reams_context *ctx, const call *c, reams_dtype dtype) {
-    enum { X = 5 };
     const int rank = c->input_rank[B] == 1 ? 1 : 2;
-    return has_route(ctx, &(work){OP_FIT_COLUMNS, dtype, &c->batch,
-                                  .operand = {{c->input[B], rank}, [X] = {c->output[FIT_X], rank, true}}});
+    return has_route(
+        ctx, &(work){OP_FIT_COLUMNS, dtype, &c->batch,
+                     .operand = {
+                         [COLUMNS_B] = {c->input[B], rank}, [COLUMNS_X] = {c->output[FIT_X], rank, true}}});
 }
 
 /* On a GPU the singular vectors are most of the work for a large matrix, and most of the time for a few. A
  * call that does not wait must enqueue the expansion too. That costs little only where its QR is made of
  * relays, which pass a member over. */
 static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule *rule) {
-    enum { FEW = 8, RELAY_ROWS = 2048, LEAF_COLUMNS = 512 };
+    enum { FEW = 8 };
     const int64_t m = extent_back(c->input[A], 2), n = extent_back(c->input[A], 1), order = smaller(m, n);
     if (!has_streams(ctx) || ctx->provider) return false;
     if (c->waits) return order > LARGE_ORDER || form_size(&c->batch) <= FEW;
     const bool saves_much =
         c->output[FIT_VALUES] ? rule->dtype != c->dtype && order > 2 * LARGE_ORDER : order > LARGE_ORDER;
-    return saves_much && (larger(m, n) <= RELAY_ROWS || order <= LEAF_COLUMNS);
+    return saves_much && is_relayed(m, n);
 }
 
 static reams_status run_lstsq(const reams_context *ctx, const call *c) {
@@ -131,9 +126,7 @@ static reams_status run_lstsq(const reams_context *ctx, const call *c) {
         own.op = &by_columns;
         return run_expansion(ctx, &own);
     }
-    if (is_shared || !suits_trial(ctx, c, &rule)) return run_expansion(ctx, c);
-    TRY(try_full_rank_fit(ctx, c, rule.dtype, rule.parameter.rtol));
-    return finish_trial(ctx, c);
+    return !is_shared && suits_trial(ctx, c, &rule) ? fit_by_trials(ctx, c, &rule) : run_expansion(ctx, c);
 }
 
 /* ---- The operations ---- */

@@ -1,4 +1,4 @@
-"""Least squares, where a GPU skips the singular vectors where it can show the rank to be full."""
+"""Least squares, where a GPU skips the singular vectors where it can show what the rank is."""
 
 import numpy as np
 import pytest
@@ -92,6 +92,51 @@ def test_the_rank_on_both_sides_of_the_cut(device, dtype, rcond, shape, rng):
     x, _, rank = device.run(reams.solve_lstsq, a, b, rcond)
     assert rank.tolist() == [129, 129, 130, 130, 130]
     assert_within(norm(exact(a) @ x - b)[2:], 50 * np.finfo(dtype).eps * norm(b)[2:])
+
+
+@pytest.mark.parametrize("shape", [(129, 129), (170, 130), (130, 150)], ids=str)
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_a_rank_that_is_a_little_short(device, dtype, shape, rng):
+    """The least values, as shares of the cut. Nine are too many to deflate, and 0.995 too close to call."""
+    k, ends = min(shape), [[0], [1.5], [9, 2, 0.7, 0.1, 0], [0] * 8, [0] * 9, [0.995]]
+    if is_on_emulator(device):
+        ends = ends[2:3]
+    values = np.tile(np.linspace(1, 0.1, k), (len(ends), 1))
+    for row, end in zip(values, ends, strict=True):
+        row[-len(end) :] = np.multiply(end, 4 * k**0.5 * np.finfo(dtype).eps)
+    a, b = with_singular_values(rng, *shape, values, dtype), random(rng, (len(ends), shape[0], 2), dtype)
+    fit = device.run(reams.lstsq, a, b)
+    assert fit.rank[:5].tolist() == [k - sum(value < 1 for value in end) for end in ends[:5]]
+    assert fit.rank.tolist() == reams.matrix_rank(a).tolist()
+    assert_fit(a, b, fit, fit.rank, 10)
+
+
+def test_a_short_column_is_not_deflated(device, rng):
+    """Beside one that repeats another, and one of zeros."""
+    skip_if_emulated(device)
+    a, b = np.tile(random(rng, (200, 140), "float32"), (2, 1, 1)), random(rng, (2, 200, 1), "float32")
+    a[:, :, 0], a[:, :, 5] = 0, a[:, :, 4]
+    a[1, :, 9] *= 1e-6
+    assert_fit(a, b, device.run(reams.solve_lstsq, a, b), [138, 138], 10)
+
+
+@pytest.mark.parametrize(("dtype", "rcond"), [("float64", None), ("complex128", None), ("float32", 0)])
+def test_a_large_wide_system_has_a_small_residual(device, dtype, rcond, rng):
+    """It forms no Q. The last two are out of the range in which R^H R can be solved with."""
+    if device.device == "cpu" and dtype != "float64":
+        pytest.skip("slow, and the CPU has no trial")
+    skip_if_emulated(device)
+    info = np.finfo(dtype)
+    conditions, sizes = (
+        info.eps ** -np.array([0.1, 0.4, 0.6, 0.1, 0.1]),
+        info.max ** np.array([0, 0, 0, 0.6, -0.6]),
+    )
+    values = np.geomspace(1, 1 / conditions, 520, axis=1)
+    a, b = with_singular_values(rng, 520, 700, values, dtype), random(rng, (5, 520, 2), dtype)
+    sizes = np.exp2(np.round(np.log2(sizes))).astype(info.dtype)[:, None, None]
+    x = exact(device.run(reams.solve_lstsq, a * sizes, b, rcond).x * sizes)
+    assert_within(norm(a @ x - b), 8 * info.eps * norm(a) * norm(x))
+    assert_within(norm(x - np.linalg.pinv(exact(a)) @ b), 50 * info.eps * conditions * norm(x))
 
 
 @pytest.mark.parametrize(("dtype", "reach"), [("float32", 35), ("float64", 300)])
