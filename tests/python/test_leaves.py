@@ -41,6 +41,24 @@ def test_qr_is_lapacks(gpu, shape, dtype, rng):
     assert not np.tril(r, -1).any()
 
 
+@pytest.mark.parametrize(
+    ("size", "dtype", "provider"),
+    [
+        ((300, 45), "float32", "relay"),
+        ((2100, 60), "complex64", "cusolver"),
+        ((3, 33_000), "float32", "blocked"),
+    ],
+)
+def test_the_shapes_that_other_routes_take_sooner(gpu, size, dtype, provider, rng):
+    """With columns of very different sizes, each of which is scaled."""
+    a = random(rng, size, dtype) * np.exp2(rng.integers(-90, 90, size[1])).astype("float32")
+    q, r = gpu.run(reams.qr, a)
+    assert reams.last_provider() == provider
+    eps = 20 * max(min(size), 8) * np.finfo(dtype).eps
+    assert_within(norm(exact(q).conj().mT @ q - np.eye(min(size))), eps)
+    assert_within(np.linalg.norm(exact(q) @ r - a, axis=0), eps * np.linalg.norm(exact(a), axis=0))
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
 def test_fits_at_full_rank_and_below(gpu, shape, dtype, rng):
     skip_if_too_wide(shape, dtype)

@@ -259,6 +259,19 @@ def test_more_right_hand_sides_than_a_team_takes(device, n, dtype, rng):
     assert_solves(a, device.run(reams.solve, a, b), b)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("sides", [2, 64, 65])
+def test_a_few_sides_of_a_few_large_systems(device, sides, dtype, rng):
+    """A GPU takes each as a member of its own, up to a limit. One that fails spoils no other."""
+    a, b = random(rng, (2, 1, 133, 133), dtype), random(rng, (2, 133, sides), dtype)
+    x = device.run(reams.solve, a, b)
+    assert_solves(a, x, b)
+    b[1, 70, 0] = np.nan
+    spoiled, info = device.run(reams.solve, a, b, return_info=True)
+    assert info.tolist() == [[0, -1]] * 2 and np.isnan(spoiled[:, 1, :, 0]).all()
+    assert_same_bits(spoiled[:, 0], x[:, 0])
+
+
 def test_very_many_right_hand_sides(device, rng):
     a, b = (
         positive_definite(rng, (3, 3), "float32"),
@@ -393,7 +406,7 @@ print(reams.last_provider())
 
 
 @pytest.mark.parametrize("lower", [False, True])
-@pytest.mark.parametrize("sides", [1, 130])
+@pytest.mark.parametrize("sides", [1, 3, 130])
 def test_the_first_zero_of_a_large_triangle_is_its_status(device, lower, sides):
     a = np.array([2 * np.eye(150, dtype="float32")] * 4)
     for member, zeros in enumerate([[], [3, 70], [140, 149], [127, 128]]):

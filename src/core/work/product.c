@@ -63,6 +63,16 @@ record transposed_product(const record *r) {
     return t;
 }
 
+void make_columns_members(record *r, int first, int second) {
+    const int axis = r->batch_dims++;
+    r->count *= r->batch[axis] = r->operand[first].cols;
+    for (int k = 0; k < RECORD_OPERANDS; k++) {
+        stack *s = &r->operand[k];
+        s->batch_stride[axis] = 0;
+        if (k == first || k == second) s->batch_stride[axis] = s->col_stride, s->cols = 1;
+    }
+}
+
 record product_for_blas(const record *r) {
     blas_view result;
     return goes_to_blas(&r->operand[2], &result) && result.transposed ? transposed_product(r) : *r;

@@ -38,3 +38,7 @@ record transposed_product(const record *r);
 
 /* The same product, transposed if that makes its result column-major. */
 record product_for_blas(const record *r);
+
+/* The columns of these two operands become a last batch axis, for which there must be room. The others are
+ * the same all along it. */
+void make_columns_members(record *r, int first, int second);

@@ -1,14 +1,17 @@
 #include "cuda/blocked/relays.h"
 
 #include "core/form.h"
+#include "core/work/product.h"
 #include "kernels/relay/relay.h"
 #include "math/scalar/codes.h"
 
-enum { WARP = 32, MOST_WARPS = 8 };
+enum { WARP = 32 };
 
 /* ---- Shapes ---- */
 
-static int most_columns(const record *r) { return r->dtype == REAMS_COMPLEX128 ? 8 : 16; }
+static int most_columns(const record *r) {
+    return 2 * RELAY_NARROWEST / (int)larger(reams_dtype_size(r->dtype), 8);
+}
 
 static int64_t rows_of_warp(const record *r, int columns) {
     return (int64_t)WARP * RELAY_BYTES / reams_dtype_size(r->dtype) / columns;
@@ -18,13 +21,13 @@ static int64_t rows_of_warp(const record *r, int columns) {
  * longer than applying them. */
 static kernel_choice relay_kernel(const record *r, const char *file) {
     const int64_t rows = r->operand[0].rows;
-    const int columns = most_columns(r) / (rows > MOST_WARPS * rows_of_warp(r, most_columns(r)) ? 2 : 1);
+    const int columns = most_columns(r) / (rows > RELAY_WARPS * rows_of_warp(r, most_columns(r)) ? 2 : 1);
     return (kernel_choice){file, r->dtype, bucket(divide_up(rows, rows_of_warp(r, columns)), 1), columns};
 }
 
 static fitness fit_if(const record *r, bool gains) {
     const stack *a = &r->operand[0];
-    if (a->rows > MOST_WARPS * rows_of_warp(r, most_columns(r) / 2)) return UNFIT;
+    if (a->rows > RELAY_WARPS * rows_of_warp(r, most_columns(r) / 2)) return UNFIT;
     return r->count * larger(a->rows, a->cols) > INT32_MAX ? UNFIT : gains ? BEST : ABLE;
 }
 
@@ -32,15 +35,18 @@ static int64_t steps_in_all(const record *r) {
     return r->count * smaller(r->operand[0].rows, r->operand[0].cols);
 }
 
-/* Once a batch fills the card with panels, cuBLAS's products do the rest faster. These limits are an H200's.
+/* Once a batch fills the card with panels, products do the rest faster. These limits are an H200's.
  */
 fitness lu_relay_fit(const record *r) {
     const int64_t most = is_complex(r->dtype) ? 8 : r->dtype == REAMS_FLOAT64 ? 24 : 48;
     return fit_if(r, r->count <= most && steps_in_all(r) <= 24576);
 }
 
+/* Very many short columns are one panel, and then a product. */
 fitness qr_relay_fit(const record *r) {
-    return fit_if(r, steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
+    const stack *a = &r->operand[0];
+    const bool is_flat = a->rows <= WARP && r->count * a->cols > 32768;
+    return fit_if(r, !is_flat && steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
 }
 
 /* Larger tiles have fewer hand-overs, and smaller ones less padding and fewer idle threads. Where the
@@ -130,8 +136,9 @@ void list_cholesky_relay(launch_list *l, const record *r) {
 }
 
 void stage_triangle_relay(stage *s, int plan, stack a, stack x) {
-    record on = relay_on(s, a, a.rows, 1);
+    record on = relay_on(s, a, a.rows, x.cols);
     on.operand[RELAY_SIDE] = x, on.parameter.plan = plan, on.launch.first_row = 0;
+    if (x.cols > 1) make_columns_members(&on, RELAY_SIDE, RELAY_PUBLISHED);
     add_kernel(s->list, &(kernel_choice){"triangle_relay", on.dtype}, &on,
                on.count * divide_up(a.rows, RELAY_UNKNOWNS));
 }

@@ -261,7 +261,9 @@ void list_blocked_spectrum(launch_list *l, const record *r) {
 
 /* cuSOLVER's eigh moves less memory, which pays for one matrix that is much larger than the chip holds. */
 fitness blocked_spectrum_fit(const record *r) {
-    const int64_t largest_single_eigh = r->dtype == REAMS_FLOAT32 ? 4608 : 3072;
+    const int64_t largest_single_eigh = r->dtype == REAMS_FLOAT32      ? 4608
+                                        : r->dtype == REAMS_COMPLEX128 ? 2048
+                                                                       : 3072;
     if (side_of(r) > CONDENSED_LARGEST || is_tall(r)) return UNFIT;
     if (r->op == OP_EIGH && r->count == 1 && side_of(r) > largest_single_eigh) return BEST_IN_GRAPH;
     return side_of(r) > TEAM_LARGEST ? BEST : ABLE;

@@ -1,5 +1,4 @@
-/* Substitution by halves: our kernel solves with the triangles on the diagonal, and cuBLAS multiplies the
- * rest. */
+/* Substitution by halves: our kernel solves with the triangles on the diagonal, and products do the rest. */
 #include "core/form.h"
 #include "core/work/product.h"
 #include "cuda/blocked/factors.h"
@@ -40,9 +39,16 @@ void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
                     open);
 }
 
-/* One column of a few matrices gives the products too little to do. */
+/* A few columns of a few matrices give the products too little to do. The relay reads a triangle for each. */
+static bool suits_relay(const record *r, const stack *x) {
+    enum { MOST_COLUMNS = 64, MOST_UNKNOWNS = 80000 };
+    if (r->count > FEW || x->cols > MOST_COLUMNS || x->rows <= largest_triangle(r)) return false;
+    return x->cols == 1 ||
+           (r->count * x->rows * x->cols <= MOST_UNKNOWNS && r->batch_dims < RECORD_BATCH_DIMS);
+}
+
 static void solve_with(stage *s, int plan, stack a, stack x) {
-    if (x.cols == 1 && s->r->count <= FEW && a.rows > largest_triangle(s->r))
+    if (suits_relay(s->r, &x))
         stage_triangle_relay(s, plan, a, x);
     else
         solve_by_halves(s, plan, 0, a, x);

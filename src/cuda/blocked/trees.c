@@ -119,19 +119,31 @@ void list_qr_tree(launch_list *l, const record *r) {
     factor_level(&(stage){l, r}, &(level){r->operand[0], .variant = q->data ? LEAVES_FORM_Q : 0}, *q);
 }
 
-/* A team pads a matrix to a square. */
+/* Wide leaves are short, so that a few matrices spend their time on level after level. */
+static bool has_slow_levels(const record *r) {
+    enum { FEW = 16, WIDE = 32 };
+    const stack *a = &r->operand[0];
+    const int64_t leaf_rows = most_rows(r, a->cols);
+    return r->count <= FEW && a->cols > WIDE && leaf_rows <= LEAF_BLOCK && a->rows > leaf_rows;
+}
+
+/* A team pads a matrix to a square. Past the relay's reach, cuSOLVER is quicker only for one of the widest in
+ * complex64. */
 fitness qr_tree_fit(const record *r) {
     const stack *a = &r->operand[0];
     if (r->operand[1].cols > a->cols || !suits_leaves(r, a->cols)) return UNFIT;
+    if (has_slow_levels(r) && qr_relay_fit(r) == BEST) return ABLE;
+    if (r->dtype == REAMS_COMPLEX64 && r->count == 1 && a->cols > 56 && a->rows <= 8192 && has_slow_levels(r))
+        return BEST_IN_GRAPH;
     return bucket(a->rows, TEAM_LEAST) > bucket(a->cols, TEAM_LEAST) ? BEST : ABLE;
 }
 
 /* Past the width of leaves in registers, a few tall matrices would leave the card idle, or go to cuSOLVER one
  * by one. They are cut into a batch of equal parts, for the relay or for panels. */
 int64_t gpu_leaf_rows(const record *r) {
-    enum { FULL_CARD = 128, LEAST_ROWS = 4096, LEAST_LEAF = 512, WIDEST = 512, GAIN = 4 };
+    enum { FULL_CARD = 128, LEAST_ROWS = 4096, LEAST_LEAF = 512, GAIN = 4 };
     const stack *a = &r->operand[0];
-    if (r->count >= FULL_CARD || a->cols > WIDEST || qr_tree_fit(r)) return 0;
+    if (r->count >= FULL_CARD || a->cols > WIDEST_LEAF || qr_tree_fit(r)) return 0;
     if (a->rows * a->cols > INT32_MAX) return 0; /* past the limit of every decomposition */
     if (qr_relay_fit(r) && (a->rows < LEAST_ROWS || a->cols > TEAM_LARGEST)) return 0;
     const int64_t below_head = a->rows - a->cols;
@@ -185,6 +197,12 @@ fitness rank_svd_fit(const record *r) { return r->operand[RANK_VALUES].data ? te
 
 /* ---- Least squares ---- */
 
+/* The root of a tiny fit has a thread or two, so a warp writes the same entry of many members at once. */
+static stack root_output(stage *s, int64_t rows, int64_t cols) {
+    return (s->r->operand[0].cols <= LANE_LARGEST ? stage_interleaved : stage_new)(s, s->r->dtype, rows,
+                                                                                   cols);
+}
+
 void list_lstsq_tree(launch_list *l, const record *r) {
     enum { VALUES = 5, MOST_BOUNDED = 96 };
     stage s = {l, r};
@@ -194,12 +212,11 @@ void list_lstsq_tree(launch_list *l, const record *r) {
     for (; on.launch.tree.leaves > 1; on = level_record(&s, &own, 0)) own = reduce_level(&s, &own, &on);
 
     const int64_t n = own.matrix.cols;
-    const stack system = stage_new(&s, r->dtype, n + 2, width_of(&own)),
-                vectors = stage_new(&s, r->dtype, n, 2 * n),
+    const stack system = root_output(&s, n + 2, width_of(&own)), vectors = stage_new(&s, r->dtype, n, 2 * n),
                 values = stage_new(&s, real_dtype(r->dtype), n, 2), none = {0};
     on.operand[LEAF_SYSTEM] = system, on.operand[LEAF_POWERS] = part(system, n + 1, 0, 1, system.cols);
-    on.operand[LEAF_R] = stage_new(&s, r->dtype, n, n);
-    if (widens) on.operand[LEAF_UNIT] = stage_new(&s, r->dtype, n, n);
+    on.operand[LEAF_R] = root_output(&s, n, n);
+    if (widens) on.operand[LEAF_UNIT] = root_output(&s, n, n);
     add_leaves(&s, &own, &on);
 
     record svd = *r;

@@ -17,6 +17,13 @@ stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols) {
     return scratch_like(s->list, s->r, &like);
 }
 
+stack stage_interleaved(stage *s, reams_dtype dtype, int64_t rows, int64_t cols) {
+    stack made = stage_new(s, dtype, rows, cols);
+    made.row_stride *= s->r->count, made.col_stride *= s->r->count;
+    for (int axis = 0; axis < s->r->batch_dims; axis++) made.batch_stride[axis] /= rows * cols;
+    return made;
+}
+
 static bool is_like_scratch(const record *r, const stack *out) {
     return out->data && (uintptr_t)out->data % 256 == 0 && out->col_stride == 1 &&
            out->row_stride == out->cols && r->batch_dims == 1 &&
@@ -97,8 +104,10 @@ stack stage_largest(stage *s) {
     const stack *a = &s->r->operand[0];
     record r = *s->r;
     r.operand[0] = stage_new(s, real_dtype(a->dtype), a->cols, 1), r.operand[1] = *a;
-    add_kernel(s->list, &(kernel_choice){"column_sizes", r.dtype}, &r,
-               r.count * divide_up(a->cols, SIZED_COLUMNS));
+    enum { BLOCK = 256, WARP = 32 };
+    const int sharing = a->rows <= WARP ? 1 : WARP, columns = BLOCK / sharing;
+    add_kernel(s->list, &(kernel_choice){"column_sizes", r.dtype, sharing, columns}, &r,
+               r.count * divide_up(a->cols, columns));
     return r.operand[0];
 }
 

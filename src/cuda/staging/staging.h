@@ -16,6 +16,9 @@ stage stage_open(launch_list *l, const record *r);
 /* Column-major scratch with a member for each of the batch, one after another. */
 stack stage_new(stage *s, reams_dtype dtype, int64_t rows, int64_t cols);
 
+/* The same with the members side by side at each entry, for a kernel that gives them a few threads each. */
+stack stage_interleaved(stage *s, reams_dtype dtype, int64_t rows, int64_t cols);
+
 /* Row-major room in which to work out a result of that shape: `out` itself if it is laid out just as scratch
  * would be, which leaves STAGE_OUT only the failed members to mark. */
 stack stage_row_major(stage *s, const stack *out, int64_t rows, int64_t cols);

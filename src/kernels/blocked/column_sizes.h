@@ -1,21 +1,21 @@
-/* The largest entry in each column of operand 1, into operand 0. The items are groups of SIZED_COLUMNS. */
+/* The largest entry in each column of operand 1, into operand 0. The items are groups of COLS
+ * columns, and ROWS threads share each column. */
 #pragma once
 #include "kernels/member_matrix.h"
-#include "kernels/variants.h"
 #include "math/warp/simt.h"
 
-enum { PARTS = 32, BLOCK = SIZED_COLUMNS * PARTS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 2, IN_FLIGHT = 8 };
+enum { PARTS = ROWS, BLOCK = COLS * PARTS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 2, IN_FLIGHT = 8 };
 
 typedef struct block_memory {
-    real largest[PARTS][SIZED_COLUMNS];
+    real largest[PARTS][COLS];
 } block_memory;
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
-    const index64 groups = (r->operand[1].cols - 1) / SIZED_COLUMNS + 1, member = block / groups,
-                  left = block % groups * SIZED_COLUMNS;
+    const index64 groups = (r->operand[1].cols - 1) / COLS + 1, member = block / groups,
+                  left = block % groups * COLS;
     const strided a = required_member(r, 1, member);
-    const int part = runs_down(a) ? thread_index() % PARTS : thread_index() / SIZED_COLUMNS,
-              own = runs_down(a) ? thread_index() / PARTS : thread_index() % SIZED_COLUMNS;
+    const int part = runs_down(a) ? thread_index() % PARTS : thread_index() / COLS,
+              own = runs_down(a) ? thread_index() / PARTS : thread_index() % COLS;
     const scalar *column = element(a, 0, LESSER(left + own, a.cols - 1));
     real largest = 0;
     ROLLED for (index64 top = part; top < a.rows; top += IN_FLIGHT * PARTS) {

@@ -56,6 +56,18 @@ FN void read_rows(const triangle *t, int top, block_memory *m) {
     if (is_nan(poison)) m->is_lost = true;
 }
 
+/* For the other warps, while the first solves: one entry from each sector of what read_rows() reads next. */
+FN void prefetch_rows(const triangle *t, int top) {
+    enum { SECTOR = 32 / (int)sizeof(scalar), SECTORS_DOWN = WARP / SECTOR };
+    const bool down = runs_down(t->a);
+    const int end = top < t->a.rows ? (top + WARP) * SECTORS_DOWN : 0;
+    ROLLED for (int k = thread_index() - WARP; k < end; k += BLOCK - WARP) {
+        const int i = top + (down ? k % SECTORS_DOWN * SECTOR : k / SECTORS_DOWN % WARP),
+                  j = down ? k / SECTORS_DOWN : k / (WARP * SECTORS_DOWN) * WARP + k % SECTORS_DOWN * SECTOR;
+        if (i < t->a.rows && j < t->a.rows) prefetch(element(t->a, i, j));
+    }
+}
+
 FN void solve_corner(const triangle *t, int top, bool is_upper, block_memory *m) {
     const int n = (int)t->a.rows, own = warp_lane(), i = top + own;
     const divisor diagonal = make_divisor(m->corner[own][own]);
@@ -105,7 +117,10 @@ FN void run_block(const record *r, index64 member, block_memory *m) {
         ROLLED for (int top = 0; top < n && s.plan & (is_upper ? PLAN_UPPER : PLAN_LOWER); top += WARP) {
             read_rows(&t, top, m);
             block_sync();
-            if (thread_index() < WARP) solve_corner(&t, top, is_upper, m);
+            if (thread_index() < WARP)
+                solve_corner(&t, top, is_upper, m);
+            else
+                prefetch_rows(&t, top + WARP);
             block_sync();
         }
     }
