@@ -11,7 +11,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL_CONSTANTS = {"DTYPE": 2, "ROWS": 8, "COLS": 8, "SIDES": 8, "WANTED": 255, "VARIANT": 0}
 KERNEL_CONSTANTS |= {"SHARED_LIMIT": 227 << 10}
-SPLIT_CONSTANTS = {"DTYPE": 0, "ROWS": 64, "COLS": 64}  # those kernels are for float32 alone
+# For a folder or a kernel that those do not suit. Split products are for float32 alone.
+OWN_CONSTANTS = {
+    "split": {"DTYPE": 0, "ROWS": 64, "COLS": 64},
+    "matmul_slices": {"ROWS": 32, "SIDES": 2, "WANTED": 16, "VARIANT": 64},
+}
 # A third of the default, which a function with nested loops spends on ever more turns of them.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000"]
 
@@ -37,7 +41,9 @@ def kernels() -> dict[str, list[str]]:
     found = {}
     for file in ROOT.glob("src/kernels/*/*.h"):
         if "void run_block" in file.read_text():
-            constants = KERNEL_CONSTANTS | (SPLIT_CONSTANTS if file.parent.name == "split" else {})
+            constants = KERNEL_CONSTANTS | OWN_CONSTANTS.get(
+                file.stem, OWN_CONSTANTS.get(file.parent.name, {})
+            )
             found[str(file)] = flags + [f"-D{name}={value}" for name, value in constants.items()]
     return found
 

@@ -38,6 +38,7 @@ typedef struct gpu_route {
 /* ---- The table ---- */
 
 static fitness always(const record *r) { return (void)r, BEST; }
+static fitness if_need_be(const record *r) { return (void)r, ABLE; }
 
 #define ROUTE(...) &(const gpu_route){__VA_ARGS__}.base
 #define BY(provider, ...) ROUTE({provider}, __VA_ARGS__)
@@ -52,7 +53,8 @@ const route_list gpu_routes[OP_COUNT] = {
     [OP_SUM] =           ROUTES(BY("lane", always, list_sum)),
     [OP_ONE_NORM] =      ROUTES(FUSED_BY("lane", one_norm_fit, list_one_norm)),
     [OP_MATMUL] =        ROUTES(BY("lane", lane_product_fit, list_lanes),
-                                BY("team", own_product_fit, list_own_product),
+                                BY("team", always, list_own_product, .suits_card = beats_cublas),
+                                BY("team", if_need_be, list_own_product),
                                 BY("cublas", cublas_product_fit, list_cublas_product)),
 
     [OP_LU] =            ROUTES(BY("lane", lane_fit, list_lanes),

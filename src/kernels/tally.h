@@ -3,7 +3,7 @@
  * zero before and after. A kernel finds its tally at the record's `scratch`. */
 #pragma once
 
-enum { TALLY_COUNTERS = 2048, TALLY_SHARE_BYTES = 1088 << 10 };
+enum { TALLY_COUNTERS = 2048, TALLY_SHARE_BYTES = 4352 << 10 };
 
 typedef struct tally {
     unsigned counters[TALLY_COUNTERS];

@@ -1,15 +1,14 @@
 /* The meanings of VARIANT that the host and a GPU kernel must agree on. */
 #pragma once
 
-/* matmul_tiles and matmul_slices: which inputs are read down their columns. In the first, the sums are longer
- * than a tile; in the second, several blocks share one. */
-enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4, TILES_IN_PARTS = 8 };
+/* matmul_tiles and matmul_slices: which inputs are read down their columns, and whether the sums take many
+ * steps. For the second alone: several blocks share a tile; the product lies down its columns; two warps are
+ * side by side; single precision is summed in double, by tensor cores. */
+enum { TILES_LEFT_DOWN = 1, TILES_RIGHT_DOWN = 2, TILES_DEEP = 4 };
+enum { TILES_IN_PARTS = 8, TILES_PRODUCT_DOWN = 16, TILES_HALVED = 32 };
+#define TILES_WIDENED 64 /* which the preprocessor reads too */
 
-/* matmul_slices: the rows of a tile, the terms of a slice, and the warps that a multiprocessor has registers
- * for.
- */
-enum { SLICED_ROWS = 32, SLICE = 8 };
-#define SLICED_RESIDENT_WARPS(scalar_bytes, width) ((scalar_bytes) * ((width) + SLICE) <= 192 ? 16 : 8)
+enum { SLICE = 8 }; /* the terms that a warp of matmul_slices takes at once */
 
 /* matmul_rows: the matrix is conjugated; several blocks share a row. */
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
@@ -27,8 +26,6 @@ enum { ONE_NORM_BLOCK = 256 };
 
 /* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
 enum { KNOWN_VALUES_OPERAND = 4 };
-
-enum { SIZED_COLUMNS = 8 }; /* by a block of column_sizes */
 
 /* The steps of staged_copy and then of staging. Each writes operand 0, from the operands named below and the
  * record's `info`. */

@@ -12,6 +12,7 @@ from support import (
     is_emulated,
     oddly_strided,
     random,
+    run_python,
 )
 
 
@@ -44,6 +45,7 @@ SHAPES = [
     (1, 300, 1),
     (300, 3, 2),
     (5, 3, 260),
+    (270, 2, 130),
 ]
 
 
@@ -95,9 +97,16 @@ def test_few_matrices_applied_to_many_vectors(device, shapes, rng):
     check_product(device, rng, *(random(rng, shape, "float32") for shape in shapes))
 
 
-# Tiles of each width, with from one warp to eight, and with several blocks; all have ragged ends.
+# Tiles of each size, with from one layer of warps to eight, and with several blocks; all have ragged ends.
 SLICED = [(1, 333, 1290, 5), (2, 45, 531, 51), (1, 13, 397, 420), (3, 150, 131, 140), (9, 190, 19, 210)]
-SLICED += [(40, 200, 23, 203), (2000, 35, 29, 7), (1, 7, 70001, 37)]
+SLICED += [
+    (40, 200, 23, 203),
+    (2000, 35, 29, 7),
+    (1, 7, 70001, 37),
+    (1, 35, 1080, 57),
+    (300, 250, 21, 13),
+    (3, 900, 7, 300),
+]
 
 
 @pytest.mark.parametrize(("count", "m", "k", "n"), SLICED)
@@ -118,10 +127,26 @@ def test_sums_that_warps_and_blocks_share(gpu, count, m, k, n, dtype, rng):
     assert_same_bits(spoiled[:, :-1, :-1], clean[:, :-1, :-1])
 
 
+def test_tiles_on_cards_that_sum_in_single_precision():
+    if not is_emulated():
+        pytest.skip("needs the emulator")
+    code = """
+import numpy as np, reams
+reams.set_provider("team", "cuda")
+rng = np.random.default_rng(0)
+a, b = rng.integers(-9, 9, (2, 70, 531)), rng.integers(-9, 9, (2, 531, 51))
+for left, right in (a.astype("f4"), b.astype("f4")), (1j * a.mT.copy().mT.astype("f4"), b.astype("c8")):
+    product = reams.matmul(reams.Tensor(left, "cuda"), reams.Tensor(right, "cuda"))
+    print(np.array_equal(product.numpy(), left @ right))
+"""
+    settings = {"EMULATOR_ARCHITECTURE": "75", "EMULATOR_SHARED_LIMIT": "65536"}
+    assert run_python(code, **settings).split() == ["True"] * 2
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128", "int64"])
 def test_addmm(multiplier, dtype, rng):
     alpha, beta = (2 - 1j, 0.5j) if dtype == "complex128" else (2, -3)
-    for m, k, n in [*SHAPES, (2, 0, 2)]:
+    for m, k, n in [*SHAPES, (2, 0, 2), (70, 300, 45)]:
         a, b, c = (oddly_strided(rng, shape, dtype) for shape in [(5, m, k), (5, k, n), (m, 1)])
         expected, sizes = alpha * (exact(a) @ b) + beta * c, 3 * (np.abs(exact(a)) @ np.abs(b) + np.abs(c))
         got = guarded_result(multiplier, rng, a @ b, reams.addmm, a, b, c, alpha=alpha, beta=beta)

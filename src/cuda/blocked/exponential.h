@@ -1,4 +1,4 @@
-/* The matrix exponential: by a team, or with cuBLAS's products. */
+/* The matrix exponential: by a team, or by products across the card. */
 #pragma once
 #include "cuda/direct/sizes.h"
 

@@ -1,4 +1,4 @@
-/* Blocked factorisations of a whole batch at once: our kernels on panels, and cuBLAS's products on the rest.
+/* Blocked factorisations of a whole batch at once: our kernels on panels, and products on the rest.
  */
 #pragma once
 #include "cuda/direct/sizes.h"

@@ -55,7 +55,7 @@ bounded scaled_input(iteration *it, double factor, double shift, double bound) {
     return a;
 }
 
-static void multiply_by_cublas(iteration *it, const kept_product *p) {
+static void multiply_unsplit(iteration *it, const kept_product *p) {
     launch_list *l = it->stage.list;
     const int64_t scratch_before = l->scratch_used;
     const stack c = p->product.matrix, sums = p->is_symmetric ? new_iterate(it, c.rows, c.cols) : c;
@@ -72,7 +72,7 @@ void multiply_iterates(iteration *it, kept_product p) {
     if (keeps_split(it))
         list_kept_product(it->stage.list, &it->members, &p);
     else
-        multiply_by_cublas(it, &p);
+        multiply_unsplit(it, &p);
 }
 
 void require_small(iteration *it, kept_product error) {

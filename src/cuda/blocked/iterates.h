@@ -1,5 +1,5 @@
-/* The matrices of an iteration, and its steps. float32 is kept split for the tensor cores, and cuBLAS
- * multiplies float64. A member that fails a test is passed over from then on. */
+/* The matrices of an iteration, and its steps. float32 is kept split for the tensor cores, and float64 is
+ * multiplied as it is. A member that fails a test is passed over from then on. */
 #pragma once
 #include "cuda/blocked/split_products.h"
 #include "cuda/staging/staging.h"

@@ -126,7 +126,5 @@ fitness iteration_fit(const record *r) {
 
 /* Other cards lack tensor cores for halves, or take doubles at a small fraction of the rate. */
 bool suits_iteration(const gpu *g, const record *r) {
-    const int card = g->compiler.architecture;
-    return r->dtype == REAMS_FLOAT32 ? has_split_products(g, r->dtype)
-                                     : card == 80 || card == 90 || card == 100;
+    return r->dtype == REAMS_FLOAT32 ? has_split_products(g, r->dtype) : has_double_tensor_cores(g);
 }

@@ -1,6 +1,7 @@
 #include "cuda/blocked/submatrices.h"
 
 #include "core/work/submit.h"
+#include "cuda/direct/slices.h"
 #include "cuda/vendor/cublas_matmul.h"
 
 #include <string.h>
@@ -15,5 +16,5 @@ void stage_product(stage *s, double alpha, stack a, stack b, double beta, stack 
                 .operand = {a, b, c}};
     memcpy(r.batch, s->r->batch, sizeof r.batch);
     merge_batch_axes(&r);
-    list_cublas_product(s->list, &r);
+    (thin_side(&r) > 1 && suits_slices(s->list->g, &r) ? list_slices : list_cublas_product)(s->list, &r);
 }

@@ -6,5 +6,5 @@ static inline stack rest(stack a, int64_t top, int64_t left) {
     return part(a, top, left, a.rows - top, a.cols - left);
 }
 
-/* c <- alpha a b + beta c, by cuBLAS. It does nothing if any extent is 0. */
+/* c <- alpha a b + beta c. It does nothing if any extent is 0. */
 void stage_product(stage *s, double alpha, stack a, stack b, double beta, stack c);

@@ -2,24 +2,15 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
-#include "kernels/tally.h"
+#include "cuda/direct/slices.h"
 #include "kernels/variants.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { LEFT, RIGHT, PRODUCT, COLUMN };
 
 static int within_warp(int64_t extent, int least) { return bucket(smaller(extent, 32), least); }
 
-static bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
-
-static int64_t thin_side(const record *r) {
-    return smaller(r->operand[PRODUCT].rows, r->operand[PRODUCT].cols);
-}
-static int64_t wide_side(const record *r) {
-    return larger(r->operand[PRODUCT].rows, r->operand[PRODUCT].cols);
-}
 static int64_t results_of(const record *r) { return r->count * thin_side(r) * wide_side(r); }
 
 /* ---- A few small matrices times very many columns ---- */
@@ -32,10 +23,11 @@ static bool is_application(const record *r) {
      * then, those steps are too slow unless the sums are short. */
     const int64_t least = r->count * thin_side(r) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
     const int64_t deepest = results_of(r) < APPLY_MANY * APPLY_RUN ? APPLY_DEPTH / 2 : APPLY_DEPTH;
+    const int64_t depth = r->operand[LEFT].cols, most_rows = depth <= 2 ? APPLY_RUN : APPLY_ROWS;
     /* Each result loads its whole column, which tiles of many rows would share. */
-    const bool loads_too_much = thin_side(r) >= 8 && r->operand[LEFT].cols * reams_dtype_size(r->dtype) > 32;
-    return r->operand[LEFT].cols <= deepest && !loads_too_much && thin_side(r) <= APPLY_ROWS &&
-           wide_side(r) >= least && r->batch_dims + 3 <= RECORD_BATCH_DIMS;
+    const bool loads_too_much = thin_side(r) >= 8 && (depth > 5 || depth * reams_dtype_size(r->dtype) > 32);
+    return depth <= deepest && !loads_too_much && thin_side(r) <= most_rows && wide_side(r) >= least &&
+           r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 
 typedef struct axis {
@@ -129,10 +121,7 @@ static void multiply_rows(launch_list *l, const record *given) {
 /* Neighbouring groups take neighbouring results, and the other axis of the product joins the batch. */
 static void multiply_by_results(launch_list *l, const record *given) {
     record r = runs_down(&given->operand[PRODUCT]) ? *given : transposed_product(given);
-    const int axis = r.batch_dims++;
-    r.count *= r.batch[axis] = r.operand[PRODUCT].cols, r.operand[LEFT].batch_stride[axis] = 0;
-    for (stack *s = &r.operand[RIGHT]; s <= &r.operand[PRODUCT]; s++)
-        s->batch_stride[axis] = s->col_stride, s->cols = 1;
+    make_columns_members(&r, RIGHT, PRODUCT);
     add_rows(l, &r, sharing_across(r.operand[LEFT].cols, results_of(&r)));
 }
 
@@ -153,48 +142,6 @@ static void multiply_tiles(launch_list *l, const record *given) {
                   (r->operand[LEFT].cols > depth) * TILES_DEEP;
     add_kernel(l, &(kernel_choice){"matmul_tiles", r->dtype, rows, depth, cols, 0, variant}, r,
                r->count * divide_up(c->rows, rows) * divide_up(c->cols, cols));
-}
-
-/* ---- Tiles whose sums are shared out ---- */
-
-typedef struct slicing {
-    int width, warps; /* of a block */
-    int64_t tiles, parts;
-} slicing;
-
-static int64_t tiles_of(const record *r, int width) {
-    return r->count * divide_up(wide_side(r), SLICED_ROWS) * divide_up(thin_side(r), width);
-}
-
-/* Narrower tiles, more warps on each and then more blocks on each, until a card of this size is full. The
- * last block adds the parts one by one, which limits them. */
-static slicing slicing_for(const record *r) {
-    enum { MULTIPROCESSORS = 132, MOST_WARPS = 8, LEAST_PART = 128, LONG_SUM = 1024 };
-    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
-    const bool is_narrow = size > 8 || tiles_of(r, 32) < MULTIPROCESSORS / 2;
-    slicing s = {bucket(smaller(thin_side(r), is_narrow ? 16 : 32), 8)};
-    s.warps = bucket(smaller(divide_up(depth, SLICE), MOST_WARPS), 1);
-    s.tiles = tiles_of(r, s.width), s.parts = 1;
-    while (s.warps > 1 && s.tiles * s.warps > MULTIPROCESSORS * SLICED_RESIDENT_WARPS(size, s.width))
-        s.warps /= 2;
-    if (depth < 3 * LEAST_PART) return s;
-    const int64_t blocks = MULTIPROCESSORS * (depth >= LONG_SUM && s.tiles > MULTIPROCESSORS / 4 ? 2 : 1);
-    const int64_t room = TALLY_SHARE_BYTES / (SLICED_ROWS * s.width * size);
-    const int64_t most = smaller(depth / LEAST_PART, (int64_t)sqrt((double)depth / 3));
-    s.parts = larger(1, smaller(smaller(blocks, room) / s.tiles, most));
-    return s;
-}
-
-static void multiply_slices(launch_list *l, const record *given) {
-    const slicing s = slicing_for(given);
-    const stack *c = &given->operand[PRODUCT];
-    record r = (s.width < 32 ? c->cols > c->rows : runs_down(c)) ? transposed_product(given) : *given;
-    r.launch.parts = s.parts;
-    const int variant = runs_down(&r.operand[LEFT]) * TILES_LEFT_DOWN +
-                        runs_down(&r.operand[RIGHT]) * TILES_RIGHT_DOWN + (s.parts > 1) * TILES_IN_PARTS;
-    (s.parts > 1 ? add_tallied_kernel : add_kernel)(
-        l, &(kernel_choice){"matmul_slices", r.dtype, s.warps, .sides = s.width, .variant = variant}, &r,
-        s.tiles * s.parts);
 }
 
 /* ---- Choosing ---- */
@@ -224,63 +171,46 @@ static bool suits_rows(const record *r) {
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
     if (depth <= 12 || bytes_of_terms(r) <= LITTLE) return true;
-    if (has_sums_along_memory(r) && bytes_of_terms(r) <= 16 * LITTLE) return true;
+    if (has_sums_along_memory(r) && bytes_of_terms(r) <= 7 * LITTLE) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);
 }
 
-/* Short sums, or small matrices, of which a block takes many. The first are done before cuBLAS would have
- * returned; or else its tiles must be nearly empty, and ours enough to fill the card. */
+/* Short sums, or tiny matrices, of which a block takes many. The first are done before cuBLAS would have
+ * returned; or else larger tiles must be nearly empty, and ours enough to fill the card. */
 static bool suits_tiles(const record *r) {
     const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
     if (depth > SHALLOW && wide_side(r) > 16) return false;
     const int64_t steps = divide_up(depth, depth_of_step(r));
     if (steps <= 4 && bytes_of_terms(r) <= 8 * LITTLE && results_of(r) <= 2 * LITTLE / size) return true;
-    const bool is_nearly_empty = wide_side(r) <= 16 ? depth < 256 : thin_side(r) * size <= 64;
+    const bool is_nearly_empty =
+        wide_side(r) <= THIN ? depth < 256 : thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4);
     return is_nearly_empty && results_of(r) >= steps << 15;
 }
 
-/* The kernel counts the places within a factor in 32 bits. */
-static bool can_slice(const record *r) {
-    for (const stack *s = &r->operand[LEFT]; s <= &r->operand[RIGHT]; s++)
-        if (s->rows * (llabs(s->row_stride) + 1) + s->cols * (llabs(s->col_stride) + 1) > INT32_MAX)
-            return false;
-    return true;
-}
-
-/* They take about as long as cuBLAS's kernels, and a third of the host's time, which decides up to about 13
- * us of work. With a thin side they are quicker at any size; in double precision, while the cache holds the
- * factors. */
-static bool suits_slices(const record *r) {
-    enum { MOST_WORK = 130 << 20, TERMS_TO_FINISH = 24 };
-    const slicing s = slicing_for(r);
-    const int64_t depth = r->operand[LEFT].cols;
-    const double larger_factor = bytes_of_terms(r) / (double)thin_side(r);
-    if (!can_slice(r) || (real_dtype(r->dtype) == REAMS_FLOAT64 && larger_factor > 6 * LITTLE)) return false;
-    if (thin_side(r) == 1) return larger_factor <= 3 * LITTLE && wide_side(r) >= SLICED_ROWS;
-    if (thin_side(r) <= 2 * THIN && wide_side(r) >= SLICED_ROWS && depth > SHALLOW) return true;
-    const double results = (double)s.tiles * SLICED_ROWS * s.width;
-    const double term = is_complex(r->dtype) ? 3.5 : r->dtype == REAMS_FLOAT64 ? 1.15 : 1;
-    return results * (double)(depth + TERMS_TO_FINISH) * term <= MOST_WORK;
-}
-
-/* The best of our kernels, or NULL where cuBLAS is better. */
-static lister *best_kernel(const record *r) {
+/* The best of this file's kernels, or NULL where slices or cuBLAS are better. */
+static lister *special_kernel(const record *r) {
     if (is_application(r)) return apply;
-    if (thin_side(r) == 1 && suits_rows(r)) return multiply_rows;
-    if (thin_side(r) > 1 && suits_results(r)) return multiply_by_results;
-    if (thin_side(r) > 1 && suits_tiles(r)) return multiply_tiles;
-    return suits_slices(r) ? multiply_slices : NULL;
+    if (thin_side(r) == 1) return suits_rows(r) ? multiply_rows : NULL;
+    return suits_results(r) ? multiply_by_results : suits_tiles(r) ? multiply_tiles : NULL;
+}
+
+/* Sums across memory, while the cache holds the matrices. */
+static bool suits_sliced_vector(const record *r) {
+    return can_slice(r) && bytes_of_terms(r) <= 4 * LITTLE && wide_side(r) >= 32;
 }
 
 void list_own_product(launch_list *l, const record *r) {
-    lister *list = best_kernel(r);
-    if (!list) list = thin_side(r) == 1 ? multiply_rows : can_slice(r) ? multiply_slices : multiply_tiles;
+    lister *list = special_kernel(r);
+    if (!list && thin_side(r) == 1) list = suits_sliced_vector(r) ? list_slices : multiply_rows;
+    if (!list) list = can_slice(r) ? list_slices : multiply_tiles;
     list(l, r);
 }
 
-fitness own_product_fit(const record *r) { return best_kernel(r) ? BEST : ABLE; }
+bool beats_cublas(const gpu *g, const record *r) {
+    return special_kernel(r) || (thin_side(r) == 1 ? suits_sliced_vector(r) : suits_slices(g, r));
+}
 
 fitness lane_product_fit(const record *r) {
     return side_of(r) <= 4 && !is_integer(r->dtype) && !r->parameter.product.conjugates ? BEST : UNFIT;

@@ -2,5 +2,7 @@
 #pragma once
 #include "cuda/direct/sizes.h"
 
-fit_rule lane_product_fit, own_product_fit;
+fit_rule lane_product_fit;
+
+bool beats_cublas(const gpu *g, const record *r);
 lister list_own_product;

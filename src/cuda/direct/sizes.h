@@ -18,6 +18,12 @@ int bucket(int64_t extent, int least);
 /* A QR first leaves the SVD less to do, or brings it within reach of a team. */
 bool is_tall(const record *r);
 
+/* Of the result of a product. */
+static inline int64_t thin_side(const record *r) { return smaller(r->operand[2].rows, r->operand[2].cols); }
+static inline int64_t wide_side(const record *r) { return larger(r->operand[2].rows, r->operand[2].cols); }
+
+static inline bool runs_down(const stack *s) { return s->row_stride == 1 && s->col_stride != 1; }
+
 /* A matrix a thread. */
 fitness lane_fit(const record *r);
 fitness polar_lane_fit(const record *r);

@@ -51,6 +51,12 @@ typedef struct gpu {
 
 static inline gpu *gpu_of(const reams_context *ctx) { return (gpu *)ctx->device; }
 
+/* Other cards' tensor cores take double precision slowly, or not at all. */
+static inline bool has_double_tensor_cores(const gpu *g) {
+    const int card = g->compiler.architecture;
+    return card == 80 || card == 90 || card == 100;
+}
+
 /* Driver calls go between these. Entering starts the GPU if need be, makes its context current, and permits
  * the calls that a stream capture elsewhere in the process would forbid. */
 typedef struct visit {

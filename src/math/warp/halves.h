@@ -1,7 +1,7 @@
 /* Numbers of half precision, and a warp's products of them on the tensor cores of an A100 or later. Like
  * simt.h, the tests swap this file. Two halves travel in one word, the first in its low bits. */
 #pragma once
-#include "math/warp/simt.h"
+#include "math/warp/copies.h"
 
 typedef unsigned short half;
 
@@ -52,15 +52,9 @@ FN unsigned transposed_halves(unsigned pair) {
     return pair;
 }
 
-/* Copies of 16 bytes, or else of zeros, to shared memory, which go on in the background. They are awaited in
- * groups. */
+/* Copies of 16 bytes, or else of zeros, to shared memory, as in copies.h. */
 FN void begin_copy(const void *from, half *to, bool reads) {
     SINCE_AMPERE(
         "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((unsigned)__cvta_generic_to_shared(to)),
         "l"(from), "r"(reads ? 16 : 0));
 }
-
-FN void end_copies(void) { SINCE_AMPERE("cp.async.commit_group;"); }
-
-#define AWAIT_COPIES_BUT(latest_groups)                                                                      \
-    SINCE_AMPERE("cp.async.wait_group %0;" ::"n"((int)(latest_groups)) : "memory")

@@ -1,6 +1,6 @@
 /* src/math/warp/halves.h, on fibers. */
 #pragma once
-#include "math/warp/simt.h"
+#include "math/warp/copies.h"
 
 typedef unsigned short half;
 
@@ -69,7 +69,3 @@ FN void begin_copy(const void *from, half *to, bool reads) {
     if ((size_t)from % 16 || (size_t)to % 16) __builtin_trap();
     reads ? memcpy(to, from, 16) : memset(to, 0, 16);
 }
-
-FN void end_copies(void) {}
-
-#define AWAIT_COPIES_BUT(latest_groups)
