@@ -94,7 +94,10 @@ def test_the_rank_on_both_sides_of_the_cut(device, dtype, rcond, shape, rng):
     assert_within(norm(exact(a) @ x - b)[2:], 50 * np.finfo(dtype).eps * norm(b)[2:])
 
 
-@pytest.mark.parametrize("shape", [(129, 129), (170, 130), (130, 150)], ids=str)
+# A GPU deflates past order 256.
+@pytest.mark.parametrize(
+    "shape", [(257, 257), (290, 258), (258, 280), (129, 129), (170, 130), (130, 150)], ids=str
+)
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 def test_a_rank_that_is_a_little_short(device, dtype, shape, rng):
     """The least values, as shares of the cut. Nine are too many to deflate, and 0.995 too close to call."""
@@ -113,11 +116,10 @@ def test_a_rank_that_is_a_little_short(device, dtype, shape, rng):
 
 def test_a_short_column_is_not_deflated(device, rng):
     """Beside one that repeats another, and one of zeros."""
-    skip_if_emulated(device)
-    a, b = np.tile(random(rng, (200, 140), "float32"), (2, 1, 1)), random(rng, (2, 200, 1), "float32")
+    a, b = np.tile(random(rng, (370, 260), "float32"), (2, 1, 1)), random(rng, (2, 370, 1), "float32")
     a[:, :, 0], a[:, :, 5] = 0, a[:, :, 4]
     a[1, :, 9] *= 1e-6
-    assert_fit(a, b, device.run(reams.solve_lstsq, a, b), [138, 138], 10)
+    assert_fit(a, b, device.run(reams.solve_lstsq, a, b), [258, 258], 10)
 
 
 @pytest.mark.parametrize(("dtype", "rcond"), [("float64", None), ("complex128", None), ("float32", 0)])
