@@ -56,10 +56,6 @@ value *step_for_move(graph *g, value *scales, value *move);
  * box. */
 value *curvature_of_bounds(graph *g, const fit_problem *p, value *x, value *scales, const quadratic *q);
 
-static inline double epsilon_of(const value *a) {
-    return dtype_of(a) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
-}
-
 /* Along the last axis, which stays. */
 static inline value *total_of(graph *g, value *a) { return sum_over(g, a, axis_bit(a, -1), true); }
 static inline value *any_of(graph *g, value *mask) { return max_over(g, mask, axis_bit(mask, -1), true); }

@@ -63,7 +63,7 @@ value *undetermined(graph *g, value *a) { return multiply(g, a, number_like(g, a
 
 value *rounding_of(graph *g, value *sizes) {
     enum { MARGIN = 16 };
-    return scale(g, sizes, MARGIN * (dtype_of(sizes) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON));
+    return scale(g, sizes, MARGIN * epsilon_of(sizes));
 }
 
 /* Values that are equal in truth come out up to 10 eps apart at order 8, and 22 eps at order 32. */

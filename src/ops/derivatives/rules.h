@@ -3,7 +3,13 @@
 #include "ops/derivatives/differentiate.h"
 #include "ops/formulas.h"
 
+#include <float.h>
+
 /* ---- Numbers and vectors beside matrices ---- */
+
+static inline double epsilon_of(const value *a) {
+    return real_dtype(dtype_of(a)) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
+}
 
 /* v[i] at (i, j); v[j] at (i, j); and one number all over each matrix. NULL stays NULL. */
 static inline value *per_row(graph *g, value *v) { return v ? insert_axis(g, v, -1) : NULL; }

@@ -1,12 +1,6 @@
 #include "ops/least_squares/fit_methods.h"
 #include "ops/least_squares/fit_trials.h"
 
-#include <float.h>
-
-static double eps_of(const value *a) {
-    return real_dtype(dtype_of(a)) == REAMS_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
-}
-
 /* Those are not worth forming Q for. It costs a relay as much as R does, and cuSOLVER far less. */
 static bool are_few(const value *a, const value *b) {
     return (is_relayed(rows_of(a), cols_of(a)) ? 4 : 16) * cols_of(b) <= smaller(rows_of(a), cols_of(a));
@@ -45,7 +39,7 @@ static value *solve_wide_without_q(graph *g, value *a, value *b, fit *f) {
         f->x = plus(g, f->x, matmul(g, ah, solve_by_cholesky(g, triangle, rest, REAMS_UPPER)->out[0]));
         rest = subtract(g, b, matmul(g, a, f->x));
     }
-    value *rounding = per_row(g, scale(g, frobenius_norm(g, triangle), 2 * eps_of(a)));
+    value *rounding = per_row(g, scale(g, frobenius_norm(g, triangle), 2 * epsilon_of(a)));
     value *doubts =
         doubt_unless_within(g, column_lengths(g, rest), multiply(g, rounding, column_lengths(g, f->x)));
     f->doubt = max_over(g, doubts, axis_bit(doubts, -1), false);
@@ -60,7 +54,7 @@ fit fit_by_qr(graph *g, value *a, value *b, const rank_parameters *rule, bool wi
     value *triangle = (!is_wide(a) ? solve_tall : spares_q ? solve_wide_without_q : solve_wide)(g, a, b, &f);
     value *inverse = solve_triangular(g, triangle, identity_for(g, triangle), REAMS_UPPER)->out[0];
     value *condition = multiply(g, frobenius_norm(g, triangle), frobenius_norm(g, inverse));
-    value *most = number_like(g, condition, 0.5 / (rule->rtol + eps_of(a)));
+    value *most = number_like(g, condition, 0.5 / (rule->rtol + epsilon_of(a)));
     f.doubt = plus(g, f.doubt, doubt_unless_within(g, condition, most));
     if (!with_values) return f;
     const node *values = thin_svd(g, unless_in_doubt(g, &f, triangle));
