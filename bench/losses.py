@@ -187,9 +187,8 @@ def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None
     )
     first = [x[:2] for x in inputs] if trial.batch > 1 else inputs
     found, right = ours()[:2] if trial.batch > 1 else ours(), by_peer(trial, peer, *first)
-    if not agree(*(peer.get(x.reshape(-1)[:CHECKED_ENTRIES]) for x in (found, right))) and not is_cut(
-        trial, first
-    ):
+    samples = (peer.get(x.reshape(-1)[:CHECKED_ENTRIES]) for x in (found, right))
+    if not agree(*samples) and not is_cut(trial, first):
         return "the results differ"
 
     rivals: dict[str, tuple[Call, float]] = {}  # with the share of the batch that each takes

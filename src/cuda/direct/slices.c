@@ -102,7 +102,8 @@ static bool gains_by_widening(const record *r) {
            (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
 }
 
-/* A call of cuBLAS takes the host 20 to 30 us. It shares out the sums of one product, but not of a few. */
+/* A whole product by way of cuBLAS takes the host 20 to 30 us. It shares out the sums of one product, but not
+ * of a few. */
 bool suits_slices(const gpu *g, const record *r) {
     enum { SHORT_SUM = 128 };
     if (!can_slice(r)) return false;
