@@ -141,17 +141,20 @@ typedef struct operation {
     unsigned in_place;       /* a bit for each input that an output may be, element for element */
     unsigned for_lapack;     /* a bit for each output that, as a temporary on the host, goes by columns */
 
-    operand_rule input[MOST_NAMED_INPUTS], output[RESULTS];
-    struct operation *next; /* by name */
+    operand_rule *input, *output; /* kept apart, where they take no room in the library's file */
+    struct operation *next;       /* by name */
 } operation;
 
 /* OPERATION(solve) = {...}; defines solve_operation. */
 #define OPERATION(name)                                                                                      \
     extern operation name##_operation;                                                                       \
-    __attribute__((constructor(101))) static void enrol_##name(void) { enrol(&name##_operation, #name); }    \
+    __attribute__((constructor(101))) static void enrol_##name(void) {                                       \
+        static operand_rule rules[MOST_NAMED_INPUTS + RESULTS];                                              \
+        enrol(&name##_operation, #name, rules);                                                              \
+    }                                                                                                        \
     operation name##_operation
 
-void enrol(operation *op, const char *name);
+void enrol(operation *op, const char *name, operand_rule *rules);
 
 /* Where the options point to text, or NULL if they have none. No operation has two such parameters. */
 static inline const char **text_in(const operation *op, void *options) {

@@ -69,7 +69,8 @@ static void read_signature(operation *op) {
     }
 }
 
-void enrol(operation *op, const char *name) {
+void enrol(operation *op, const char *name, operand_rule *rules) {
+    op->input = rules, op->output = rules + MOST_NAMED_INPUTS;
     reams_operation *about = &op->about;
     *about =
         (reams_operation){name, op->summary, .takes_integers = op->takes_integers, .failure = op->failure};
