@@ -1,4 +1,4 @@
-"""A seeded search over operations, types, shapes and batches, which prints every loss of over a tenth.
+"""A seeded search over operations, types, shapes, layouts and batches. It prints every loss of over a tenth.
 
 The peer is NumPy on one CPU thread, or PyTorch on a GPU. A batch also races a loop over its own members.
 Each result is first checked against the peer's, and a loss is timed twice. A GPU's kernels are compiled
@@ -8,13 +8,12 @@ beforehand, in a process for each core.
 import argparse
 import contextlib
 import functools
-import math
 import multiprocessing
 import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,94 +21,30 @@ from threadpoolctl import threadpool_limits
 import reams
 from cases import Array
 from contestants import Call, Contestant, Torch
+from losses_cases import IN_NUMPY, OPERATIONS, Operand, Trial, draw
 
-TYPES = ["float32", "float64", "complex64", "complex128"]
 ALLOWANCE, SHORT_LOOP, LONG_LOOP, CHECKED_ENTRIES = 1.1, 4, 1024, 2**15
 
 
-class Operation(NamedTuple):
-    operands: str  # their axes; "nn+" is positive definite
-    call: Callable[..., Any]  # of a module like numpy.linalg, and the operands
-    is_cubic: bool = True
-    takes_stacks: bool = True  # in NumPy
-    share: float = 1  # of the most work that it is given on a GPU
-
-
-def pseudoinverse(linalg: Any, a: Any) -> Any:
-    """The libraries' default cut-offs differ."""
-    return linalg.pinv(a, rtol=1e-7)
-
-
-def solution(linalg: Any, a: Any, b: Any) -> Any:
-    """NumPy's lstsq finds the singular values too, and PyTorch's on a GPU does not."""
-    has_values = linalg is not reams.linalg or isinstance(a, np.ndarray)
-    return (linalg.lstsq if has_values else reams.solve_lstsq)(a, b)[0]
-
-
-OPERATIONS = {
-    "eigh": Operation("nn+", lambda linalg, a: linalg.eigh(a)[0]),
-    "eigvalsh": Operation("nn+", lambda linalg, a: linalg.eigvalsh(a)),
-    "eigvals": Operation("nn", lambda linalg, a: linalg.eigvals(a), share=2**-14),
-    "cholesky": Operation("nn+", lambda linalg, a: linalg.cholesky(a)),
-    "inv": Operation("nn+", lambda linalg, a: linalg.inv(a)),
-    "slogdet": Operation("nn+", lambda linalg, a: linalg.slogdet(a)[1]),
-    "solve": Operation("nn+ nr", lambda linalg, a, b: linalg.solve(a, b)),
-    "qr": Operation("mn", lambda linalg, a: linalg.qr(a)[1]),
-    "svd": Operation("mn", lambda linalg, a: linalg.svd(a, full_matrices=False)[1]),
-    "svdvals": Operation("mn", lambda linalg, a: linalg.svdvals(a)),
-    "pinv": Operation("mn", pseudoinverse),
-    "lstsq": Operation("mn mr", solution, takes_stacks=False),
-    "matmul": Operation("mn nr", lambda linalg, a, b: linalg.matmul(a, b)),
-    "vecdot": Operation("mn mn", lambda linalg, a, b: linalg.vecdot(a, b), False),
-    "matrix_norm": Operation("mn", lambda linalg, a: linalg.matrix_norm(a), False),
-    "one_norm": Operation("mn", lambda linalg, a: linalg.matrix_norm(a, ord=1), False),
-    "row_norms": Operation("mn", lambda linalg, a: linalg.norm(a, None, -1), False),
-}
-
-
-class Trial(NamedTuple):
-    op: str
-    dtype: str
-    batch: int
-    m: int
-    n: int
-    r: int
-
-    def shapes(self, count: int) -> list[tuple[int, ...]]:
-        """For so many members. One alone has no batch axis."""
-        operands, batch = OPERATIONS[self.op].operands.split(), [count] * (count > 1)
-        return [(*batch, *(getattr(self, axis) for axis in axes[:2])) for axes in operands]
-
-    def __str__(self) -> str:
-        return f"{self.op:11} {self.dtype:10} {' '.join(map(str, self.shapes(self.batch)))}"
-
-
-def draw(rng: np.random.Generator, ops: list[str], on_cpu: bool, elements: int) -> Trial:
-    """Every extent is even in its logarithm. Work is limited to that of a square of so many elements."""
-
-    def up_to(most: float) -> int:
-        return int(math.exp(rng.uniform(0, math.log(most + 1))))
-
-    op, dtype = str(rng.choice(ops)), str(rng.choice(TYPES, p=[0.4, 0.4, 0.1, 0.1]))
-    most_work = elements**1.5 / 4 * (1 if on_cpu else OPERATIONS[op].share)
-    while True:
-        n, r = up_to(elements**0.5), up_to(elements**0.5) if rng.random() < 0.6 else 1
-        m = up_to(elements) if "m" in OPERATIONS[op].operands and rng.random() < 0.7 else n
-        m, n = (n, m) if rng.random() < 0.25 else (m, n)
-        is_single = rng.random() < 0.25 or (on_cpu and not OPERATIONS[op].takes_stacks)
-        trial = Trial(op, dtype, 1 if is_single else up_to(elements), m, n, r)
-        results = {"matmul": m, "lstsq": n}.get(op, 0)  # in a column
-        size = max(*map(math.prod, trial.shapes(trial.batch)), trial.batch * results * r)
-        if size <= elements and size * min(m, n) ** OPERATIONS[op].is_cubic <= most_work:
-            return trial
+def laid_out(operand: Operand, make: Callable[[tuple[int, ...]], Any]) -> Any:
+    if not operand.is_transposed:
+        return make(operand.shape)
+    *batch, rows, cols = operand.shape
+    stored = make((*batch, cols, rows))
+    if isinstance(stored, reams.Tensor):
+        return stored.as_strided(operand.shape, (*stored.strides[:-2], 1, rows))
+    return stored.mT
 
 
 def compile_kernels(trial: Trial) -> None:
     """Which kernels a call needs does not depend on its numbers."""
+
+    def zeros(shape: tuple[int, ...]) -> reams.Tensor:
+        return reams.Tensor(np.zeros(shape, trial.dtype), "cuda")
+
     for count in {trial.batch, 1}:
-        inputs = [reams.Tensor(np.zeros(shape, trial.dtype), "cuda") for shape in trial.shapes(count)]
-        with contextlib.suppress(reams.linalg.LinAlgError):
-            OPERATIONS[trial.op].call(reams.linalg, *inputs)
+        with contextlib.suppress(reams.LinAlgError):
+            trial.by_reams(*(laid_out(x, zeros) for x in trial.operands(count)))
 
 
 def fill_kernel_cache(trials: Sequence[Trial]) -> None:
@@ -125,11 +60,15 @@ def make_inputs(trial: Trial, peer: Contestant, rng: np.random.Generator) -> lis
         a = rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if "complex" in trial.dtype else 0)
         return a.astype(trial.dtype)
 
-    def definite(a: Any) -> Any:
-        return a + a.conj().swapaxes(-1, -2) + (8 * trial.n**0.5 + 8) * peer.put(np.eye(trial.n, dtype="f4"))
+    def marked(mark: str, shape: tuple[int, ...]) -> Any:
+        a = normal(shape)
+        if mark == "+":
+            return a + a.conj().mT + (8 * trial.n**0.5 + 8) * peer.put(np.eye(trial.n, dtype="f4"))
+        if mark == "=":  # the libraries measure complex pivots differently
+            return a + a.conj()
+        return a / max(shape[-2:]) ** 0.5 if mark == "~" else a
 
-    operands = zip(trial.shapes(trial.batch), OPERATIONS[trial.op].operands.split(), strict=True)
-    return [definite(normal(shape)) if "+" in axes else normal(shape) for shape, axes in operands]
+    return [laid_out(x, functools.partial(marked, x.mark)) for x in trial.operands(trial.batch)]
 
 
 def agree(ours: Array, theirs: Array) -> bool:
@@ -174,15 +113,15 @@ def is_outrun(trial: Trial, peer: Contestant, inputs: list[Any], milliseconds: f
     return False
 
 
-def loop_over(call: Callable[..., Any], members: list[tuple[Any, ...]]) -> list[Any]:
-    return [call(reams.linalg, *x) for x in members]
+def loop_over(trial: Trial, members: list[list[Any]]) -> list[Any]:
+    return [trial.by_reams(*x) for x in members]
 
 
 def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None:
     """What to say of a loss."""
-    inputs, call = make_inputs(trial, peer, rng), OPERATIONS[trial.op].call
+    inputs = make_inputs(trial, peer, rng)
     ours, theirs = (
-        functools.partial(call, reams.linalg, *inputs),
+        functools.partial(trial.by_reams, *inputs),
         functools.partial(by_peer, trial, peer, *inputs),
     )
     first = [x[:2] for x in inputs] if trial.batch > 1 else inputs
@@ -197,8 +136,8 @@ def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None
     # A short loop would stay in a CPU's caches, where the batch does not.
     for milliseconds, longest in (1, SHORT_LOOP), (10, LONG_LOOP if peer.device == "cpu" else SHORT_LOOP):
         if trial.batch > 1:
-            members = list(zip(*(x[:longest] for x in inputs), strict=True))
-            rivals["a loop"] = functools.partial(loop_over, call, members), len(members) / trial.batch
+            members = [[x[k % len(x)] for x in inputs] for k in range(min(longest, trial.batch))]
+            rivals["a loop"] = functools.partial(loop_over, trial, members), len(members) / trial.batch
         own, *times = least_times(peer, [ours, *(rival for rival, _ in rivals.values())], milliseconds)
         best, winner = min((time / rivals[name][1], name) for name, time in zip(rivals, times, strict=True))
         if own <= ALLOWANCE * best:
@@ -209,7 +148,7 @@ def race(trial: Trial, peer: Contestant, rng: np.random.Generator) -> str | None
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--op", nargs="+", default=list(OPERATIONS), choices=OPERATIONS)
+    parser.add_argument("--op", nargs="+", choices=OPERATIONS, help="all that the peer has")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--only", nargs="+", type=int, help="these trials of that seed and those operations")
@@ -218,7 +157,8 @@ def main() -> int:
     on_cpu = options.device == "cpu"
     numbers, losses = options.only or range(options.trials), 0
     rngs = [np.random.default_rng([options.seed, number]) for number in numbers]
-    trials = [draw(rng, options.op, on_cpu, options.elements or 2 ** (20 if on_cpu else 24)) for rng in rngs]
+    ops = options.op or list(IN_NUMPY if on_cpu else OPERATIONS)
+    trials = [draw(rng, ops, on_cpu, options.elements or 2 ** (20 if on_cpu else 24)) for rng in rngs]
     if not on_cpu:
         fill_kernel_cache(trials)
     peer = (Contestant if on_cpu else Torch)(options.device)
