@@ -1,5 +1,6 @@
 /* The singular value decomposition. Back ends see no wide matrices. */
 #include "core/views.h"
+#include "graph/elements.h"
 #include "graph/run.h"
 #include "graph/shapes.h"
 #include "ops/calls/call.h"
@@ -33,15 +34,23 @@ static void take_results(const node *y, value **out) {
     for (int k = 0; k < RESULTS; k++) out[k] = y->out[k];
 }
 
+static reams_status run_with_head(const reams_context *ctx, const call *c) {
+    const view head = view_range(*c->output[0], c->result[0].ndim - 1, 0, extent_back(c->input[1], 1), 1);
+    return copy_view(ctx, c->input[1], &head);
+}
+
+/* With new first columns. The others may be nearly all of a large matrix, and stay where they are. */
+OPERATION(with_head) = {.signature = "q(m,l), head(m,n) -> q(m,l)", .run = run_with_head};
+
 /* A = Q R and R = X S V^H give U = Q X; a full U goes on with the rest of Q. Phases wait until U is known. */
 static void svd_by_qr(graph *g, value *a, bool is_full, bool right_leads, value **out) {
-    const int64_t m = rows_of(a), n = cols_of(a);
+    const int64_t n = cols_of(a);
     const node *reduced = qr(g, a, is_full ? REAMS_QR_COMPLETE : REAMS_QR_REDUCED);
     take_results(svd(g, slice(g, reduced->out[QR_R], -2, 0, n), REAMS_SVD_THIN, right_leads), out);
-    value *q = reduced->out[QR_Q], *parts[] = {matmul(g, slice(g, q, -1, 0, n), out[SVD_U]), NULL};
-    if (is_full) parts[1] = slice(g, q, -1, n, m - n);
-    if (is_full && right_leads) parts[1] = align_phases(g, parts[1], NULL, out[INFO])->out[0];
-    out[SVD_U] = concatenate(g, -1, 1 + is_full, parts);
+    value *q = reduced->out[QR_Q];
+    out[SVD_U] = matmul(g, slice(g, q, -1, 0, n), out[SVD_U]);
+    if (is_full && right_leads) q = align_phases(g, q, NULL, out[INFO])->out[0];
+    if (is_full) out[SVD_U] = APPLY(g, with_head, NULL, q, out[SVD_U])->out[0];
     if (right_leads) return;
     const node *aligned = align_phases(g, out[SVD_U], out[SVD_VH], out[INFO]);
     out[SVD_U] = aligned->out[0], out[SVD_VH] = aligned->out[1];

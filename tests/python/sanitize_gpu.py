@@ -81,6 +81,11 @@ OTHER_SHAPES = [
     (reams.linalg.norm, (100_001,)),
     (functools.partial(reams.linalg.matrix_norm, ord=1), (2, 1001, 37)),
     (reams.inv, (5003, 3, 3)),
+    (reams.solve, (3, 37, 37), (3, 37, 131)),
+    (reams.matmul, (3, 1, 17_001), (3, 17_001, 70)),
+    (reams.lu, (2, 130, 131)),
+    (reams.svd, (4, 530, 2)),
+    (reams.ldl_factor, (2, 430, 430)),
 ]
 
 

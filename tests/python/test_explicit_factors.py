@@ -12,6 +12,7 @@ from support import (
     assert_within,
     bound,
     exact,
+    guarded_result,
     norm,
     positive_definite,
     random,
@@ -88,3 +89,34 @@ def test_householder_product_is_lapacks(device, dtype, m, n, k, rng):
 def test_householder_product_names_a_bad_shape(shape, k, words):
     with pytest.raises(ValueError, match=words):
         reams.householder_product(np.ones(shape), np.ones(k))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize(
+    ("count", "m", "n"), [(1, 1, 1), (2, 3000, 1), (1, 2000, 2), (1, 270, 260), (4100, 3, 2)]
+)
+def test_reflectors_of_any_shape_into_any_layout(device, dtype, count, m, n, rng):
+    a = random(rng, (count, m, n), dtype)
+    packed, tau = np.linalg.qr(a, "raw")
+    q = guarded_result(device, rng, a, reams.householder_product, packed.mT, tau)
+    assert_within(norm(q - np.linalg.qr(exact(a))[0]), bound(a) * n**0.5)
+
+
+@pytest.mark.parametrize("n", [3, 20])
+def test_reflectors_fail_alone(device, n):
+    a, tau = np.full((5, n, n), 0.25, "float32"), np.ones((5, n - 1), "float32")
+    a[0, 0, :] = a[0, :, -1] = a[1, -1, 0] = np.nan
+    tau[2, -1], a[3] = np.inf, 1e30
+    q, info = device.run(reams.householder_product, a, tau, return_info=True)
+    assert info.tolist() == [0, -1, -1, -2, 0] and np.isnan(q[1:4]).all()
+    assert np.array_equal(q[0], q[4])
+
+
+@pytest.mark.parametrize("shape", [(130, 130), (3, 6000), (600, 30)], ids=str)
+def test_large_factors_are_unpacked_or_fail_alone(device, shape, rng):
+    a = random(rng, (3, *shape), "float32")
+    a[1, -1, -1], a[2, :2, :2] = np.nan, [[3e38, 3e38], [-3e38, 3e38]]
+    (p, lower, upper), info = device.run(reams.lu, a, return_info=True)
+    assert info.tolist() == [0, -1, -2] and np.isnan(lower[1:]).all() and np.isnan(upper[1:]).all()
+    assert np.array_equal(np.triu(lower[0]), np.eye(*lower[0].shape)) and not np.tril(upper[0], -1).any()
+    assert_within(norm(exact(p[0]) @ lower[0] @ upper[0] - a[0]), bound(a) * norm(a[0]))

@@ -59,6 +59,17 @@ def test_each_member_gets_its_own_rank(device, m, n, sides, rcond, dtype, rng):
         assert_same_bits(got[::2], right[::2])
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_many_complex_systems_whose_values_are_slow(gpu, dtype, rng):
+    skip_if_emulated(gpu)
+    values = np.tile(np.linspace(3, 1, 82), (9, 1))
+    values[4, 50:] = 0
+    a, b = with_singular_values(rng, 82, 82, values, dtype), random(rng, (9, 82, 2), dtype)
+    fit = gpu.run(reams.solve_lstsq, a, b)
+    assert reams.last_provider() == "trial"
+    assert_fit(a, b, fit, np.count_nonzero(values, 1).tolist(), 3)
+
+
 @pytest.mark.parametrize(("function", "shape"), [(reams.solve_lstsq, (135, 129)), (reams.lstsq, (257, 300))])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_a_call_that_does_not_wait(device, function, shape, dtype, rng):

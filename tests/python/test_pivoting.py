@@ -1,5 +1,7 @@
 """LDL, pivoted Cholesky and tridiagonal systems."""
 
+import sys
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -19,6 +21,7 @@ from support import (
     largest,
     norm,
     random,
+    run_python,
 )
 
 each_type = pytest.mark.parametrize("dtype", FLOATING)
@@ -35,7 +38,7 @@ def spare_the_emulator(request):
 
 @pytest.fixture(params=DEVICES + PROVIDERS[1:4], ids=str)
 def anywhere(request):
-    """A GPU has one provider for these."""
+    """A GPU chooses for itself."""
     request.param.activate()
     yield request.param
     request.param.deactivate()
@@ -76,6 +79,33 @@ def test_ldl_is_lapacks_and_solves(anywhere, dtype, n, hermitian, rng):
         expected, rows, _ = factor(a[k], lower=True)
         assert np.array_equal(pivots[k], np.where(rows > 0, rows - 1, rows))
         assert_within(norm(ld[k] - np.tril(expected)), 30 * bound(a) * norm(expected))
+
+
+def check_ldl_by_blocks(n, dtype, hermitian):
+    gpu, rng = Target("cuda"), np.random.default_rng(n)
+    a, b = indefinite_matrices(rng, n, dtype, hermitian), random(rng, (n, 2), dtype)
+    a = np.array([*a, a[0], a[0], np.eye(n)], dtype)
+    a[5, -1, 0], a[6, 7], a[6, :, 7] = np.inf, 0, 0
+    a[7, :2, :2] = np.finfo(dtype).max * np.array([[0.75, 0.75], [0.75, -0.75]])
+    given = np.where(np.tri(n, dtype=bool), a, np.nan)
+    reams.set_provider("blocked", "cuda")
+    pairs = [gpu.run(reams.ldl_factor, pair, hermitian=hermitian, **INFO) for pair in np.split(given, 4)]
+    ld, pivots, info = map(np.concatenate, zip(*((*factors, info) for factors, info in pairs), strict=True))
+    assert reams.last_provider() == "blocked"
+    assert info[:6].tolist() == [0] * 5 + [-1] and info[6] > 0 and info[7] == -2
+    assert np.isnan(ld[5]).all() and np.all(pivots[5] == -1) and not np.triu(ld[:5], 1).any()
+    assert_solves(a[:5], reams.ldl_solve((ld[:5], pivots[:5]), b, hermitian=hermitian), b)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "hermitian"), [("float32", True), ("complex128", True), ("complex64", False)]
+)
+def test_blocks_share_a_large_ldl(gpu, dtype, hermitian):
+    if not is_emulated():
+        check_ldl_by_blocks(601, dtype, hermitian)
+        return
+    code = f"import test_pivoting; test_pivoting.check_ldl_by_blocks(17, {dtype!r}, {hermitian})"
+    run_python(f"import sys; sys.path[:0] = {sys.path}; {code}", EMULATOR_MULTIPROCESSORS="4")
 
 
 @pytest.mark.parametrize("d", [0, 1e-17])

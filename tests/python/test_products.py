@@ -127,6 +127,16 @@ def test_sums_that_warps_and_blocks_share(gpu, count, m, k, n, dtype, rng):
     assert_same_bits(spoiled[:, :-1, :-1], clean[:, :-1, :-1])
 
 
+@pytest.mark.parametrize(
+    ("count", "m", "k"), [(1, 17, 140_001), (1, 1301, 1700), (3, 70, 11_003), (1100, 50, 41)]
+)
+@pytest.mark.parametrize("dtype", [*FLOATING, "int64"])
+def test_vectors_times_matrices_that_lie_across_the_sums(gpu, count, m, k, dtype, rng):
+    a, x = random(rng, (count, k, m), dtype), random(rng, (count, k, 1), dtype)
+    check_product(gpu, rng, a.mT, x)
+    check_product(gpu, rng, x.mT[..., ::-1], a)
+
+
 def test_tiles_on_cards_that_sum_in_single_precision():
     if not is_emulated():
         pytest.skip("needs the emulator")

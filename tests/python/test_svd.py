@@ -103,6 +103,18 @@ def test_rectangular_matrices(device, dtype, shape, rng):
         check_svd(device, a[::3], full=True)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_the_phases_of_very_many_long_vectors(gpu, dtype, rng):
+    a = random(rng, (4, 530, 2), dtype)
+    a[1, 400, 0], a[2, :, 1] = 1000, 0
+    u = check_svd(gpu, a, full=True)[0]
+    a[3, 7, 1] = np.nan
+    (spoiled, _, vh), info = gpu.run(reams.svd, a, return_info=True)
+    assert info.tolist() == [0, 0, 0, -1] and np.isnan(spoiled[3]).all() and np.isnan(vh[3]).all()
+    assert_same_bits(spoiled[:3], u[:3])
+    check_svd(gpu, a[:3].mT, full=True)
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
 @pytest.mark.parametrize("shape", [(33, 8), (65, 7), (256, 5), (100, 16), (500, 11), (1000, 2)], ids=str)
 def test_tall_matrices(gpu, dtype, shape, rng):

@@ -26,12 +26,15 @@ void list_long_columns(launch_list *l, const record *given) {
 fitness many_columns_fit(const record *r) {
     enum { LEAST_ROWS = 64, FULL_CARD = 2048 };
     const stack *a = &r->operand[0];
-    if (step_in(r) != STEP_SCREEN && step_in(r) != STEP_RESIDUALS) return UNFIT;
+    if (step_in(r) != STEP_SCREEN && step_in(r) != STEP_RESIDUALS && step_in(r) != STEP_ALIGN) return UNFIT;
     const bool are_many = a->cols >= BAND_COLUMNS && r->count * a->cols >= FULL_CARD;
-    return are_many && a->col_stride == 1 && a->rows >= LEAST_ROWS ? BEST : UNFIT;
+    return are_many && a->col_stride == 1 && a->rows >= (step_in(r) == STEP_ALIGN ? STRIP_ROWS : LEAST_ROWS)
+               ? BEST
+               : UNFIT;
 }
 
 void list_many_columns(launch_list *l, const record *r) {
-    add_kernel(l, &(kernel_choice){"many_columns", r->dtype, .variant = step_in(r)}, r,
+    const char *file = step_in(r) == STEP_ALIGN ? "align_bands" : "many_columns";
+    add_kernel(l, &(kernel_choice){file, r->dtype, .variant = step_in(r)}, r,
                r->count * divide_up(r->operand[0].cols, BAND_COLUMNS));
 }

@@ -40,3 +40,23 @@ void list_blocked_lu(launch_list *l, const record *r) {
     }
     stage_lu_factors(s, &a, NULL);
 }
+
+/* ---- L and U by themselves ---- */
+
+/* A crew has one multiprocessor. */
+fitness lu_parts_fit(const record *r) {
+    enum { SMALL = 1 << 14, MANY = 256 };
+    return r->count < MANY && r->operand[0].rows * r->operand[0].cols > SMALL ? BEST : UNFIT;
+}
+
+void list_lu_parts(launch_list *l, const record *r) {
+    enum { SCREENED = 4 };
+    const stack *factors = &r->operand[0];
+    record screening = *r, unpacking = *r;
+    unpacking.operand[SCREENED] = screening.operand[INFO_OPERAND] =
+        stage_new(&(stage){l, r}, REAMS_INT32, 1, 1);
+    stage s = stage_open(l, &screening);
+    stage_step(&s, STAGE_SCREEN, &(staged){factors, .plan = PLAN_LU});
+    add_kernel(l, &(kernel_choice){"lu_parts", r->dtype}, &unpacking,
+               r->count * factors->rows * factors->cols);
+}

@@ -10,11 +10,15 @@ static int64_t column_bytes(const record *r) {
     return bucket(r->operand[0].rows, WARP) * reams_dtype_size(r->dtype);
 }
 
-/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. */
+/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER, unless
+ * nearly all the work is to form a complete Q. */
 fitness panel_fit(const record *r) {
     const int64_t rows = r->operand[0].rows;
     if (rows > PANEL_BYTES || LEAST_WIDTH * column_bytes(r) > PANEL_BYTES) return UNFIT;
-    return rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
+    const stack *q = &r->operand[1];
+    const bool is_mostly_q =
+        r->op == OP_QR && q->data && q->cols == rows && r->operand[0].cols <= MOST_WIDTH / 2;
+    return rows > 1024 * r->count && !is_mostly_q ? BEST_IN_GRAPH : BEST;
 }
 
 int width_within(const record *r, int64_t shared_bytes) {

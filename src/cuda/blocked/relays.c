@@ -135,10 +135,13 @@ void list_cholesky_relay(launch_list *l, const record *r) {
                &(staged){&r->operand[TILES_FACTOR], &r->operand[TILES_FACTOR], .plan = PLAN_LOWER});
 }
 
-void stage_triangle_relay(stage *s, int plan, stack a, stack x) {
-    record on = relay_on(s, a, a.rows, x.cols);
-    on.operand[RELAY_SIDE] = x, on.parameter.plan = plan, on.launch.first_row = 0;
-    if (x.cols > 1) make_columns_members(&on, RELAY_SIDE, RELAY_PUBLISHED);
-    add_kernel(s->list, &(kernel_choice){"triangle_relay", on.dtype}, &on,
-               on.count * divide_up(a.rows, RELAY_UNKNOWNS));
+void list_substitute_relay(launch_list *l, const record *r) {
+    const stack *b = &r->operand[1];
+    const int triangles = r->parameter.plan & PLAN_LOWER && r->parameter.plan & PLAN_UPPER ? 2 : 1;
+    const int64_t legs = divide_up(b->rows, RELAY_UNKNOWNS);
+    record on = *r;
+    on.operand[RELAY_UNKNOWNS_FOUND] =
+        stage_new(&(stage){l, r}, r->dtype, RELAY_HEAD + legs * RELAY_UNKNOWNS, triangles * b->cols);
+    clear_stack(l, r, on.operand[RELAY_UNKNOWNS_FOUND]);
+    add_kernel(l, &(kernel_choice){"substitute_relay", r->dtype}, &on, r->count * triangles * b->cols * legs);
 }

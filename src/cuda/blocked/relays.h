@@ -4,7 +4,4 @@
 #include "cuda/staging/staging.h"
 
 fit_rule lu_relay_fit, qr_relay_fit, cholesky_relay_fit;
-lister list_lu_relay, list_qr_relay, list_cholesky_relay;
-
-/* x <- T^-1 x for one column, and the one triangle in the plan. */
-void stage_triangle_relay(stage *s, int plan, stack a, stack x);
+lister list_lu_relay, list_qr_relay, list_cholesky_relay, list_substitute_relay;

@@ -1,4 +1,5 @@
-/* Substitution by halves: our kernel solves with the triangles on the diagonal, and products do the rest. */
+/* Substitution past the teams: in one kernel where that suits, and otherwise by halves, where our kernel
+ * solves with the triangles on the diagonal and products do the rest. */
 #include "core/form.h"
 #include "core/work/product.h"
 #include "cuda/blocked/factors.h"
@@ -6,28 +7,48 @@
 #include "cuda/blocked/submatrices.h"
 #include "math/scalar/portable.h"
 
-enum { FEW = 64 }; /* members */
+/* For kernels/blocked/column_solves.h. More threads share a column where they would otherwise be idle, which
+ * shortens its steps but adds to their cost. */
+static kernel_choice column_kernel(const char *file, const record *r, int64_t rows, int64_t cols) {
+    enum { WARP = 32, FEW_COLUMNS = 2048, RUN_BYTES = 16 };
+    const int size = (int)reams_dtype_size(r->dtype), order = bucket(rows, 4),
+              wide = bucket(smaller(cols, 128), 1);
+    const int most_threads = order * size > 1024 ? 256 : 128;
+    const int least_threads = order <= WARP ? WARP : (int)smaller(order * size / 8, 128);
+    const int64_t fewest = divide_up(order, size == 16 ? 16 : 32);
+    const int64_t most = smaller(order * size / RUN_BYTES, most_threads / 16);
+    const bool are_few = order > WARP && r->count * cols <= FEW_COLUMNS;
+    const int sharing = (int)larger(smaller(are_few ? most : least_threads / wide, most), fewest);
+    const int threads =
+        are_few ? most_threads : (int)larger(smaller(wide * sharing, most_threads), least_threads);
+    return (kernel_choice){file, r->dtype, order, threads / sharing, sharing};
+}
 
-static int largest_triangle(const record *r) { return reams_dtype_size(r->dtype) > 4 ? 64 : 128; }
+/* ---- By halves ---- */
+
+/* Products are quicker at wide types, once there are enough columns to outweigh their launches. */
+static int largest_triangle(const record *r, int64_t cols) {
+    enum { MANY_COLUMNS = 8192 };
+    return reams_dtype_size(r->dtype) > 4 && r->count * cols > MANY_COLUMNS && cols > 16 ? TEAM_LARGEST / 2
+                                                                                         : TEAM_LARGEST;
+}
 
 static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
-    enum { COLUMNS = 128, LEAST_ORDER = 16 }; /* of one block */
     record r = *s->r;
+    const int64_t rows = smaller(r.operand[0].rows, largest_triangle(&r, x.cols));
+    kernel_choice choice = column_kernel("triangle_columns", &r, rows, x.cols);
+    choice.variant = (plan & (PLAN_LOWER_UNIT | PLAN_UPPER_UNIT)) != 0;
     r.operand[0] = a, r.operand[1] = x;
     r.parameter.plan = plan, r.launch.first_row = first;
-    kernel_choice choice = {"triangle_panel", r.dtype, largest_triangle(&r), COLUMNS, 1};
-    if (x.cols > 1)
-        choice.file = "triangle_columns",
-        choice.rows = bucket(smaller(s->r->operand[0].rows, choice.rows), LEAST_ORDER);
-    add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, COLUMNS));
+    add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, choice.cols));
 }
 
 void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
-    if (a.rows <= largest_triangle(s->r)) {
+    if (a.rows <= largest_triangle(s->r, x.cols)) {
         solve_triangle(s, plan, first, a, x);
         return;
     }
-    const int64_t half = round_up(a.rows / 2, largest_triangle(s->r)), start[] = {0, half},
+    const int64_t half = round_up(a.rows / 2, largest_triangle(s->r, x.cols)), start[] = {0, half},
                   size[] = {half, a.rows - half};
     const int early = (plan & PLAN_UPPER) != 0, late = !early;
     stack solved = part(x, start[early], 0, size[early], x.cols),
@@ -39,47 +60,62 @@ void solve_by_halves(stage *s, int plan, int64_t first, stack a, stack x) {
                     open);
 }
 
-/* A few columns of a few matrices give the products too little to do. The relay reads a triangle for each. */
-static bool suits_relay(const record *r, const stack *x) {
-    enum { MOST_COLUMNS = 64, MOST_UNKNOWNS = 80000 };
-    if (r->count > FEW || x->cols > MOST_COLUMNS || x->rows <= largest_triangle(r)) return false;
-    return x->cols == 1 ||
-           (r->count * x->rows * x->cols <= MOST_UNKNOWNS && r->batch_dims < RECORD_BATCH_DIMS);
-}
-
-static void solve_with(stage *s, int plan, stack a, stack x) {
-    if (suits_relay(s->r, &x))
-        stage_triangle_relay(s, plan, a, x);
-    else
-        solve_by_halves(s, plan, 0, a, x);
-}
-
-/* A relay is quicker than a block, but needs six launches around it. */
-static bool suits_one_block(const record *r) {
-    enum { SHORT = 256, LONGEST = 1024, ROWS_FOR_EACH = LONGEST / FEW };
-    return r->operand[1].cols == 1 &&
-           r->operand[0].rows <= larger(SHORT, smaller(r->count, FEW) * ROWS_FOR_EACH);
-}
-
 /* L^H x = y is solved as L^T conj(x) = conj(y). */
-void list_blocked_substitute(launch_list *l, const record *r) {
+static void list_halves(launch_list *l, const record *r) {
     const stack *a = &r->operand[0];
-    if (suits_one_block(r)) {
-        add_kernel(l, &(kernel_choice){"triangle_block", r->dtype, bucket(a->rows, 256)}, r, r->count);
-        return;
-    }
     int plan = r->parameter.plan;
     stage s = stage_open(l, r);
     stack order, x = stage_sides(&s, true, &order);
-    if (plan & PLAN_LOWER) solve_with(&s, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), *a, x);
+    if (plan & PLAN_LOWER) solve_by_halves(&s, plan & (PLAN_LOWER | PLAN_LOWER_UNIT), 0, *a, x);
     if (plan & PLAN_MIRROR && is_complex(r->dtype)) {
         stage_step(&s, STAGE_IN, &(staged){&x, &x, .plan = PLAN_LU | PLAN_CONJUGATE | STAGE_UNSCREENED});
         plan ^= PLAN_CONJUGATE;
     }
     if (plan & PLAN_UPPER)
-        solve_with(&s, plan & (PLAN_UPPER | PLAN_UPPER_UNIT), plan & PLAN_MIRROR ? transposed_stack(*a) : *a,
-                   x);
+        solve_by_halves(&s, plan & (PLAN_UPPER | PLAN_UPPER_UNIT), 0,
+                        plan & PLAN_MIRROR ? transposed_stack(*a) : *a, x);
     stage_solutions(&s, &x, &order, plan);
+}
+
+/* ---- All in one kernel ---- */
+
+static void list_columns(launch_list *l, const record *r) {
+    const stack *b = &r->operand[1];
+    const kernel_choice choice = column_kernel("substitute_columns", r, b->rows, b->cols);
+    const int64_t blocks = divide_up(b->cols, choice.cols);
+    if (blocks > 1) stage_open(l, r);
+    add_kernel(l, &choice, r, r->count * blocks);
+}
+
+static void list_one_block(launch_list *l, const record *r) {
+    add_kernel(l, &(kernel_choice){"triangle_block", r->dtype, bucket(r->operand[0].rows, 256)}, r, r->count);
+}
+
+/* ---- Choosing ---- */
+
+/* One column of a short triangle is done before a relay's second launch, and many members fill the card
+ * anyway. */
+static bool suits_one_block(const record *r) {
+    enum { ROWS_FOR_EACH = 8, LONGEST = 1024 };
+    const int64_t longest = larger(r->dtype == REAMS_FLOAT32 ? 256 : 160,
+                                   smaller(r->count, LONGEST / ROWS_FOR_EACH) * ROWS_FOR_EACH);
+    return r->operand[1].cols == 1 && r->operand[1].rows <= longest;
+}
+
+/* A few columns give the products too little to do. The relay reads a triangle for each. */
+static bool suits_relay(const record *r) {
+    enum { MOST_BYTES = 400000 };
+    const stack *b = &r->operand[1];
+    const int64_t unknowns = r->count * b->rows * b->cols;
+    return unknowns <= (b->cols == 1 ? INT32_MAX : MOST_BYTES / reams_dtype_size(r->dtype));
+}
+
+void list_blocked_substitute(launch_list *l, const record *r) {
+    lister *list = r->operand[0].rows <= TEAM_LARGEST ? list_columns
+                   : suits_one_block(r)               ? list_one_block
+                   : suits_relay(r)                   ? list_substitute_relay
+                                                      : list_halves;
+    list(l, r);
 }
 
 fitness blocked_substitute_fit(const record *r) {

@@ -52,12 +52,46 @@ void list_crews(launch_list *l, const record *r) {
     add_kernel(l, &choice, &own, r->count);
 }
 
+/* ---- LDL of a few large matrices ---- */
+
+static int64_t blocks_for_ldl(const gpu *g, const record *r) {
+    enum { ROWS_EACH = 8 };
+    return smaller(g->multiprocessors / r->count, r->operand[0].rows / ROWS_EACH);
+}
+
+bool suits_ldl_by_blocks(const gpu *g, const record *r) {
+    enum { LARGEST = 1 << 18 }; /* it counts its turns in 32 bits */
+    return g->runs_blocks_together && blocks_for_ldl(g, r) > 1 && r->operand[0].rows <= LARGEST;
+}
+
+/* Its blocks meet twice at each step. */
+fitness ldl_by_blocks_fit(const record *r) {
+    enum { SMALL = 700 << 10 };
+    return r->operand[0].rows * r->operand[0].cols * reams_dtype_size(r->dtype) > SMALL ? BEST : ABLE;
+}
+
+void list_ldl_by_blocks(launch_list *l, const record *r) {
+    enum { BOARD = 3, BOARD_ROWS = 32 };
+    stage s = {l, r};
+    record own = *r;
+    own.operand[BOARD] = stage_new(&s, REAMS_INT32, BOARD_ROWS, 1);
+    own.operand[CREW_WORK_OPERAND] = stage_new(&s, r->dtype, crew_work(r->op, r->operand[0].rows), 1);
+    own.launch.parts = blocks_for_ldl(l->g, r);
+    clear_stack(l, r, own.operand[BOARD]);
+    add_kernel(l, &(kernel_choice){"ldl_by_blocks", r->dtype, .blocks_run_together = true}, &own,
+               r->count * own.launch.parts);
+}
+
+/* ---- Copies ---- */
+
 /* They only copy, so they stay off the chip, with a few entries for each thread. */
 void list_unpacking_crews(launch_list *l, const record *r) {
-    enum { ENTRIES_EACH = 8, LEAST = 2 };
-    const int64_t threads = smaller(r->operand[0].rows * r->operand[0].cols / ENTRIES_EACH, LARGEST_BLOCK);
-    add_kernel(l, &(kernel_choice){"crews", r->dtype, bucket(threads, LEAST), .variant = (int)r->op}, r,
-               r->count);
+    enum { ENTRIES_EACH = 8 };
+    const int64_t entries = r->operand[0].rows * r->operand[0].cols;
+    const int64_t threads = smaller(entries / ENTRIES_EACH, LARGEST_BLOCK);
+    add_kernel(
+        l, &(kernel_choice){"crews", r->dtype, bucket(threads, entries > 2 ? 2 : 1), .variant = (int)r->op},
+        r, r->count);
 }
 
 void list_row_gathering(launch_list *l, const record *r) {

@@ -19,6 +19,18 @@ void list_lu_team(launch_list *l, const record *r) { list_team(l, r, "lu_team", 
 void list_inverse_team(launch_list *l, const record *r) { list_team(l, r, "inverse_team", 1); }
 void list_paged_team(launch_list *l, const record *r) { list_team(l, r, "paged_team", sides_at_once(r)); }
 void list_cholesky_team(launch_list *l, const record *r) { list_team(l, r, "cholesky_team", 1); }
+
+/* A team gives each row a thread, and takes its columns a few at a time. That beats threads for each column
+ * only where there is one, or the whole system is tiny. */
+fitness substitute_team_fit(const record *r) {
+    if (!factor_fit(r)) return UNFIT;
+    const int order = bucket(r->operand[0].rows, TEAM_LEAST), sides = sides_of(r);
+    const int64_t row_bytes = order * reams_dtype_size(r->dtype);
+    const bool gains =
+        sides == 1 ? order <= 32 || r->dtype == REAMS_FLOAT32 : row_bytes <= 128 && sides * row_bytes <= 512;
+    return gains ? BEST : ABLE;
+}
+
 void list_substitute_team(launch_list *l, const record *r) {
     list_team(l, r, "substitute_team", sides_at_once(r));
 }
@@ -32,10 +44,13 @@ void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 
 enum { MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
 
 fitness tall_qr_fit(const record *r) {
-    enum { FEW_ROWS = 32 };
+    enum { FEW_ROWS = 32, FULL_CARD = 1024 };
     const stack *a = &r->operand[0];
     if (a->rows <= FEW_ROWS || a->rows > MOST_BYTES || a->cols < 1 || a->cols > MOST_COLS) return UNFIT;
-    return bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) <= MOST_BYTES ? BEST : UNFIT;
+    if (bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) > MOST_BYTES) return UNFIT;
+    const bool has_large_q =
+        r->operand[1].data && r->operand[1].cols > TEAM_LARGEST; /* for one warp to write */
+    return has_large_q && r->count < FULL_CARD ? ABLE : BEST;
 }
 
 void list_tall_qr(launch_list *l, const record *r) {

@@ -15,7 +15,7 @@ static int64_t results_of(const record *r) { return r->count * thin_side(r) * wi
 
 /* ---- A few small matrices times very many columns ---- */
 
-enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_STEPS = 32, APPLY_RUN = 256 };
+enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_RUN = 256 };
 enum { APPLY_MANY = 1024 }; /* rows, over the whole batch */
 
 static bool is_application(const record *r) {
@@ -30,6 +30,11 @@ static bool is_application(const record *r) {
            r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 
+/* Fewer where the threads would not fill the card, or have few loads in flight. */
+static int steps_for(const record *r) {
+    return results_of(r) < 1 << 20 || r->dtype == REAMS_COMPLEX128 ? 8 : 32;
+}
+
 typedef struct axis {
     int64_t extent, stride[4];
 } axis;
@@ -40,7 +45,7 @@ static int by_falling_stride(const void *x, const void *y) {
     return (first < second) - (first > second);
 }
 
-/* The threads cover `apart` columns in the result's own order, and step through a stretch of APPLY_STEPS
+/* The threads cover `apart` columns in the result's own order, and step through a stretch of several
  * times as many. Stretches come last, so that all matrices take a stretch of columns while it is in the
  * cache. */
 static void apply(launch_list *l, const record *given) {
@@ -54,7 +59,8 @@ static void apply(launch_list *l, const record *given) {
     int64_t per_column = 1;
     for (int i = 1; i < count; i++)
         per_column *= llabs(axes[i].stride[PRODUCT]) < llabs(c->col_stride) ? axes[i].extent : 1;
-    int64_t apart = round_up(divide_up(APPLY_RUN, per_column), 32), stretch = apart * APPLY_STEPS;
+    const int steps = steps_for(given);
+    int64_t apart = round_up(divide_up(APPLY_RUN, per_column), 32), stretch = apart * steps;
     axes[0] =
         (axis){divide_up(c->cols, stretch), {0, stretch * b->col_stride, stretch * c->col_stride, stretch}};
     axes[count++] = (axis){apart, {0, b->col_stride, c->col_stride, 1}};
@@ -67,7 +73,7 @@ static void apply(launch_list *l, const record *given) {
         r.count *= r.batch[r.batch_dims++] = axes[i].extent;
     }
     b->col_stride *= apart, c->col_stride *= apart, r.operand[COLUMN].col_stride = apart;
-    add_kernel(l, &(kernel_choice){"matmul_apply", r.dtype, APPLY_STEPS, (int)a->cols}, &r, r.count);
+    add_kernel(l, &(kernel_choice){"matmul_apply", r.dtype, steps, (int)a->cols}, &r, r.count);
 }
 
 /* ---- A result for each group of threads ---- */
@@ -123,6 +129,21 @@ static void multiply_by_results(launch_list *l, const record *given) {
     record r = runs_down(&given->operand[PRODUCT]) ? *given : transposed_product(given);
     make_columns_members(&r, RIGHT, PRODUCT);
     add_rows(l, &r, sharing_across(r.operand[LEFT].cols, results_of(&r)));
+}
+
+/* ---- Sums of columns ---- */
+
+static void add_columns(launch_list *l, const record *given) {
+    enum { BLOCK = 256, FULL_CARD = 4 * 132, THREAD_BYTES = 64, LAYER_BYTES = 512 };
+    record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
+    const int size = (int)reams_dtype_size(r.dtype), in_flight = THREAD_BYTES / size;
+    const int side_by_side = bucket(smaller(wide_side(&r), LAYER_BYTES / size), 16);
+    const int64_t bundles = r.count * divide_up(wide_side(&r), side_by_side);
+    const int64_t rounds = divide_up(r.operand[LEFT].cols, BLOCK / side_by_side * in_flight);
+    r.launch.parts = larger(smaller(FULL_CARD / bundles, rounds), 1);
+    (r.launch.parts > 1 ? add_tallied_kernel
+                        : add_kernel)(l, &(kernel_choice){"matmul_columns", r.dtype, in_flight, side_by_side},
+                                      &r, bundles * r.launch.parts);
 }
 
 /* ---- Tiles ---- */
@@ -189,27 +210,29 @@ static bool suits_tiles(const record *r) {
     return is_nearly_empty && results_of(r) >= steps << 15;
 }
 
+/* Sums across memory, while the host's time counts; or very long ones, which cuBLAS shares out for only one
+ * member. */
+static bool suits_columns(const record *r) {
+    const bool are_deep = r->count > 1 && r->operand[LEFT].cols >= 16 * DEEP;
+    return !has_sums_along_memory(r) && wide_side(r) > THIN && (are_deep || bytes_of_terms(r) <= 7 * LITTLE);
+}
+
 /* The best of this file's kernels, or NULL where slices or cuBLAS are better. */
 static lister *special_kernel(const record *r) {
     if (is_application(r)) return apply;
-    if (thin_side(r) == 1) return suits_rows(r) ? multiply_rows : NULL;
+    if (thin_side(r) == 1) return suits_rows(r) ? multiply_rows : suits_columns(r) ? add_columns : NULL;
     return suits_results(r) ? multiply_by_results : suits_tiles(r) ? multiply_tiles : NULL;
-}
-
-/* Sums across memory, while the cache holds the matrices. */
-static bool suits_sliced_vector(const record *r) {
-    return can_slice(r) && bytes_of_terms(r) <= 4 * LITTLE && wide_side(r) >= 32;
 }
 
 void list_own_product(launch_list *l, const record *r) {
     lister *list = special_kernel(r);
-    if (!list && thin_side(r) == 1) list = suits_sliced_vector(r) ? list_slices : multiply_rows;
+    if (!list && thin_side(r) == 1) list = has_sums_along_memory(r) ? multiply_rows : add_columns;
     if (!list) list = can_slice(r) ? list_slices : multiply_tiles;
     list(l, r);
 }
 
 bool beats_cublas(const gpu *g, const record *r) {
-    return special_kernel(r) || (thin_side(r) == 1 ? suits_sliced_vector(r) : suits_slices(g, r));
+    return special_kernel(r) || (thin_side(r) > 1 && suits_slices(g, r));
 }
 
 fitness lane_product_fit(const record *r) {

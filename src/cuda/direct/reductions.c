@@ -20,13 +20,15 @@ typedef struct long_sum {
     int64_t bundles, rounds, parts;
 } long_sum;
 
-/* Rounds are added one after the other, so there are only a few. */
-static long_sum plan_long_sum(int64_t rows, int64_t results, bool along_memory) {
-    enum { MOST_ROUNDS = 8 };
+/* Rounds are added one after the other, so there are only a few. Blocks that go across memory are larger, and
+ * best all run at once. */
+static long_sum plan_long_sum(int64_t rows, int64_t results, reams_dtype dtype, bool along_memory) {
+    enum { MOST_ROUNDS = 8, ONE_WAVE = 4 * 132 };
     long_sum s = {along_memory ? ROUND_ALONG : ROUND_ACROSS, along_memory ? 1 : WARP};
     const int64_t all_rounds = divide_up(rows, s.round);
     s.bundles = divide_up(results, s.side_by_side);
-    const int64_t parts = smaller(larger(FULL_CARD / s.bundles, 1), s.round);
+    const int64_t blocks = along_memory ? FULL_CARD : reams_dtype_size(dtype) > 4 ? ONE_WAVE / 2 : ONE_WAVE;
+    const int64_t parts = smaller(larger(blocks / s.bundles, 1), s.round);
     s.rounds = smaller(divide_up(all_rounds, parts), MOST_ROUNDS);
     s.parts = divide_up(all_rounds, s.rounds);
     return s;
@@ -39,7 +41,7 @@ static bool is_long(int64_t rows, bool along_memory) {
 /* All rows if possible, since each further pass costs a launch and scratch. */
 int gpu_sum_length(int64_t rows, int64_t results, reams_dtype dtype, bool along_memory) {
     if (!is_long(rows, along_memory)) return bucket(rows, 4);
-    const long_sum s = plan_long_sum(rows, results, along_memory);
+    const long_sum s = plan_long_sum(rows, results, dtype, along_memory);
     const bool fits_tally =
         s.bundles <= TALLY_COUNTERS && s.parts <= s.round &&
         s.bundles * s.parts * s.side_by_side * reams_dtype_size(dtype) <= TALLY_SHARE_BYTES;
@@ -60,7 +62,7 @@ void list_sum(launch_list *l, const record *r) {
         add_kernel(l, &choice, r, results);
         return;
     }
-    const long_sum s = plan_long_sum(length, results, along_memory);
+    const long_sum s = plan_long_sum(length, results, r->dtype, along_memory);
     record whole = *r;
     whole.launch.long_sum.parts = (int)s.parts, whole.launch.long_sum.rounds = (int)s.rounds;
     choice.file = "long_sum", choice.rows = s.round;

@@ -94,12 +94,13 @@ static bool is_narrow(const record *r) {
            (wide_side(r) <= THIN && r->dtype == REAMS_FLOAT64);
 }
 
-/* Elsewhere cuBLAS's large tiles make up for it. */
+/* Elsewhere cuBLAS's large tiles make up for it. For complex numbers it has a narrow one too. */
 static bool gains_by_widening(const record *r) {
     enum { THIN = 64, SHORT_SUM = 96, LONG_SUM = 1024, SMALL = 512 };
     const int64_t depth = r->operand[LEFT].cols;
-    return thin_side(r) <= THIN || depth <= SHORT_SUM ||
-           (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
+    const bool is_thin =
+        thin_side(r) <= THIN && !(is_complex(r->dtype) && r->count == 1 && thin_side(r) <= WARP);
+    return is_thin || depth <= SHORT_SUM || (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
 }
 
 /* A whole product by way of cuBLAS takes the host 20 to 30 us. It shares out the sums of one product, but not

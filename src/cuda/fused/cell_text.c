@@ -169,7 +169,8 @@ void write_cell(FILE *out, const cells *c, int id) {
     }
 }
 
-/* expf has no branch, and is no longer than its call. */
+/* The compiler's time grows faster than the branches of a kernel, so long functions that it calls often stay
+ * calls. expf has no branch, and is no longer than its call. */
 static void keep_frequent_functions_apart(FILE *out, const cells *c, bool is_hot) {
     enum { MOST_IN_LINE = 12 };
     for (int k = 0; k < c->record_count; k++) {

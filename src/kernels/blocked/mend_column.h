@@ -3,6 +3,7 @@
  * has overflowed, perhaps only on the way, and is found again with HEADROOM. */
 #pragma once
 #include "kernels/blocked/lu_factors.h"
+#include "kernels/blocked/triangle.h"
 
 typedef struct linear_system {
     lu_factors triangles; /* without data if there is no way to solve again */
@@ -43,16 +44,13 @@ FN void swap_entries(const linear_system *s, index64 j, bool backwards) {
 
 /* Gives up at the first entry that is not finite. */
 FN bool solve_by_rows(const linear_system *s, index64 j, bool upper) {
-    const bool is_mirrored = upper && s->plan & PLAN_MIRROR,
-               conjugates = is_mirrored != !!(s->plan & PLAN_CONJUGATE);
-    const bool is_unit = s->plan & (upper ? PLAN_UPPER_UNIT : PLAN_LOWER_UNIT);
-    const strided a = is_mirrored ? flipped(s->triangles.matrix) : s->triangles.matrix;
-    ROLLED for (index64 step = 0; step < a.rows; step++) {
-        const index64 i = upper ? a.rows - 1 - step : step;
-        scalar z = *element(s->x, i, j), pivot = is_unit ? constant(1) : *element(a, i, i);
-        ROLLED for (index64 k = upper ? i + 1 : 0; k < (upper ? a.rows : i); k++) z = sub_product(
-            z, conjugates ? conjugate(*element(a, i, k)) : *element(a, i, k), *element(s->x, k, j));
-        z = *element(s->x, i, j) = divided(z, make_divisor(conjugates ? conjugate(pivot) : pivot));
+    const triangle t = triangle_in(s->triangles.matrix, s->plan, upper);
+    const strided x = in_steps_of(&t, s->x);
+    ROLLED for (index64 i = 0; i < x.rows; i++) {
+        scalar z = *element(x, i, j), pivot = t.is_unit ? constant(1) : *element(t.a, i, i);
+        ROLLED for (index64 k = 0; k < i; k++) z = sub_product(
+            z, t.conjugates ? conjugate(*element(t.a, i, k)) : *element(t.a, i, k), *element(x, k, j));
+        z = *element(x, i, j) = divided(z, make_divisor(t.conjugates ? conjugate(pivot) : pivot));
         if (is_nan(poisoned(0, z)) || rough_size(pivot) == 0) return false;
     }
     return true;
@@ -82,4 +80,12 @@ FN int mend_columns(const linear_system *s, index64 first, index64 step) {
         if (status != INFO_NOT_FINITE) status = is_posed ? INFO_OVERFLOW : INFO_NOT_FINITE;
     }
     return status;
+}
+
+/* The same, unless the triangles have failed with that status, which makes the columns NaN. */
+FN int settle_columns(const linear_system *s, int info, index64 first, index64 step) {
+    if (!info) return mend_columns(s, first, step);
+    ROLLED for (index64 j = first; j < s->x.cols; j += step) ROLLED for (index64 i = 0; i < s->x.rows; i++) *
+        element(s->x, i, j) = not_a_scalar();
+    return info;
 }

@@ -6,6 +6,7 @@
 #include "kernels/blocked/passing_over.h"
 #include "kernels/member_matrix.h"
 #include "math/warp/among.h"
+#include "math/warp/group_sum.h"
 
 enum { PARTS = 4, OWN = PANEL / PARTS, BLOCK = PANEL * PARTS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 2 };
 
@@ -17,9 +18,8 @@ FN void substitute_back(scalar *w, const block_memory *m) {
     const int part = rank_among(PARTS);
     DOWN(k, OWN - 1, 0) ROLLED for (int owner = PARTS - 1; owner >= 0; owner--) {
             const int i = k * PARTS + owner, lane = warp_lane() - part + owner;
-            const scalar rest =
-                make_scalar(shuffle(re(w[k]), lane), IS_COMPLEX ? shuffle(im(w[k]), lane) : 0);
-            const scalar found = mul(m->tau[i], rest), *column = m->gram + i * PANEL + part;
+            const scalar found = mul(m->tau[i], scalar_from(w[k], lane)),
+                         *column = m->gram + i * PANEL + part;
             if (part <= owner) w[k] = part == owner ? found : sub_product(w[k], column[k * PARTS], found);
             EACH(above, k) w[above] = sub_product(w[above], column[above * PARTS], found);
         }

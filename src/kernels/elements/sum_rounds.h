@@ -44,10 +44,8 @@ FN scalar joined_in_pairs(joining how, double p, int count, scalar *terms) {
 }
 
 /* Over the whole group. */
-FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
-    scalar terms[GREATER((int)TERMS, (int)WARPS)];
-    EACH(t, TERMS) terms[t] = own[t];
-    scalar z = joined_in_pairs(how, p, TERMS, terms);
+FN scalar joined_in_group(joining how, double p, scalar z, block_memory *m) {
+    scalar terms[WARPS];
     UNROLL for (int flip = COLS; flip < LESSER((int)BUNDLE, (int)WARP); flip *= 2) z =
         joined(how, p, z, scalar_across(z, flip));
     if (WARPS == 1) return z;
@@ -61,6 +59,12 @@ FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
     z = shares[warp_lane() % WARPS];
     UNROLL for (int flip = 1; flip < WARPS; flip *= 2) z = joined(how, p, z, scalar_across(z, flip));
     return z;
+}
+
+FN scalar total_of(joining how, double p, const scalar *own, block_memory *m) {
+    scalar terms[TERMS];
+    EACH(t, TERMS) terms[t] = own[t];
+    return joined_in_group(how, p, joined_in_pairs(how, p, TERMS, terms), m);
 }
 
 /* A thread has the elements at `at`, `at + step` and so on, or so many of them. `spare` is one of its
@@ -82,10 +86,31 @@ typedef struct own_terms {
         EACH(t, TERMS)                                                                                       \
         (terms)[t] = t < (own).count ? element((own).dtype, (own).data, (own).at + t * (own).step) : (missing)
 
-FN scalar sum_run(own_terms own, double p, block_memory *m) {
-    scalar terms[TERMS];
-    GATHER(terms, own, converted, constant(0));
-    return total_of(BY_SUM, p, terms, m);
+FN void next_round(own_terms *own) { own->at += TERMS * own->step, own->count -= TERMS; }
+
+/* Of an element of a norm's complex input, whose parts have our type. */
+FN scalar squared_modulus(int dtype, const void *data, index64 at) {
+    typedef struct ALIGNED(2 * NUMBER_BYTES) pair {
+        real re, im;
+    } pair;
+    const pair z = ((const pair *)data)[at];
+    return (void)dtype, from_real(z.re * z.re + z.im * z.im);
+}
+
+/* The threads meet only once, so that nothing holds up their loads. */
+FN scalar sum_of_rounds(bool squares, own_terms own, int rounds, block_memory *m) {
+    scalar total = constant(0), terms[TERMS];
+    ROLLED for (int round = 0; round < rounds; round++, next_round(&own)) {
+        if (squares && own.dtype != DTYPE) {
+            GATHER(terms, own, squared_modulus, constant(0));
+        } else { /* all loads are under way before the first is waited for */
+            GATHER(terms, own, converted, constant(0));
+            EACH(t, TERMS) terms[t] = squares ? mul(terms[t], terms[t]) : terms[t];
+        }
+        const scalar part = joined_in_pairs(BY_SUM, 0, TERMS, terms);
+        total = round == 0 ? part : add(total, part);
+    }
+    return joined_in_group(BY_SUM, 0, total, m);
 }
 
 FN scalar extreme_run(own_terms own, block_memory *m) {
@@ -106,26 +131,18 @@ FN real careful_norm(real *terms, int count, double p, block_memory *m) {
     return finish_norm(kind, p, total_of(BY_SUM, p, terms, m), extreme);
 }
 
-/* A plain sum of squares will do if it is finite, and so large that no term which has underflowed could
- * count. */
 FN real norm_run(own_terms own, double given_p, block_memory *m) {
     const double p = VARIANT == REDUCE_POWERS  ? given_p
                      : VARIANT == REDUCE_LEAST ? -1
                                                : 1; /* else only its sign counts */
-    real terms[TERMS], squares[TERMS];
-    if (own.dtype == DTYPE) { /* all loads are under way before the first is waited for */
+    real terms[TERMS];
+    if (own.dtype == DTYPE) {
         GATHER(terms, own, converted, no_extreme(p));
         EACH(t, TERMS) terms[t] = magnitude(terms[t]);
     } else {
         GATHER(terms, own, modulus_of, no_extreme(p));
     }
-    if (VARIANT != REDUCE_SQUARES) return careful_norm(terms, own.count, p, m);
-    EACH(t, TERMS) squares[t] = terms[t] * terms[t];
-    const real square = total_of(BY_SUM, p, squares, m);
-    const bool will_do = square >= LEAST_NORMAL / EPS && square < infinity();
-    if (!warp_ballot(!will_do)) return root(square);
-    const real norm = careful_norm(terms, own.count, p, m);
-    return will_do ? root(square) : norm;
+    return careful_norm(terms, own.count, p, m);
 }
 
 FN real norm_of_both(double p, real a, real b) {
@@ -135,9 +152,29 @@ FN real norm_of_both(double p, real a, real b) {
     if (!needs_total(kind)) return extreme;
     return finish_norm(kind, p, norm_term(kind, p, a, unit) + norm_term(kind, p, b, unit), extreme);
 }
+
+FN real norm_by_rounds(own_terms own, int rounds, double p, block_memory *m) {
+    real total = 0;
+    ROLLED for (int round = 0; round < rounds; round++, next_round(&own)) {
+        if (round > 0) block_sync();
+        const real part = norm_run(own, p, m);
+        total = round == 0 ? part : norm_of_both(p, total, part);
+    }
+    return total;
+}
+
+/* A plain sum of squares will do if it is finite, and so large that no term which has underflowed could
+ * count. */
+FN real norm_of_rounds(own_terms own, int rounds, double p, block_memory *m) {
+    if (VARIANT != REDUCE_SQUARES) return norm_by_rounds(own, rounds, p, m);
+    const real square = sum_of_rounds(true, own, rounds, m);
+    const bool will_do = square >= LEAST_NORMAL / EPS && square < infinity();
+    if (!warp_ballot(!will_do)) return root(square);
+    const real norm = norm_by_rounds(own, rounds, p, m);
+    return will_do ? root(square) : norm;
+}
 #else
-#define norm_run sum_run
-#define norm_of_both(p, a, b) add(a, b)
+#define norm_of_rounds(own, rounds, p, m) constant(0)
 #endif
 
 /* Of a stretch of so many rows, of which the first is at `top`. */
@@ -149,17 +186,13 @@ FN own_terms terms_among(const void *data, int dtype, index64 top, index64 strid
 
 /* Of ROWS rows in each round. The kind is VARIANT, or a plain sum. */
 FN scalar reduce_rounds(reduction kind, own_terms own, int rounds, double p, block_memory *m) {
+    if (kind == REDUCE_SUM) return sum_of_rounds(false, own, rounds, m);
+    if (kind < REDUCE_MAXIMUM) return norm_of_rounds(own, rounds, p, m);
     scalar total = constant(0);
-    ROLLED for (int round = 0; round < rounds; round++) {
+    ROLLED for (int round = 0; round < rounds; round++, next_round(&own)) {
         if (round > 0) block_sync();
-        const scalar part = kind == REDUCE_SUM      ? sum_run(own, p, m)
-                            : kind < REDUCE_MAXIMUM ? norm_run(own, p, m)
-                                                    : extreme_run(own, m);
-        total = round == 0              ? part
-                : kind == REDUCE_SUM    ? add(total, part)
-                : kind < REDUCE_MAXIMUM ? norm_of_both(p, total, part)
-                                        : joined(BY_ORDER, p, total, part);
-        own.at += TERMS * own.step, own.count -= TERMS;
+        const scalar part = extreme_run(own, m);
+        total = round == 0 ? part : joined(BY_ORDER, p, total, part);
     }
     return total;
 }

@@ -3,14 +3,6 @@
 #pragma once
 #include "math/scalar/bits.h"
 
-/* The compiler's time grows faster than the branches of a kernel, so long functions that it calls often stay
- * calls. */
-#ifdef __CUDACC__
-#define OUT_OF_LINE static __device__ __noinline__
-#else
-#define OUT_OF_LINE FN
-#endif
-
 /* Keeps the compiler from holding in registers what it has read from shared memory so far. */
 FN void forget_reads(void) { asm volatile("" ::: "memory"); }
 

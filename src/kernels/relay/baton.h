@@ -6,10 +6,14 @@
 #include "math/warp/simt.h"
 
 /* A GPU promises no order of blocks. Numbered as they start, each finds all before it running or done. */
-FN int take_ticket(const record *r, int *shared) {
-    if (thread_index() == 0) *shared = count_in((int *)r->operand[RELAY_TICKETS].data);
+FN int take_ticket_at(int *tickets, int *shared) {
+    if (thread_index() == 0) *shared = count_in(tickets);
     block_sync();
     return *shared;
+}
+
+FN int take_ticket(const record *r, int *shared) {
+    return take_ticket_at((int *)r->operand[RELAY_TICKETS].data, shared);
 }
 
 /* One NaN would flip to zero. Infinity spoils the results as well. */

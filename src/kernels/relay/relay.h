@@ -12,14 +12,17 @@ enum {
     RELAY_PUBLISHED, /* zeros at first; a column for each step, with its note in the last row */
     RELAY_TICKETS,   /* a zero at first, for the whole batch */
     RELAY_ORDER,     /* of an LU: where each row has gone */
-    RELAY_PIVOTS,
-    RELAY_SIDE = RELAY_ORDER /* of a substitution */
+    RELAY_PIVOTS
 };
 
 enum { RELAY_BYTES = 512, RELAY_WARPS = 8 }; /* of the matrix in one thread, and at most in a block */
 enum { RELAY_NARROWEST = 64 };               /* a block's row, in bytes, in double precision */
 enum { RELAY_DOUBLE_ROWS = RELAY_WARPS * 32 * RELAY_BYTES / RELAY_NARROWEST };
-enum { RELAY_UNKNOWNS = 32 }; /* of one block of triangle_relay.h */
+
+/* substitute_relay.h takes the record as it is, but for one more operand: zeros at first, with a column for
+ * each triangle and right-hand side. The unknowns lie after a head of so many rows, and a block has so many.
+ */
+enum { RELAY_UNKNOWNS_FOUND = 4, RELAY_HEAD = 32, RELAY_UNKNOWNS = 32 };
 
 /* cholesky_relay.h, whose blocks each hold a square tile of order COLS; SIDES of them share a multiprocessor.
  */

@@ -45,4 +45,4 @@ enum { TURN_SURVEY, TURN_GATHER, TURN_APPLY };
 enum { STRIP_FIGURES = 4, COLUMN_FACTORS, COLUMN_LEADERS };
 enum { STRIP_ROWS = 512 };
 
-enum { BAND_COLUMNS = 32 }; /* for many_columns.h */
+enum { BAND_COLUMNS = 32 }; /* for many_columns.h and align_bands.h */

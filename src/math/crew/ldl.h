@@ -100,31 +100,40 @@ FN void update_rest(crew c, symmetric a, int k, int order, const scalar *__restr
     }
 }
 
+/* All of a step but the update, which must wait for a barrier. Gives the order of its block. */
+FN int take_ldl_step(crew c, symmetric a, int k, index_list pivots, scalar *kept, int *info) {
+    const int n = (int)a.lower.rows;
+    const ldl_step step = choose_block(c, a, k);
+    swap_symmetrically(c, a, step);
+    meet(c);
+    if (k < n && step.order == 1) divide_by_single(c, a, k, kept);
+    if (step.order == 2) divide_by_pair(c, a, k, kept);
+    if (k < n && step.order == 1 && !*info && pivot_size_at(a, k, k) == 0) *info = k + 1;
+    AMONG(c.threads, i, k, LESSER(k + step.order, n))
+        *index_at(pivots, i) = step.order == 1 ? step.row : -1 - step.row;
+    return step.order;
+}
+
+/* What the factors start as. */
+FN scalar starting_entry(symmetric a, strided given, index64 i, index64 j) {
+    return j > i ? constant(0) : j < i ? *element(given, i, j) : on_diagonal(a, *element(given, i, j));
+}
+
 /* Factors that are singular or overflow are kept. The upper triangle of `ld` is zero. It needs 2 n of work.
  */
 FN int crew_ldl(crew c, bool is_hermitian, strided given, strided ld, index_list pivots, scalar *work) {
     const symmetric a = {ld, is_hermitian};
     const int n = (int)ld.rows;
-    CREW_ENTRIES(c, i, j, ld)
-    *element(ld, i, j) = j > i   ? constant(0)
-                         : j < i ? *element(given, i, j)
-                                 : on_diagonal(a, *element(given, i, j));
+    CREW_ENTRIES(c, i, j, ld) * element(ld, i, j) = starting_entry(a, given, i, j);
     const bool is_finite = are_finite(c, ld);
     int info = is_finite ? INFO_FINE : INFO_NOT_FINITE;
     for (int k = is_finite ? 0 : n; any_nearby(c, k < n);) {
-        const ldl_step step = choose_block(c, a, k);
-        swap_symmetrically(c, a, step);
+        const int order = take_ldl_step(c, a, k, pivots, work, &info);
         meet(c);
-        if (k < n && step.order == 1) divide_by_single(c, a, k, work);
-        if (step.order == 2) divide_by_pair(c, a, k, work);
-        if (k < n && step.order == 1 && !info && pivot_size_at(a, k, k) == 0) info = k + 1;
-        AMONG(c.threads, i, k, LESSER(k + step.order, n))
-            *index_at(pivots, i) = step.order == 1 ? step.row : -1 - step.row;
+        if (order == 1) update_rest(c, a, k, 1, work);
+        if (order == 2) update_rest(c, a, k, 2, work);
         meet(c);
-        if (step.order == 1) update_rest(c, a, k, 1, work);
-        if (step.order == 2) update_rest(c, a, k, 2, work);
-        meet(c);
-        k += step.order;
+        k += order;
     }
     const bool overflows = !are_finite(c, ld);
     if (!is_finite) spoil_entries(c, ld), spoil_indices(c, pivots);

@@ -4,6 +4,7 @@
 
 #ifdef __CUDACC__
 #define FN static __device__ __forceinline__
+#define OUT_OF_LINE static __device__ __noinline__
 #define UNROLL _Pragma("unroll")
 #define PRAGMA(words) _Pragma(#words)
 #define UNROLL_BY(times) PRAGMA(unroll(times))
@@ -18,6 +19,7 @@
 #else
 #define FN static inline
 #endif
+#define OUT_OF_LINE FN
 #define UNROLL
 #define UNROLL_BY(times)
 #define ROLLED

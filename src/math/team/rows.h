@@ -7,6 +7,7 @@
  * next one first. A smaller matrix takes the first rows and columns, with zeros after them. */
 #pragma once
 #include "math/team/tile.h"
+#include "math/warp/group_sum.h"
 
 enum { WINDOW = 4 };
 
@@ -39,7 +40,7 @@ FN int first_column_after(team t, int base) {
 /* What the lane that holds a row passes. */
 FN scalar from_holder(team t, scalar z, int row) {
     int lane = warp_lane() - own_depth(t) + (int)((unsigned)row % t.depth);
-    return make_scalar(shuffle(re(z), lane), IS_COMPLEX ? shuffle(im(z), lane) : 0);
+    return scalar_from(z, lane);
 }
 
 FN void take_share(team t, tile from, share a) {

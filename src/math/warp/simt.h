@@ -16,6 +16,7 @@ FN int lowest_bit(unsigned bits) { return __ffs((int)bits) - 1; }
 
 /* Adds one, and gives what was there. */
 FN int count_in(int *counter) { return atomicAdd(counter, 1); }
+FN void raise_to(unsigned *word, unsigned least) { atomicMax(word, least); }
 FN void device_fence(void) { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 
 /* In each round of a wait for another block's writes. After about a minute, a hang becomes a failed launch.

@@ -25,21 +25,17 @@ FN real ratio_of(scaling above, scaling below) {
     return re(scale_down(below, from_real(scale_back(above, 1))));
 }
 
-FN scalar from_thread(scalar z, int rank) {
-    return make_scalar(shuffle(re(z), rank), IS_COMPLEX ? shuffle(im(z), rank) : 0);
-}
-
 /* R = Q B P^H. `left` and `right` start as columns of I, and become those of Q^H and P^H. */
 FN void bidiagonalize_across(int n, scalar *column, real *d, real *e, scalar *left, scalar *right) {
     EACH(k, n) {
         scalar u[TALL_WIDEST], tau, own = constant(0);
-        SPAN(i, k, n) u[i] = from_thread(column[i], k);
+        SPAN(i, k, n) u[i] = scalar_from(column[i], k);
         d[k] = reflect_onto_head(n - k, u + k, &tau);
         reflect_vector(n - k, u + k, conjugate(tau), column + k);
         reflect_vector(n - k, u + k, conjugate(tau), left + k);
         if (k + 1 == n) continue;
 
-        SPAN(i, k + 1, n) u[i] = conjugate(from_thread(column[k], i));
+        SPAN(i, k + 1, n) u[i] = conjugate(scalar_from(column[k], i));
         e[k] = reflect_onto_head(n - k - 1, u + k + 1, &tau);
         reflect_vector(n - k - 1, u + k + 1, conjugate(tau), right + k + 1);
         u[k + 1] = constant(1);

@@ -109,12 +109,19 @@ static view parts_of(view v) {
     return view_insert(v, 0, 2, 1);
 }
 
+/* Whether the parts of its numbers would lengthen a summed axis, and so need no pass of their own. */
+static bool has_summed_runs(const view *from, const view *to) {
+    for (int32_t axis = 0; axis < from->form.ndim; axis++)
+        if (is_summed(from, to, axis) && from->strides[axis] == 1) return true;
+    return same_shape(&from->form, &to->form);
+}
+
 reams_status norm_view(const reams_context *ctx, const view *from, const view *to, double p) {
     int32_t ndim = from->form.ndim;
     if (form_size(&from->form) == 0) return fill_view(ctx, to, p < 0 ? INFINITY : 0);
     if (p != 0 && !is_complex(from->form.dtype) && same_shape(&from->form, &to->form))
         return map_view(ctx, to, &(mapping){MAP_ABS, from});
-    if (p == 2 && is_complex(from->form.dtype) && ndim < REAMS_MAX_DIMS)
+    if (p == 2 && is_complex(from->form.dtype) && ndim < REAMS_MAX_DIMS && has_summed_runs(from, to))
         return reduce_axes(ctx, parts_of(*from), view_insert(*to, 0, 1, 0), REDUCE_SQUARES, p);
     if (!same_shape(&from->form, &to->form) || ndim == 0)
         return reduce_axes(ctx, *from, *to, reduction_for(p), p);

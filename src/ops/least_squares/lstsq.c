@@ -100,7 +100,11 @@ static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule
     enum { FEW = 8 };
     const int64_t m = extent_back(c->input[A], 2), n = extent_back(c->input[A], 1), order = smaller(m, n);
     if (!has_streams(ctx) || ctx->provider) return false;
-    if (c->waits) return order > LARGE_ORDER || form_size(&c->batch) <= FEW;
+    const bool has_slow_values =
+        rule->dtype == REAMS_COMPLEX128 && order > LARGE_ORDER / 2; /* off the chip */
+    if (c->waits)
+        return order > LARGE_ORDER || form_size(&c->batch) <= FEW ||
+               (has_slow_values && !c->output[FIT_VALUES]);
     const bool saves_much =
         c->output[FIT_VALUES] ? rule->dtype != c->dtype && order > 2 * LARGE_ORDER : order > LARGE_ORDER;
     return saves_much && is_relayed(m, n);

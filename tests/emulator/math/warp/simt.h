@@ -10,6 +10,7 @@ FN int warp_lane(void) { return fiber_thread % WARP; }
 FN void block_sync(void) { fiber_block_sync(); }
 FN void warp_sync(void) { fiber_exchange(0); }
 FN int count_in(int *counter) { return (*counter)++; }
+FN void raise_to(unsigned *word, unsigned least) { *word = GREATER(*word, least); }
 FN void device_fence(void) {}
 FN void await_other_blocks(int round) { (void)round, fiber_await_other_blocks(); }
 FN void prefetch(const void *address) { (void)address; }

@@ -1,0 +1,126 @@
+/* Solving with one triangle of at most ROWS rows, for a block's columns of right-hand sides. SIDES threads
+ * hold a column in their registers, and take its rows in turn, a run each. One such turn is a band. A smaller
+ * triangle lies at the end, after rows of the identity, whose steps are skipped. */
+#pragma once
+#include "kernels/blocked/triangle.h"
+#include "math/scalar/divisor.h"
+#include "math/warp/copies.h"
+#include "math/warp/group_sum.h"
+#include "math/warp/run.h"
+
+enum { ORDER = ROWS, SHARING = SIDES, OWN = ORDER / SHARING, BAND = SHARING * RUN, BANDS = ORDER / BAND };
+enum { IS_UNIT = VARIANT }; /* if that is known beforehand */
+enum { BLOCK = COLS * SHARING, BLOCK_ITEMS = 1, WARP_COLUMNS = WARP / SHARING };
+enum { RESIDENT_BLOCKS = 65536 / BLOCK / LESSER(OWN * (int)sizeof(scalar) / 2 + 48, 168) };
+
+/* A band's columns are kept from its own first row on, with zeros down to the diagonal. */
+#define PITCH_OF(band) (ORDER + RUN - (band)*BAND)
+#define START_OF(band) (BAND * (band) * (PITCH_OF(0) + PITCH_OF((band)-1)) / 2)
+
+typedef struct ALIGNED(16) held_triangle {
+    scalar columns[START_OF(BANDS)];
+    divisor diagonal[ORDER];
+} held_triangle;
+
+/* Those of a block, with the row of the matrix that stands for each of theirs, unless that is the same. */
+typedef struct sides {
+    strided matrix;
+    const int *order;
+} sides;
+
+FN strided columns_from(strided a, index64 left) {
+    a.data = element(a, 0, left), a.cols = LESSER(a.cols - left, COLS);
+    return a;
+}
+
+FN int own_column(void) { return thread_index() / WARP * WARP_COLUMNS + warp_lane() % WARP_COLUMNS; }
+FN int own_share(void) { return warp_lane() / WARP_COLUMNS; }
+
+/* The copies go on until solve_columns() needs them. */
+FN void begin_triangle(const triangle *t, held_triangle *m) {
+    const strided a = t->a;
+    const int padding = ORDER - (int)a.rows;
+    const bool down = runs_down(a);
+    enum { HEIGHT = BLOCK / BAND };
+    const int row = down ? thread_index() % HEIGHT : thread_index() / BAND,
+              col = down ? thread_index() / HEIGHT : thread_index() % BAND;
+    ROLLED for (int band = padding / BAND; band < BANDS; band++) {
+        const int top = band * BAND - padding, j = top + col;
+        scalar *to = m->columns + START_OF(band) + col * PITCH_OF(band) + row;
+        UNROLL_BY(2) for (int i = top + row; i < a.rows; i += HEIGHT, to += HEIGHT) {
+            const bool reads = j >= 0 && j < i;
+            if (sizeof(held_triangle) + (4 << 10) <=
+                SHARED_LIMIT) /* else the block's memory is off the chip */
+                begin_entry_copy(element(a, i, j), to, reads);
+            else
+                *to = reads ? *element(a, i, j) : constant(0);
+        }
+    }
+    end_copies();
+    for (int k = thread_index(); k < ORDER; k += BLOCK)
+        m->diagonal[k] =
+            make_divisor(t->is_unit || k < padding ? constant(1) : *element(a, k - padding, k - padding));
+}
+
+/* Whether the thread's entry k is in the column, and if so where. */
+FN scalar *own_entry(const triangle *t, const sides *s, int k) {
+    const int n = (int)t->a.rows, step = k / RUN * BAND + own_share() * RUN + k % RUN - (ORDER - n);
+    if (step < 0 || own_column() >= s->matrix.cols) return (scalar *)0;
+    const int i = t->is_upper ? n - 1 - step : step;
+    return element(s->matrix, s->order ? s->order[i] : i, own_column());
+}
+
+/* That of entry k in the owner's run. `open` starts at the band. */
+FN void take_step(int band, int owner, int k, const held_triangle *m, scalar *open) {
+    const int col = owner * RUN + k, lane = owner * WARP_COLUMNS + warp_lane() % WARP_COLUMNS;
+    scalar found = SHARING > 1 ? scalar_from(open[k], lane) : open[k];
+    if (!IS_UNIT) found = divided(found, m->diagonal[band * BAND + col]);
+    const run *column = (const run *)(m->columns + START_OF(band) + col * PITCH_OF(band)) + own_share();
+    EACH(later, BANDS - band) {
+        const run factors = column[later * SHARING];
+        EACH(i, RUN) open[later * RUN + i] = sub_product(open[later * RUN + i], factors.at[i], found);
+    }
+    if (!IS_UNIT && owner == own_share()) open[k] = found;
+}
+
+FN void take_steps(int padding, const held_triangle *m, scalar *z) {
+    EACH(band, BANDS) {
+        ROLLED for (int owner = GREATER(padding / RUN - band * SHARING, 0); owner < SHARING; owner++) {
+            EACH(k, RUN) take_step(band, owner, k, m, z + band * RUN);
+        }
+    }
+}
+
+/* conj(A) x = b is solved as A conj(x) = conj(b). Returns NaN unless the thread's part of x is finite, which
+ * it is not if the triangle is not. All of b is read before any of x is written. */
+FN real solve_columns(const triangle *t, const sides *b, const sides *x, const held_triangle *m) {
+    scalar z[OWN];
+    real poison = 0;
+    EACH(k, OWN) {
+        const scalar *given = own_entry(t, b, k);
+        z[k] = given ? *given : constant(0);
+    }
+    AWAIT_COPIES_BUT(0);
+    block_sync();
+    if (thread_index() / WARP * WARP_COLUMNS >= x->matrix.cols) return poison;
+    if (IS_COMPLEX && t->conjugates)
+        EACH(k, OWN) z[k] = conjugate(z[k]);
+    take_steps(ORDER - (int)t->a.rows, m, z);
+    EACH(k, OWN) {
+        scalar *to = own_entry(t, x, k);
+        if (to) *to = IS_COMPLEX && t->conjugates ? plain_zero(conjugate(z[k])) : z[k];
+        poison = poisoned(poison, z[k]);
+    }
+    return poison;
+}
+
+/* The first zero on the diagonal, in the matrix's own order, as its distance from the end; or else 0. Each
+ * warp finds it. */
+FN unsigned zero_from_end(const triangle *t, const held_triangle *m) {
+    const int n = (int)t->a.rows;
+    unsigned from_end = 0;
+    for (int k = warp_lane(); k < n; k += WARP)
+        if (rough_size(m->diagonal[ORDER - n + k].value) == 0)
+            from_end = GREATER(from_end, (unsigned)(t->is_upper ? k + 1 : n - k));
+    return group_max(from_end, WARP);
+}

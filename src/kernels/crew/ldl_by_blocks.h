@@ -1,0 +1,101 @@
+/* OP_LDL of a few large matrices, by several blocks each, which all run at once. The first is the crew that
+ * finds each step, and then all share the update. */
+#pragma once
+#include "kernels/crew/crew_operations.h"
+#include "kernels/member_matrix.h"
+
+enum { GIVEN, FACTORS, PIVOTS, BOARD };
+enum { BLOCK = 1024, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 1, IN_FLIGHT = 64 / (int)sizeof(scalar) };
+
+typedef struct block_memory {
+    real slots[WARP];
+} block_memory;
+
+/* Zeros at first. */
+typedef struct board {
+    int arrivals, order; /* of the latest step */
+    int is_lost, overflows;
+} board;
+
+/* A member's blocks. */
+typedef struct company {
+    int blocks, rank, meetings;
+    volatile board *board;
+} company;
+
+FN void meet_blocks(company *all) {
+    const int due = ++all->meetings * all->blocks;
+    block_sync();
+    if (thread_index() == 0) device_fence(), count_in((int *)&all->board->arrivals);
+    if (thread_index() < WARP) {
+        ROLLED for (int round = 0; warp_ballot(all->board->arrivals < due); round++)
+            await_other_blocks(round);
+        device_fence();
+    }
+    block_sync();
+}
+
+/* The warps take turns, with neighbouring turns in different blocks. */
+#define AMONG_WARPS(all, turn, end)                                                                          \
+    for (int turn = thread_index() / WARP * (all)->blocks + (all)->rank; turn < (end);                       \
+         turn += BLOCK / WARP * (all)->blocks)
+
+/* A turn is a stretch of a row. */
+FN void update_by_blocks(const company *all, symmetric a, int k, int order, const scalar *kept) {
+    enum { STRETCH = IN_FLIGHT * WARP };
+    const int n = (int)a.lower.rows, first = k + order, rest = n - first;
+    AMONG_WARPS(all, turn, rest * ((rest + STRETCH - 1) / STRETCH)) {
+        const int i = first + turn % rest, left = first + turn / rest * STRETCH + warp_lane();
+        if (left > i) continue;
+        const scalar l[2] = {*element(a.lower, i, k), *element(a.lower, i, first - 1)};
+        scalar z[IN_FLIGHT];
+        EACH(t, IN_FLIGHT) z[t] = *element(a.lower, i, LESSER(left + t * WARP, i));
+        EACH(t, IN_FLIGHT) z[t] = eliminated(z[t], order, l, kept + LESSER(left + t * WARP, i), n);
+        EACH(t, IN_FLIGHT) {
+            const int j = left + t * WARP;
+            if (j <= i) *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z[t]) : z[t];
+        }
+    }
+}
+
+/* Gives the same to all blocks. */
+FN bool is_finite_by_blocks(company *all, strided ld, volatile int *flag) {
+    real poison = 0;
+    AMONG_WARPS(all, i, (int)ld.rows)
+    UNROLL_BY_4 AMONG(WARP, j, 0, i + 1) poison = poisoned(poison, *element(ld, i, j));
+    if (is_nan(poison)) *flag = true;
+    meet_blocks(all);
+    return !*flag;
+}
+
+FN void run_block(const record *r, index64 block, block_memory *m) {
+    const int blocks = (int)r->launch.parts, member = (int)block / blocks;
+    company all = {blocks, (int)block % blocks, 0, (board *)crew_operand(r, BOARD, member).data};
+    const crew c = {BLOCK, m->slots};
+    const strided given = required_member(r, GIVEN, member), ld = required_member(r, FACTORS, member);
+    const symmetric a = {ld, r->parameter.crew.choice != 0};
+    const index_list pivots = as_indices(crew_operand(r, PIVOTS, member));
+    scalar *kept = entry_of(r, CREW_WORK_OPERAND, member, 0, 0);
+    const int n = (int)ld.rows;
+    AMONG_WARPS(&all, i, n)
+    AMONG(WARP, j, 0, n) *element(ld, i, j) = starting_entry(a, given, i, j);
+    const bool is_finite = is_finite_by_blocks(&all, ld, &all.board->is_lost);
+    int info = is_finite ? INFO_FINE : INFO_NOT_FINITE;
+    ROLLED for (int k = is_finite ? 0 : n; k < n;) {
+        if (all.rank == 0) {
+            const int order = take_ldl_step(c, a, k, pivots, kept, &info);
+            if (is_first(c)) all.board->order = order;
+        }
+        meet_blocks(&all);
+        const int order = all.board->order;
+        update_by_blocks(&all, a, k, order, kept);
+        meet_blocks(&all);
+        k += order;
+    }
+    if (!is_finite_by_blocks(&all, ld, &all.board->overflows) && !info) info = INFO_OVERFLOW;
+    AMONG_WARPS(&all, i, is_finite ? 0 : n)
+    AMONG(WARP, j, 0, n) *element(ld, i, j) = not_a_scalar();
+    if (all.rank > 0) return;
+    if (!is_finite) spoil_indices(c, pivots);
+    if (is_first(c)) store_info(r, member, info);
+}
