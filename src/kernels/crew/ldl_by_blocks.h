@@ -70,7 +70,8 @@ FN bool is_finite_by_blocks(company *all, strided ld, volatile int *flag) {
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
     const int blocks = (int)r->launch.parts, member = (int)block / blocks;
-    company all = {blocks, (int)block % blocks, 0, (board *)crew_operand(r, BOARD, member).data};
+    int *words = (int *)r->operand[BOARD].data + member_offset(r, &r->operand[BOARD], member);
+    company all = {blocks, (int)block % blocks, 0, (board *)words};
     const crew c = {BLOCK, m->slots};
     const strided given = required_member(r, GIVEN, member), ld = required_member(r, FACTORS, member);
     const symmetric a = {ld, r->parameter.crew.choice != 0};
