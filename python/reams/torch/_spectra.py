@@ -156,9 +156,10 @@ def lstsq(
         x[..., 0] if are_vectors else x,
         residuals if driver != "gelsy" and input.shape[-2] > input.shape[-1] else residuals.new_empty(0),
         rank if driver != "gels" else rank.new_empty(0),
-        more.pop(0) if name == "lstsq" else residuals.new_empty(0),
+        *([] if name == "lstsq" else [residuals.new_empty(0)]),  # for the singular values
+        *more,
     ]
-    return deliver("lstsq", results + more, LstsqResult, out, return_info)
+    return deliver("lstsq", results, LstsqResult, out, return_info)
 
 
 def pinv(
