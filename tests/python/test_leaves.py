@@ -47,6 +47,7 @@ def test_qr_is_lapacks(gpu, shape, dtype, rng):
         ((300, 45), "float32", "relay"),
         ((2100, 60), "complex64", "cusolver"),
         ((3, 33_000), "float32", "blocked"),
+        ((33, 43_000), "complex128", "blocked"),
     ],
 )
 def test_the_shapes_that_other_routes_take_sooner(gpu, size, dtype, provider, rng):
