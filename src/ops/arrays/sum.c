@@ -116,13 +116,30 @@ static bool has_summed_runs(const view *from, const view *to) {
     return same_shape(&from->form, &to->form);
 }
 
+/* A CPU is quick only at real squares. So the parts go as columns of their own, whose norms are then joined.
+ */
+static reams_status norm_by_parts(const reams_context *ctx, const view *from, const view *to) {
+    reams_form form = to->form;
+    view both = {0};
+    form.dtype = from->form.dtype;
+    TRY(view_new(ctx, &form, SCRATCH, &both));
+    reams_status status = reduce_axes(ctx, parts_of(*from), parts_of(both), REDUCE_SQUARES, 2);
+    if (status == REAMS_OK)
+        status = reduce_axes(ctx, parts_of(both), view_insert(*to, 0, 1, 0), REDUCE_SQUARES, 2);
+    view_free_scratch(ctx, &both);
+    return status;
+}
+
 reams_status norm_view(const reams_context *ctx, const view *from, const view *to, double p) {
     int32_t ndim = from->form.ndim;
     if (form_size(&from->form) == 0) return fill_view(ctx, to, p < 0 ? INFINITY : 0);
     if (p != 0 && !is_complex(from->form.dtype) && same_shape(&from->form, &to->form))
         return map_view(ctx, to, &(mapping){MAP_ABS, from});
-    if (p == 2 && is_complex(from->form.dtype) && ndim < REAMS_MAX_DIMS && has_summed_runs(from, to))
+    const bool may_part = p == 2 && is_complex(from->form.dtype) && ndim < REAMS_MAX_DIMS;
+    if (may_part && has_summed_runs(from, to))
         return reduce_axes(ctx, parts_of(*from), view_insert(*to, 0, 1, 0), REDUCE_SQUARES, p);
+    if (may_part && ctx->device->is_host && form_size(&from->form) >= 4 * form_size(&to->form))
+        return norm_by_parts(ctx, from, to);
     if (!same_shape(&from->form, &to->form) || ndim == 0)
         return reduce_axes(ctx, *from, *to, reduction_for(p), p);
 
