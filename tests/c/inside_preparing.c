@@ -81,9 +81,11 @@ static void on_the_cpu(void) {
 }
 
 static void on_a_gpu(const reams_context *ctx) {
-    static const char *const operations[] = {"eigh", "svd", "solve", "qr"};
+    static const char *const operations[] = {"eigh", "svd", "qr"};
     for (int i = 0; i < COUNT_OF(operations); i++)
         CHECK(running_takes_nothing_more(ctx, "blocked", operations[i], 5, 5));
+    CHECK(!running_takes_nothing_more(ctx, "blocked", "solve", 5, 5));
+    CHECK(running_takes_nothing_more(ctx, "blocked", "solve", 130, 130));
     CHECK(running_takes_nothing_more(ctx, "relay", "cholesky", 5, 5));
     CHECK(running_takes_nothing_more(ctx, "cublas", "solve", 5, 5));
     CHECK(!running_takes_nothing_more(ctx, NULL, "eigh", 3, 3));
@@ -111,10 +113,26 @@ static void a_graph_takes_the_route_that_it_can_hold(const reams_context *ctx) {
     OK(check_capturable(cpu, &r));
 }
 
+static bool goes_to(const reams_context *ctx, op_code op, int64_t rows, int64_t cols, bool for_graph,
+                    const char *provider) {
+    const record r = {
+        op,         REAMS_COMPLEX128, 1,
+        .count = 1, .batch = {1},     .operand = {{nowhere, REAMS_COMPLEX128, rows, cols, cols, 1}}};
+    return !strcmp(choose_route(ctx, &r, for_graph)->provider, provider);
+}
+
+static void very_wide_matrices_leave_the_relay_for_quicker_routes(const reams_context *ctx) {
+    CHECK(goes_to(ctx, OP_QR, 600, 1200, false, "relay") && goes_to(ctx, OP_QR, 600, 8000, false, "blocked"));
+    CHECK(goes_to(ctx, OP_LU, 600, 8000, false, "relay"));
+    CHECK(goes_to(ctx, OP_LU, 1025, 12000, false, "cusolver") &&
+          goes_to(ctx, OP_LU, 1025, 12000, true, "relay"));
+}
+
 void run_tests(reams_context *ctx) {
     every_operation_has_its_row(cpu), every_operation_has_its_row(ctx);
     on_the_cpu();
     on_a_gpu(ctx);
     global_memory_that_stands_in_for_shared_is_set_aside();
     a_graph_takes_the_route_that_it_can_hold(ctx);
+    very_wide_matrices_leave_the_relay_for_quicker_routes(ctx);
 }
