@@ -262,7 +262,7 @@ def test_more_right_hand_sides_than_a_team_takes(device, n, dtype, rng):
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("sides", [2, 64, 65])
 def test_a_few_sides_of_a_few_large_systems(device, sides, dtype, rng):
-    """A GPU takes each as a member of its own, up to a limit. One that fails spoils no other."""
+    """A GPU takes them in one relay, up to a limit. One that fails spoils no other."""
     a, b = random(rng, (2, 1, 133, 133), dtype), random(rng, (2, 133, sides), dtype)
     x = device.run(reams.solve, a, b)
     assert_solves(a, x, b)

@@ -29,7 +29,7 @@ static kernel_choice relay_kernel(const record *r, const char *file) {
 /* The blocks past a wide matrix's square take every step too. Products are quicker, once those fill the card
  * a few times over. */
 static bool is_too_wide(const record *r) {
-    enum { MOST_WARPS = 5 * 132 * RELAY_WARPS };
+    enum { MOST_WARPS = 5 * MULTIPROCESSORS * RELAY_WARPS };
     const kernel_choice k = relay_kernel(r, NULL);
     return r->count * ((r->operand[0].cols - r->operand[0].rows) / k.cols) * k.rows > MOST_WARPS;
 }

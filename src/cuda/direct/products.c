@@ -134,7 +134,7 @@ static void multiply_by_results(launch_list *l, const record *given) {
 /* ---- Sums of columns ---- */
 
 static void add_columns(launch_list *l, const record *given) {
-    enum { BLOCK = 256, FULL_CARD = 4 * 132, THREAD_BYTES = 64, LAYER_BYTES = 512 };
+    enum { BLOCK = 256, FULL_CARD = 4 * MULTIPROCESSORS, THREAD_BYTES = 64, LAYER_BYTES = 512 };
     record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
     const int size = (int)reams_dtype_size(r.dtype), in_flight = THREAD_BYTES / size;
     const int side_by_side = bucket(smaller(wide_side(&r), LAYER_BYTES / size), 16);

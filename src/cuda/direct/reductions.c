@@ -23,7 +23,7 @@ typedef struct long_sum {
 /* Rounds are added one after the other, so there are only a few. Blocks that go across memory are larger, and
  * best all run at once. */
 static long_sum plan_long_sum(int64_t rows, int64_t results, reams_dtype dtype, bool along_memory) {
-    enum { MOST_ROUNDS = 8, ONE_WAVE = 4 * 132 };
+    enum { MOST_ROUNDS = 8, ONE_WAVE = 4 * MULTIPROCESSORS };
     long_sum s = {along_memory ? ROUND_ALONG : ROUND_ACROSS, along_memory ? 1 : WARP};
     const int64_t all_rounds = divide_up(rows, s.round);
     s.bundles = divide_up(results, s.side_by_side);

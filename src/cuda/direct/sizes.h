@@ -5,6 +5,7 @@
 typedef fitness fit_rule(const record *r);
 
 enum { LANE_LARGEST = 8, TEAM_LEAST = 8, TEAM_LARGEST = 128 };
+enum { MULTIPROCESSORS = 132 }; /* of the H200, on which the routes were tuned */
 
 /* The columns of the second operand, where those of the first do not settle them. */
 int sides_of(const record *r);

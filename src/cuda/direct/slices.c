@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum { LEFT, RIGHT, PRODUCT };
-enum { WARP = 32, MULTIPROCESSORS = 132 };
+enum { WARP = 32 };
 
 /* ---- Tiles ---- */
 

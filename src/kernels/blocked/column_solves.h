@@ -91,7 +91,7 @@ FN void take_steps(int padding, const held_triangle *m, scalar *z) {
     }
 }
 
-/* conj(A) x = b is solved as A conj(x) = conj(b). Returns NaN unless the thread's part of x is finite, which
+/* Returns NaN unless the thread's part of x is finite, which
  * it is not if the triangle is not. All of b is read before any of x is written. */
 FN real solve_columns(const triangle *t, const sides *b, const sides *x, const held_triangle *m) {
     scalar z[OWN];
@@ -108,7 +108,7 @@ FN real solve_columns(const triangle *t, const sides *b, const sides *x, const h
     take_steps(ORDER - (int)t->a.rows, m, z);
     EACH(k, OWN) {
         scalar *to = own_entry(t, x, k);
-        if (to) *to = IS_COMPLEX && t->conjugates ? plain_zero(conjugate(z[k])) : z[k];
+        if (to) *to = as_seen(t->conjugates, z[k]);
         poison = poisoned(poison, z[k]);
     }
     return poison;

@@ -1,5 +1,6 @@
 /* One of the triangles of a plan of substitution. */
 #pragma once
+#include "math/scalar/real.h"
 #include "math/scalar/strided.h"
 
 /* An upper triangle is read backwards, which makes it a lower one. */
@@ -15,6 +16,11 @@ FN triangle triangle_in(strided a, int plan, bool is_upper) {
                         (plan & (is_upper ? PLAN_UPPER_UNIT : PLAN_LOWER_UNIT)) != 0,
                         is_mirrored != ((plan & PLAN_CONJUGATE) != 0)};
     return t;
+}
+
+/* conj(A) x = b is solved as A conj(x) = conj(b). */
+FN scalar as_seen(bool conjugates, scalar z) {
+    return IS_COMPLEX && conjugates ? plain_zero(conjugate(z)) : z;
 }
 
 /* Unknowns, in the order in which the triangle finds them. */

@@ -4,6 +4,7 @@
  * items are parts. */
 #pragma once
 #include "kernels/addressing.h"
+#include "kernels/elements/element.h"
 #include "kernels/elements/grid.h"
 #include "kernels/elements/norm.h"
 #include "kernels/tally.h"
@@ -52,10 +53,6 @@ typedef struct piece {
 } piece;
 
 /* A modulus may branch, so a tile is loaded whole before any is taken. */
-typedef struct ALIGNED(2 * NUMBER_BYTES) element {
-    real parts[2];
-} element;
-
 FN element element_at(const char *address, int dtype, bool exists) {
     element e = {{0, 0}};
     if (exists && dtype == DTYPE) e.parts[0] = *(const real *)address;

@@ -4,6 +4,7 @@
 #pragma once
 #include "kernels/addressing.h"
 #include "kernels/elements/convert.h"
+#include "kernels/elements/element.h"
 #include "kernels/elements/reduction.h"
 #include "math/scalar/order.h"
 #include "math/warp/group_sum.h"
@@ -88,13 +89,9 @@ typedef struct own_terms {
 
 FN void next_round(own_terms *own) { own->at += TERMS * own->step, own->count -= TERMS; }
 
-/* Of an element of a norm's complex input, whose parts have our type. */
 FN scalar squared_modulus(int dtype, const void *data, index64 at) {
-    typedef struct ALIGNED(2 * NUMBER_BYTES) pair {
-        real re, im;
-    } pair;
-    const pair z = ((const pair *)data)[at];
-    return (void)dtype, from_real(z.re * z.re + z.im * z.im);
+    const element z = ((const element *)data)[at];
+    return (void)dtype, from_real(z.parts[0] * z.parts[0] + z.parts[1] * z.parts[1]);
 }
 
 /* The threads meet only once, so that nothing holds up their loads. */

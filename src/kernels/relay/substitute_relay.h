@@ -106,11 +106,6 @@ FN bool ends_last(const leg *own, findings *f) {
                        count_block(&f->blocks_done, (unsigned)own->blocks) == (unsigned)own->blocks - 1);
 }
 
-/* conj(A) x = b is solved as A conj(x) = conj(b). */
-FN scalar as_seen(bool conjugates, scalar z) {
-    return IS_COMPLEX && conjugates ? plain_zero(conjugate(z)) : z;
-}
-
 FN void run_block(const record *r, index64 block, block_memory *m) {
     enum { A, B, X = 3 };
     (void)block;
