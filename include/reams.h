@@ -408,6 +408,10 @@ reams_status reams_addmm(const reams_context *ctx, const reams_tensor *a, const 
 reams_status reams_vecdot(const reams_context *ctx, const reams_tensor *a, const reams_tensor *b,
                           reams_tensor **out);
 
+/* The product of p >= 1 factors, by repeated squaring.  a (..., n, n)  ->  (..., n, n) */
+reams_status reams_matrix_power(const reams_context *ctx, const reams_tensor *a, int64_t p,
+                                reams_tensor **out);
+
 /* NumPy's einsum, such as "...ij,...jk->...ik" or "ii", on at most REAMS_MAX_INPUTS operands. The order of
  * the products is chosen for the fewest operations. */
 reams_status reams_einsum(const reams_context *ctx, const char *subscripts, int32_t count,

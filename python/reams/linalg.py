@@ -183,21 +183,22 @@ def multi_dot(arrays: Sequence[Array], *, out: Array = None) -> Array:
 
 def matrix_power(a: Array, n: int) -> Array:
     """Each matrix (..., m, m) to an integer power, by repeated squaring; for n < 0, its inverse."""
-    a = as_array("matrix_power", a)
+    framework, (a,) = gather("matrix_power", (a,))
     if len(shape := a.shape) < 2 or shape[-1] != shape[-2]:
         raise LinAlgError(f"matrix_power: a must be square in its last two axes, got shape {_shapes(a)}")
     n = operator.index(n)
     if n == 0:
-        framework, _ = gather("matrix_power", (a,))
         identity = np.eye(a.shape[-1], dtype=arithmetic_type([framework.dtype(a)]))
         power = where(1, framework.from_numpy(identity, a), a)
         return power != 0 if framework.dtype(a).kind == "b" else power
-    power = base = inv(a) if n < 0 else a
-    for digit in bin(abs(n))[3:]:
-        power = matmul(power, power)
-        if digit == "1":
-            power = matmul(power, base)
-    return power
+    if n < 0:
+        a, n = inv(a), -n
+    if n == 1:
+        return a
+    if n >= 2**53 or (n > 2 and framework.dtype(a).kind == "b"):  # counts of true terms would overflow
+        half = matrix_power(a, n // 2)
+        return multi_dot([half, half, a][: 2 + n % 2])
+    return call("matrix_power", (a,), {"p": n}, None, None, False, product_type)
 
 
 def _as_square(name: str, a: Array, rows: int) -> Array:

@@ -35,6 +35,7 @@ WITHOUT_STATUS = {
     "matmul": Operation(reams.matmul, system, (3, 16)),
     "addmm": Operation(reams.addmm, product_and_addend, (3,)),
     "vecdot": Operation(by_name("vecdot"), matrices(2), (3,)),
+    "matrix_power": Operation(by_name("matrix_power", p=5), matrices(1), (3,)),
     "einsum": Operation(functools.partial(reams.einsum, "...ji,...jk->...ik"), system, (3,)),
     "sum": Operation(functools.partial(reams.sum, axis=-1), matrices(1), (3,)),
     "add": Operation(reams.add, matrices(2), (3,)),

@@ -98,6 +98,7 @@ PRODUCTS = {
     "matmul of vectors": (lambda a, u, v: (u @ a, a @ v, v @ v), CUBE, any_of(3), any_of(4)),
     "addmm": (lambda a, b, c: reams.addmm(a, b, c, alpha=2, beta=-3), CUBE, any_of(4, 2), any_of(2)),
     "vecdot": (reams.linalg.vecdot, CUBE, any_of(3, 4)),
+    "matrix_power": (lambda a: reams.linalg.matrix_power(a, 5), any_of(2, 3, 3)),
     "einsum": (lambda *xs: reams.einsum("...ij,jk,k->...ik", *xs), CUBE, any_of(4, 2), any_of(2)),
     "einsum of diagonals": (
         lambda *xs: reams.einsum("iji,kjkl,j->j", *xs),

@@ -89,6 +89,9 @@ def test_lists_long_chains_views_and_scalars():
         == linalg.matrix_power(fibonacci, 90)[0, 1]
         == 2880067194370816120
     )
+    assert linalg.matrix_power([[1, 1], [0, 1]], 2**60 + 3).tolist() == [[1, 2**60 + 3], [0, 1]]
+    upper = np.tri(4, dtype=bool).T
+    assert np.array_equal(linalg.matrix_power(upper, 2**50 + 1), upper)
     assert linalg.matrix_power([[np.nan]], 0).tolist() == [[1]]
     a, out = np.eye(2), np.zeros((2, 2))
     assert np.shares_memory(linalg.matrix_transpose(a), a) and linalg.multi_dot([a, a, a], out=out) is out
