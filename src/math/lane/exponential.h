@@ -68,9 +68,13 @@ FN integer lane_expm(int n, scalar *a, scalar *work, square_product *multiply) {
     const real poison = poison_of(n * n, a, splat(0)), norm = norm_by_columns(n, a, d);
     const mask is_triangular = is_triangular_matrix(n, a);
     EACH(i, n) diagonal[i] = a[i * n + i], d[i] = splat(1);
-    real step = choose_real(is_nan(poison), splat(1), first_step(norm));
-    step = sum_taylor_series(n, step, a, square, multiply);
-    square_repeatedly(n, step, is_triangular, diagonal, d, a, square, multiply);
+    if (n == 1) {
+        *a = exp_of_entry(*a);
+    } else {
+        real step = choose_real(is_nan(poison), splat(1), first_step(norm));
+        step = sum_taylor_series(n, step, a, square, multiply);
+        square_repeatedly(n, step, is_triangular, diagonal, d, a, square, multiply);
+    }
     const integer info = first_failure(with_poison(poison, splat_integer(INFO_FINE)),
                                        is_nan(poison_of(n * n, a, splat(0))), INFO_OVERFLOW);
     spoil(info != 0, n * n, a);
