@@ -3,6 +3,7 @@ import decimal
 import numpy as np
 import pytest
 
+import reams
 from reams import linalg
 from support import FLOATING, assert_same_bits, assert_within, exact, is_emulated, oddly_strided, random
 
@@ -146,6 +147,20 @@ def test_lines_of_every_length_along_memory_and_across(device, rng, length):
             assert_close(got, np.linalg.vector_norm(exact(x), axis=axis, ord=p), "float32")
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((35, 132_000), "float32"), ((70, 66_000), "complex64")], ids=str
+)
+def test_many_short_lines_across_memory(device, rng, shape, dtype):
+    """On a GPU, a thread or two take each in rounds, of which the last is short."""
+    x = random(rng, shape, dtype)
+    x[:17, 0] *= np.float32(1e30)
+    x[-1, 1] = np.nan
+    for p in 2, -3:
+        got = device.run(linalg.vector_norm, x, axis=0, ord=p)
+        assert_close(got, np.linalg.vector_norm(exact(x), axis=0, ord=p), dtype)
+    assert np.array_equal(device.run(reams.fuse(lambda a: a.max(0)), x.real), x.real.max(0), equal_nan=True)
+
+
 def test_parts_of_a_line_at_different_scales(device, rng):
     x = random(rng, (4, 30_000), "float32")
     x[0, :5000] *= np.float32(1e30)
@@ -156,8 +171,9 @@ def test_parts_of_a_line_at_different_scales(device, rng):
     assert_same_bits(device.run(linalg.vector_norm, x, axis=1), got)
 
 
-# On a GPU: several matrices to a block; one; strips of columns; and parts of those.
+# On a GPU: several matrices to a block; one; strips of columns; parts of those; and snug tiles.
 BY_LINES = [(300, 3, 2), (9, 20, 7), (1030, 33, 17), (2, 5, 2100), (2, 300, 70), (9000, 3), (1, 1)]
+BY_LINES += [(3900, 33, 17), (32, 260, 260)]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])

@@ -14,16 +14,16 @@ enum { WARP = 32, FULL_CARD = 1024 /* blocks */ };
 
 /* The rows of one round of a block, and the most that a block takes alone. */
 enum { ROUND_ALONG = 4096, ROUND_ACROSS = 256, LONGEST_ALONG = 8192 };
+enum { MOST_ROUNDS = 8 }; /* since they are added one after the other */
 
 typedef struct long_sum {
     int round, side_by_side;
     int64_t bundles, rounds, parts;
 } long_sum;
 
-/* Rounds are added one after the other, so there are only a few. Blocks that go across memory are larger, and
- * best all run at once. */
+/* Blocks that go across memory are larger, and best all run at once. */
 static long_sum plan_long_sum(int64_t rows, int64_t results, reams_dtype dtype, bool along_memory) {
-    enum { MOST_ROUNDS = 8, ONE_WAVE = 4 * MULTIPROCESSORS };
+    enum { ONE_WAVE = 4 * MULTIPROCESSORS };
     long_sum s = {along_memory ? ROUND_ALONG : ROUND_ACROSS, along_memory ? 1 : WARP};
     const int64_t all_rounds = divide_up(rows, s.round);
     s.bundles = divide_up(results, s.side_by_side);
@@ -48,17 +48,29 @@ int gpu_sum_length(int64_t rows, int64_t results, reams_dtype dtype, bool along_
     return s.parts == 1 || fits_tally ? (int)rows : s.round;
 }
 
+/* Across memory, no more threads share a sum than fill the card. They take it in rounds, so that few are
+ * idle. Gives the rows of a round, or the length where there would be too many. */
+static int round_across(int length, int64_t results) {
+    enum { FULL_THREADS = 1 << 17 };
+    const int round = SUM_SHORT * bucket(smaller(divide_up(FULL_THREADS, results), ROUND_ACROSS), 1);
+    const bool gains =
+        length > 2 * SUM_SHORT && round < smaller(length, ROUND_ACROSS) && length <= 2 * MOST_ROUNDS * round;
+    return gains ? round : length;
+}
+
 void list_sum(launch_list *l, const record *r) {
     const int length = r->parameter.sum.length;
     const bool along_memory = r->parameter.sum.is_along_memory;
     const int64_t results = r->count * r->operand[1].rows * r->operand[0].cols;
+    const int round = along_memory ? length : round_across(length, results);
     kernel_choice choice = {"sum",
                             r->dtype,
-                            length,
-                            !along_memory && length > SUM_SHORT ? WARP : 1,
+                            round,
+                            !along_memory && round > SUM_SHORT ? WARP : 1,
                             r->operand[0].dtype,
+                            .wanted = round < length,
                             .variant = r->parameter.sum.kind};
-    if (!is_long(length, along_memory)) {
+    if (!is_long(round, along_memory)) {
         add_kernel(l, &choice, r, results);
         return;
     }
@@ -74,7 +86,7 @@ void list_sum(launch_list *l, const record *r) {
 typedef struct norm_tile {
     int rows, cols;   /* of threads */
     int terms, lines; /* each thread's rows and columns */
-    bool runs_down;
+    bool runs_down, is_snug;
 } norm_tile;
 
 /* A power of two that covers the extent in steps of `each`, or the most. */
@@ -82,18 +94,48 @@ static int covering(int64_t extent, int each, int most) {
     return bucket(smaller(divide_up(extent, each), most), 1);
 }
 
-/* A warp lies along memory as far as it can, and a thread has 16 numbers in flight. */
-static norm_tile tile_for(const stack *a) {
+/* A thread adds its tiles' sums one after the other, so a longer column is left to pairwise sums. */
+enum { MOST_STEPS = 64 };
+
+/* A warp lies along memory as far as it can. */
+static norm_tile binary_tile(const stack *a, bool runs_down, int in_flight) {
     enum { FEW_TERMS = 4 };
-    const int in_flight = is_complex(a->dtype) ? 8 : 16;
-    norm_tile t = {.runs_down = a->cols == 1 || (a->rows > 1 && llabs(a->row_stride) < llabs(a->col_stride))};
+    norm_tile t = {.runs_down = runs_down};
     t.terms = covering(a->rows, 1,
-                       t.runs_down ? (int)larger(covering(a->rows, WARP, in_flight), FEW_TERMS) : in_flight);
+                       runs_down ? (int)larger(covering(a->rows, WARP, in_flight), FEW_TERMS) : in_flight);
     t.lines = covering(a->cols, 1, in_flight / (int)larger(t.terms, 2));
-    t.rows =
-        covering(a->rows, t.terms, ONE_NORM_BLOCK / (t.runs_down ? 1 : covering(a->cols, t.lines, WARP)));
+    t.rows = covering(a->rows, t.terms, ONE_NORM_BLOCK / (runs_down ? 1 : covering(a->cols, t.lines, WARP)));
     t.cols = covering(a->cols, t.lines, ONE_NORM_BLOCK / t.rows);
     return t;
+}
+
+/* A column has only as many threads as fill the card, and the tile any width and height that divide the
+ * matrix evenly. */
+static norm_tile snug_tile(const record *r, bool runs_down, int in_flight) {
+    enum { FULL_THREADS = 1 << 18, RUN_BYTES = 64 };
+    const stack *a = &r->operand[0];
+    const int64_t least = runs_down ? RUN_BYTES / reams_dtype_size(a->dtype) : 1;
+    const int64_t wanted = larger(divide_up(FULL_THREADS, r->count * a->cols), least);
+    norm_tile t = {covering(a->rows, in_flight, (int)smaller(wanted, WARP)), .lines = 1, runs_down, true};
+    t.cols = (int)divide_up(a->cols, divide_up(a->cols * t.rows, ONE_NORM_BLOCK));
+    t.terms = (int)divide_up(a->rows, t.rows * divide_up(a->rows, (int64_t)t.rows * in_flight));
+    return t;
+}
+
+/* A thread has 16 numbers in flight. A snug tile is compiled for each size, which pays for much work if a
+ * quarter of the other would be empty. */
+static norm_tile tile_for(const record *r) {
+    enum { MUCH_WORK = 1 << 21, FEW_ROWS = 4, LEAST_THREADS = 1 << 16 };
+    const stack *a = &r->operand[0];
+    const int in_flight = is_complex(a->dtype) ? 8 : 16;
+    const bool runs_down = a->cols == 1 || (a->rows > 1 && llabs(a->row_stride) < llabs(a->col_stride));
+    const norm_tile t = binary_tile(a, runs_down, in_flight);
+    const int64_t size = a->rows * a->cols, covered = round_up(a->rows, (int64_t)t.rows * t.terms) *
+                                                      round_up(a->cols, (int64_t)t.cols * t.lines);
+    if (r->count * size < MUCH_WORK || a->rows <= FEW_ROWS || 4 * size >= 3 * covered) return t;
+    const norm_tile snug = snug_tile(r, runs_down, in_flight);
+    const bool fills_card = r->count * a->cols * snug.rows >= LEAST_THREADS;
+    return fills_card && a->rows <= (int64_t)MOST_STEPS * snug.rows * snug.terms ? snug : t;
 }
 
 /* With several waves of blocks, it matters little that the last one leaves the card half empty. */
@@ -115,21 +157,19 @@ static one_norm_parameters parts_for(const record *r, const norm_tile *t) {
         smaller(TALLY_SHARE_BYTES / ((WARP + 1) * reams_dtype_size(r->dtype)), TALLY_COUNTERS);
     const int64_t joinable = smaller((int64_t)sqrt(2 * (double)a->rows), FULL_CARD);
     const int64_t stacked = smaller(smaller(blocks, room / r->count) / p.strips, joinable);
-    p.rows = round_up(divide_up(a->rows, p.cols > t->cols ? 1 : larger(stacked, 1)), height);
+    p.rows = round_up(divide_up(a->rows, p.cols > t->cols || t->is_snug ? 1 : larger(stacked, 1)), height);
     p.stacked = (int)divide_up(a->rows, p.rows);
     return p;
 }
 
-/* A thread adds its tiles' sums one after the other, so a longer column is left to pairwise sums. */
 fitness one_norm_fit(const record *r) {
-    enum { MOST_STEPS = 64 };
-    const norm_tile t = tile_for(&r->operand[0]);
+    const norm_tile t = tile_for(r);
     return parts_for(r, &t).rows <= (int64_t)MOST_STEPS * t.rows * t.terms ? BEST : UNFIT;
 }
 
 void list_one_norm(launch_list *l, const record *given) {
     record r = *given;
-    const norm_tile t = tile_for(&r.operand[0]);
+    const norm_tile t = tile_for(&r);
     r.launch.one_norm = parts_for(&r, &t);
     const int parts = r.launch.one_norm.strips * r.launch.one_norm.stacked;
     const int variant = ONE_NORM_LEAST * r.parameter.seeks_least + ONE_NORM_DOWN * t.runs_down +

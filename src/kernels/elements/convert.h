@@ -10,6 +10,8 @@ FN number from_double(double x) {
     return (number)(x != x ? 0 : x >= limit ? most : x <= -limit ? -most - 1 : (index64)x);
 }
 
+FN int bytes_of_type(int dtype) { return dtype == 3 ? 16 : dtype == 0 || dtype == 4 ? 4 : 8; }
+
 /* Element `at` of an array of another type, as a scalar. */
 FN scalar converted(int dtype, const void *data, index64 at) {
     if (dtype == DTYPE) return ((const scalar *)data)[at];

@@ -12,7 +12,8 @@
 
 #define USED_OPERANDS 2
 
-enum { BLOCK = ONE_NORM_BLOCK, BLOCK_ITEMS = BLOCK / (ROWS * COLS), RESIDENT_BLOCKS = 4 };
+enum { BLOCK_ITEMS = ONE_NORM_BLOCK / (ROWS * COLS), WORKERS = BLOCK_ITEMS * ROWS * COLS };
+enum { BLOCK = (WORKERS + WARP - 1) / WARP * WARP, RESIDENT_BLOCKS = 4 * ONE_NORM_BLOCK / BLOCK };
 enum { TERMS = 1 + VARIANT / ONE_NORM_TERMS % 32, LINES = 1 + VARIANT / ONE_NORM_LINES };
 enum { ELEMENT_BYTES = SIDES == DTYPE ? NUMBER_BYTES : 2 * NUMBER_BYTES };
 
@@ -30,8 +31,22 @@ FN int own_col(void) { return thread_index() / COL_STEP % COLS; }
 /* An order of 0 stands for the sum; the others are as in more_extreme(). */
 FN real joined(int order, real a, real b) { return order ? more_extreme(order, a, b) : a + b; }
 
+/* For any numbers, but only the first of the threads has the result. */
+FN real by_halving(int order, real x, int step, int count, block_memory *m) {
+    const int rank = thread_index() / step % count;
+    UNROLL for (int left = count; left > 1; left = (left + 1) / 2) {
+        block_sync();
+        m->shares[thread_index()] = x;
+        block_sync();
+        if (rank < left / 2 && thread_index() < WORKERS)
+            x = joined(order, x, m->shares[thread_index() + (left + 1) / 2 * step]);
+    }
+    return x;
+}
+
 /* Over so many threads, which are `step` apart. */
 FN real over_threads(int order, real x, int step, int count, block_memory *m) {
+    if (step * count & (step * count - 1)) return by_halving(order, x, step, count, m);
     UNROLL for (int flip = step; flip < LESSER(step * count, WARP); flip *= 2) x =
         joined(order, x, shuffle_across(x, flip));
     const int apart = GREATER(step, WARP), warps = step * count / apart;
@@ -132,9 +147,10 @@ FN bool find_in_parts(const record *r, int order, int block, piece a, real *norm
 
     if (thread_index() == 0) extremes[strip] = *norm;
     if (!comes_last(&t->counters[member], plan->strips, &m->is_last)) return false;
-    for (int k = thread_index(); k < plan->strips; k += BLOCK)
+    *norm = no_extreme(order);
+    for (int k = thread_index(); k < plan->strips; k += WORKERS)
         *norm = more_extreme(order, *norm, extremes[member * plan->strips + k]);
-    *norm = over_threads(order, *norm, 1, BLOCK, m);
+    *norm = over_threads(order, *norm, 1, WORKERS, m);
     return true;
 }
 
@@ -153,6 +169,6 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         a.data += member_offset(r, from, LESSER(member, r->count - 1)) * ELEMENT_BYTES;
         norm = extreme_sum(order, &a, m);
     }
-    if (member < r->count && thread_index() % (ROWS * COLS) == 0)
+    if (member < r->count && thread_index() < WORKERS && thread_index() % (ROWS * COLS) == 0)
         ((real *)to->data)[member_offset(r, to, member)] = norm;
 }

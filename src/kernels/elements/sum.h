@@ -1,4 +1,5 @@
-/* OP_SUM, with a group of threads for each result. The items are results. */
+/* OP_SUM, with a group of threads for each result. The items are results. WANTED says that a result takes
+ * several rounds. */
 #pragma once
 #include "kernels/elements/sum_rounds.h"
 #include "kernels/split_off.h"
@@ -13,10 +14,12 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const index64 j = split_off(&member, to->cols), i = split_off(&member, to->rows);
     member_offsets(r, member, 2, offsets);
 
-    const index64 top = offsets[0] + j * from->col_stride + i * ROWS * from->row_stride;
-    const int rows = (int)LESSER(from->rows - i * ROWS, ROWS);
+    const int length = WANTED ? r->parameter.sum.length : ROWS,
+              rows = (int)LESSER(from->rows - i * length, length);
+    const int rounds = WANTED ? ((int)LESSER(from->rows, length) + ROWS - 1) / ROWS : 1;
+    const index64 top = offsets[0] + j * from->col_stride + i * length * from->row_stride;
     const scalar total =
-        reduce_rounds((reduction)VARIANT, terms_among(from->data, SIDES, top, from->row_stride, rows), 1,
+        reduce_rounds((reduction)VARIANT, terms_among(from->data, SIDES, top, from->row_stride, rows), rounds,
                       r->parameter.sum.p, m);
     if (item <= last && rank_in_group() == 0)
         ((scalar *)to->data)[offsets[1] + i * to->row_stride + j * to->col_stride] = total;

@@ -77,15 +77,20 @@ typedef struct own_terms {
     int count;
 } own_terms;
 
-/* Along memory the step is a constant, which spares each load its arithmetic. */
+/* Along memory the step is a constant, which spares each load its arithmetic. Across, a pointer that walks
+ * costs half of what 64-bit products would. */
 #define GATHER(terms, own, element, missing)                                                                 \
-    if ((own).step == GROUP)                                                                                 \
-        EACH(t, TERMS)                                                                                       \
-            (terms)[t] =                                                                                     \
-                t < (own).count ? element((own).dtype, (own).data, (own).at + t * GROUP) : (missing);        \
-    else                                                                                                     \
-        EACH(t, TERMS)                                                                                       \
-        (terms)[t] = t < (own).count ? element((own).dtype, (own).data, (own).at + t * (own).step) : (missing)
+    do {                                                                                                     \
+        const int bytes = bytes_of_type((own).dtype);                                                        \
+        const char *walker = (const char *)(own).data + (own).at * bytes;                                    \
+        if ((own).step == GROUP)                                                                             \
+            EACH(t, TERMS)                                                                                   \
+                (terms)[t] = t < (own).count ? element((own).dtype, walker, t * GROUP) : (missing);          \
+        else                                                                                                 \
+            EACH(t, TERMS)                                                                                   \
+                (terms)[t] = t < (own).count ? element((own).dtype, walker, 0) : (missing),                  \
+                walker += (own).step * bytes;                                                                \
+    } while (0)
 
 FN void next_round(own_terms *own) { own->at += TERMS * own->step, own->count -= TERMS; }
 
