@@ -183,6 +183,13 @@ static bool suits_results(const record *r) {
     return bytes_of_terms(r) <= (double)most && r->batch_dims < RECORD_BATCH_DIMS;
 }
 
+/* Sums across memory, while the host's time counts; or very long ones, which cuBLAS shares out for only one
+ * member. */
+static bool suits_columns(const record *r) {
+    const bool are_deep = r->count > 1 && r->operand[LEFT].cols >= 16 * DEEP;
+    return !has_sums_along_memory(r) && wide_side(r) > THIN && (are_deep || bytes_of_terms(r) <= 7 * LITTLE);
+}
+
 /* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
  * small members. Long sums along memory are about as quick here, which will do while the host's time counts.
  */
@@ -191,7 +198,8 @@ static bool suits_rows(const record *r) {
     const bool has_unit_steps =
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
-    if (depth <= 12 || bytes_of_terms(r) <= LITTLE) return true;
+    if (depth <= 12 || bytes_of_terms(r) <= (depth >= DEEP / 2 && suits_columns(r) ? LITTLE / 4 : LITTLE))
+        return true;
     if (has_sums_along_memory(r) && bytes_of_terms(r) <= 7 * LITTLE) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
@@ -208,13 +216,6 @@ static bool suits_tiles(const record *r) {
     const bool is_nearly_empty =
         wide_side(r) <= THIN ? depth < 256 : thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4);
     return is_nearly_empty && results_of(r) >= steps << 15;
-}
-
-/* Sums across memory, while the host's time counts; or very long ones, which cuBLAS shares out for only one
- * member. */
-static bool suits_columns(const record *r) {
-    const bool are_deep = r->count > 1 && r->operand[LEFT].cols >= 16 * DEEP;
-    return !has_sums_along_memory(r) && wide_side(r) > THIN && (are_deep || bytes_of_terms(r) <= 7 * LITTLE);
 }
 
 /* The best of this file's kernels, or NULL where slices or cuBLAS are better. */
