@@ -70,6 +70,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("relay", cholesky_relay_fit, list_cholesky_relay),
                                 BY_CUSOLVER(cusolver_factor_fit, list_cusolver_cholesky)),
     [OP_QR] =            ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("lane", flat_qr_fit, list_flat_qr),
                                 BY("tree", qr_tree_fit, list_qr_tree),
                                 BY("team", tall_qr_fit, list_tall_qr),
                                 BY("team", factor_fit, list_qr_team),

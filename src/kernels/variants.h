@@ -24,6 +24,13 @@ enum {
 };
 enum { ONE_NORM_BLOCK = 256 };
 
+/* reflector_steps */
+typedef enum reflector_step {
+    REFLECTORS_WRITE_OUT, /* V and conj(V) diag(tau), screened */
+    REFLECTORS_ADD_IDENTITY,
+    REFLECTORS_SPOIL /* where Q has failed */
+} reflector_step;
+
 /* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
 enum { KNOWN_VALUES_OPERAND = 4 };
 

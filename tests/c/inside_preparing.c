@@ -123,9 +123,9 @@ static bool goes_to(const reams_context *ctx, op_code op, int64_t rows, int64_t 
 
 static void very_wide_matrices_leave_the_relay_for_quicker_routes(const reams_context *ctx) {
     CHECK(goes_to(ctx, OP_QR, 600, 1200, false, "relay") && goes_to(ctx, OP_QR, 600, 8000, false, "blocked"));
-    CHECK(goes_to(ctx, OP_LU, 600, 8000, false, "relay"));
+    CHECK(goes_to(ctx, OP_LU, 600, 1200, false, "relay") && goes_to(ctx, OP_LU, 600, 8000, false, "blocked"));
     CHECK(goes_to(ctx, OP_LU, 1025, 12000, false, "cusolver") &&
-          goes_to(ctx, OP_LU, 1025, 12000, true, "relay"));
+          goes_to(ctx, OP_LU, 1025, 12000, true, "blocked"));
 }
 
 void run_tests(reams_context *ctx) {

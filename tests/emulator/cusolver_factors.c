@@ -20,16 +20,6 @@ ROOM_FOR(cusolverDnCgeqrf_bufferSize, cgeqrf_)
 ROOM_FOR(cusolverDnZgeqrf_bufferSize, zgeqrf_)
 // clang-format on
 
-// clang-format off
-#define ROOM_FOR_Q(name, lapack) \
-    EXPORT(name, room_for, lapack, (void *handle, int m, int n, int k, void *a, int lda, void *tau, int *elements), \
-           n, elements)
-ROOM_FOR_Q(cusolverDnSorgqr_bufferSize, sorgqr_)
-ROOM_FOR_Q(cusolverDnDorgqr_bufferSize, dorgqr_)
-ROOM_FOR_Q(cusolverDnCungqr_bufferSize, cungqr_)
-ROOM_FOR_Q(cusolverDnZungqr_bufferSize, zungqr_)
-// clang-format on
-
 static int lu(routine *getrf, int m, int n, void *a, int lda, int *pivots, int *info) {
     return getrf(&m, &n, a, &lda, pivots, info), SUCCESS;
 }
@@ -74,20 +64,4 @@ MAKE_R(cusolverDnSgeqrf, sgeqrf_)
 MAKE_R(cusolverDnDgeqrf, dgeqrf_)
 MAKE_R(cusolverDnCgeqrf, cgeqrf_)
 MAKE_R(cusolverDnZgeqrf, zgeqrf_)
-// clang-format on
-
-static int make_q(routine *orgqr, int m, int n, int k, void *a, int lda, void *tau, void *work, int room,
-                  int *info) {
-    return orgqr(&m, &n, &k, a, &lda, tau, work, &room, info), SUCCESS;
-}
-
-// clang-format off
-#define MAKE_Q(name, lapack) \
-    EXPORT(name, make_q, lapack, (void *handle, int m, int n, int k, void *a, int lda, void *tau, void *work, \
-           int room, int *info), \
-           m, n, k, a, lda, tau, work, room, info)
-MAKE_Q(cusolverDnSorgqr, sorgqr_)
-MAKE_Q(cusolverDnDorgqr, dorgqr_)
-MAKE_Q(cusolverDnCungqr, cungqr_)
-MAKE_Q(cusolverDnZungqr, zungqr_)
 // clang-format on

@@ -8,7 +8,7 @@
 typedef void routine();
 routine sgetrf_, dgetrf_, cgetrf_, zgetrf_, strsm_, dtrsm_, ctrsm_, ztrsm_, spotrf_, dpotrf_, cpotrf_,
     zpotrf_;
-routine sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_, sorgqr_, dorgqr_, cungqr_, zungqr_;
+routine sgeqrf_, dgeqrf_, cgeqrf_, zgeqrf_;
 
 enum { SUCCESS = 0, INVALID = 7, GRID_LIMIT = 65535 };
 

@@ -44,7 +44,7 @@ def declarations():
 
 def test_handles_and_functions_have_the_same_types(declarations):
     """C lets a typedef or a function be declared again, but only as it was."""
-    assert "cusolverDnZungqr_bufferSize(" in declarations
+    assert "cusolverDnZgeqrf_bufferSize(" in declarations
     cc(THEIRS, DEFINITION.sub("", declarations), "-fsyntax-only")
 
 

@@ -21,7 +21,7 @@ from support import (
 
 # Each width of block, both shapes of its share, ragged ends, and more blocks than a card holds.
 SHAPES = [(2, 37, 37), (1, 19, 70), (2, 270, 21), (1, 1000, 9), (1, 1100, 18), (1, 2048, 20), (1, 4096, 10)]
-SHAPES += [(1, 259, 262), (300, 200, 200), (2, 1030, 1030), (2, 600, 3000)]
+SHAPES += [(1, 259, 262), (2, 18, 1100), (300, 200, 200), (2, 1030, 1030), (2, 600, 3000)]
 
 
 @pytest.fixture(params=["relay", "blocked"])
@@ -74,6 +74,39 @@ def test_ties_zero_pivots_and_nan(gpu, provider, dtype, rng):
     right = scipy.linalg.lu_factor(a[0])
     assert np.array_equal(pivots[0], right[1]) and np.array_equal(factors[0], right[0])
     assert np.isfinite(factors[1]).all() and np.array_equal(pivots[1, :20], pivots[0, :20])
+
+
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("rows", [1, 3, 32])
+def test_qr_of_flat_matrices(gpu, rows, dtype, rng):
+    """Their columns past the square are multiplied by Q^H, each at its own scale."""
+    a, info = random(rng, (3, rows, 150), dtype), np.finfo(dtype)
+    scales = np.ones(150, info.dtype)
+    scales[-2:] = info.max / 16, info.tiny / 64
+    a[0] *= scales
+    a[1, -1, -1], a[2, 0, 0] = np.inf, np.nan
+    (q, r), status = gpu.run(reams.qr, a, return_info=True)
+    assert reams.last_provider() == "lane" and status.tolist() == [0, -1, -1]
+    assert np.isnan(q[1:]).all() and np.isnan(r[1:]).all()
+    assert_orthonormal(q[0])
+    unit = a[0].real / scales + 1j * (a[0].imag / scales)
+    found = r[0].real / scales + 1j * (r[0].imag / scales)
+    assert_within(norm(found - np.linalg.qr(exact(unit), "r")), bound(a) * norm(unit))
+    assert_same_bits(gpu.run(reams.qr, a[:1], "r"), r[:1])
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_failures_of_a_very_wide_lu(gpu, provider, rows, rng):
+    """Panels take only the square, and the rest is solved for."""
+    a = random(rng, (4, rows, 1100), "float32")
+    a[1, :, 0], a[2, 0, -1] = 0, np.nan
+    a[3, :, 0], a[3, :, -1] = 1, [3e38, -3e38, 1][:rows]
+    (factors, pivots), info = gpu.run(reams.lu_factor, a, return_info=True)
+    assert info.tolist() == [0, 1, -1, -2 * (rows > 1)]
+    assert np.isnan(factors[2]).all() and np.all(pivots[2] == -1)
+    for k in 0, 1:
+        right = scipy.linalg.lapack.sgetrf(a[k])[0]
+        assert_within(norm(factors[k] - right), 100 * np.finfo("f").eps * norm(right))
 
 
 @pytest.mark.parametrize("dtype", FLOATING)

@@ -12,19 +12,17 @@ static void update_right(stage *s, stack a, int64_t first, int64_t end, int64_t 
 }
 
 /* A panel's threads also swap the rows, so it takes many; the more if it has a multiprocessor to itself. */
-void list_blocked_lu(launch_list *l, const record *r) {
-    const int64_t rows = r->operand[0].rows, cols = r->operand[0].cols, steps = smaller(rows, cols);
-    panels p = {stage_open(l, r),
+static void factor_in_place(stage *s, stack a, stack pivots) {
+    const record *r = s->r;
+    const int64_t cols = a.cols, steps = smaller(a.rows, cols);
+    panels p = {*s,
                 *r,
                 "lu_panel",
-                width_within(r, l->g->shared_limit),
+                width_within(r, s->list->g->shared_limit),
                 .thread_bytes = 128,
                 .least_warps = 4,
-                .keeps_warps = r->count <= l->g->multiprocessors};
-    stage *s = &p.stage;
-    const stack a = stage_row_major(s, &r->operand[1], rows, cols); /* swaps move runs of memory */
-    stage_step(s, STAGE_IN, &(staged){&a, &r->operand[0], .plan = PLAN_LU});
-    p.on.operand[0] = a, p.on.operand[1] = r->operand[2];
+                .keeps_warps = r->count <= s->list->g->multiprocessors};
+    p.on.operand[0] = a, p.on.operand[1] = pivots;
     for (int64_t first = 0, last = 0; first < steps; first = last) {
         last = steps - first <= GROUP ? cols : first + GROUP;
         const int64_t end = smaller(last, steps);
@@ -38,7 +36,38 @@ void list_blocked_lu(launch_list *l, const record *r) {
                         part(a, first, last, GROUP, cols - last));
         update_right(s, a, first, last, cols);
     }
-    stage_lu_factors(s, &a, NULL);
+}
+
+/* A panel's one block would take long over the rows of a very wide matrix. So the columns past its square are
+ * solved for afterwards, by the whole card. */
+static void factor_wide(stage *s, stack a, stack pivots) {
+    const int64_t n = a.rows;
+    const stack square = part(a, 0, 0, n, n), given_square = part(s->r->operand[0], 0, 0, n, n);
+    const stack sides = rest(a, 0, n), given_sides = rest(s->r->operand[0], 0, n);
+    const stack order = stage_new(s, REAMS_INT32, n, 1);
+    if (!pivots.data) pivots = stage_new(s, REAMS_INT32, n, 1);
+    stage_step(s, STAGE_SCREEN, &(staged){&given_sides, .plan = PLAN_LU});
+    stage_step(s, STAGE_IN, &(staged){&square, &given_square, .plan = PLAN_LU});
+    factor_in_place(s, square, pivots);
+    stage_step(s, STAGE_ORDER, &(staged){&order, &pivots});
+    stage_step(s, STAGE_IN, &(staged){&sides, &given_sides, &order, .plan = PLAN_LU | STAGE_UNSCREENED});
+    if (n > 1) solve_by_halves(s, PLAN_LOWER | PLAN_LOWER_UNIT, 0, square, sides);
+}
+
+void list_blocked_lu(launch_list *l, const record *r) {
+    enum { A, FACTORS, PIVOTS };
+    enum { MOST_PAST_SQUARE = 1024 };
+    const stack *given = &r->operand[A];
+    stage s = stage_open(l, r);
+    const stack a =
+        stage_row_major(&s, &r->operand[FACTORS], given->rows, given->cols); /* swaps move runs of memory */
+    if (a.cols - a.rows > MOST_PAST_SQUARE) {
+        factor_wide(&s, a, r->operand[PIVOTS]);
+    } else {
+        stage_step(&s, STAGE_IN, &(staged){&a, given, .plan = PLAN_LU});
+        factor_in_place(&s, a, r->operand[PIVOTS]);
+    }
+    stage_lu_factors(&s, &a, NULL);
 }
 
 /* ---- L and U by themselves ---- */

@@ -10,15 +10,13 @@ static int64_t column_bytes(const record *r) {
     return bucket(r->operand[0].rows, WARP) * reams_dtype_size(r->dtype);
 }
 
-/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER, unless
- * nearly all the work is to form a complete Q. */
+/* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. For QR
+ * that takes the narrowest panels. */
 fitness panel_fit(const record *r) {
     const int64_t rows = r->operand[0].rows;
     if (rows > PANEL_BYTES || LEAST_WIDTH * column_bytes(r) > PANEL_BYTES) return UNFIT;
-    const stack *q = &r->operand[1];
-    const bool is_mostly_q =
-        r->op == OP_QR && q->data && q->cols == rows && r->operand[0].cols <= MOST_WIDTH / 2;
-    return rows > 1024 * r->count && !is_mostly_q ? BEST_IN_GRAPH : BEST;
+    if (r->op == OP_QR && width_within(r, INT64_MAX) > LEAST_WIDTH) return BEST;
+    return rows > 1024 * r->count ? BEST_IN_GRAPH : BEST;
 }
 
 int width_within(const record *r, int64_t shared_bytes) {

@@ -5,6 +5,7 @@
 #include "cuda/blocked/factors.h"
 #include "cuda/blocked/panels.h"
 #include "cuda/blocked/submatrices.h"
+#include "cuda/direct/factors.h"
 
 enum { MATRIX, WEIGHTS, VECTORS, ROOM };
 
@@ -92,10 +93,34 @@ void list_thin_qr(launch_list *l, const record *r) {
     stage s = stage_open(l, r);
     record packed_qr = *r;
     stack largest = stage_largest(&s), *a = &packed_qr.operand[A];
-    *a = stage_input(&s, PLAN_LU, a->cols, &largest);
+    *a = stage_input(&s, PLAN_LU, &largest);
     if (q->data) packed_qr.operand[Q] = stage_new(&s, r->dtype, q->rows, q->cols);
     for (int k = 2; k < 4; k++) packed_qr.operand[k] = stage_new(&s, r->dtype, smaller(a->rows, a->cols), 1);
     add_kernel(l, &(kernel_choice){"qr_block", r->dtype, WARPS, 1}, &packed_qr, r->count);
     stage_step(&s, STAGE_OUT, &(staged){&r->operand[R], a, .largest = &largest, .plan = PLAN_UPPER});
     stage_step(&s, STAGE_OUT, &(staged){q, &packed_qr.operand[Q], .plan = PLAN_LU});
+}
+
+/* ---- QR of flat matrices ---- */
+
+/* A team would pad them to squares, which only a few of them can afford in place of two more launches. */
+fitness flat_qr_fit(const record *r) {
+    enum { MOST_ROWS = 32, MUCH_WORK = 1 << 24 };
+    const stack *a = &r->operand[0];
+    if (a->rows > MOST_ROWS || a->cols <= larger(2 * a->rows, LANE_LARGEST)) return UNFIT;
+    return !factor_fit(r) || r->count * a->cols * a->cols >= MUCH_WORK ? BEST : ABLE;
+}
+
+void list_flat_qr(launch_list *l, const record *given) {
+    enum { A, Q, R };
+    enum { SPOILED_COLUMNS = 64 };
+    const int64_t rows = given->operand[A].rows, cols = given->operand[A].cols;
+    record r = *given;
+    if (!r.operand[Q].data) r.operand[Q] = stage_row_major(&(stage){l, given}, NULL, rows, rows);
+    record square = r;
+    square.operand[A].cols = square.operand[R].cols = rows;
+    (lane_fit(&square) == BEST ? list_lanes : list_qr_team)(l, &square);
+    kernel_choice k = {"flat_qr", r.dtype, (int)rows, SPOILED_COLUMNS};
+    add_kernel(l, &k, &r, r.count * (cols - rows));
+    k.variant = true, add_kernel(l, &k, &r, r.count * divide_up(cols, SPOILED_COLUMNS));
 }

@@ -2,7 +2,7 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
-#include "cuda/blocked/factors.h"
+#include "cuda/staging/staging.h"
 #include "kernels/relay/relay.h"
 #include "math/scalar/codes.h"
 
@@ -29,7 +29,7 @@ static kernel_choice relay_kernel(const record *r, const char *file) {
 /* The blocks past a wide matrix's square take every step too. Products are quicker, once those fill the card
  * a few times over. */
 static bool is_too_wide(const record *r) {
-    enum { MOST_WARPS = 5 * MULTIPROCESSORS * RELAY_WARPS };
+    enum { MOST_WARPS = 3 * MULTIPROCESSORS * RELAY_WARPS };
     const kernel_choice k = relay_kernel(r, NULL);
     return r->count * ((r->operand[0].cols - r->operand[0].rows) / k.cols) * k.rows > MOST_WARPS;
 }
@@ -48,17 +48,11 @@ static int64_t steps_in_all(const record *r) {
  */
 fitness lu_relay_fit(const record *r) {
     const int64_t most = is_complex(r->dtype) ? 8 : r->dtype == REAMS_FLOAT64 ? 24 : 48;
-    const fitness fit = fit_if(r, r->count <= most && steps_in_all(r) <= 24576);
-    /* Only cuSOLVER gains on a wide matrix, since a panel's one block swaps whole rows. */
-    return fit == BEST && is_too_wide(r) && panel_fit(r) != BEST ? BEST_IN_GRAPH : fit;
+    return fit_if(r, r->count <= most && steps_in_all(r) <= 24576 && !is_too_wide(r));
 }
 
-/* Very many short columns are one panel, and then a product. */
 fitness qr_relay_fit(const record *r) {
-    const stack *a = &r->operand[0];
-    const bool is_flat = a->rows <= WARP && r->count * a->cols > 32768;
-    return fit_if(r, !is_flat && !is_too_wide(r) &&
-                         steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
+    return fit_if(r, !is_too_wide(r) && steps_in_all(r) <= (r->dtype == REAMS_FLOAT32 ? 12288 : 8192));
 }
 
 /* Larger tiles have fewer hand-overs, and smaller ones less padding and fewer idle threads. Where the

@@ -19,10 +19,7 @@ typedef enum vendor { CUBLAS, CUSOLVER, CUSPARSE, MAGMA, VENDOR_COUNT } vendor;
     F(cusolverDnCpotrf_bufferSize) F(cusolverDnZpotrf_bufferSize) \
     F(cusolverDnSgeqrf) F(cusolverDnDgeqrf) F(cusolverDnCgeqrf) F(cusolverDnZgeqrf) \
     F(cusolverDnSgeqrf_bufferSize) F(cusolverDnDgeqrf_bufferSize) \
-    F(cusolverDnCgeqrf_bufferSize) F(cusolverDnZgeqrf_bufferSize) \
-    F(cusolverDnSorgqr) F(cusolverDnDorgqr) F(cusolverDnCungqr) F(cusolverDnZungqr) \
-    F(cusolverDnSorgqr_bufferSize) F(cusolverDnDorgqr_bufferSize) \
-    F(cusolverDnCungqr_bufferSize) F(cusolverDnZungqr_bufferSize)
+    F(cusolverDnCgeqrf_bufferSize) F(cusolverDnZgeqrf_bufferSize)
 
 /* These came with CUDA 12.6.2, and are NULL before it. */
 #define NEWER_CUSOLVER_FUNCTIONS(F)                                                                          \

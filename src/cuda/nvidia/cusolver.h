@@ -21,7 +21,7 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
 
 /* ---- LU, Cholesky and QR ---- */
 
-#define CUSOLVER_ROUTINES(letter, make_q, T)                                                                 \
+#define CUSOLVER_ROUTINES(letter, T)                                                                         \
     cusolverStatus_t cusolverDn##letter##getrf_bufferSize(cusolverDnHandle_t handle, int m, int n, T *a,     \
                                                           int lda, int *room);                               \
     cusolverStatus_t cusolverDn##letter##getrf(cusolverDnHandle_t handle, int m, int n, T *a, int lda,       \
@@ -33,16 +33,12 @@ cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t str
     cusolverStatus_t cusolverDn##letter##geqrf_bufferSize(cusolverDnHandle_t handle, int m, int n, T *a,     \
                                                           int lda, int *room);                               \
     cusolverStatus_t cusolverDn##letter##geqrf(cusolverDnHandle_t handle, int m, int n, T *a, int lda,       \
-                                               T *tau, T *work, int room, int *info);                        \
-    cusolverStatus_t cusolverDn##letter##make_q##_bufferSize(cusolverDnHandle_t handle, int m, int n, int k, \
-                                                             const T *a, int lda, const T *tau, int *room);  \
-    cusolverStatus_t cusolverDn##letter##make_q(cusolverDnHandle_t handle, int m, int n, int k, T *a,        \
-                                                int lda, const T *tau, T *work, int room, int *info);
+                                               T *tau, T *work, int room, int *info);
 
-CUSOLVER_ROUTINES(S, orgqr, float)
-CUSOLVER_ROUTINES(D, orgqr, double)
-CUSOLVER_ROUTINES(C, ungqr, cuComplex)
-CUSOLVER_ROUTINES(Z, ungqr, cuDoubleComplex)
+CUSOLVER_ROUTINES(S, float)
+CUSOLVER_ROUTINES(D, double)
+CUSOLVER_ROUTINES(C, cuComplex)
+CUSOLVER_ROUTINES(Z, cuDoubleComplex)
 
 /* ---- Spectra. XsyevBatched and Xgeev came with CUDA 12.6.2. ---- */
 

@@ -17,11 +17,14 @@ static reams_status make_handle_ready(const reams_context *ctx, vendor which, st
     return REAMS_OK;
 }
 
-reams_status lease_handle(const reams_context *ctx, vendor which, stream_slot **slot) {
-    TRY(require_vendor(gpu_of(ctx), which));
+reams_status lease_handles(const reams_context *ctx, unsigned vendors, stream_slot **slot) {
+    for (vendor which = 0; which < VENDOR_COUNT; which++)
+        if (vendors >> which & 1) TRY(require_vendor(gpu_of(ctx), which));
     TRY(find_slot(gpu_of(ctx), ctx->stream, slot));
     pthread_mutex_lock(&(*slot)->lease);
-    reams_status status = make_handle_ready(ctx, which, *slot);
+    reams_status status = REAMS_OK;
+    for (vendor which = 0; which < VENDOR_COUNT && status == REAMS_OK; which++)
+        if (vendors >> which & 1) status = make_handle_ready(ctx, which, *slot);
     if (status != REAMS_OK) end_lease(*slot);
     return status;
 }

@@ -10,7 +10,7 @@
 static const uintptr_t STAND_INS = (uintptr_t)1 << 62;
 
 void open_list(launch_list *l, gpu *g) {
-    l->g = g, l->status = REAMS_OK, l->vendor = VENDOR_COUNT;
+    l->g = g, l->status = REAMS_OK, l->vendors = 0;
     l->launches = l->few, l->room = COUNT_OF(l->few);
     l->count = l->scratch_used = l->scratch_bytes = 0;
 }
@@ -70,8 +70,9 @@ int64_t begin_counted_loop(launch_list *l, turn_count *count, const record *r) {
 }
 
 void add_call(launch_list *l, vendor which, vendor_call *call, const record *r) {
-    l->vendor = which;
+    l->vendors |= 1U << which;
     add(l, NULL, 0, call, r);
+    if (l->status == REAMS_OK) l->launches[l->count - 1].vendor = which;
 }
 
 void *take_scratch(launch_list *l, int64_t bytes) {
@@ -94,9 +95,9 @@ void name_event(launch_list *l, int64_t first, const char *verb, const char *sub
 /* ---- Reading ---- */
 
 reams_status gather_needs(const launch_list *l, kernel_set *set) {
-    if (l->vendor != VENDOR_COUNT) {
+    if (l->vendors) {
         stream_slot *slot = NULL;
-        TRY(lease_handle(set->ctx, l->vendor, &slot));
+        TRY(lease_handles(set->ctx, l->vendors, &slot));
         end_lease(slot);
     }
     for (const launch *each = l->launches; each < l->launches + l->count; each++)
@@ -146,7 +147,7 @@ static reams_status give_tally(const reams_context *ctx, const launch_list *l, r
     return REAMS_OK;
 }
 
-static reams_status issue(const reams_context *ctx, launch_list *l, void *handle, char *scratch) {
+static reams_status issue(const reams_context *ctx, launch_list *l, const stream_slot *slot, char *scratch) {
     double began = 0;
     for (int64_t next = 0, turn = 0; next < l->count;) {
         launch *each = &l->launches[next++];
@@ -157,7 +158,7 @@ static reams_status issue(const reams_context *ctx, launch_list *l, void *handle
         if (each->needs_tally) TRY(give_tally(ctx, l, &each->r));
         TRY(each->kernel  ? launch_kernel(ctx, each->kernel, &each->r, each->items)
             : each->count ? count_turns(ctx, l, each, &next)
-                          : each->call(ctx, handle, &each->r));
+                          : each->call(ctx, slot->handle[each->vendor], &each->r));
         if (each->loop_turns) turn = (turn + 1) % each->loop_turns;
         if (each->loop_turns && turn) next = each->loop_start;
         if (each->verb && turn == 0) log_event(&ctx->device->log, began, each->verb, each->subject);
@@ -165,11 +166,11 @@ static reams_status issue(const reams_context *ctx, launch_list *l, void *handle
     return REAMS_OK;
 }
 
-static reams_status issue_with_handle(const reams_context *ctx, launch_list *l, char *scratch) {
-    if (l->vendor == VENDOR_COUNT) return issue(ctx, l, NULL, scratch);
+static reams_status issue_with_handles(const reams_context *ctx, launch_list *l, char *scratch) {
+    if (!l->vendors) return issue(ctx, l, NULL, scratch);
     stream_slot *slot = NULL;
-    TRY(lease_handle(ctx, l->vendor, &slot));
-    reams_status status = issue(ctx, l, slot->handle[l->vendor], scratch);
+    TRY(lease_handles(ctx, l->vendors, &slot));
+    reams_status status = issue(ctx, l, slot, scratch);
     end_lease(slot);
     return status;
 }
@@ -190,10 +191,10 @@ reams_status run_list(const reams_context *ctx, launch_list *l) {
     if (!is_loaded(l)) TRY(load_list(ctx, l));
     l->streams_tally = needs_tally(l) ? tally_of_stream(ctx) : NULL;
     const int64_t bytes = scratch_with(l, needs_tally(l) && !l->streams_tally);
-    if (bytes == 0) return issue_with_handle(ctx, l, NULL);
+    if (bytes == 0) return issue_with_handles(ctx, l, NULL);
     void *scratch = NULL;
     TRY(memory_allocate(ctx, bytes, SCRATCH, &scratch));
-    reams_status status = issue_with_handle(ctx, l, scratch);
+    reams_status status = issue_with_handles(ctx, l, scratch);
     scratch_free(ctx, scratch, bytes);
     return status;
 }

@@ -20,6 +20,7 @@ typedef struct launch {
     kernel *kernel;
     int64_t items;
     vendor_call *call;
+    vendor vendor;
     turn_count *count;
     turn_rule *rule;                /* in a loop */
     int64_t loop_start, loop_turns; /* of the loop that it ends, if any */
@@ -31,7 +32,7 @@ typedef struct launch {
 typedef struct launch_list {
     gpu *g;
     reams_status status;
-    vendor vendor; /* all calls go to one; VENDOR_COUNT if there are none */
+    unsigned vendors; /* a bit for each that is called */
     int64_t count, room;
     launch *launches;
     /* Scratch is a stack: putting back an earlier `scratch_used` lets later launches have that memory. */
@@ -70,7 +71,7 @@ void name_event(launch_list *l, int64_t first, const char *verb, const char *sub
 
 /* ---- Reading and running a list that has not failed. The first and last need the GPU entered ---- */
 
-/* Starts the list's library, and adds its kernels to the set. */
+/* Starts the list's libraries, and adds its kernels to the set. */
 reams_status gather_needs(const launch_list *l, kernel_set *set);
 
 /* Once the kernels are loaded: all that a run allocates, but for the workspaces of cuSOLVER and cuSPARSE. */

@@ -111,10 +111,9 @@ stack stage_largest(stage *s) {
     return r.operand[0];
 }
 
-stack stage_input(stage *s, int plan, int64_t width, const stack *largest) {
+stack stage_input(stage *s, int plan, const stack *largest) {
     const stack *a = &s->r->operand[0];
-    stack copy = stage_new(s, a->dtype, a->rows, width);
-    copy.cols = a->cols;
+    const stack copy = stage_new(s, a->dtype, a->rows, a->cols);
     stage_step(s, STAGE_SCREEN, &(staged){a, .plan = plan});
     stage_step(s, STAGE_IN, &(staged){&copy, a, .largest = largest, .plan = plan});
     return copy;

@@ -55,8 +55,8 @@ void stage_lu_factors(stage *s, const stack *factors, const stack *order);
 /* The largest entry in each column of operand 0. */
 stack stage_largest(stage *s);
 
-/* A screened copy of what the plan reads of operand 0, with room for `width` columns. */
-stack stage_input(stage *s, int plan, int64_t width, const stack *largest);
+/* A screened copy of what the plan reads of operand 0. */
+stack stage_input(stage *s, int plan, const stack *largest);
 
 /* For OP_SUBSTITUTE: screens the triangles, and gives the right-hand sides, swapped and conjugated as the
  * plan says: conj(A) x = b is solved as A conj(x) = conj(b). They are packed by rows or by columns. The
