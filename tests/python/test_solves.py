@@ -252,6 +252,23 @@ def test_broadcasting_and_vectors(device, n, rng):
         )
 
 
+@pytest.mark.parametrize(
+    ("n", "sides", "dtype"),
+    [(1, 32, "float64"), (3, 29, "float32"), (2, 9, "complex128"), (17, 4, "float32")],
+)
+def test_many_systems_with_a_few_sides(device, n, sides, dtype, rng):
+    """On a GPU a thread has room for more sides of a tiny system, and a team for as few as there are."""
+    count = 4100 if n < 4 else 9
+    a, b = positive_definite(rng, (count, n, n), dtype), random(rng, (count, n, sides), dtype)
+    b[-1, 0, -1] = np.nan
+    for solve, matrix in (reams.solve, a), (reams.cholesky_solve, np.linalg.cholesky(a)):
+        x, info = device.run(solve, matrix, b, return_info=True)
+        assert device.device == "cpu" or reams.last_provider() == ("lane" if n < 4 else "team")
+        assert_solves(a[:-1], x[:-1], b[:-1])
+        assert_solves(a[-1:], x[-1:, :, :-1], b[-1:, :, :-1])
+        assert np.flatnonzero(info).tolist() == [count - 1] and np.isnan(x[-1, :, -1]).all()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("n", [7, 29, 50])
 def test_more_right_hand_sides_than_a_team_takes(device, n, dtype, rng):

@@ -7,13 +7,22 @@ static bool outgrows_registers(const record *r) {
 
 fitness factor_fit(const record *r) { return outgrows_registers(r) ? UNFIT : team_fit(r); }
 
+/* The largest teams pad a thin matrix so much that panels are quicker, once a batch repays their launches. */
+fitness lu_team_fit(const record *r) {
+    enum { MANY = 1024 };
+    const fitness fit = factor_fit(r);
+    const int64_t steps = smaller(r->operand[0].rows, r->operand[0].cols);
+    const bool is_thin = side_of(r) > TEAM_LARGEST / 2 && steps <= (r->dtype == REAMS_FLOAT32 ? 24 : 36);
+    return fit && is_thin && r->count >= MANY ? ABLE : fit;
+}
+
 /* It substitutes for this many sides at once. For more, products are faster. */
 fitness paged_fit(const record *r) {
     enum { PAGE = 32 };
     return !outgrows_registers(r) || !team_fit(r) ? UNFIT : sides_of(r) <= PAGE ? BEST : ABLE;
 }
 
-static int sides_at_once(const record *r) { return sides_of(r) > 1 ? 8 : 1; }
+static int sides_at_once(const record *r) { return bucket(smaller(sides_of(r), 8), 1); }
 
 void list_lu_team(launch_list *l, const record *r) { list_team(l, r, "lu_team", sides_at_once(r)); }
 void list_inverse_team(launch_list *l, const record *r) { list_team(l, r, "inverse_team", 1); }
@@ -26,8 +35,7 @@ fitness substitute_team_fit(const record *r) {
     if (!factor_fit(r)) return UNFIT;
     const int order = bucket(r->operand[0].rows, TEAM_LEAST), sides = sides_of(r);
     const int64_t row_bytes = order * reams_dtype_size(r->dtype);
-    const bool gains =
-        sides == 1 ? order <= 32 || r->dtype == REAMS_FLOAT32 : row_bytes <= 128 && sides * row_bytes <= 512;
+    const bool gains = sides == 1 ? order <= 32 || r->dtype == REAMS_FLOAT32 : sides * row_bytes <= 512;
     return gains ? BEST : ABLE;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "cuda/direct/sizes.h"
 
-fit_rule factor_fit, substitute_team_fit;
+fit_rule factor_fit, lu_team_fit, substitute_team_fit;
 lister list_lu_team, list_inverse_team, list_cholesky_team, list_qr_team, list_substitute_team;
 
 fit_rule cholesky_inverse_fit;

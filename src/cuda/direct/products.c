@@ -206,6 +206,16 @@ static bool suits_rows(const record *r) {
     return r->count >= 1024 && (is_short || rows <= THIN / 2);
 }
 
+/* Many small members with hardly a sum. cuBLAS is better at the larger complex outer products, and the tensor
+ * cores in double precision. */
+static bool is_mostly_stores(const record *r) {
+    enum { FEW_TERMS = 4, TINY = 16, SMALL = 96 };
+    const int64_t depth = r->operand[LEFT].cols;
+    if (r->count == 1 || depth > FEW_TERMS || r->dtype == REAMS_COMPLEX128) return false;
+    const bool is_single = r->dtype == REAMS_FLOAT32 || (r->dtype == REAMS_COMPLEX64 && depth > 1);
+    return wide_side(r) <= (is_single ? SMALL : TINY);
+}
+
 /* Short sums, or tiny matrices, of which a block takes many. The first are done before cuBLAS would have
  * returned; or else larger tiles must be nearly empty, and ours enough to fill the card. */
 static bool suits_tiles(const record *r) {
@@ -215,7 +225,7 @@ static bool suits_tiles(const record *r) {
     if (steps <= 4 && bytes_of_terms(r) <= 8 * LITTLE && results_of(r) <= 2 * LITTLE / size) return true;
     const bool is_nearly_empty =
         wide_side(r) <= THIN ? depth < 256 : thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4);
-    return is_nearly_empty && results_of(r) >= steps << 15;
+    return (is_nearly_empty || is_mostly_stores(r)) && results_of(r) >= steps << 15;
 }
 
 /* The best of this file's kernels, or NULL where slices or cuBLAS are better. */

@@ -22,12 +22,23 @@ bool is_tall(const record *r) {
     return (m > LANE_LARGEST && m >= 2 * n) || (m > TEAM_LARGEST && n <= TEAM_LARGEST);
 }
 
+enum { MATRIX_BYTES = 576 }; /* more than that does not stay in a lane's registers */
+
 fitness lane_fit(const record *r) {
-    enum { MATRIX_BYTES = 576 }; /* more than that does not stay in registers */
     int64_t side = side_of(r);
     if (side > LANE_LARGEST) return UNFIT;
     int64_t width = side * (1 + facts_of[r->op].spare_squares) + sides_of(r);
     return side * width * reams_dtype_size(r->dtype) <= MATRIX_BYTES ? BEST : ABLE;
+}
+
+/* A tiny system has room for more sides. Each number of them is a kernel, which only a large batch repays. */
+fitness system_lane_fit(const record *r) {
+    enum { MOST_SIDES = 32, MANY = 4096 };
+    const int64_t n = r->operand[0].rows, sides = sides_of(r);
+    if (n > LANE_LARGEST || sides > MOST_SIDES) return UNFIT;
+    const int64_t bytes = n * (n + sides) * reams_dtype_size(r->dtype);
+    if (sides <= LANE_LARGEST) return bytes <= MATRIX_BYTES ? BEST : ABLE;
+    return r->count >= MANY && bytes <= MATRIX_BYTES * 2 / 3 ? BEST : UNFIT;
 }
 
 fitness polar_lane_fit(const record *r) { return side_of(r) <= 4 ? BEST : UNFIT; }

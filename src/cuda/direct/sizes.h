@@ -27,6 +27,7 @@ static inline bool runs_down(const stack *s) { return s->row_stride == 1 && s->c
 
 /* A matrix a thread. */
 fitness lane_fit(const record *r);
+fitness system_lane_fit(const record *r);
 fitness polar_lane_fit(const record *r);
 void list_lanes(launch_list *l, const record *r);
 

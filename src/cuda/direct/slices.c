@@ -94,22 +94,28 @@ static bool is_narrow(const record *r) {
            (wide_side(r) <= THIN && r->dtype == REAMS_FLOAT64);
 }
 
-/* In double precision it pads a short sum to 32 terms, unless that is an outer product. */
+/* In double precision it pads a short sum to 32 terms, but for one outer product. */
 static bool is_shallow(const record *r) {
     enum { SHORT_SUM = 16 };
-    return real_dtype(r->dtype) == REAMS_FLOAT64 && r->operand[LEFT].cols > 1 &&
-           r->operand[LEFT].cols < SHORT_SUM;
+    const int64_t depth = r->operand[LEFT].cols;
+    return real_dtype(r->dtype) == REAMS_FLOAT64 && depth < SHORT_SUM && (depth > 1 || r->count > 1);
 }
 
-/* Elsewhere cuBLAS's large tiles make up for it. For complex numbers it has a narrow one too, and is quicker
- * at outer products. */
+/* Elsewhere cuBLAS's large tiles make up for it. For complex numbers it has a narrow one too. */
 static bool gains_by_widening(const record *r) {
     enum { THIN = 64, SHORT_SUM = 96, LONG_SUM = 1024, SMALL = 512 };
     const int64_t depth = r->operand[LEFT].cols;
-    const bool is_thin = thin_side(r) <= THIN &&
-                         !(is_complex(r->dtype) && r->count == 1 && (thin_side(r) <= WARP || depth == 1));
-    return is_thin || (depth <= SHORT_SUM && (depth > 1 || !is_complex(r->dtype))) ||
-           (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
+    const bool is_thin =
+        thin_side(r) <= THIN && !(is_complex(r->dtype) && r->count == 1 && thin_side(r) <= WARP);
+    return is_thin || depth <= SHORT_SUM || (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
+}
+
+/* But it has special kernels for complex outer products, and for tiny matrices in complex128. */
+static bool is_special_to_cublas(const record *r) {
+    enum { TINY = 16 };
+    const int64_t depth = r->operand[LEFT].cols;
+    if (!is_complex(r->dtype) || thin_side(r) <= SLICE) return false;
+    return depth == 1 || (r->dtype == REAMS_COMPLEX128 && wide_side(r) < TINY && depth <= 2 * TINY);
 }
 
 /* A whole product by way of cuBLAS takes the host 20 to 30 us. It shares out the sums of one product, but not
@@ -117,7 +123,8 @@ static bool gains_by_widening(const record *r) {
 bool suits_slices(const gpu *g, const record *r) {
     enum { SHORT_SUM = 128 };
     if (!can_slice(r)) return false;
-    if (is_narrow(r) || is_shallow(r) || (is_widened(g, r) && gains_by_widening(r))) return true;
+    const bool has_better_tiles = is_narrow(r) || is_shallow(r) || (is_widened(g, r) && gains_by_widening(r));
+    if (has_better_tiles && !is_special_to_cublas(r)) return true;
     const tiling t = best_tiling(r);
     if (r->count > 1 && t.parts > 1) return true;
     return fits_cache(r) && t.time <= (r->operand[LEFT].cols <= SHORT_SUM || is_widened(g, r) ? 31 : 26);

@@ -8,7 +8,7 @@ enum { BLOCK = SIDE <= 4 ? 128 : 64, BLOCK_ITEMS = BLOCK };
 enum { RESIDENT_BLOCKS = VARIANT == OP_INVERSE && SIDE > 4 ? 6 : 1 };
 
 typedef struct block_memory {
-    number tile[BLOCK / WARP][WARP * TILE_PITCH(SIDE * SIDE * COMPONENTS)];
+    number tile[BLOCK / WARP][WARP * TILE_PITCH(GREATER(ROWS, COLS) * SIDE * COMPONENTS)];
 } block_memory;
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
@@ -19,6 +19,6 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     lane_shape shape = {ROWS, COLS, SIDES, WANTED};
     if (VARIANT == OP_SOLVE) /* else the right-hand sides are not asked for until the matrices have come */
         prefetch((const scalar *)r->operand[1].data + own_offset(&group, &r->operand[1]));
-    scalar work[LANE_WORK(SIDE)];
+    scalar work[LANE_WORK(LESSER(SIDE, LANE_LARGEST))]; /* a system with more sides is tiny */
     run_lanes((op_code)VARIANT, &group, shape, work);
 }
