@@ -24,6 +24,9 @@ enum {
 };
 enum { ONE_NORM_BLOCK = 256 };
 
+/* ldl_by_blocks: of each row of L, whose update is put off. A thread holds as many. */
+enum { LDL_PENDING_BYTES = 128 };
+
 /* reflector_steps */
 typedef enum reflector_step {
     REFLECTORS_WRITE_OUT, /* V and conj(V) diag(tau), screened */

@@ -95,6 +95,8 @@ def check_ldl_by_blocks(n, dtype, hermitian):
     assert info[:6].tolist() == [0] * 5 + [-1] and info[6] > 0 and info[7] == -2
     assert np.isnan(ld[5]).all() and np.all(pivots[5] == -1) and not np.triu(ld[:5], 1).any()
     assert_solves(a[:5], reams.ldl_solve((ld[:5], pivots[:5]), b, hermitian=hermitian), b)
+    reams.set_provider("team", "cuda")  # which puts off no update
+    assert np.array_equal(gpu.run(reams.ldl_factor, given[:2], hermitian=hermitian)[1], pivots[:2])
 
 
 @pytest.mark.parametrize(
@@ -104,7 +106,7 @@ def test_blocks_share_a_large_ldl(gpu, dtype, hermitian):
     if not is_emulated():
         check_ldl_by_blocks(601, dtype, hermitian)
         return
-    code = f"import test_pivoting; test_pivoting.check_ldl_by_blocks(17, {dtype!r}, {hermitian})"
+    code = f"import test_pivoting; test_pivoting.check_ldl_by_blocks(67, {dtype!r}, {hermitian})"
     run_python(f"import sys; sys.path[:0] = {sys.path}; {code}", EMULATOR_MULTIPROCESSORS="4")
 
 

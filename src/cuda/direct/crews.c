@@ -64,7 +64,7 @@ bool suits_ldl_by_blocks(const gpu *g, const record *r) {
     return g->runs_blocks_together && blocks_for_ldl(g, r) > 1 && r->operand[0].rows <= LARGEST;
 }
 
-/* Its blocks meet twice at each step. */
+/* Its matrix is never on the chip. */
 fitness ldl_by_blocks_fit(const record *r) {
     enum { SMALL = 700 << 10 };
     return r->operand[0].rows * r->operand[0].cols * reams_dtype_size(r->dtype) > SMALL ? BEST : ABLE;
@@ -75,7 +75,8 @@ void list_ldl_by_blocks(launch_list *l, const record *r) {
     stage s = {l, r};
     record own = *r;
     own.operand[BOARD] = stage_new(&s, REAMS_INT32, BOARD_ROWS, 1);
-    own.operand[CREW_WORK_OPERAND] = stage_new(&s, r->dtype, crew_work(r->op, r->operand[0].rows), 1);
+    own.operand[CREW_WORK_OPERAND] =
+        stage_new(&s, r->dtype, r->operand[0].rows * (LDL_PENDING_BYTES / reams_dtype_size(r->dtype)), 2);
     own.launch.parts = blocks_for_ldl(l->g, r);
     clear_stack(l, r, own.operand[BOARD]);
     add_kernel(l, &(kernel_choice){"ldl_by_blocks", r->dtype, .blocks_run_together = true}, &own,

@@ -200,7 +200,7 @@ static bool suits_rows(const record *r) {
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
     if (depth <= 12 || bytes_of_terms(r) <= (depth >= DEEP / 2 && suits_columns(r) ? LITTLE / 4 : LITTLE))
         return true;
-    if (has_sums_along_memory(r) && bytes_of_terms(r) <= 7 * LITTLE) return true;
+    if ((has_sums_along_memory(r) || r->count >= 4096) && bytes_of_terms(r) <= 7 * LITTLE) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);

@@ -1,11 +1,12 @@
 /* OP_LDL of a few large matrices, by several blocks each, which all run at once. The first is the crew that
- * finds each step, and then all share the update. */
+ * takes several steps, and then all share their update. */
 #pragma once
 #include "kernels/crew/crew_operations.h"
+#include "kernels/crew/pending_steps.h"
 #include "kernels/member_matrix.h"
 
 enum { GIVEN, FACTORS, PIVOTS, BOARD };
-enum { BLOCK = 1024, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 1, IN_FLIGHT = 64 / (int)sizeof(scalar) };
+enum { BLOCK = 1024, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 1 };
 
 typedef struct block_memory {
     real slots[WARP];
@@ -13,7 +14,7 @@ typedef struct block_memory {
 
 /* Zeros at first. */
 typedef struct board {
-    int arrivals, order; /* of the latest step */
+    int arrivals, pending; /* columns of L */
     int is_lost, overflows;
 } board;
 
@@ -40,21 +41,12 @@ FN void meet_blocks(company *all) {
     for (int turn = thread_index() / WARP * (all)->blocks + (all)->rank; turn < (end);                       \
          turn += BLOCK / WARP * (all)->blocks)
 
-/* A turn is a stretch of a row. */
-FN void update_by_blocks(const company *all, symmetric a, int k, int order, const scalar *kept) {
-    enum { STRETCH = IN_FLIGHT * WARP };
-    const int n = (int)a.lower.rows, first = k + order, rest = n - first;
-    AMONG_WARPS(all, turn, rest * ((rest + STRETCH - 1) / STRETCH)) {
-        const int i = first + turn % rest, left = first + turn / rest * STRETCH + warp_lane();
-        if (left > i) continue;
-        const scalar l[2] = {*element(a.lower, i, k), *element(a.lower, i, first - 1)};
-        scalar z[IN_FLIGHT];
-        EACH(t, IN_FLIGHT) z[t] = *element(a.lower, i, LESSER(left + t * WARP, i));
-        EACH(t, IN_FLIGHT) z[t] = eliminated(z[t], order, l, kept + LESSER(left + t * WARP, i), n);
-        EACH(t, IN_FLIGHT) {
-            const int j = left + t * WARP;
-            if (j <= i) *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z[t]) : z[t];
-        }
+/* From row and column `first` on. */
+FN void update_by_blocks(const company *all, symmetric a, const pending_steps *due, int first) {
+    const int patches = ((int)a.lower.rows - first + WARP - 1) / WARP;
+    AMONG_WARPS(all, turn, patches * patches) {
+        const int down = turn / patches, across = turn % patches;
+        if (across <= down) update_patch(a, due, first + down * WARP, first + across * WARP);
     }
 }
 
@@ -76,7 +68,8 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const strided given = required_member(r, GIVEN, member), ld = required_member(r, FACTORS, member);
     const symmetric a = {ld, r->parameter.crew.choice != 0};
     const index_list pivots = as_indices(crew_operand(r, PIVOTS, member));
-    scalar *kept = entry_of(r, CREW_WORK_OPERAND, member, 0, 0);
+    const pending_steps none = {entry_of(r, CREW_WORK_OPERAND, member, 0, 0),
+                                entry_of(r, CREW_WORK_OPERAND, member, 0, 1), 0};
     const int n = (int)ld.rows;
     AMONG_WARPS(&all, i, n)
     AMONG(WARP, j, 0, n) *element(ld, i, j) = starting_entry(a, given, i, j);
@@ -84,14 +77,14 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     int info = is_finite ? INFO_FINE : INFO_NOT_FINITE;
     ROLLED for (int k = is_finite ? 0 : n; k < n;) {
         if (all.rank == 0) {
-            const int order = take_ldl_step(c, a, k, pivots, kept, &info);
-            if (is_first(c)) all.board->order = order;
+            const int count = take_steps(c, a, k, pivots, none, &info);
+            if (is_first(c)) all.board->pending = count;
         }
         meet_blocks(&all);
-        const int order = all.board->order;
-        update_by_blocks(&all, a, k, order, kept);
+        const pending_steps due = {none.multipliers, none.kept, all.board->pending};
+        k += due.count;
+        update_by_blocks(&all, a, &due, k);
         meet_blocks(&all);
-        k += order;
     }
     if (!is_finite_by_blocks(&all, ld, &all.board->overflows) && !info) info = INFO_OVERFLOW;
     AMONG_WARPS(&all, i, is_finite ? 0 : n)

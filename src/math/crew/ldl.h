@@ -25,25 +25,34 @@ typedef struct ldl_step {
     int k, order, row;
 } ldl_step;
 
-/* A crew that has finished, and only keeps its warp company, has k >= n. */
-FN ldl_step choose_block(crew c, symmetric a, int k) {
-    const number alpha = (number)0.6403882032022076; /* (1 + sqrt(17)) / 8, at which growth is least */
-    const int n = (int)a.lower.rows;
-    const real own = k < n ? pivot_size_at(a, k, k) : 0;
-    ldl_step step = {k, 1, k};
+#define LDL_ALPHA ((number)0.6403882032022076) /* (1 + sqrt(17)) / 8, at which growth is least */
+
+/* Below the diagonal. A crew that has finished, and only keeps its warp company, has k >= n. */
+FN peak peak_of_column(crew c, symmetric a, int k) {
     peak column = {0, k};
-    AMONG(c.threads, i, k + 1, n) column = higher_peak(column, pivot_size(*element(a.lower, i, k)), i);
-    column = highest_in(c, column);
-    const bool is_small = own < alpha * column.size;
+    AMONG(c.threads, i, k + 1, (int)a.lower.rows)
+        column = higher_peak(column, pivot_size(*element(a.lower, i, k)), i);
+    return highest_in(c, column);
+}
+
+/* If so, the step reads the peak's row too, and may swap that with row k or the next. */
+FN bool is_diagonal_small(symmetric a, int k, peak column) {
+    return k < a.lower.rows && pivot_size_at(a, k, k) < LDL_ALPHA * column.size;
+}
+
+FN ldl_step choose_block(crew c, symmetric a, int k, peak column) {
+    const int n = (int)a.lower.rows;
+    const bool is_small = is_diagonal_small(a, k, column);
+    ldl_step step = {k, 1, k};
     if (!any_nearby(c, is_small)) return step;
 
     const int r = column.index;
-    const real other = is_small ? pivot_size_at(a, r, r) : 0;
+    const real own = is_small ? pivot_size_at(a, k, k) : 0, other = is_small ? pivot_size_at(a, r, r) : 0;
     peak row = {0, r};
     AMONG(c.threads, j, k, is_small ? n : k) row = higher_peak(row, j == r ? 0 : pivot_size_at(a, r, j), j);
     row.size = greatest_in(c, row.size);
-    if (!is_small || (own > 0 && own >= alpha * column.size * (column.size / row.size))) return step;
-    step.order = other >= alpha * row.size ? 1 : 2, step.row = r;
+    if (!is_small || (own > 0 && own >= LDL_ALPHA * column.size * (column.size / row.size))) return step;
+    step.order = other >= LDL_ALPHA * row.size ? 1 : 2, step.row = r;
     return step;
 }
 
@@ -84,26 +93,22 @@ FN void divide_by_pair(crew c, symmetric a, int k, scalar *kept) {
     }
 }
 
-FN scalar eliminated(scalar z, int order, const scalar *l, const scalar *kept, int n) {
-    z = sub_product(z, l[0], kept[0]);
-    return order == 2 ? sub_product(z, l[1], kept[n]) : z;
-}
-
 FN void update_rest(crew c, symmetric a, int k, int order, const scalar *__restrict kept) {
     const int n = (int)a.lower.rows;
     CREW_ROWS(c, i, k + order, n) {
         const scalar l[2] = {*element(a.lower, i, k), *element(a.lower, i, k + order - 1)};
         CREW_COLUMNS(c, j, k + order, i + 1) {
-            const scalar z = eliminated(*element(a.lower, i, j), order, l, kept + j, n);
+            scalar z = sub_product(*element(a.lower, i, j), l[0], kept[j]);
+            if (order == 2) z = sub_product(z, l[1], kept[n + j]);
             *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z) : z;
         }
     }
 }
 
 /* All of a step but the update, which must wait for a barrier. Gives the order of its block. */
-FN int take_ldl_step(crew c, symmetric a, int k, index_list pivots, scalar *kept, int *info) {
+FN int take_ldl_step(crew c, symmetric a, int k, peak column, index_list pivots, scalar *kept, int *info) {
     const int n = (int)a.lower.rows;
-    const ldl_step step = choose_block(c, a, k);
+    const ldl_step step = choose_block(c, a, k, column);
     swap_symmetrically(c, a, step);
     meet(c);
     if (k < n && step.order == 1) divide_by_single(c, a, k, kept);
@@ -128,7 +133,7 @@ FN int crew_ldl(crew c, bool is_hermitian, strided given, strided ld, index_list
     const bool is_finite = are_finite(c, ld);
     int info = is_finite ? INFO_FINE : INFO_NOT_FINITE;
     for (int k = is_finite ? 0 : n; any_nearby(c, k < n);) {
-        const int order = take_ldl_step(c, a, k, pivots, work, &info);
+        const int order = take_ldl_step(c, a, k, peak_of_column(c, a, k), pivots, work, &info);
         meet(c);
         if (order == 1) update_rest(c, a, k, 1, work);
         if (order == 2) update_rest(c, a, k, 2, work);
