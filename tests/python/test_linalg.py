@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
+from every_operation import by_name
 from reams import Tensor, linalg
 from support import is_emulated, random
 
@@ -95,6 +96,12 @@ def test_lists_long_chains_views_and_scalars():
     assert linalg.matrix_power([[np.nan]], 0).tolist() == [[1]]
     a, out = np.eye(2), np.zeros((2, 2))
     assert np.shares_memory(linalg.matrix_transpose(a), a) and linalg.multi_dot([a, a, a], out=out) is out
+
+
+@pytest.mark.parametrize("p", [0, -1, 2.5, 2**53, np.nan])
+def test_the_operation_takes_only_positive_whole_powers(p):
+    with pytest.raises(ValueError, match="p must be a whole number from 1"):
+        by_name("matrix_power", p=p)(np.eye(2))
 
 
 @pytest.mark.parametrize(

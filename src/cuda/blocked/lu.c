@@ -59,8 +59,8 @@ void list_blocked_lu(launch_list *l, const record *r) {
     enum { MOST_PAST_SQUARE = 1024 };
     const stack *given = &r->operand[A];
     stage s = stage_open(l, r);
-    const stack a =
-        stage_row_major(&s, &r->operand[FACTORS], given->rows, given->cols); /* swaps move runs of memory */
+    /* By rows, so that swaps move runs of memory. */
+    const stack a = stage_row_major(&s, &r->operand[FACTORS], given->rows, given->cols);
     if (a.cols - a.rows > MOST_PAST_SQUARE) {
         factor_wide(&s, a, r->operand[PIVOTS]);
     } else {

@@ -11,7 +11,7 @@ static int64_t column_bytes(const record *r) {
 }
 
 /* A panel has only one multiprocessor, so a few very tall matrices are better off with cuSOLVER. For QR
- * that takes the narrowest panels. */
+ * that is so only where panels are at their narrowest. */
 fitness panel_fit(const record *r) {
     const int64_t rows = r->operand[0].rows;
     if (rows > PANEL_BYTES || LEAST_WIDTH * column_bytes(r) > PANEL_BYTES) return UNFIT;

@@ -103,7 +103,7 @@ void list_thin_qr(launch_list *l, const record *r) {
 
 /* ---- QR of flat matrices ---- */
 
-/* A team would pad them to squares, which only a few of them can afford in place of two more launches. */
+/* A team would pad them to squares. For a small batch, that costs less than two more launches. */
 fitness flat_qr_fit(const record *r) {
     enum { MOST_ROWS = 32, MUCH_WORK = 1 << 24 };
     const stack *a = &r->operand[0];

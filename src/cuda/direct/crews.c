@@ -64,7 +64,7 @@ bool suits_ldl_by_blocks(const gpu *g, const record *r) {
     return g->runs_blocks_together && blocks_for_ldl(g, r) > 1 && r->operand[0].rows <= LARGEST;
 }
 
-/* Its matrix is never on the chip. */
+/* A small matrix would not repay the meetings of its blocks. */
 fitness ldl_by_blocks_fit(const record *r) {
     enum { SMALL = 700 << 10 };
     return r->operand[0].rows * r->operand[0].cols * reams_dtype_size(r->dtype) > SMALL ? BEST : ABLE;

@@ -190,17 +190,22 @@ static bool suits_columns(const record *r) {
     return !has_sums_along_memory(r) && wide_side(r) > THIN && (are_deep || bytes_of_terms(r) <= 7 * LITTLE);
 }
 
+/* Sums along memory, or of many members, are about as quick by rows as in cuBLAS, which will do while the
+ * host's time counts. */
+static int64_t most_bytes_by_rows(const record *r) {
+    enum { MANY = 4096 };
+    if (has_sums_along_memory(r) || r->count >= MANY) return 7 * LITTLE;
+    return r->operand[LEFT].cols >= DEEP / 2 && suits_columns(r) ? LITTLE / 4 : LITTLE;
+}
+
 /* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
- * small members. Long sums along memory are about as quick here, which will do while the host's time counts.
- */
+ * small members. */
 static bool suits_rows(const record *r) {
     const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
     const bool has_unit_steps =
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
-    if (depth <= 12 || bytes_of_terms(r) <= (depth >= DEEP / 2 && suits_columns(r) ? LITTLE / 4 : LITTLE))
-        return true;
-    if ((has_sums_along_memory(r) || r->count >= 4096) && bytes_of_terms(r) <= 7 * LITTLE) return true;
+    if (depth <= 12 || bytes_of_terms(r) <= (double)most_bytes_by_rows(r)) return true;
     if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);

@@ -94,7 +94,7 @@ static bool is_narrow(const record *r) {
            (wide_side(r) <= THIN && r->dtype == REAMS_FLOAT64);
 }
 
-/* In double precision it pads a short sum to 32 terms, but for one outer product. */
+/* In double precision it is slow at short sums, unless the call is a single outer product. */
 static bool is_shallow(const record *r) {
     enum { SHORT_SUM = 16 };
     const int64_t depth = r->operand[LEFT].cols;
