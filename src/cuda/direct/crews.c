@@ -71,12 +71,14 @@ fitness ldl_by_blocks_fit(const record *r) {
 }
 
 void list_ldl_by_blocks(launch_list *l, const record *r) {
-    enum { BOARD = 3, BOARD_ROWS = 32 };
+    enum { BOARD = 3, BY_COLUMNS, BOARD_ROWS = 32 };
+    const int64_t n = r->operand[0].rows;
     stage s = {l, r};
     record own = *r;
     own.operand[BOARD] = stage_new(&s, REAMS_INT32, BOARD_ROWS, 1);
+    own.operand[BY_COLUMNS] = stage_new(&s, r->dtype, n, n);
     own.operand[CREW_WORK_OPERAND] =
-        stage_new(&s, r->dtype, r->operand[0].rows * (LDL_PENDING_BYTES / reams_dtype_size(r->dtype)), 2);
+        stage_new(&s, r->dtype, n * (LDL_PENDING_BYTES / reams_dtype_size(r->dtype)), 2);
     own.launch.parts = blocks_for_ldl(l->g, r);
     clear_stack(l, r, own.operand[BOARD]);
     add_kernel(l, &(kernel_choice){"ldl_by_blocks", r->dtype, .blocks_run_together = true}, &own,

@@ -147,7 +147,7 @@ static reams_status give_tally(const reams_context *ctx, const launch_list *l, r
     return REAMS_OK;
 }
 
-static reams_status issue(const reams_context *ctx, launch_list *l, const stream_slot *slot, char *scratch) {
+static reams_status issue(const reams_context *ctx, launch_list *l, void *const *handles, char *scratch) {
     double began = 0;
     for (int64_t next = 0, turn = 0; next < l->count;) {
         launch *each = &l->launches[next++];
@@ -158,7 +158,7 @@ static reams_status issue(const reams_context *ctx, launch_list *l, const stream
         if (each->needs_tally) TRY(give_tally(ctx, l, &each->r));
         TRY(each->kernel  ? launch_kernel(ctx, each->kernel, &each->r, each->items)
             : each->count ? count_turns(ctx, l, each, &next)
-                          : each->call(ctx, slot->handle[each->vendor], &each->r));
+                          : each->call(ctx, handles[each->vendor], &each->r));
         if (each->loop_turns) turn = (turn + 1) % each->loop_turns;
         if (each->loop_turns && turn) next = each->loop_start;
         if (each->verb && turn == 0) log_event(&ctx->device->log, began, each->verb, each->subject);
@@ -167,10 +167,10 @@ static reams_status issue(const reams_context *ctx, launch_list *l, const stream
 }
 
 static reams_status issue_with_handles(const reams_context *ctx, launch_list *l, char *scratch) {
-    if (!l->vendors) return issue(ctx, l, NULL, scratch);
+    if (!l->vendors) return issue(ctx, l, (void *[VENDOR_COUNT]){0}, scratch);
     stream_slot *slot = NULL;
     TRY(lease_handles(ctx, l->vendors, &slot));
-    reams_status status = issue(ctx, l, slot, scratch);
+    reams_status status = issue(ctx, l, slot->handle, scratch);
     end_lease(slot);
     return status;
 }

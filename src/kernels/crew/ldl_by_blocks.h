@@ -5,7 +5,8 @@
 #include "kernels/crew/pending_steps.h"
 #include "kernels/member_matrix.h"
 
-enum { GIVEN, FACTORS, PIVOTS, BOARD };
+/* It works in a copy by columns, since that is how a step runs. */
+enum { GIVEN, FACTORS, PIVOTS, BOARD, BY_COLUMNS };
 enum { BLOCK = 1024, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 1 };
 
 typedef struct block_memory {
@@ -45,7 +46,7 @@ FN void meet_blocks(company *all) {
 FN void update_by_blocks(const company *all, symmetric a, const pending_steps *due, int first) {
     const int patches = ((int)a.lower.rows - first + WARP - 1) / WARP;
     AMONG_WARPS(all, turn, patches * patches) {
-        const int down = turn / patches, across = turn % patches;
+        const int down = turn % patches, across = turn / patches;
         if (across <= down) update_patch(a, due, first + down * WARP, first + across * WARP);
     }
 }
@@ -53,11 +54,20 @@ FN void update_by_blocks(const company *all, symmetric a, const pending_steps *d
 /* Gives the same to all blocks. */
 FN bool is_finite_by_blocks(company *all, strided ld, volatile int *flag) {
     real poison = 0;
-    AMONG_WARPS(all, i, (int)ld.rows)
-    UNROLL_BY_4 AMONG(WARP, j, 0, i + 1) poison = poisoned(poison, *element(ld, i, j));
+    AMONG_WARPS(all, j, (int)ld.rows)
+    UNROLL_BY_4 AMONG(WARP, i, j, (int)ld.rows) poison = poisoned(poison, *element(ld, i, j));
     if (is_nan(poison)) *flag = true;
     meet_blocks(all);
     return !*flag;
+}
+
+FN void deliver_by_blocks(const company *all, strided ld, bool is_finite, strided out) {
+    AMONG_WARPS(all, i, (int)ld.rows) {
+        UNROLL_BY_4 AMONG(WARP, j, 0, (int)ld.rows) {
+            const scalar z = j <= i ? *element(ld, i, j) : constant(0);
+            *element(out, i, j) = is_finite ? z : not_a_scalar();
+        }
+    }
 }
 
 FN void run_block(const record *r, index64 block, block_memory *m) {
@@ -65,14 +75,15 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     int *words = (int *)r->operand[BOARD].data + member_offset(r, &r->operand[BOARD], member);
     company all = {blocks, (int)block % blocks, 0, (board *)words};
     const crew c = {BLOCK, m->slots};
-    const strided given = required_member(r, GIVEN, member), ld = required_member(r, FACTORS, member);
+    const strided given = required_member(r, GIVEN, member), ld = required_member(r, BY_COLUMNS, member);
     const symmetric a = {ld, r->parameter.crew.choice != 0};
     const index_list pivots = as_indices(crew_operand(r, PIVOTS, member));
     const pending_steps none = {entry_of(r, CREW_WORK_OPERAND, member, 0, 0),
                                 entry_of(r, CREW_WORK_OPERAND, member, 0, 1), 0};
     const int n = (int)ld.rows;
-    AMONG_WARPS(&all, i, n)
-    AMONG(WARP, j, 0, n) *element(ld, i, j) = starting_entry(a, given, i, j);
+    AMONG_WARPS(&all, j, n) {
+        UNROLL_BY_4 AMONG(WARP, i, j, n) { *element(ld, i, j) = starting_entry(a, given, i, j); }
+    }
     const bool is_finite = is_finite_by_blocks(&all, ld, &all.board->is_lost);
     int info = is_finite ? INFO_FINE : INFO_NOT_FINITE;
     ROLLED for (int k = is_finite ? 0 : n; k < n;) {
@@ -87,8 +98,7 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
         meet_blocks(&all);
     }
     if (!is_finite_by_blocks(&all, ld, &all.board->overflows) && !info) info = INFO_OVERFLOW;
-    AMONG_WARPS(&all, i, is_finite ? 0 : n)
-    AMONG(WARP, j, 0, n) *element(ld, i, j) = not_a_scalar();
+    deliver_by_blocks(&all, ld, is_finite, required_member(r, FACTORS, member));
     if (all.rank > 0) return;
     if (!is_finite) spoil_indices(c, pivots);
     if (is_first(c)) store_info(r, member, info);

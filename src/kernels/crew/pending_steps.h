@@ -54,19 +54,20 @@ FN int take_steps(crew c, symmetric a, int k, index_list pivots, pending_steps d
 /* A warp updates a square as wide as itself, as far as that is in the triangle. */
 FN void update_patch(symmetric a, const pending_steps *due, int top, int left) {
     enum { IN_FLIGHT = 32 / (int)sizeof(scalar) };
-    const int n = (int)a.lower.rows, end = LESSER(top + WARP, n), j = left + warp_lane();
-    scalar kept[MOST_PENDING];
-    EACH(p, MOST_PENDING) kept[p] = p < due->count && j < n ? due->kept[p * n + j] : constant(0);
-    ROLLED for (int i = top; i < end; i += IN_FLIGHT) {
+    const int n = (int)a.lower.rows, i = top + warp_lane();
+    if (i >= n) return;
+    scalar multipliers[MOST_PENDING];
+    EACH(p, MOST_PENDING) multipliers[p] = p < due->count ? due->multipliers[p * n + i] : constant(0);
+    ROLLED for (int j = left; j < left + WARP && j <= i; j += IN_FLIGHT) {
         scalar z[IN_FLIGHT];
-        EACH(t, IN_FLIGHT) z[t] = j <= i + t && i + t < end ? *element(a.lower, i + t, j) : constant(0);
-        const scalar *multipliers = due->multipliers + i;
+        EACH(t, IN_FLIGHT) z[t] = j + t <= i ? *element(a.lower, i, j + t) : constant(0);
+        const scalar *kept = due->kept + j;
         EACH(p, MOST_PENDING) {
             EACH(t, IN_FLIGHT)
-                if (p < due->count && i + t < end) z[t] = sub_product(z[t], multipliers[t], kept[p]);
-            multipliers += n;
+                if (p < due->count && j + t <= i) z[t] = sub_product(z[t], multipliers[p], kept[t]);
+            kept += n;
         }
         EACH(t, IN_FLIGHT)
-            if (j <= i + t && i + t < end) store_updated(a, i + t, j, z[t]);
+            if (j + t <= i) store_updated(a, i, j + t, z[t]);
     }
 }
