@@ -46,7 +46,7 @@ def test_qr_is_lapacks(gpu, shape, dtype, rng):
     [
         ((300, 45), "float32", "relay"),
         ((2100, 60), "complex64", "cusolver"),
-        ((3, 33_000), "float32", "blocked"),
+        ((3, 33_000), "float32", "lane"),
         ((33, 43_000), "complex128", "blocked"),
     ],
 )

@@ -111,7 +111,7 @@ def test_parameters_take_pythons_own_values(operation, parameters, expected):
 def test_the_tables_defaults_are_pythons(rng):
     for name, operation in EVERY_OPERATION.items():
         function = getattr(reams, name, getattr(reams.linalg, name, None))
-        if function is None or name in ("einsum", "matrix_function"):  # these have no defaults
+        if function is None or name in ("einsum", "matrix_function", "matrix_power"):  # no defaults
             continue
         inputs = operation.inputs(rng, (2,), 3, "complex128")
         if operation.takes_a_matrix:
