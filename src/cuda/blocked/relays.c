@@ -2,7 +2,6 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
-#include "cuda/staging/staging.h"
 #include "kernels/relay/relay.h"
 #include "math/scalar/codes.h"
 

@@ -1,15 +1,12 @@
 /* OP_UNPACK_LU across the card, a thread for each entry of the factors, once those have been screened. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/no_block_memory.h"
 #include "kernels/split_off.h"
 #include "math/warp/simt.h"
 
 enum { FACTORS, THEIR_STATUS, L, U, SCREENED };
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 8 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN int status_in(const record *r, int operand, index64 member) {
     return ((const int *)r->operand[operand].data)[member_offset(r, &r->operand[operand], member)];

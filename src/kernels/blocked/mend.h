@@ -4,12 +4,9 @@
 #define CREW ROWS
 #include "kernels/blocked/mend_column.h"
 #include "kernels/blocked/refactor.h"
+#include "kernels/no_block_memory.h"
 
 enum { BLOCK = GREATER(CREW, 128), BLOCK_ITEMS = BLOCK / CREW, RESIDENT_BLOCKS = 1 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void mend_member(const record *r, index64 member) {
     const linear_system s = system_in(r, member);

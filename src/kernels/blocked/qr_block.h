@@ -3,15 +3,12 @@
  * block. */
 #pragma once
 #include "kernels/addressing.h"
+#include "kernels/no_block_memory.h"
 #include "math/scalar/reflector.h"
 #include "math/warp/group_sum.h"
 
 enum { A, Q, TAU, GAIN };
 enum { BLOCK = ROWS * WARP, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 1 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 /* y <- (I - tau v v^H) y, where v is 1 in row k and gain x below it. */
 FN void reflect_in_memory(index64 rows, index64 k, const scalar *x, scalar tau, scalar gain, scalar *y) {

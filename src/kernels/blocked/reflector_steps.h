@@ -2,16 +2,13 @@
  * takes one entry. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/no_block_memory.h"
 #include "kernels/split_off.h"
 #include "kernels/variants.h"
 #include "math/warp/simt.h"
 
 enum { PACKED, TAU, Q, VECTORS, WEIGHED };
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 4 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void write_out(const record *r, index64 member, index64 i, index64 j) {
     const scalar tau = *entry_of(r, TAU, member, j, 0);

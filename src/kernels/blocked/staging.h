@@ -2,15 +2,12 @@
  * are in variants.h. A thread takes one element of operand 0. */
 #pragma once
 #include "kernels/blocked/lu_factors.h"
+#include "kernels/no_block_memory.h"
 #include "kernels/row_swaps.h"
 #include "kernels/variants.h"
 #include "math/warp/simt.h"
 
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 1 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN int step_of(const record *r) { return r->launch.staging.step; }
 

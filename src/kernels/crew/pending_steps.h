@@ -13,10 +13,6 @@ typedef struct pending_steps {
     int count;
 } pending_steps;
 
-FN void store_updated(symmetric a, int i, int j, scalar z) {
-    *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z) : z;
-}
-
 /* Its entries from `first` on. */
 FN void update_line(crew c, symmetric a, const pending_steps *due, int line, int first) {
     const int n = (int)a.lower.rows;

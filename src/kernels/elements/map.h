@@ -2,14 +2,11 @@
  * everything is in one row, so that no division is needed. */
 #pragma once
 #include "kernels/elements/map_functions.h"
+#include "kernels/no_block_memory.h"
 #include "math/warp/simt.h"
 
 enum { IS_FLAT = ROWS == 1, PER_THREAD = IS_FLAT && sizeof(scalar) == 4 ? 8 : 4 };
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK * PER_THREAD, RESIDENT_BLOCKS = 1 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void locate(const record *r, index64 element, index64 *at) {
     index64 rows = r->operand[0].rows, cols = r->operand[0].cols;

@@ -2,6 +2,7 @@
  * entries in registers and applies it to ROWS columns, an equal distance apart. The host orders the members
  * as the result lies in memory, so that every step of a warp writes one run. */
 #pragma once
+#include "kernels/no_block_memory.h"
 #include "kernels/products/product.h"
 #include "math/warp/simt.h"
 
@@ -12,10 +13,6 @@ enum {
     RESIDENT_BLOCKS = 1,
     IN_FLIGHT = COLS * sizeof(scalar) <= 32 ? 8 : 4
 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;

@@ -3,16 +3,13 @@
  * where any has failed. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/no_block_memory.h"
 #include "kernels/split_off.h"
 #include "math/scalar/scaling.h"
 #include "math/warp/simt.h"
 
 enum { A, Q, R };
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK, RESIDENT_BLOCKS = 2 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void turn_column(const record *r, index64 member, index64 j) {
     const strided a = required_member(r, A, member), q = required_member(r, Q, member);
@@ -32,8 +29,11 @@ FN void turn_column(const record *r, index64 member, index64 j) {
 }
 
 FN void spoil_columns(strided a, index64 first) {
-    ROLLED for (index64 j = first; a.data && j < LESSER(first + COLS, a.cols); j++) EACH(i, ROWS) *
-        element(a, i, j) = not_a_scalar();
+    ROLLED for (index64 j = first; a.data && j < LESSER(first + COLS, a.cols); j++) {
+        EACH(i, ROWS) {
+            *element(a, i, j) = not_a_scalar();
+        }
+    }
 }
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {

@@ -2,15 +2,12 @@
  * turn; the items are the strips of each column, or at TURN_GATHER the columns. */
 #pragma once
 #define CREW 32
+#include "kernels/no_block_memory.h"
 #include "kernels/steps/least_squares_tasks.h"
 #include "kernels/steps/spectral_step.h"
 #include "kernels/warp/crew_phase.h"
 
 enum { BLOCK = 256, BLOCK_ITEMS = BLOCK / CREW, RESIDENT_BLOCKS = 4 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN strided strip_of(strided a, index64 strip) {
     a.data = element(a, strip * STRIP_ROWS, 0), a.rows = LESSER(a.rows - strip * STRIP_ROWS, STRIP_ROWS);

@@ -1,14 +1,11 @@
 /* spectral_tasks.h on a GPU. VARIANT says that each task takes a warp; the items are tasks. */
 #pragma once
 #define CREW (VARIANT ? 32 : 1)
+#include "kernels/no_block_memory.h"
 #include "kernels/steps/spectral_tasks.h"
 #include "math/warp/simt.h"
 
 enum { BLOCK = 128, BLOCK_ITEMS = BLOCK / CREW, RESIDENT_BLOCKS = 8 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;

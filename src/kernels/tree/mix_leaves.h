@@ -3,6 +3,7 @@
  * columns. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/no_block_memory.h"
 #include "kernels/tree/tree.h"
 #include "math/warp/simt.h"
 
@@ -12,10 +13,6 @@ enum {
     RESIDENT_BLOCKS = sizeof(scalar) > 4 ? 1 : 2,
     APART = BLOCK / COLS
 };
-
-typedef struct block_memory {
-    char unused;
-} block_memory;
 
 FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;

@@ -93,6 +93,10 @@ FN void divide_by_pair(crew c, symmetric a, int k, scalar *kept) {
     }
 }
 
+FN void store_updated(symmetric a, int i, int j, scalar z) {
+    *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z) : z;
+}
+
 FN void update_rest(crew c, symmetric a, int k, int order, const scalar *__restrict kept) {
     const int n = (int)a.lower.rows;
     CREW_ROWS(c, i, k + order, n) {
@@ -100,7 +104,7 @@ FN void update_rest(crew c, symmetric a, int k, int order, const scalar *__restr
         CREW_COLUMNS(c, j, k + order, i + 1) {
             scalar z = sub_product(*element(a.lower, i, j), l[0], kept[j]);
             if (order == 2) z = sub_product(z, l[1], kept[n + j]);
-            *element(a.lower, i, j) = IS_COMPLEX && i == j ? on_diagonal(a, z) : z;
+            store_updated(a, i, j, z);
         }
     }
 }
