@@ -29,6 +29,14 @@ def check_product(target, rng, a, b):
     assert_sums_agree(got, expected, np.abs(exact(a)) @ np.abs(exact(b)), a.shape[-1])
 
 
+def check_that_nan_keeps_to_its_lines(target, a, b):
+    clean = target.run(reams.matmul, a, b)
+    a[-1, -1, -1], b[-1, 0, -1] = np.nan, np.inf
+    spoiled = target.run(reams.matmul, a, b)
+    assert np.isnan(spoiled[-1, -1]).all() and not np.isfinite(spoiled[-1, :, -1]).any()
+    assert_same_bits(spoiled[:, :-1, :-1], clean[:, :-1, :-1])
+
+
 def broadcastable(rng, batch):
     return tuple(1 if rng.random() < 0.3 else extent for extent in batch[rng.integers(len(batch) + 1) // 2 :])
 
@@ -118,13 +126,8 @@ def test_sums_that_warps_and_blocks_share(gpu, count, m, k, n, dtype, rng):
     a, b = random(rng, (count, m, k), dtype), random(rng, (count, k, n), dtype)
     check_product(gpu, rng, a, b)
     check_product(gpu, rng, a.mT.copy().mT[:, ::-1], b.mT.copy().mT)
-    if dtype == "int64":
-        return
-    clean = gpu.run(reams.matmul, a, b)
-    a[-1, -1, -1], b[-1, 0, -1] = np.nan, np.inf
-    spoiled = gpu.run(reams.matmul, a, b)
-    assert np.isnan(spoiled[-1, -1]).all() and not np.isfinite(spoiled[-1, :, -1]).any()
-    assert_same_bits(spoiled[:, :-1, :-1], clean[:, :-1, :-1])
+    if dtype != "int64":
+        check_that_nan_keeps_to_its_lines(gpu, a, b)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +138,28 @@ def test_vectors_times_matrices_that_lie_across_the_sums(gpu, count, m, k, dtype
     a, x = random(rng, (count, k, m), dtype), random(rng, (count, k, 1), dtype)
     check_product(gpu, rng, a.mT, x)
     check_product(gpu, rng, x.mT[..., ::-1], a)
+
+
+@pytest.mark.parametrize(
+    ("count", "m", "k", "n"),
+    [(30_011, 2, 9, 2), (2001, 3, 143, 4), (601, 7, 53, 5), (131, 13, 211, 3), (523, 3, 1031, 5)],
+)
+@pytest.mark.parametrize("dtype", [*FLOATING, "int64"])
+def test_many_products_of_a_few_long_lines(gpu, count, m, k, n, dtype, rng):
+    a, b = random(rng, (count, m, k), dtype), random(rng, (count, k, n), dtype)
+    check_product(gpu, rng, a, b)
+    check_product(gpu, rng, a.mT.copy().mT[:, ::-1], b.mT.copy().mT)
+    if dtype != "int64":
+        check_that_nan_keeps_to_its_lines(gpu, a, b)
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(5, 1, 7), (44, 1, 121), (19, 2, 9)])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_outer_products(gpu, m, k, n, dtype, rng):
+    a, b = random(rng, (7, m, k), dtype), random(rng, (7, k, n), dtype)
+    check_product(gpu, rng, a, b)
+    check_product(gpu, rng, a[:, ::-1], b.mT.copy().mT)
+    check_that_nan_keeps_to_its_lines(gpu, a, b)
 
 
 def test_tiles_on_cards_that_sum_in_single_precision():

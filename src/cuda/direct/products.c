@@ -131,6 +131,39 @@ static void multiply_by_results(launch_list *l, const record *given) {
     add_rows(l, &r, sharing_across(r.operand[LEFT].cols, results_of(&r)));
 }
 
+/* ---- A patch of results for each group of threads ---- */
+
+enum { DEEP = 1024 };
+
+/* Of the fewest patches that cover the extent. */
+static int patch_side(int64_t extent) { return (int)divide_up(extent, divide_up(extent, 4)); }
+
+static int64_t count_patches(const record *r, int rows, int cols) {
+    return r->count * divide_up(r->operand[PRODUCT].rows, rows) * divide_up(r->operand[PRODUCT].cols, cols);
+}
+
+/* A thread takes about 20 terms of each sum, or as few as 5 while the card is not full. Only then does a
+ * patch have more than a warp. */
+static void multiply_patches(launch_list *l, const record *r) {
+    enum { FULL_CARD = 1 << 16, BLOCK = 128 };
+    const int rows = patch_side(r->operand[PRODUCT].rows), cols = patch_side(r->operand[PRODUCT].cols);
+    const int64_t depth = r->operand[LEFT].cols, patches = count_patches(r, rows, cols);
+    const int64_t to_fill = smaller(smaller(FULL_CARD / patches, depth / 10), BLOCK);
+    const int sharing = bucket(to_fill, within_warp(divide_up(depth, 20), 2));
+    add_kernel(
+        l, &(kernel_choice){"matmul_patches", r->dtype, rows, sharing, cols, .variant = depth > DEEP ? 4 : 2},
+        r, patches);
+}
+
+/* A thread takes part of a column, so that neighbours store along memory. */
+static void multiply_outer(launch_list *l, const record *given) {
+    enum { HEIGHT = 8 };
+    const record r = runs_down(&given->operand[PRODUCT]) ? transposed_product(given) : *given;
+    add_kernel(
+        l, &(kernel_choice){"matmul_patches", r.dtype, HEIGHT, 1, 1, .variant = (int)r.operand[LEFT].cols},
+        &r, count_patches(&r, HEIGHT, 1));
+}
+
 /* ---- Sums of columns ---- */
 
 static void add_columns(launch_list *l, const record *given) {
@@ -173,7 +206,22 @@ static double bytes_of_terms(const record *r) {
     return (double)results_of(r) * (double)r->operand[LEFT].cols * (double)reams_dtype_size(r->dtype);
 }
 
-enum { LITTLE = 1 << 23, SHALLOW = 16, DEEP = 1024, THIN = 8 };
+enum { LITTLE = 1 << 23, SHALLOW = 16, THIN = 8 };
+
+/* Of complex numbers, a tile's padding would cost more than the stores do. */
+static bool suits_outer(const record *r) {
+    return is_complex(r->dtype) && r->count > 1 && r->operand[LEFT].cols <= 2 && thin_side(r) > THIN / 2 &&
+           wide_side(r) <= INT32_MAX / 2;
+}
+
+/* Few results, whose sums outweigh the joining of their shares. A sum has at most a block, so long ones must
+ * be many. Each size of patch is a kernel, which little work would not repay. */
+static bool suits_patches(const record *r) {
+    enum { FEW_RESULTS = 48 };
+    const int64_t depth = r->operand[LEFT].cols, each = thin_side(r) * wide_side(r);
+    if (wide_side(r) > 2 * THIN || each > FEW_RESULTS || depth <= 4 || 4 * depth < 3 * each) return false;
+    return depth <= (r->count >= MULTIPROCESSORS ? 32 : 4) * DEEP && 2 * bytes_of_terms(r) > LITTLE;
+}
 
 /* A tile would be nearly empty, or its launch take longer than the work. */
 static bool suits_results(const record *r) {
@@ -211,13 +259,12 @@ static bool suits_rows(const record *r) {
     return r->count >= 1024 && (is_short || rows <= THIN / 2);
 }
 
-/* Many small members with hardly a sum. cuBLAS is better at the larger complex outer products, and the tensor
- * cores in double precision. */
+/* Many small members with hardly a sum. In double precision the tensor cores are better at the larger. */
 static bool is_mostly_stores(const record *r) {
     enum { FEW_TERMS = 4, TINY = 16, SMALL = 96 };
     const int64_t depth = r->operand[LEFT].cols;
     if (r->count == 1 || depth > FEW_TERMS || r->dtype == REAMS_COMPLEX128) return false;
-    const bool is_single = r->dtype == REAMS_FLOAT32 || (r->dtype == REAMS_COMPLEX64 && depth > 1);
+    const bool is_single = r->dtype == REAMS_FLOAT32 || r->dtype == REAMS_COMPLEX64;
     return wide_side(r) <= (is_single ? SMALL : TINY);
 }
 
@@ -229,7 +276,7 @@ static bool suits_tiles(const record *r) {
     const int64_t steps = divide_up(depth, depth_of_step(r));
     if (steps <= 4 && bytes_of_terms(r) <= 8 * LITTLE && results_of(r) <= 2 * LITTLE / size) return true;
     const bool is_nearly_empty =
-        wide_side(r) <= THIN ? depth < 256 : thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4);
+        wide_side(r) <= THIN || (thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4));
     return (is_nearly_empty || is_mostly_stores(r)) && results_of(r) >= steps << 15;
 }
 
@@ -237,6 +284,8 @@ static bool suits_tiles(const record *r) {
 static lister *special_kernel(const record *r) {
     if (is_application(r)) return apply;
     if (thin_side(r) == 1) return suits_rows(r) ? multiply_rows : suits_columns(r) ? add_columns : NULL;
+    if (suits_outer(r)) return multiply_outer;
+    if (suits_patches(r)) return multiply_patches;
     return suits_results(r) ? multiply_by_results : suits_tiles(r) ? multiply_tiles : NULL;
 }
 
@@ -251,6 +300,8 @@ bool beats_cublas(const gpu *g, const record *r) {
     return special_kernel(r) || (thin_side(r) > 1 && suits_slices(g, r));
 }
 
+/* A dot product uses no number twice, and so gains nothing by a lane's staging. */
 fitness lane_product_fit(const record *r) {
-    return side_of(r) <= 4 && !is_integer(r->dtype) && !r->parameter.product.conjugates ? BEST : UNFIT;
+    if (side_of(r) > 4 || is_integer(r->dtype) || r->parameter.product.conjugates) return UNFIT;
+    return wide_side(r) == 1 && r->operand[LEFT].cols > 1 ? ABLE : BEST;
 }

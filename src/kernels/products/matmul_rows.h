@@ -18,16 +18,6 @@ typedef struct block_memory {
     bool is_last;
 } block_memory;
 
-FN scalar sum_of_row(scalar own, block_memory *memory) {
-    own = group_sum(own, LESSER(COLS, WARP));
-    if (COLS <= WARP) return own;
-    if (warp_lane() == 0) memory->sums[thread_index() / WARP] = own;
-    block_sync();
-    return group_sum(
-        memory->sums[thread_index() / COLS * (COLS / WARP) + warp_lane() % GREATER(COLS / WARP, 1)],
-        COLS / WARP);
-}
-
 /* Gives whether this block has the whole row's total. */
 FN bool join_parts(const record *r, index64 result, index64 block, scalar *total, block_memory *memory) {
     const int parts = (int)r->launch.parts;
@@ -36,7 +26,7 @@ FN bool join_parts(const record *r, index64 result, index64 block, scalar *total
     if (thread_index() == 0) shares[block] = *total;
     if (!comes_last(&t->counters[result], parts, &memory->is_last)) return false;
     for (int k = thread_index(); k < parts; k += BLOCK) own = add(own, shares[result * parts + k]);
-    *total = sum_of_row(own, memory);
+    *total = wide_group_sum(own, COLS, memory->sums);
     return true;
 }
 
@@ -66,7 +56,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
                 add_product(sum[t % SUMS], VARIANT & ROWS_CONJUGATE ? conjugate(x[t]) : x[t], y[t]);
         row += (parts - 1) * STRETCH * a->col_stride, vector += (parts - 1) * STRETCH * b->row_stride;
     }
-    scalar total = sum_of_row(add(add(sum[0], sum[1]), add(sum[2], sum[3])), memory);
+    scalar total = wide_group_sum(add(add(sum[0], sum[1]), add(sum[2], sum[3])), COLS, memory->sums);
     if (VARIANT & ROWS_IN_PARTS && !join_parts(r, result, block, &total, memory)) return;
     if (result <= last && thread_index() % COLS == 0)
         store_product(weights_of(r), total, (scalar *)c->data + offsets[PRODUCT] + i * c->row_stride);

@@ -14,3 +14,13 @@ FN scalar group_sum(scalar z, int size) {
     UNROLL for (int flip = 1; flip < size; flip *= 2) z = add(z, scalar_across(z, flip));
     return z;
 }
+
+/* The same for a group of any size up to the block, with a slot for each warp. */
+FN scalar wide_group_sum(scalar z, int size, scalar *slots) {
+    const int warps = GREATER(size / WARP, 1);
+    z = group_sum(z, LESSER(size, WARP));
+    if (warps == 1) return z;
+    if (warp_lane() == 0) slots[thread_index() / WARP] = z;
+    block_sync();
+    return group_sum(slots[thread_index() / size * warps + warp_lane() % warps], warps);
+}
