@@ -13,6 +13,10 @@ enum { SLICE = 8 }; /* the terms that a warp of matmul_slices takes at once */
 /* matmul_rows: the matrix is conjugated; several blocks share a row. */
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
 
+/* sum, in WANTED: a result takes several rounds; one pass ends the sums, of one batch axis and under 2^31 in
+ * all. */
+enum { SUM_IN_ROUNDS = 1, SUM_IS_PLAIN = 2 };
+
 /* one_norm: the least sum is sought; columns lie along memory; blocks share a matrix. The next two are the
  * units in which a thread's rows and columns, beyond the first, are counted. */
 enum {
@@ -43,24 +47,25 @@ typedef enum staging_step {
     STAGE_SCREEN, /* only reads it, and flags `info` if what the plan reads is not finite */
     STAGE_IN,  /* that part, screened, rows in order, columns scaled; I if flagged before or with no source */
     STAGE_OUT, /* the reverse, with NaN for a failure */
-    STAGE_CLEAR,      /* a status: fine */
-    STAGE_ORDER,      /* the row that pivots bring to each place; flags `info` if one is out of range */
-    STAGE_SINGULAR,   /* a status, if fine: the first zero on the diagonal */
-    STAGE_DEFINITE,   /* a status, if fine: the first NaN on the diagonal of a Cholesky factor */
-    STAGE_STATUS,     /* a status, if fine: the vendor's */
-    STAGE_PIVOTS,     /* a vendor's pivots, counted from 0 */
-    STAGE_POINTERS,   /* to each member, whose elements have `plan` bytes */
+    STAGE_CLEAR,    /* a status: fine */
+    STAGE_ORDER,    /* the row that pivots bring to each place; flags `info` if one is out of range */
+    STAGE_SINGULAR, /* a status, if fine: the first zero on the diagonal */
+    STAGE_DEFINITE, /* a status, if fine: VENDORS_STATUS, or the first NaN on a Cholesky factor's diagonal */
+    STAGE_STATUS,   /* a status, if fine: the vendor's */
+    STAGE_PIVOTS,   /* a vendor's pivots, counted from 0 */
+    STAGE_POINTERS, /* to each member, whose elements have `plan` bytes */
     STAGE_DETERMINANT /* OP_PIVOT_PRODUCT, with that record's operands */
 } staging_step;
 
-enum { STAGED_SOURCE = 1, STAGED_ORDER, STAGED_LARGEST };
+enum { STAGED_SOURCE = 1, STAGED_ORDER, STAGED_LARGEST, VENDORS_STATUS = STAGED_ORDER };
 /* A tile has 2^12 elements, and no side longer than 2^8. */
 enum { STAGED_TILE_BITS = 12, STAGED_MOST_BITS = 8 };
 
 /* Beside the bits of a plan. */
 enum {
     STAGE_KEEPS_SINGULAR = 1 << 16,
-    STAGE_UNSCREENED = 1 << 17, /* for STAGE_IN */
+    STAGE_UNSCREENED = 1 << 17,  /* for STAGE_IN */
+    STAGE_ONLY_FINITE = 1 << 19, /* likewise: zero takes the place of what is not */
     STAGE_FLAGS_OVERFLOW =
         1 << 18, /* for STAGE_OUT, if what it reads is not finite; that is stored as it is */
 };

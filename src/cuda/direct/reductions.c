@@ -63,14 +63,16 @@ void list_sum(launch_list *l, const record *r) {
     const bool along_memory = r->parameter.sum.is_along_memory;
     const int64_t results = r->count * r->operand[1].rows * r->operand[0].cols;
     const int round = along_memory ? length : round_across(length, results);
+    const bool is_plain = r->batch_dims == 1 && r->operand[1].rows == 1 && results <= INT32_MAX;
     kernel_choice choice = {"sum",
                             r->dtype,
                             round,
                             !along_memory && round > SUM_SHORT ? WARP : 1,
                             r->operand[0].dtype,
-                            .wanted = round < length,
+
                             .variant = r->parameter.sum.kind};
     if (!is_long(round, along_memory)) {
+        choice.wanted = SUM_IN_ROUNDS * (round < length) + SUM_IS_PLAIN * is_plain;
         add_kernel(l, &choice, r, results);
         return;
     }

@@ -114,8 +114,7 @@ stack stage_largest(stage *s) {
 stack stage_input(stage *s, int plan, const stack *largest) {
     const stack *a = &s->r->operand[0];
     const stack copy = stage_new(s, a->dtype, a->rows, a->cols);
-    stage_step(s, STAGE_SCREEN, &(staged){a, .plan = plan});
-    stage_step(s, STAGE_IN, &(staged){&copy, a, .largest = largest, .plan = plan});
+    stage_step(s, STAGE_IN, &(staged){&copy, a, .largest = largest, .plan = plan | STAGE_ONLY_FINITE});
     return copy;
 }
 

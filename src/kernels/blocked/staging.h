@@ -42,8 +42,9 @@ FN int first_zero_on_diagonal(spot at) {
     return found;
 }
 
-/* A NaN spreads down the diagonal to its end. */
+/* The vendor lets a pivot pass that has overflowed to NaN. That spreads down the diagonal to its end. */
 FN int first_lost_pivot(spot at) {
+    if (*int_in(at, VENDORS_STATUS, 0)) return *int_in(at, VENDORS_STATUS, 0);
     index64 k = at.r->operand[STAGED_SOURCE].rows;
     while (k > 0 && is_nan(re(*scalar_in(at, STAGED_SOURCE, k - 1, k - 1)))) k--;
     return k < at.r->operand[STAGED_SOURCE].rows ? (int)k + 1 : INFO_FINE;

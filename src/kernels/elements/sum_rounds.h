@@ -158,7 +158,7 @@ FN real norm_of_both(double p, real a, real b) {
 FN real norm_by_rounds(own_terms own, int rounds, double p, block_memory *m) {
     real total = 0;
     ROLLED for (int round = 0; round < rounds; round++, next_round(&own)) {
-        if (round > 0) block_sync();
+        if (WARPS > 1 && round > 0) block_sync();
         const real part = norm_run(own, p, m);
         total = round == 0 ? part : norm_of_both(p, total, part);
     }
@@ -192,7 +192,7 @@ FN scalar reduce_rounds(reduction kind, own_terms own, int rounds, double p, blo
     if (kind < REDUCE_MAXIMUM) return norm_of_rounds(own, rounds, p, m);
     scalar total = constant(0);
     ROLLED for (int round = 0; round < rounds; round++, next_round(&own)) {
-        if (round > 0) block_sync();
+        if (WARPS > 1 && round > 0) block_sync();
         const scalar part = extreme_run(own, m);
         total = round == 0 ? part : joined(BY_ORDER, p, total, part);
     }
