@@ -233,7 +233,8 @@ def qr(a: Array, mode: str = "reduced", *, out: Any = None, return_info: bool = 
     """a = Q R with LAPACK's signs. The mode is "reduced", "complete", or "r" for R alone."""
     if mode != "r":
         return call("qr", (a,), {"mode": mode}, QRResult, out, return_info)
-    result = call("qr", (a,), {"mode": mode}, QRResult, [False, *output_slots("qr", out, 1)], return_info)
+    slots = None if out is None else [False, *output_slots("qr", out, 1)]  # Q has no columns
+    result = call("qr", (a,), {"mode": mode}, QRResult, slots, return_info)
     return (result[0].R, result[1]) if return_info else result.R
 
 

@@ -105,10 +105,12 @@ void list_thin_qr(launch_list *l, const record *r) {
 
 /* A team would pad them to squares. For a small batch, that costs less than two more launches. */
 fitness flat_qr_fit(const record *r) {
-    enum { MOST_ROWS = 32, MUCH_WORK = 1 << 24 };
+    enum { MOST_ROWS = 32, MANY_BYTES = 1 << 26 };
     const stack *a = &r->operand[0];
     if (a->rows > MOST_ROWS || a->cols <= larger(2 * a->rows, LANE_LARGEST)) return UNFIT;
-    return !factor_fit(r) || r->count * a->cols * a->cols >= MUCH_WORK ? BEST : ABLE;
+    if (!factor_fit(r)) return BEST;
+    const int64_t order = bucket(a->cols, TEAM_LEAST);
+    return r->count >= MANY_BYTES / (order * order * reams_dtype_size(r->dtype)) ? BEST : ABLE;
 }
 
 void list_flat_qr(launch_list *l, const record *given) {
