@@ -67,6 +67,17 @@ def test_the_worst_of_many_columns_gives_the_status(blocked, n, sides, dtype, rn
     assert info.tolist() == [0, -1] and np.isfinite(x[0]).all() and np.isnan(x[1]).all()
 
 
+@pytest.mark.parametrize(("dtype", "n"), [("float32", 131), ("complex128", 67)])
+@pytest.mark.parametrize(("lower", "trans", "unit"), [(True, 0, False), (False, 0, True), (True, 2, False)])
+def test_columns_enough_to_fill_the_card(blocked, lower, trans, unit, dtype, n, rng):
+    a, b = dominant(rng, (3, n, n), dtype), random(rng, (3, n, 8201), dtype)
+    a[1, [5, -2], [5, -2]], a[2, 9, 7], a[2, 7, 9] = 0, np.nan, np.nan
+    x, info = blocked.run(reams.solve_triangular, a, b, trans, lower, unit, return_info=True)
+    assert info.tolist() == [0, 0 if unit else 6, -1] and np.isnan(x[info != 0]).all()
+    read = np.tril(a[0], -unit) if lower else np.triu(a[0], unit)
+    assert_solves(FORMS[trans](read + unit * np.eye(n, dtype=dtype)), x[0], b[0])
+
+
 @pytest.mark.parametrize("lower", [False, True])
 def test_a_relay_screens_what_it_reads(gpu, lower, rng):
     n = 270

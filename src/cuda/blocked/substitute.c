@@ -26,18 +26,32 @@ static kernel_choice column_kernel(const char *file, const record *r, int64_t ro
 
 /* ---- By halves ---- */
 
+enum { SMALL_TRIANGLE = TEAM_LARGEST / 2 };
+
+/* A thread for each column would fill its block, and the card. */
+static bool suits_chunks(const record *r, int64_t cols) {
+    enum { WIDE = 64, FULL_CARD = 24 << 10 };
+    return r->operand[0].rows > SMALL_TRIANGLE && cols >= WIDE && r->count * cols >= FULL_CARD;
+}
+
 /* Products are quicker at wide types, once there are enough columns to outweigh their launches. */
 static int largest_triangle(const record *r, int64_t cols) {
     enum { MANY_COLUMNS = 8192 };
-    return reams_dtype_size(r->dtype) > 4 && r->count * cols > MANY_COLUMNS && cols > 16 ? TEAM_LARGEST / 2
-                                                                                         : TEAM_LARGEST;
+    const bool gains = reams_dtype_size(r->dtype) > 4 && r->count * cols > MANY_COLUMNS && cols > 16;
+    return gains || suits_chunks(r, cols) ? SMALL_TRIANGLE : TEAM_LARGEST;
+}
+
+static kernel_choice triangle_kernel(const record *r, int plan, int64_t cols) {
+    if (suits_chunks(r, cols)) return (kernel_choice){"triangle_chunks", r->dtype, SMALL_TRIANGLE, 128};
+    const int64_t rows = smaller(r->operand[0].rows, largest_triangle(r, cols));
+    kernel_choice choice = column_kernel("triangle_columns", r, rows, cols);
+    choice.variant = (plan & (PLAN_LOWER_UNIT | PLAN_UPPER_UNIT)) != 0;
+    return choice;
 }
 
 static void solve_triangle(stage *s, int plan, int64_t first, stack a, stack x) {
     record r = *s->r;
-    const int64_t rows = smaller(r.operand[0].rows, largest_triangle(&r, x.cols));
-    kernel_choice choice = column_kernel("triangle_columns", &r, rows, x.cols);
-    choice.variant = (plan & (PLAN_LOWER_UNIT | PLAN_UPPER_UNIT)) != 0;
+    const kernel_choice choice = triangle_kernel(&r, plan, x.cols);
     r.operand[0] = a, r.operand[1] = x;
     r.parameter.plan = plan, r.launch.first_row = first;
     add_kernel(s->list, &choice, &r, r.count * divide_up(x.cols, choice.cols));
@@ -110,11 +124,17 @@ static bool suits_relay(const record *r) {
     return unknowns <= (b->cols == 1 ? INT32_MAX : MOST_BYTES / reams_dtype_size(r->dtype));
 }
 
+/* For the widest type, products repay the staging sooner. */
+static bool suits_columns(const record *r) {
+    return r->operand[0].rows <= TEAM_LARGEST &&
+           !(r->dtype == REAMS_COMPLEX128 && suits_chunks(r, r->operand[1].cols));
+}
+
 void list_blocked_substitute(launch_list *l, const record *r) {
-    lister *list = r->operand[0].rows <= TEAM_LARGEST ? list_columns
-                   : suits_one_block(r)               ? list_one_block
-                   : suits_relay(r)                   ? list_substitute_relay
-                                                      : list_halves;
+    lister *list = suits_columns(r)     ? list_columns
+                   : suits_one_block(r) ? list_one_block
+                   : suits_relay(r)     ? list_substitute_relay
+                                        : list_halves;
     list(l, r);
 }
 

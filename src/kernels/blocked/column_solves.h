@@ -2,8 +2,7 @@
  * hold a column in their registers, and take its rows in turn, a run each. One such turn is a band. A smaller
  * triangle lies at the end, after rows of the identity, whose steps are skipped. */
 #pragma once
-#include "kernels/blocked/triangle.h"
-#include "math/scalar/divisor.h"
+#include "kernels/blocked/diagonal_zero.h"
 #include "math/warp/copies.h"
 #include "math/warp/group_sum.h"
 #include "math/warp/run.h"
@@ -62,12 +61,32 @@ FN void begin_triangle(const triangle *t, held_triangle *m) {
             make_divisor(t->is_unit || k < padding ? constant(1) : *element(a, k - padding, k - padding));
 }
 
-/* Whether the thread's entry k is in the column, and if so where. */
-FN scalar *own_entry(const triangle *t, const sides *s, int k) {
-    const int n = (int)t->a.rows, step = k / RUN * BAND + own_share() * RUN + k % RUN - (ORDER - n);
-    if (step < 0 || own_column() >= s->matrix.cols) return (scalar *)0;
-    const int i = t->is_upper ? n - 1 - step : step;
-    return element(s->matrix, s->order ? s->order[i] : i, own_column());
+/* A thread's entries in its column. Finding each by itself would cost as much as the steps do. */
+typedef struct own_entries {
+    scalar *column;
+    index64 stride;
+    const int *order;
+    int first_row, direction;
+    int padding; /* the steps from its first that lie outside the matrix */
+} own_entries;
+
+FN own_entries entries_in(const triangle *t, const sides *s) {
+    const int n = (int)t->a.rows, padding = ORDER - n - own_share() * RUN;
+    const own_entries e = {element(s->matrix, 0, own_column()),
+                           s->matrix.row_stride,
+                           s->order,
+                           t->is_upper ? n - 1 + padding : -padding,
+                           t->is_upper ? -1 : 1,
+                           own_column() < s->matrix.cols ? padding : ORDER};
+    return e;
+}
+
+FN int steps_to(int k) { return k / RUN * BAND + k % RUN; }
+FN bool has_entry(const own_entries *e, int k) { return steps_to(k) >= e->padding; }
+
+FN scalar *own_entry(const own_entries *e, int k) {
+    const int i = e->first_row + steps_to(k) * e->direction;
+    return e->column + (e->order ? e->order[i] : i) * e->stride;
 }
 
 /* That of entry k in the owner's run. `open` starts at the band. */
@@ -96,31 +115,23 @@ FN void take_steps(int padding, const held_triangle *m, scalar *z) {
 FN real solve_columns(const triangle *t, const sides *b, const sides *x, const held_triangle *m) {
     scalar z[OWN];
     real poison = 0;
-    EACH(k, OWN) {
-        const scalar *given = own_entry(t, b, k);
-        z[k] = given ? *given : constant(0);
-    }
+    const own_entries given = entries_in(t, b);
+    EACH(k, OWN) z[k] = has_entry(&given, k) ? *own_entry(&given, k) : constant(0);
     AWAIT_COPIES_BUT(0);
     block_sync();
     if (thread_index() / WARP * WARP_COLUMNS >= x->matrix.cols) return poison;
     if (IS_COMPLEX && t->conjugates)
         EACH(k, OWN) z[k] = conjugate(z[k]);
     take_steps(ORDER - (int)t->a.rows, m, z);
+    own_entries found = entries_in(t, x);
+    asm volatile("" : "+r"(found.first_row)); /* or the loads' addresses would be kept in registers */
     EACH(k, OWN) {
-        scalar *to = own_entry(t, x, k);
-        if (to) *to = as_seen(t->conjugates, z[k]);
+        if (has_entry(&found, k)) *own_entry(&found, k) = as_seen(t->conjugates, z[k]);
         poison = poisoned(poison, z[k]);
     }
     return poison;
 }
 
-/* The first zero on the diagonal, in the matrix's own order, as its distance from the end; or else 0. Each
- * warp finds it. */
-FN unsigned zero_from_end(const triangle *t, const held_triangle *m) {
-    const int n = (int)t->a.rows;
-    unsigned from_end = 0;
-    for (int k = warp_lane(); k < n; k += WARP)
-        if (rough_size(m->diagonal[ORDER - n + k].value) == 0)
-            from_end = GREATER(from_end, (unsigned)(t->is_upper ? k + 1 : n - k));
-    return group_max(from_end, WARP);
+FN const divisor *divisors_of(const triangle *t, const held_triangle *m) {
+    return m->diagonal + ORDER - t->a.rows;
 }

@@ -25,7 +25,7 @@ FN int solve_with_triangles(const linear_system *s, block_memory *m) {
         const triangle t = triangle_in(s->triangles.matrix, s->plan, is_upper);
         begin_triangle(&t, &m->held);
         if (is_nan(solve_columns(&t, &from, &x, &m->held))) m->is_suspect = true;
-        if (!t.is_unit) from_end = zero_from_end(&t, &m->held);
+        if (!t.is_unit) from_end = zero_from_end(&t, divisors_of(&t, &m->held));
         block_sync();
         from = x;
     }

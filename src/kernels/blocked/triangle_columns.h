@@ -1,8 +1,7 @@
 /* A step of blocked substitution: a block solves for COLS columns, in place, with one triangle of at most
- * ROWS rows. A matrix's triangles may come in either order. */
+ * ROWS rows. */
 #pragma once
 #include "kernels/blocked/column_solves.h"
-#include "kernels/member_matrix.h"
 
 typedef held_triangle block_memory;
 
@@ -15,8 +14,5 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const sides x = {columns_from(required_member(r, X, member), left), (const int *)0};
     begin_triangle(&t, m);
     solve_columns(&t, &x, &x, m);
-    if (left > 0 || t.is_unit) return;
-    const int zero = step_from_end(t.a.rows, zero_from_end(&t, m)), step = (int)r->launch.first_row + zero;
-    int *info = info_of(r, member);
-    if (zero && thread_index() == 0 && (*info == INFO_FINE || *info > step)) *info = step;
+    if (left == 0) report_zero(r, member, &t, divisors_of(&t, m));
 }
