@@ -58,6 +58,7 @@ const route_list gpu_routes[OP_COUNT] = {
                                 BY("cublas", cublas_product_fit, list_cublas_product)),
 
     [OP_LU] =            ROUTES(BY("lane", lane_fit, list_lanes),
+                                BY("team", tall_lu_fit, list_tall_lu),
                                 BY("team", lu_team_fit, list_lu_team),
                                 BY("relay", lu_relay_fit, list_lu_relay),
                                 BY("blocked", panel_fit, list_blocked_lu),

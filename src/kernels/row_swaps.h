@@ -1,5 +1,6 @@
 #pragma once
 #include "kernels/addressing.h"
+#include "math/scalar/transposition.h"
 
 /* Which row the pivots in that operand bring to this one, if they swap in their order or else backwards. It
  * is -1 if one of them is not among so many rows. */
@@ -11,7 +12,7 @@ FN index64 row_before_swaps(const record *r, int operand, index64 member, index6
     UNROLL_BY_4 for (int step = 0; step < count; step++) {
         const int k = backwards ? step : count - 1 - step, pivot = pivots[k * s->row_stride];
         are_valid &= pivot >= 0 && pivot < rows;
-        row = row == k ? pivot : row == pivot ? k : row;
+        row = AFTER_SWAP(row, k, pivot);
     }
     return are_valid ? row : -1;
 }

@@ -162,6 +162,22 @@ def test_rectangles(device, dtype, rng):
         assert_within(norm(alone - with_q), bound(a) * norm(with_q))
 
 
+@pytest.mark.parametrize("dtype", FLOATING)
+@pytest.mark.parametrize("shape", [(17, 2), (33, 5), (64, 16), (100, 7), (500, 2)])
+def test_lu_of_a_few_columns(device, shape, dtype, rng):
+    (m, n), top = shape, np.finfo(dtype).max
+    check_lu(device, hard_matrices(rng, m, n, dtype))
+    a = np.stack([scipy.linalg.hadamard(512)[rng.permutation(512)[:m], :n]] * 5).astype(dtype)
+    a[1, :, 1], a[2, -1, -1], a[3, 0, 0] = 0, np.nan, np.inf
+    a[4] = np.eye(m, n)
+    a[4, :2, :2] = [[1, top], [-1, top]]
+    (factors, pivots), info = device.run(reams.lu_factor, a, return_info=True)
+    assert info[1:].tolist() == [2, -1, -1, -2] and np.isfinite(factors[1]).all()
+    assert np.isnan(factors[2:4]).all() and np.all(pivots[2:4] == -1)
+    ties = scipy.linalg.lu_factor(a[0, :, :2])
+    assert np.array_equal(pivots[0, :2], ties[1]) and np.array_equal(factors[0, :2, :2], ties[0][:2])
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("shape", [(3, 3), (20, 20), (29, 9), (10, 31), (140, 9), (45, 70)])
 def test_lapacks_signs_and_pivots(solver, shape, dtype, rng):

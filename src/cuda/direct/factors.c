@@ -16,6 +16,26 @@ fitness lu_team_fit(const record *r) {
     return fit && is_thin && r->count >= MANY ? ABLE : fit;
 }
 
+/* A warp holds the whole matrix in its registers. */
+static kernel_choice tall_lu_kernel(const record *r) {
+    enum { WARP = 32 };
+    return (kernel_choice){"lu_tall", r->dtype, bucket(r->operand[0].rows, WARP),
+                           bucket(r->operand[0].cols, 2)};
+}
+
+fitness tall_lu_fit(const record *r) {
+    enum { FEW_ROWS = 16, MOST_ROWS = 512, MOST_COLS = 16, MOST_BYTES = 16 << 10 };
+    const stack *a = &r->operand[0];
+    if (a->rows <= larger(FEW_ROWS, 2 * a->cols) || a->rows > MOST_ROWS || a->cols > MOST_COLS) return UNFIT;
+    const kernel_choice k = tall_lu_kernel(r);
+    return k.rows * k.cols * larger(reams_dtype_size(r->dtype), 8) <= MOST_BYTES ? BEST : UNFIT;
+}
+
+void list_tall_lu(launch_list *l, const record *r) {
+    const kernel_choice k = tall_lu_kernel(r);
+    add_kernel(l, &k, r, r->count);
+}
+
 /* It substitutes for this many sides at once. For more, products are faster. */
 fitness paged_fit(const record *r) {
     enum { PAGE = 32 };

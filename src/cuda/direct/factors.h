@@ -13,6 +13,6 @@ enum { PAGED_BYTES = 224 << 10 };
 fit_rule paged_fit;
 lister list_paged_team;
 
-/* QR of matrices with a few columns, a warp each. */
-fit_rule tall_qr_fit;
-lister list_tall_qr;
+/* LU and QR of matrices with a few columns, a warp each. */
+fit_rule tall_lu_fit, tall_qr_fit;
+lister list_tall_lu, list_tall_qr;

@@ -2,6 +2,7 @@
  * its group of panels finishes those of U, which leaves only a product to do there. */
 #pragma once
 #include "kernels/blocked/panel.h"
+#include "math/scalar/transposition.h"
 #include "math/warp/candidate.h"
 
 enum { A, PIVOTS };
@@ -16,12 +17,7 @@ typedef struct ALIGNED(16) block_memory {
 
 /* `places` are where the rows would be by now, had they been swapped. Gives the pivot's. */
 FN int find_pivot(int k, int rows, const scalar *column, const int *places, block_memory *m) {
-    candidate best = {0, 0};
-    EACH(c, DEPTH) {
-        const candidate own = candidate_for(column[c], (unsigned)places[c]);
-        if (places[c] >= k && places[c] < rows && is_better(own, best)) best = own;
-    }
-    best = warp_best(best);
+    const candidate best = warp_best_in_column(DEPTH, column, places, k, rows);
     if (warp_lane() == 0) m->best[thread_index() / WARP] = best;
     block_sync();
     return (int)~warp_best(m->best[warp_lane() % WARPS]).rank;
@@ -32,7 +28,7 @@ FN void eliminate(int k, int rows, scalar held[COLS][DEPTH], int *places, block_
     EACH(c, DEPTH) {
         if (places[c] == place)
             EACH(i, COLS) m->pivot_row[i] = held[i][c];
-        places[c] = places[c] == place ? k : places[c] == k ? place : places[c];
+        places[c] = AFTER_SWAP(places[c], place, k);
     }
     if (thread_index() == 0) m->pivots[k] = place;
     block_sync();
@@ -63,7 +59,7 @@ FN void factor_panel(int rows, int width, block_memory *m) {
 }
 
 FN int swapped_to(int row, int width, const int *pivots) {
-    for (int k = width - 1; k >= 0; k--) row = row == k ? pivots[k] : row == pivots[k] ? k : row;
+    for (int k = width - 1; k >= 0; k--) row = AFTER_SWAP(row, k, pivots[k]);
     return row;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 #include "kernels/blocked/lu_factors.h"
+#include "math/scalar/transposition.h"
 #include "math/warp/among.h"
 
 /* A whole block finds the row that the pivots bring to each place. Returns false in some thread if one of
@@ -16,7 +17,7 @@ FN bool find_order(int threads, lu_factors lu, int *pivots, int *order) {
     AMONG(threads, i, 0, n) {
         int row = i;
         UNROLL_BY(8)
-        for (int k = swaps - 1; k >= 0; k--) row = row == k ? pivots[k] : row == pivots[k] ? k : row;
+        for (int k = swaps - 1; k >= 0; k--) row = AFTER_SWAP(row, k, pivots[k]);
         order[i] = row;
     }
     return are_valid;

@@ -2,6 +2,7 @@
 #pragma once
 #include "kernels/blocked/mend_column.h"
 #include "kernels/fused/team_squad.h"
+#include "math/scalar/transposition.h"
 #include "math/team/unrolled.h"
 
 #define WORK_BYTES_FOR_substitute(threads, rows, cols, present)                                              \
@@ -13,7 +14,7 @@ enum { FEW_DIVISORS = 4 }; /* which each thread finds sooner than it could read 
 FN int source_of_row(int n, lu_factors lu, int i) {
     DOWN(k, n - 1, 0) {
         const int other = LESSER((unsigned)*pivot_at(lu, k), (unsigned)n - 1);
-        i = i == k ? other : i == other ? k : i;
+        i = AFTER_SWAP(i, k, other);
     }
     return i;
 }

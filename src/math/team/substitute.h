@@ -2,6 +2,7 @@
  * each thread its own rows of those. */
 #pragma once
 #include "math/scalar/divisor.h"
+#include "math/scalar/transposition.h"
 #include "math/team/rows.h"
 
 enum { MOST_SIDES = 8 };
@@ -10,7 +11,7 @@ enum { MOST_SIDES = 8 };
 FN void find_sources(team t, int n, const int *pivots, int *source) {
     EACH(u, t.lines) source[u] = row_of(t, u);
     UNROLL_BY_4 for (int k = pivots ? n - 1 : -1; k >= 0; k--) {
-        EACH(u, t.lines) source[u] = source[u] == k ? pivots[k] : source[u] == pivots[k] ? k : source[u];
+        EACH(u, t.lines) source[u] = AFTER_SWAP(source[u], k, pivots[k]);
     }
 }
 

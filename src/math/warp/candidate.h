@@ -26,3 +26,13 @@ FN candidate warp_best(candidate c) {
     best.rank = group_max(c.size == best.size ? c.rank : 0, WARP);
     return best;
 }
+
+/* Each thread has so many entries. Those compete whose places are from `first` up to `end`. */
+FN candidate warp_best_in_column(int count, const scalar *column, const int *places, int first, int end) {
+    candidate best = {0, 0};
+    EACH(c, count) {
+        const candidate own = candidate_for(column[c], (unsigned)places[c]);
+        if (places[c] >= first && places[c] < end && is_better(own, best)) best = own;
+    }
+    return warp_best(best);
+}
