@@ -13,8 +13,8 @@ enum { SLICE = 8 }; /* the terms that a warp of matmul_slices takes at once */
 /* matmul_rows: the matrix is conjugated; several blocks share a row. */
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
 
-/* sum, in WANTED: a result takes several rounds; one pass ends the sums, of one batch axis and under 2^31 in
- * all. */
+/* sum, in WANTED: a result takes several rounds; there is one batch axis, one result for each column, and
+ * under 2^31 results. */
 enum { SUM_IN_ROUNDS = 1, SUM_IS_PLAIN = 2 };
 
 /* one_norm: the least sum is sought; columns lie along memory; blocks share a matrix. The next two are the
@@ -65,7 +65,7 @@ enum { STAGED_TILE_BITS = 12, STAGED_MOST_BITS = 8 };
 enum {
     STAGE_KEEPS_SINGULAR = 1 << 16,
     STAGE_UNSCREENED = 1 << 17,  /* for STAGE_IN */
-    STAGE_ONLY_FINITE = 1 << 19, /* likewise: zero takes the place of what is not */
+    STAGE_ONLY_FINITE = 1 << 18, /* likewise: zero takes the place of what is not */
     STAGE_FLAGS_OVERFLOW =
-        1 << 18, /* for STAGE_OUT, if what it reads is not finite; that is stored as it is */
+        1 << 19, /* for STAGE_OUT, if what it reads is not finite; that is stored as it is */
 };

@@ -16,26 +16,6 @@ fitness lu_team_fit(const record *r) {
     return fit && is_thin && r->count >= MANY ? ABLE : fit;
 }
 
-/* A warp holds the whole matrix in its registers. */
-static kernel_choice tall_lu_kernel(const record *r) {
-    enum { WARP = 32 };
-    return (kernel_choice){"lu_tall", r->dtype, bucket(r->operand[0].rows, WARP),
-                           bucket(r->operand[0].cols, 2)};
-}
-
-fitness tall_lu_fit(const record *r) {
-    enum { FEW_ROWS = 16, MOST_ROWS = 512, MOST_COLS = 16, MOST_BYTES = 16 << 10 };
-    const stack *a = &r->operand[0];
-    if (a->rows <= larger(FEW_ROWS, 2 * a->cols) || a->rows > MOST_ROWS || a->cols > MOST_COLS) return UNFIT;
-    const kernel_choice k = tall_lu_kernel(r);
-    return k.rows * k.cols * larger(reams_dtype_size(r->dtype), 8) <= MOST_BYTES ? BEST : UNFIT;
-}
-
-void list_tall_lu(launch_list *l, const record *r) {
-    const kernel_choice k = tall_lu_kernel(r);
-    add_kernel(l, &k, r, r->count);
-}
-
 /* It substitutes for this many sides at once. For more, products are faster. */
 fitness paged_fit(const record *r) {
     enum { PAGE = 32 };
@@ -69,15 +49,35 @@ void list_cholesky_inverse(launch_list *l, const record *r) { list_team(l, r, "c
 
 void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 1); }
 
+/* ---- A few columns ---- */
+
 enum { MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
 
+/* A warp holds the whole matrix in its registers. More than 64 entries a thread are slow in any type. */
+static kernel_choice tall_lu_kernel(const record *r) {
+    return (kernel_choice){"lu_tall", r->dtype, bucket(r->operand[0].rows, 32),
+                           bucket(r->operand[0].cols, 2)};
+}
+
+fitness tall_lu_fit(const record *r) {
+    enum { FEW_ROWS = 16, MOST_ROWS = 512, REGISTER_BYTES = 16 << 10 };
+    const stack *a = &r->operand[0];
+    if (a->rows <= larger(FEW_ROWS, 2 * a->cols) || a->rows > MOST_ROWS || a->cols > MOST_COLS) return UNFIT;
+    const kernel_choice k = tall_lu_kernel(r);
+    return k.rows * k.cols * larger(reams_dtype_size(r->dtype), 8) <= REGISTER_BYTES ? BEST : UNFIT;
+}
+
+void list_tall_lu(launch_list *l, const record *r) {
+    const kernel_choice k = tall_lu_kernel(r);
+    add_kernel(l, &k, r, r->count);
+}
+
 fitness tall_qr_fit(const record *r) {
-    enum { FEW_ROWS = 32, FULL_CARD = 1024 };
+    enum { FEW_ROWS = 32, LARGE_Q = 160, FULL_CARD = 1024 };
     const stack *a = &r->operand[0];
     if (a->rows <= FEW_ROWS || a->rows > MOST_BYTES || a->cols < 1 || a->cols > MOST_COLS) return UNFIT;
     if (bucket(a->rows, 64) * bucket(a->cols, 4) * reams_dtype_size(r->dtype) > MOST_BYTES) return UNFIT;
-    const bool has_large_q =
-        r->operand[1].data && r->operand[1].cols > TEAM_LARGEST; /* for one warp to write */
+    const bool has_large_q = r->operand[1].data && r->operand[1].cols > LARGE_Q; /* for one warp to write */
     return has_large_q && r->count < FULL_CARD ? ABLE : BEST;
 }
 

@@ -276,7 +276,7 @@ static bool suits_tiles(const record *r) {
     const int64_t steps = divide_up(depth, depth_of_step(r));
     if (steps <= 4 && bytes_of_terms(r) <= 8 * LITTLE && results_of(r) <= 2 * LITTLE / size) return true;
     const bool is_nearly_empty =
-        wide_side(r) <= THIN || (thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4));
+        wide_side(r) <= THIN ? depth < 256 : thin_side(r) * size <= 64 && depth <= (size == 4 ? SHALLOW : 4);
     return (is_nearly_empty || is_mostly_stores(r)) && results_of(r) >= steps << 15;
 }
 

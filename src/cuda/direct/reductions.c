@@ -69,7 +69,6 @@ void list_sum(launch_list *l, const record *r) {
                             round,
                             !along_memory && round > SUM_SHORT ? WARP : 1,
                             r->operand[0].dtype,
-
                             .variant = r->parameter.sum.kind};
     if (!is_long(round, along_memory)) {
         choice.wanted = SUM_IN_ROUNDS * (round < length) + SUM_IS_PLAIN * is_plain;

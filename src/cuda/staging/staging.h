@@ -55,8 +55,7 @@ void stage_lu_factors(stage *s, const stack *factors, const stack *order);
 /* The largest entry in each column of operand 0. */
 stack stage_largest(stage *s);
 
-/* A screened copy of what the plan reads of operand 0. It is finite, since no vendor says what NaN would do.
- */
+/* A screened copy of what the plan reads of operand 0. It is finite, as vendors' routines need. */
 stack stage_input(stage *s, int plan, const stack *largest);
 
 /* For OP_SUBSTITUTE: screens the triangles, and gives the right-hand sides, swapped and conjugated as the
