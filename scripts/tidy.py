@@ -14,6 +14,7 @@ KERNEL_CONSTANTS |= {"SHARED_LIMIT": 227 << 10}
 # For a folder or a kernel that those do not suit. Split products are for float32 alone.
 OWN_CONSTANTS = {
     "split": {"DTYPE": 0, "ROWS": 64, "COLS": 64},
+    "lu_tall": {"ROWS": 64},
     "matmul_slices": {"ROWS": 32, "SIDES": 2, "WANTED": 16, "VARIANT": 64},
 }
 # A third of the default, which a function with nested loops spends on ever more turns of them.
