@@ -67,7 +67,7 @@ OTHER_SHAPES = [
     (functools.partial(reams.linalg.vector_norm, axis=0), (70, 66_000)),
     (reams.lu_factor, (3, 300, 40)),
     (reams.lu_factor, (5, 70, 5)),
-    (reams.solve_triangular, (133, 133), (133, 24_601)),
+    (reams.solve, (133, 133), (133, 24_601)),
     (reams.matmul, (1001, 5, 143), (1001, 143, 3)),
     (reams.qr, (100, 140, 133)),
     (reams.lu_factor, (49, 257, 257)),
