@@ -142,7 +142,7 @@ def test_vectors_times_matrices_that_lie_across_the_sums(gpu, count, m, k, dtype
 
 @pytest.mark.parametrize(
     ("count", "m", "k", "n"),
-    [(30_011, 2, 9, 2), (2001, 3, 143, 4), (601, 7, 53, 5), (131, 13, 211, 3), (523, 3, 1031, 5)],
+    [(30_011, 2, 9, 2), (2001, 3, 143, 4), (601, 7, 53, 5), (163, 11, 211, 3), (523, 3, 1031, 5)],
 )
 @pytest.mark.parametrize("dtype", [*FLOATING, "int64"])
 def test_many_products_of_a_few_long_lines(gpu, count, m, k, n, dtype, rng):

@@ -217,9 +217,9 @@ static bool suits_outer(const record *r) {
 /* Few results, whose sums outweigh the joining of their shares. A sum has at most a block, so long ones must
  * be many. Each size of patch is a kernel, which little work would not repay. */
 static bool suits_patches(const record *r) {
-    enum { FEW_RESULTS = 48 };
+    enum { FEW_RESULTS = 48, WIDEST = 12 };
     const int64_t depth = r->operand[LEFT].cols, each = thin_side(r) * wide_side(r);
-    if (wide_side(r) > 2 * THIN || each > FEW_RESULTS || depth <= 4 || 4 * depth < 3 * each) return false;
+    if (wide_side(r) > WIDEST || each > FEW_RESULTS || depth <= 4 || 4 * depth < 3 * each) return false;
     return depth <= (r->count >= MULTIPROCESSORS ? 32 : 4) * DEEP && 2 * bytes_of_terms(r) > LITTLE;
 }
 
