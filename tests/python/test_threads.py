@@ -17,7 +17,8 @@ def matrices(count, n):
 
 def inverts(a):
     x = reams.inv(a)
-    return np.abs(x - x[0]).max() == 0 and np.abs(x[0] @ a[0].sum(axis=1) - 1).max() < 1e-12
+    ones = (x[0] * a[0].sum(axis=1)).sum(axis=1)  # NumPy's own BLAS hangs if another thread forks
+    return np.abs(x - x[0]).max() == 0 and np.abs(ones - 1).max() < 1e-12
 
 def threads():
     return int(reams.libraries("cpu")[0].detail.split()[1])
