@@ -10,6 +10,8 @@ enum { TILES_IN_PARTS = 8, TILES_PRODUCT_DOWN = 16, TILES_HALVED = 32 };
 
 enum { SLICE = 8 }; /* the terms that a warp of matmul_slices takes at once */
 
+enum { PATCHES_BLOCK = 128 }; /* the threads of matmul_patches, and so the most that share a sum */
+
 /* matmul_rows: the matrix is conjugated; several blocks share a row. */
 enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
 

@@ -53,12 +53,12 @@ void list_qr_team(launch_list *l, const record *r) { list_team(l, r, "qr_team", 
 
 enum { MOST_COLS = 16, MOST_BYTES = 32 << 10 }; /* a warp's share of the chip */
 
-/* A warp holds the whole matrix in its registers. More than 64 entries a thread are slow in any type. */
 static kernel_choice tall_lu_kernel(const record *r) {
     return (kernel_choice){"lu_tall", r->dtype, bucket(r->operand[0].rows, 32),
                            bucket(r->operand[0].cols, 2)};
 }
 
+/* A warp holds the whole matrix in its registers. More than 64 entries a thread are slow in any type. */
 fitness tall_lu_fit(const record *r) {
     enum { FEW_ROWS = 16, MOST_ROWS = 512, REGISTER_BYTES = 16 << 10 };
     const stack *a = &r->operand[0];

@@ -145,10 +145,10 @@ static int64_t count_patches(const record *r, int rows, int cols) {
 /* A thread takes about 20 terms of each sum, or as few as 5 while the card is not full. Only then does a
  * patch have more than a warp. */
 static void multiply_patches(launch_list *l, const record *r) {
-    enum { FULL_CARD = 1 << 16, BLOCK = 128 };
+    enum { FULL_CARD = 1 << 16 };
     const int rows = patch_side(r->operand[PRODUCT].rows), cols = patch_side(r->operand[PRODUCT].cols);
     const int64_t depth = r->operand[LEFT].cols, patches = count_patches(r, rows, cols);
-    const int64_t to_fill = smaller(smaller(FULL_CARD / patches, depth / 10), BLOCK);
+    const int64_t to_fill = smaller(smaller(FULL_CARD / patches, depth / 10), PATCHES_BLOCK);
     const int sharing = bucket(to_fill, within_warp(divide_up(depth, 20), 2));
     add_kernel(
         l, &(kernel_choice){"matmul_patches", r->dtype, rows, sharing, cols, .variant = depth > DEEP ? 4 : 2},

@@ -1,14 +1,15 @@
 /* triangle_columns.h where the columns are enough to fill the card. A thread solves for one by itself, a few
- * rows at a time, and so needs no shuffles and few registers. */
+ * rows at a time, and so needs no shuffles. */
 #pragma once
 #include "kernels/blocked/diagonal_zero.h"
+#include "math/warp/run.h"
 
 enum { A, X };
 enum { ORDER = ROWS, BLOCK = COLS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 3 };
 enum { HEIGHT = sizeof(scalar) <= 8 ? 16 : 8 }; /* of a chunk */
 
 typedef struct ALIGNED(16) block_memory {
-    scalar columns[ORDER][ORDER + 16 / sizeof(scalar)]; /* below the diagonal */
+    scalar columns[ORDER][ORDER + RUN]; /* below the diagonal */
     divisor diagonal[ORDER];
 } block_memory;
 

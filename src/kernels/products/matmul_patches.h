@@ -3,11 +3,12 @@
 #pragma once
 #include "kernels/products/product.h"
 #include "kernels/split_off.h"
+#include "kernels/variants.h"
 #include "math/warp/group_sum.h"
 
 #define USED_OPERANDS 3
 
-enum { BLOCK = 128, BLOCK_ITEMS = BLOCK / COLS, RESIDENT_BLOCKS = 1, IN_FLIGHT = VARIANT };
+enum { BLOCK = PATCHES_BLOCK, BLOCK_ITEMS = BLOCK / COLS, RESIDENT_BLOCKS = 1, IN_FLIGHT = VARIANT };
 
 typedef struct block_memory {
     scalar sums[ROWS * SIDES][BLOCK / WARP];
