@@ -51,7 +51,7 @@ FN bool solve_by_rows(const linear_system *s, index64 j, bool upper) {
         ROLLED for (index64 k = 0; k < i; k++) z = sub_product(
             z, t.conjugates ? conjugate(*element(t.a, i, k)) : *element(t.a, i, k), *element(x, k, j));
         z = *element(x, i, j) = divided(z, make_divisor(t.conjugates ? conjugate(pivot) : pivot));
-        if (is_nan(poisoned(0, z)) || rough_size(pivot) == 0) return false;
+        if (!is_finite_scalar(z) || rough_size(pivot) == 0) return false;
     }
     return true;
 }

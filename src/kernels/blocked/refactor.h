@@ -25,7 +25,7 @@ FN bool refactor(strided a, real shrink, lu_factors to) {
         crew_sync();
         if (crew_rank() == 0) *pivot_at(to, k) = (int)row;
         ROLLED SHARE(index64, j, 0, n) swap_if(true, element(lu, k, j), element(lu, row, j));
-        if (is_nan(poisoned(0, pivot))) return false;
+        if (!is_finite_scalar(pivot)) return false;
         crew_sync();
         const divisor d = make_divisor(pivot);
         ROLLED SHARE(index64, i, k + 1, n) * element(lu, i, k) = divided(*element(lu, i, k), d);

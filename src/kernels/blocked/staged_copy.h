@@ -98,7 +98,7 @@ FN void write_tile(const record *r, const staged_tile *t, const int *order, int 
             scaling s = unit_scaling(largest[turn * w.dj]);
             z = VARIANT == STAGE_IN ? scale_down(s, z) : scale_scalar_back(s, z);
         }
-        if (VARIANT == STAGE_IN && plan & STAGE_ONLY_FINITE && is_nan(poisoned(0, z))) z = constant(0);
+        if (VARIANT == STAGE_IN && plan & STAGE_ONLY_FINITE && !is_finite_scalar(z)) z = constant(0);
         if (replaces)
             z = VARIANT == STAGE_OUT ? not_a_scalar() : constant(below_diagonal(&w, turn) == 0 ? 1 : 0);
         *walked(to, &w, turn, order, VARIANT == STAGE_OUT) = z;

@@ -71,7 +71,7 @@ FN void squad_determinant(squad s, const squad_operand *operand) {
  * reaches their diagonal. Returns whether they were. */
 FN bool shrink_if_lost(squad s, strided a, lu_factors lu, bool is_finite) {
     const int k = LESSER(s.rank, (int)a.rows - 1);
-    const bool is_lost = squad_greatest(s, is_nan(poisoned(0, *element(lu.matrix, k, k)))) && is_finite;
+    const bool is_lost = squad_greatest(s, !is_finite_scalar(*element(lu.matrix, k, k))) && is_finite;
     if (is_lost && s.rank == 0) refactor(a, 1 / HEADROOM, lu);
     warp_sync();
     return is_lost;

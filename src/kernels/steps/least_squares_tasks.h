@@ -6,7 +6,7 @@
 #include "math/scalar/scaling.h"
 
 FN void screen_entry(const record *r, index64 member, index64 i, index64 j) {
-    if (is_nan(poisoned(0, *entry_of(r, 0, member, i, j)))) *info_of(r, member) = INFO_NOT_FINITE;
+    if (!is_finite_scalar(*entry_of(r, 0, member, i, j))) *info_of(r, member) = INFO_NOT_FINITE;
 }
 
 FN bool has_full_rank(const record *r, int divisors, index64 member) {

@@ -1,13 +1,13 @@
 /* LU of a tall matrix of a few columns, in the registers of a warp. A team would pad it to a square. Rows
  * stay with their threads, which only note where the swaps would have put them. */
 #pragma once
-#include "kernels/member_matrix.h"
+#include "kernels/blocked/lu_factors.h"
 #include "kernels/no_block_memory.h"
 #include "math/scalar/transposition.h"
 #include "math/warp/candidate.h"
 #include "math/warp/group_sum.h"
 
-enum { A, FACTORS, PIVOTS };
+enum { A, FACTORS };
 enum { BLOCK = 128, BLOCK_ITEMS = BLOCK / WARP, RESIDENT_BLOCKS = 1, LINES = ROWS / WARP };
 
 /* Step k. Gives the pivot's place. */
@@ -45,8 +45,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     (void)memory;
     const index64 member = block * BLOCK_ITEMS + thread_index() / WARP;
     if (member >= r->count) return;
-    const strided a = required_member(r, A, member), factors = strided_member(r, FACTORS, member);
-    const stack *pivots = &r->operand[PIVOTS];
+    const strided a = required_member(r, A, member);
+    const lu_factors lu = factors_in(r, FACTORS, member);
     const int rows = (int)a.rows, cols = (int)a.cols;
     scalar held[COLS][LINES];
     int places[LINES], info = INFO_FINE, own_pivot = -1;
@@ -65,10 +65,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
 
     EACH(c, LINES)
         EACH(j, COLS)
-            if (factors.data && places[c] < rows && j < cols)
-                *element(factors, places[c], j) = is_finite ? held[j][c] : not_a_scalar();
-    if (pivots->data && warp_lane() < cols)
-        ((int *)pivots->data)[member_offset(r, pivots, member) + warp_lane() * pivots->row_stride] =
-            own_pivot;
+            if (lu.matrix.data && places[c] < rows && j < cols)
+                *element(lu.matrix, places[c], j) = is_finite ? held[j][c] : not_a_scalar();
+    if (lu.pivots && warp_lane() < cols) *pivot_at(lu, warp_lane()) = own_pivot;
     if (warp_lane() == 0) store_info(r, member, info);
 }
