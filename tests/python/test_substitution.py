@@ -78,6 +78,28 @@ def test_columns_enough_to_fill_the_card(blocked, lower, trans, unit, dtype, n, 
     assert_solves(FORMS[trans](read + unit * np.eye(n, dtype=dtype)), x[0], b[0])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "count", "n", "sides"),
+    [
+        ("float32", 140, 128, 1),
+        ("float64", 140, 97, 20),
+        ("complex64", 140, 65, 9),
+        ("complex128", 140, 81, 2),
+        ("complex128", 140, 113, 17),
+        ("float32", 270, 200, 1),
+        ("complex128", 530, 129, 1),
+    ],
+)
+def test_members_enough_to_fill_the_card(blocked, dtype, count, n, sides, rng):
+    """Their blocks hold a page of a triangle at a time, or have fewer warps."""
+    a, b = np.tril(dominant(rng, (count, n, n), dtype)), random(rng, (count, n, sides), dtype)
+    a[1, [5, -2], [5, -2]], a[2, -1, -2], a[3, 1, 0] = 0, np.nan, np.inf
+    x, info = blocked.run(reams.cholesky_solve, a, b, return_info=True)
+    assert info.tolist() == [0, 6, -1, -1] + [0] * (count - 4) and np.isnan(x[1:4]).all()
+    lower, x, b = exact(a[info == 0]), x[info == 0], b[info == 0]
+    assert_within(norm(lower @ (adjoint(lower) @ x) - b), bound(a) * norm(b))
+
+
 @pytest.mark.parametrize("lower", [False, True])
 def test_a_relay_screens_what_it_reads(gpu, lower, rng):
     n = 270

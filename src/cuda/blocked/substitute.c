@@ -7,6 +7,14 @@
 #include "cuda/blocked/submatrices.h"
 #include "math/scalar/portable.h"
 
+/* The triangle's columns that a block holds at once. The largest would leave a multiprocessor so few blocks
+ * that none has work while another waits. With many right-hand sides, registers set that limit too. */
+static int page_for(int size, int order, int64_t cols, int64_t blocks) {
+    if (order < TEAM_LARGEST || blocks <= MULTIPROCESSORS) return order;
+    if (cols > 16) return size == 4 ? order : order / 2;
+    return size == 16 ? 16 : 32;
+}
+
 /* For kernels/blocked/column_solves.h. More threads share a column where they would otherwise be idle, which
  * shortens its steps but adds to their cost. */
 static kernel_choice column_kernel(const char *file, const record *r, int64_t rows, int64_t cols) {
@@ -17,11 +25,13 @@ static kernel_choice column_kernel(const char *file, const record *r, int64_t ro
     const int least_threads = order <= WARP ? WARP : (int)smaller(order * size / 8, 128);
     const int64_t fewest = divide_up(order, size == 16 ? 16 : 32);
     const int64_t most = smaller(order * size / RUN_BYTES, most_threads / 16);
-    const bool are_few = order > WARP && r->count * cols <= FEW_COLUMNS;
+    const bool are_few =
+        order > WARP && r->count * cols <= FEW_COLUMNS && (size < 16 || r->count <= MULTIPROCESSORS);
     const int sharing = (int)larger(smaller(are_few ? most : least_threads / wide, most), fewest);
     const int threads =
         are_few ? most_threads : (int)larger(smaller(wide * sharing, most_threads), least_threads);
-    return (kernel_choice){file, r->dtype, order, threads / sharing, sharing};
+    const int page = page_for(size, order, cols, r->count * divide_up(cols, threads / sharing));
+    return (kernel_choice){file, r->dtype, order, threads / sharing, sharing, page};
 }
 
 /* ---- By halves ---- */
@@ -101,8 +111,13 @@ static void list_columns(launch_list *l, const record *r) {
     add_kernel(l, &choice, r, r->count * blocks);
 }
 
+/* All warps but one wait for each corner, so many short triangles are best off with few warps each. */
 static void list_one_block(launch_list *l, const record *r) {
-    add_kernel(l, &(kernel_choice){"triangle_block", r->dtype, bucket(r->operand[0].rows, 256)}, r, r->count);
+    const int64_t n = r->operand[0].rows;
+    const int warps = n > 256 || r->count <= 2 * MULTIPROCESSORS   ? 16
+                      : n > 192 || r->count <= 4 * MULTIPROCESSORS ? 8
+                                                                   : 4;
+    add_kernel(l, &(kernel_choice){"triangle_block", r->dtype, bucket(n, 256), warps}, r, r->count);
 }
 
 /* ---- Choosing ---- */

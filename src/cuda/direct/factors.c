@@ -35,7 +35,7 @@ fitness substitute_team_fit(const record *r) {
     if (!factor_fit(r)) return UNFIT;
     const int order = bucket(r->operand[0].rows, TEAM_LEAST), sides = sides_of(r);
     const int64_t row_bytes = order * reams_dtype_size(r->dtype);
-    const bool gains = sides == 1 ? order <= 32 || r->dtype == REAMS_FLOAT32 : sides * row_bytes <= 512;
+    const bool gains = sides == 1 ? order <= (r->dtype == REAMS_FLOAT32 ? 64 : 32) : sides * row_bytes <= 512;
     return gains ? BEST : ABLE;
 }
 

@@ -8,7 +8,8 @@
 #include "math/warp/run.h"
 
 enum { ORDER = ROWS, SHARING = SIDES, OWN = ORDER / SHARING, BAND = SHARING * RUN, BANDS = ORDER / BAND };
-enum { IS_UNIT = VARIANT }; /* if that is known beforehand */
+enum { PAGE = WANTED, PAGE_BANDS = PAGE / BAND }; /* of the triangle's columns, held at once */
+enum { IS_UNIT = VARIANT };                       /* if that is known beforehand */
 enum { BLOCK = COLS * SHARING, BLOCK_ITEMS = 1, WARP_COLUMNS = WARP / SHARING };
 enum { RESIDENT_BLOCKS = 65536 / BLOCK / LESSER(OWN * (int)sizeof(scalar) / 2 + 48, 168) };
 
@@ -17,7 +18,7 @@ enum { RESIDENT_BLOCKS = 65536 / BLOCK / LESSER(OWN * (int)sizeof(scalar) / 2 + 
 #define START_OF(band) (BAND * (band) * (PITCH_OF(0) + PITCH_OF((band)-1)) / 2)
 
 typedef struct ALIGNED(16) held_triangle {
-    scalar columns[START_OF(BANDS)];
+    scalar columns[START_OF(PAGE_BANDS)];
     divisor diagonal[ORDER];
 } held_triangle;
 
@@ -35,17 +36,20 @@ FN strided columns_from(strided a, index64 left) {
 FN int own_column(void) { return thread_index() / WARP * WARP_COLUMNS + warp_lane() % WARP_COLUMNS; }
 FN int own_share(void) { return warp_lane() / WARP_COLUMNS; }
 
-/* The copies go on until solve_columns() needs them. */
-FN void begin_triangle(const triangle *t, held_triangle *m) {
-    const strided a = t->a;
+FN int place_of_column(int band, int col) {
+    return START_OF(band) - START_OF(band - band % PAGE_BANDS) + col * PITCH_OF(band);
+}
+
+/* From that band to the end of its page. */
+FN void begin_page(strided a, int first_band, held_triangle *m) {
     const int padding = ORDER - (int)a.rows;
     const bool down = runs_down(a);
     enum { HEIGHT = BLOCK / BAND };
     const int row = down ? thread_index() % HEIGHT : thread_index() / BAND,
               col = down ? thread_index() / HEIGHT : thread_index() % BAND;
-    ROLLED for (int band = padding / BAND; band < BANDS; band++) {
+    ROLLED for (int band = first_band; band < (first_band / PAGE_BANDS + 1) * PAGE_BANDS; band++) {
         const int top = band * BAND - padding, j = top + col;
-        scalar *to = m->columns + START_OF(band) + col * PITCH_OF(band) + row;
+        scalar *to = m->columns + place_of_column(band, col) + row;
         UNROLL_BY(2) for (int i = top + row; i < a.rows; i += HEIGHT, to += HEIGHT) {
             const bool reads = j >= 0 && j < i;
             if (sizeof(held_triangle) + (4 << 10) <=
@@ -56,6 +60,18 @@ FN void begin_triangle(const triangle *t, held_triangle *m) {
         }
     }
     end_copies();
+}
+
+FN void await_page(void) {
+    AWAIT_COPIES_BUT(0);
+    block_sync();
+}
+
+/* The copies go on until solve_columns() needs them. */
+FN void begin_triangle(const triangle *t, held_triangle *m) {
+    const strided a = t->a;
+    const int padding = ORDER - (int)a.rows;
+    begin_page(a, padding / BAND, m);
     for (int k = thread_index(); k < ORDER; k += BLOCK)
         m->diagonal[k] =
             make_divisor(t->is_unit || k < padding ? constant(1) : *element(a, k - padding, k - padding));
@@ -94,7 +110,7 @@ FN void take_step(int band, int owner, int k, const held_triangle *m, scalar *op
     const int col = owner * RUN + k, lane = owner * WARP_COLUMNS + warp_lane() % WARP_COLUMNS;
     scalar found = SHARING > 1 ? scalar_from(open[k], lane) : open[k];
     if (!IS_UNIT) found = divided(found, m->diagonal[band * BAND + col]);
-    const run *column = (const run *)(m->columns + START_OF(band) + col * PITCH_OF(band)) + own_share();
+    const run *column = (const run *)(m->columns + place_of_column(band, col)) + own_share();
     EACH(later, BANDS - band) {
         const run factors = column[later * SHARING];
         EACH(i, RUN) open[later * RUN + i] = sub_product(open[later * RUN + i], factors.at[i], found);
@@ -102,9 +118,13 @@ FN void take_step(int band, int owner, int k, const held_triangle *m, scalar *op
     if (!IS_UNIT && owner == own_share()) open[k] = found;
 }
 
-FN void take_steps(int padding, const held_triangle *m, scalar *z) {
+/* A warp without columns only helps to turn the pages. */
+FN void take_steps(const triangle *t, bool is_idle, held_triangle *m, scalar *z) {
+    const int padding = ORDER - (int)t->a.rows, skipped = is_idle ? ORDER : padding;
     EACH(band, BANDS) {
-        ROLLED for (int owner = GREATER(padding / RUN - band * SHARING, 0); owner < SHARING; owner++) {
+        if (band && band % PAGE_BANDS == 0 && band * BAND > padding)
+            block_sync(), begin_page(t->a, band, m), await_page();
+        ROLLED for (int owner = GREATER(skipped / RUN - band * SHARING, 0); owner < SHARING; owner++) {
             EACH(k, RUN) take_step(band, owner, k, m, z + band * RUN);
         }
     }
@@ -112,17 +132,17 @@ FN void take_steps(int padding, const held_triangle *m, scalar *z) {
 
 /* Returns NaN unless the thread's part of x is finite, which
  * it is not if the triangle is not. All of b is read before any of x is written. */
-FN real solve_columns(const triangle *t, const sides *b, const sides *x, const held_triangle *m) {
+FN real solve_columns(const triangle *t, const sides *b, const sides *x, held_triangle *m) {
     scalar z[OWN];
     real poison = 0;
     const own_entries given = entries_in(t, b);
     EACH(k, OWN) z[k] = has_entry(&given, k) ? *own_entry(&given, k) : constant(0);
-    AWAIT_COPIES_BUT(0);
-    block_sync();
-    if (thread_index() / WARP * WARP_COLUMNS >= x->matrix.cols) return poison;
+    await_page();
+    const bool is_idle = thread_index() / WARP * WARP_COLUMNS >= x->matrix.cols;
+    if (is_idle && PAGE_BANDS == (int)BANDS) return poison;
     if (IS_COMPLEX && t->conjugates)
         EACH(k, OWN) z[k] = conjugate(z[k]);
-    take_steps(ORDER - (int)t->a.rows, m, z);
+    take_steps(t, is_idle, m, z);
     own_entries found = entries_in(t, x);
     asm volatile("" : "+r"(found.first_row)); /* or the loads' addresses would be kept in registers */
     EACH(k, OWN) {

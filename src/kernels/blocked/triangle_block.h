@@ -1,13 +1,14 @@
-/* All of OP_SUBSTITUTE for one column of at most ROWS unknowns, a block a member. For each WARP unknowns in
- * turn, all threads sum the terms of the earlier ones, and then the first warp solves with the corner on the
- * diagonal. */
+/* All of OP_SUBSTITUTE for one column of at most ROWS unknowns, a block of COLS warps a member. For each WARP
+ * unknowns in turn, all threads sum the terms of the earlier ones, and then the first warp solves with the
+ * corner on the diagonal. */
 #pragma once
 #define CREW 1
 #include "kernels/blocked/mend_column.h"
 #include "kernels/blocked/pivot_order.h"
 #include "math/warp/group_sum.h"
 
-enum { PARTS = 16, BLOCK = PARTS * WARP, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = sizeof(scalar) > 8 ? 1 : 2 };
+enum { PARTS = COLS, BLOCK = PARTS * WARP, BLOCK_ITEMS = 1 };
+enum { RESIDENT_BLOCKS = (sizeof(scalar) > 8 ? 16 : 32) / PARTS };
 
 typedef struct block_memory {
     scalar x[ROWS], sums[PARTS][WARP + 1], corner[WARP][WARP + 1];

@@ -5,7 +5,7 @@
 #include "math/warp/run.h"
 
 enum { A, X };
-enum { ORDER = ROWS, BLOCK = COLS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 3 };
+enum { ORDER = ROWS, BLOCK = COLS, BLOCK_ITEMS = 1, RESIDENT_BLOCKS = 2 };
 enum { HEIGHT = sizeof(scalar) <= 8 ? 16 : 8 }; /* of a chunk */
 
 typedef struct ALIGNED(16) block_memory {
