@@ -143,5 +143,6 @@ typedef union launch_parameters {
     index64 first_row;  /* of a triangle, in its matrix */
     index64 reflectors; /* panel_weights: in one matrix */
     index64 row_bits;   /* gather_rows: a block has 2^row_bits rows */
+    index64 teams;      /* svd_team, as OP_RANK_SVD: that the members are dealt out to */
     index64 parts;      /* that a sweep or a sum of products is shared out in */
 } launch_parameters;

@@ -40,8 +40,9 @@ typedef enum reflector_step {
     REFLECTORS_SPOIL /* where Q has failed */
 } reflector_step;
 
-/* svd_team, as OP_RANK_SVD: it passes over the members whose values, in this operand, show full rank. */
-enum { KNOWN_VALUES_OPERAND = 4 };
+/* svd_team, as OP_RANK_SVD: it passes over the members whose known values show full rank. A row of real
+ * factors, if given in the record's type, scales the matrix's columns first. */
+enum { KNOWN_VALUES_OPERAND = 4, COLUMN_FACTORS_OPERAND };
 
 /* The steps of staged_copy and then of staging. Each writes operand 0, from the operands named below and the
  * record's `info`. */

@@ -96,6 +96,24 @@ def test_bounds_on_the_values_leave_each_rank_as_it_is(gpu, n, dtype, rcond, rng
     assert_same_bits(x[:7], gpu.run(reams.lstsq, a[:7], b[:7], rcond).x)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("emulated", "on_a_card", "n"), [(1100, 200_001, 6), (301, 50_001, 11), (19, 3001, 40), (7, 701, 66)]
+)
+def test_a_team_takes_several_members_in_doubt(gpu, emulated, on_a_card, n, dtype, rng):
+    values = np.ones((4, n))
+    values[1, -1] = values[2, -3:] = 0
+    a, b = with_singular_values(rng, n + 1, n, values, dtype), random(rng, (4, n + 1, 1), dtype)
+    expected = np.linalg.pinv(exact(a), 1e-3) @ b
+    a[3, 2, 1], expected[3] = np.nan, np.nan
+    order = rng.permutation(emulated if is_emulated() else on_a_card) % 4
+    (x, _, rank), info = gpu.run(reams.solve_lstsq, a[order], b[order], return_info=True)
+    assert reams.last_provider() == "tree"
+    assert np.array_equal(rank, np.array([n, n - 1, n - 3, -1])[order])
+    assert np.array_equal(info, np.where(order == 3, -1, 0)) and np.isnan(x[order == 3]).all()
+    assert_within(norm(x - expected[order])[order < 3], limit(a) * norm(b[order[order < 3]]))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("m", [40, 1100])
 def test_what_spoils_a_fit_spoils_no_more(gpu, m, dtype, rng):

@@ -38,7 +38,7 @@ static kernel_choice leaf_kernel(const record *r, int64_t rows, int64_t width, i
     const int groups = groups_for(width);
     int down = leaves > 1 ? LEAF_BLOCK / groups : bucket(divide_up(rows, LEAST_DEPTH), 1);
     while (down * groups > LEAF_BLOCK || (leaves == 1 && down > 1 && r->count * down * groups > FULL_CARD &&
-                                          rows <= down * most_depth(r) / 4))
+                                          rows <= (int64_t)down * LEAST_DEPTH))
         down /= 2;
     return (kernel_choice){
         "qr_leaves", r->dtype, down, groups, (int)divide_up(width, groups), depth_for(divide_up(rows, down)),
@@ -152,48 +152,65 @@ int64_t gpu_leaf_rows(const record *r) {
 
 /* ---- The singular values first, and the rest only for members whose rank is in doubt ---- */
 
-enum { GIVEN, WITH_UNIT_COLUMNS, RANK_LEFT, RANK_VALUES, RANK_RIGHT, UNIT_VALUES };
+enum { SQUARE, SQUARE_LEFT, SQUARE_VALUES, SQUARE_RIGHT }; /* the operands of an SVD */
 
-static record svd_within(const record *r, int matrix, int values, bool with_vectors) {
-    const stack none = {0};
+/* A square matrix of a record's batch, times a factor for each column if there are any. */
+typedef struct scaled_square {
+    stack matrix, factors;
+} scaled_square;
+
+static record svd_of(const record *r, scaled_square a, stack values) {
     record svd = *r;
-    svd.operand[0] = r->operand[matrix], svd.operand[2] = r->operand[values];
-    svd.operand[1] = with_vectors ? r->operand[RANK_LEFT] : none;
-    svd.operand[3] = with_vectors ? r->operand[RANK_RIGHT] : none;
-    svd.operand[KNOWN_VALUES_OPERAND] = r->operand[RANK_VALUES];
-    for (int k = KNOWN_VALUES_OPERAND + 1; k < INFO_OPERAND; k++) svd.operand[k] = none;
+    for (int k = 0; k < INFO_OPERAND; k++) svd.operand[k] = (stack){0};
+    svd.op = OP_RANK_SVD;
+    svd.operand[SQUARE] = a.matrix, svd.operand[COLUMN_FACTORS_OPERAND] = a.factors;
+    svd.operand[SQUARE_VALUES] = values;
     return svd;
 }
 
-static void add_values(launch_list *l, const record *r) {
-    record values = svd_within(r, GIVEN, RANK_VALUES, false);
-    values.op = OP_SVD, values.parameter = (op_parameters){0};
-    values.operand[KNOWN_VALUES_OPERAND] = (stack){0};
-    (svd_lane_fit(&values) == BEST ? list_lanes : list_svd_team)(l, &values);
+static void add_values(launch_list *l, const record *r, stack a, stack values) {
+    record svd = svd_of(r, (scaled_square){a}, values);
+    svd.op = OP_SVD, svd.parameter = (op_parameters){0};
+    (svd_lane_fit(&svd) == BEST ? list_lanes : list_svd_team)(l, &svd);
 }
 
-static void add_value_bounds(launch_list *l, const record *r) {
-    record on = *r;
-    on.operand[1] = r->operand[RANK_VALUES];
-    const int64_t n = r->operand[GIVEN].rows;
+static void add_value_bounds(launch_list *l, const record *r, scaled_square a, stack bounds) {
+    const record on = svd_of(r, a, bounds);
+    const int64_t n = bounds.rows;
     add_kernel(l, &(kernel_choice){"value_bounds", r->dtype, bucket(n, 4), (int)round_up(n, n > 16 ? 16 : 4)},
                &on, r->count);
 }
 
-static void add_doubtful_svd(launch_list *l, const record *r) {
-    const record unit = svd_within(r, WITH_UNIT_COLUMNS, UNIT_VALUES, false),
-                 whole = svd_within(r, GIVEN, RANK_VALUES, true);
-    if (r->operand[UNIT_VALUES].data) list_svd_team(l, &unit);
-    list_svd_team(l, &whole);
+/* The teams fill the card a few times over. The largest, whose memory is off the chip, fill one launch. */
+static void add_where_in_doubt(launch_list *l, record svd, stack known_values) {
+    enum { WARP = 32 };
+    svd.operand[KNOWN_VALUES_OPERAND] = known_values;
+    const kernel_choice choice = team_kernel(&svd, "svd_team", 1);
+    const int64_t gain = TEAM_LARGEST / choice.rows, enough = gain * gain * 2 * l->g->multiprocessors;
+    svd.launch.teams = larger(smaller(svd.count, enough), divide_up(svd.count, smaller(choice.rows, WARP)));
+    add_kernel(l, &choice, &svd, svd.launch.teams);
 }
+
+/* `whole` is the last to read the known values, which are its own. */
+static void add_doubtful_svds(launch_list *l, const record *unit, record whole, stack u, stack vh) {
+    const stack known = whole.operand[SQUARE_VALUES];
+    if (unit->operand[SQUARE_VALUES].data) add_where_in_doubt(l, *unit, known);
+    whole.operand[SQUARE_LEFT] = u, whole.operand[SQUARE_RIGHT] = vh;
+    add_where_in_doubt(l, whole, known);
+}
+
+enum { GIVEN, WITH_UNIT_COLUMNS, U, S, VH, UNIT_S };
 
 void list_rank_svd(launch_list *l, const record *r) {
-    for (int k = RANK_LEFT; k <= UNIT_VALUES; k++)
-        if (k != RANK_VALUES) clear_stack(l, r, r->operand[k]);
-    add_values(l, r), add_doubtful_svd(l, r);
+    const stack *s = r->operand;
+    const record unit = svd_of(r, (scaled_square){s[WITH_UNIT_COLUMNS]}, s[UNIT_S]);
+    for (int k = U; k <= UNIT_S; k++)
+        if (k != S) clear_stack(l, r, s[k]);
+    add_values(l, r, s[GIVEN], s[S]);
+    add_doubtful_svds(l, &unit, svd_of(r, (scaled_square){s[GIVEN]}, s[S]), s[U], s[VH]);
 }
 
-fitness rank_svd_fit(const record *r) { return r->operand[RANK_VALUES].data ? team_fit(r) : UNFIT; }
+fitness rank_svd_fit(const record *r) { return r->operand[S].data ? team_fit(r) : UNFIT; }
 
 /* ---- Least squares ---- */
 
@@ -212,21 +229,23 @@ void list_lstsq_tree(launch_list *l, const record *r) {
     for (; on.launch.tree.leaves > 1; on = level_record(&s, &own, 0)) own = reduce_level(&s, &own, &on);
 
     const int64_t n = own.matrix.cols;
-    const stack system = root_output(&s, n + 2, width_of(&own)), vectors = stage_new(&s, r->dtype, n, 2 * n),
+    const bool finds_values = r->operand[VALUES].data || n > MOST_BOUNDED;
+    const stack system = root_output(&s, n + 3, width_of(&own)), vectors = stage_new(&s, r->dtype, n, 2 * n),
                 values = stage_new(&s, real_dtype(r->dtype), n, 2), none = {0};
     on.operand[LEAF_SYSTEM] = system, on.operand[LEAF_POWERS] = part(system, n + 1, 0, 1, system.cols);
-    on.operand[LEAF_R] = root_output(&s, n, n);
-    if (widens) on.operand[LEAF_UNIT] = root_output(&s, n, n);
+    if (finds_values) on.operand[LEAF_R] = root_output(&s, n, n);
+    if (widens) on.operand[LEAF_UNIT] = part(system, n + 2, 0, 1, n);
     add_leaves(&s, &own, &on);
 
-    record svd = *r;
-    svd.op = OP_RANK_SVD, svd.operand[GIVEN] = on.operand[LEAF_R];
-    svd.operand[WITH_UNIT_COLUMNS] = on.operand[LEAF_UNIT];
-    svd.operand[RANK_LEFT] = part(vectors, 0, 0, n, n), svd.operand[RANK_RIGHT] = part(vectors, 0, n, n, n);
-    svd.operand[RANK_VALUES] = part(values, 0, 0, n, 1);
-    svd.operand[UNIT_VALUES] = widens ? part(values, 0, 1, n, 1) : none;
-    (r->operand[VALUES].data || n > MOST_BOUNDED ? add_values : add_value_bounds)(l, &svd);
-    add_doubtful_svd(l, &svd);
+    const stack triangle = part(system, 0, 0, n, n), known = part(values, 0, 0, n, 1);
+    const scaled_square given = {triangle, on.operand[LEAF_POWERS]}, unit = {triangle, on.operand[LEAF_UNIT]};
+    if (finds_values)
+        add_values(l, r, on.operand[LEAF_R], known);
+    else
+        add_value_bounds(l, r, given, known);
+    const record of_unit = svd_of(r, unit, widens ? part(values, 0, 1, n, 1) : none);
+    add_doubtful_svds(l, &of_unit, svd_of(r, given, known), part(vectors, 0, 0, n, n),
+                      part(vectors, 0, n, n, n));
 
     on = *r;
     on.operand[ROOT_SYSTEM] = system, on.operand[ROOT_VECTORS] = vectors, on.operand[ROOT_VALUES] = values;

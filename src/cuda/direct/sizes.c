@@ -52,8 +52,12 @@ void list_lanes(launch_list *l, const record *r) {
 
 fitness team_fit(const record *r) { return side_of(r) <= TEAM_LARGEST ? BEST : UNFIT; }
 
+kernel_choice team_kernel(const record *r, const char *file, int sides) {
+    const int order = bucket(larger(r->operand[0].rows, r->operand[0].cols), TEAM_LEAST);
+    return (kernel_choice){file, r->dtype, order, order, sides, wanted_operands(r), (int)r->op};
+}
+
 void list_team(launch_list *l, const record *r, const char *file, int sides) {
-    int order = bucket(larger(r->operand[0].rows, r->operand[0].cols), TEAM_LEAST);
-    kernel_choice choice = {file, r->dtype, order, order, sides, wanted_operands(r), (int)r->op};
+    const kernel_choice choice = team_kernel(r, file, sides);
     add_kernel(l, &choice, r, r->count);
 }

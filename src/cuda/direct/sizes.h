@@ -33,4 +33,5 @@ void list_lanes(launch_list *l, const record *r);
 
 /* A line a thread, in the given file of kernels. */
 fitness team_fit(const record *r);
+kernel_choice team_kernel(const record *r, const char *file, int sides);
 void list_team(launch_list *l, const record *r, const char *file, int sides);

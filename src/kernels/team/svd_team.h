@@ -4,9 +4,11 @@
 #include "kernels/team/line_transfers.h"
 #include "kernels/variants.h"
 #include "math/team/svd.h"
+#include "math/warp/among.h"
 
 enum { A, LEFT, VALUES, RIGHT };
 enum { ORDER = ROWS, LINES = 1, WITH_VECTORS = (WANTED >> LEFT | WANTED >> RIGHT) & 1 };
+enum { HAS_FACTORS = VARIANT == OP_RANK_SVD && WANTED >> COLUMN_FACTORS_OPERAND & 1 };
 /* A thread has at most 32 entries. With 64, float64 at order 128 runs a fifth faster, but takes twice as long
  * to compile. */
 enum { LINE_BYTES = ORDER * (int)sizeof(scalar), PARTS = GREATER(ORDER / 32, LINE_BYTES <= 256 ? 1 : 2) };
@@ -28,6 +30,13 @@ FN void load_row(team t, const record *r, index64 member, int first, int end, sc
     load_line(t, row, first, i >= 0 ? end : first, a, s->col_stride);
 }
 
+FN void scale_columns(team t, const record *r, index64 member, int first, scalar *row) {
+    const strided factors = required_member(r, COLUMN_FACTORS_OPERAND, member);
+    EACH(e, OWN)
+        if (position(t, e) >= first)
+            row[e] = scaled(row[e], re(*element(factors, 0, position(t, e) - first)));
+}
+
 /* Into column `place` of U, or conjugated into that row of V^H. */
 FN void store_vector(team t, const record *r, index64 member, int side, int place, int first, scalar *line) {
     bool is_left = side == LEFT_SIDE;
@@ -39,22 +48,17 @@ FN void store_vector(team t, const record *r, index64 member, int side, int plac
     store_line(t, line, first, first + (int)s->rows, to, along);
 }
 
-FN void run_block(const record *r, index64 block, block_memory *memory) {
+FN void decompose(const record *r, index64 member, bool is_spare, block_memory *memory) {
     const team t = own_team();
     char *work = memory->team[team_number()];
     const svd_memory m = take_svd_memory(t, WITH_VECTORS, &work);
-    bool is_spare = false;
-    index64 member = team_member(r, block, &is_spare);
-    if (VARIANT == OP_RANK_SVD) {
-        is_spare |= has_clear_rank(r, KNOWN_VALUES_OPERAND, member);
-        if (!warp_ballot(!is_spare)) return;
-    }
     const int first = ORDER - (int)r->operand[A].rows, end = first + (int)r->operand[A].cols;
     const stack *values = &r->operand[VALUES];
 
     scalar line[OWN];
     triplet own;
     load_row(t, r, member, first, end, line);
+    if (HAS_FACTORS) scale_columns(t, r, member, first, line);
     const line_value s = find_singular_value(t, first, end, line, &own, &m);
     const bool stores = !is_spare && own_line(t) >= first;
     if (stores && own_line(t) < end && own_part(t) == 0 && values->data)
@@ -68,4 +72,26 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
         find_singular_vector(t, first, end, side, turn == 0, s.info != 0, line, &own, &m);
         if (stores) store_vector(t, r, member, side, s.place, first, line);
     }
+}
+
+/* As a rule few members are in doubt. So a team is dealt several, and looks at all their values at once. */
+FN void decompose_doubtful(const record *r, index64 own, block_memory *memory) {
+    enum { TURNS = LESSER((int)TEAM, (int)WARP) };
+    const index64 teams = r->launch.teams, seen = own + rank_among(TURNS) * teams;
+    unsigned doubts =
+        warp_ballot(own < teams && seen < r->count && !has_clear_rank(r, KNOWN_VALUES_OPERAND, seen));
+    doubts = doubts >> (warp_lane() - rank_among(TURNS)) & ~0U >> (WARP - TURNS);
+    ROLLED for (; warp_ballot(doubts); doubts &= doubts - 1) {
+        decompose(r, doubts ? own + lowest_bit(doubts) * teams : LESSER(own, teams - 1), !doubts, memory);
+        team_sync(own_team());
+    }
+}
+
+FN void run_block(const record *r, index64 block, block_memory *memory) {
+    bool is_spare = false;
+    const index64 member = team_member(r, block, &is_spare);
+    if (VARIANT == OP_RANK_SVD)
+        decompose_doubtful(r, block * BLOCK_ITEMS + team_number(), memory);
+    else
+        decompose(r, member, is_spare, memory);
 }

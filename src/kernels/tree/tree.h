@@ -24,7 +24,7 @@ enum {
     LEAF_SYSTEM,       /* what the leaves pass on, one below another */
     LEAF_POWERS,       /* a row for each leaf, in the record's type */
     LEAF_R,            /* of the root, at its true size; the status goes with it */
-    LEAF_UNIT = LEAF_Q /* of a fit: that R with columns of unit length */
+    LEAF_UNIT = LEAF_Q /* of a fit: a row of factors that give the columns of its system unit length */
 };
 
 /* Its VARIANT. */

@@ -3,10 +3,11 @@
  * range they show nothing. Of ROWS threads, each finds a column of the inverse; the items are members. */
 #pragma once
 #include "kernels/member_matrix.h"
+#include "kernels/variants.h"
 #include "math/scalar/scaling.h"
 #include "math/warp/among.h"
 
-enum { TRIANGLE, BOUNDS };
+enum { TRIANGLE, BOUNDS = 2 };
 enum { CREW = ROWS, ORDER = COLS, BLOCK = GREATER(CREW, 2 * WARP), BLOCK_ITEMS = BLOCK / CREW };
 enum { RESIDENT_BLOCKS = 1024 / BLOCK, PITCH = ORDER + 1 };
 
@@ -30,15 +31,42 @@ FN real norm_of_all(real square, real *of_warps) {
     return root(square);
 }
 
-/* All threads are at the same entry of R at a time. It gives the square of the column's length. */
+/* It gives the square of the column's length. */
+FN real load_column(strided a, int own, real factor, crew_memory *m) {
+    enum { IN_FLIGHT = LESSER((int)ORDER, 16 / COMPONENTS) };
+    real square = 0;
+    ROLLED for (int top = 0; top <= own; top += IN_FLIGHT) {
+        scalar held[IN_FLIGHT];
+        EACH(i, IN_FLIGHT) held[i] = top + i <= own ? *element(a, top + i, own) : constant(0);
+        EACH(i, IN_FLIGHT) {
+            const scalar entry = scaled(held[i], factor);
+            square += abs2(entry);
+            if (top + i <= own) m->entries[top + i][own] = entry;
+        }
+    }
+    m->entries[own][own] = inverse(m->entries[own][own]);
+    return square;
+}
+
+/* A few rows at a time, from the last, with all threads at the same entries of R. It gives that square too.
+ */
 FN real invert_column(crew_memory *m, int n, int own) {
+    enum { HEIGHT = ORDER > 16 && !IS_COMPLEX ? 8 : 4 };
     scalar *x = m->entries[LESSER(own, n - 1)];
-    real square = own < n ? abs2(x[own]) : 0;
-    ROLLED for (int i = n - 2; i >= 0; i--) {
-        if (i >= own || own >= n) continue;
-        scalar sum = constant(0);
-        UNROLL_BY_4 for (int k = i + 1; k <= own; k++) sum = sub_product(sum, m->entries[i][k], x[k]);
-        x[i] = mul(sum, m->entries[i][i]), square += abs2(x[i]);
+    real square = 0;
+    ROLLED for (int top = (n - 1) / HEIGHT * HEIGHT; top >= 0; top -= HEIGHT) {
+        if (top > own || own >= n) continue;
+        scalar z[HEIGHT];
+        EACH(i, HEIGHT) z[i] = constant(top + i == own ? 1 : 0);
+        UNROLL_BY(2)
+        for (int k = top + HEIGHT; k <= own; k++)
+            EACH(i, HEIGHT) z[i] = sub_product(z[i], m->entries[top + i][k], x[k]);
+        DOWN(k, HEIGHT - 1, 0) {
+            if (top + k > own) continue;
+            z[k] = mul(z[k], m->entries[top + k][top + k]), square += abs2(z[k]);
+            EACH(i, k) z[i] = sub_product(z[i], m->entries[top + i][top + k], z[k]);
+            if (top + k < own) x[top + k] = z[k];
+        }
     }
     return square;
 }
@@ -48,13 +76,8 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     const strided a = required_member(r, TRIANGLE, member);
     const int own = rank_among(CREW), n = (int)a.rows;
     crew_memory *m = &memory->crew[thread_index() / CREW];
-    real square = 0;
-    UNROLL_BY_4 for (int j = 0; j < n; j++) {
-        if (j < own) continue;
-        const scalar entry = *element(a, own, j);
-        square += abs2(entry), m->entries[own][j] = entry;
-    }
-    if (own < n) m->entries[own][own] = inverse(m->entries[own][own]);
+    const real square =
+        own < n ? load_column(a, own, re(*entry_of(r, COLUMN_FACTORS_OPERAND, member, 0, own)), m) : 0;
     sync_among(CREW);
     const real largest = norm_of_all(square, m->squares[0]);
     const real least = 1 / norm_of_all(invert_column(m, n, own), m->squares[1]);
