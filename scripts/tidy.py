@@ -15,6 +15,8 @@ KERNEL_CONSTANTS |= {"SHARED_LIMIT": 227 << 10}
 OWN_CONSTANTS = {
     "split": {"DTYPE": 0, "ROWS": 64, "COLS": 64},
     "lu_tall": {"ROWS": 64},
+    "substitute_columns": {"ROWS": 64, "WANTED": 32},
+    "triangle_columns": {"ROWS": 64, "WANTED": 32},
     "matmul_slices": {"ROWS": 32, "SIDES": 2, "WANTED": 16, "VARIANT": 64},
 }
 # A third of the default, which a function with nested loops spends on ever more turns of them.

@@ -6,6 +6,7 @@
 #include "cuda/blocked/factors.h"
 #include "cuda/blocked/iterations.h"
 #include "cuda/blocked/long_columns.h"
+#include "cuda/blocked/rank_svd.h"
 #include "cuda/blocked/relays.h"
 #include "cuda/blocked/spectral.h"
 #include "cuda/blocked/trees.h"

@@ -2,8 +2,8 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "cuda/blocked/rank_svd.h"
 #include "cuda/blocked/relays.h"
-#include "cuda/direct/spectral.h"
 #include "cuda/staging/staging.h"
 #include "kernels/tree/tree.h"
 
@@ -150,68 +150,6 @@ int64_t gpu_leaf_rows(const record *r) {
     return below_head / divide_up(below_head, bucket(GAIN * a->cols, LEAST_LEAF));
 }
 
-/* ---- The singular values first, and the rest only for members whose rank is in doubt ---- */
-
-enum { SQUARE, SQUARE_LEFT, SQUARE_VALUES, SQUARE_RIGHT }; /* the operands of an SVD */
-
-/* A square matrix of a record's batch, times a factor for each column if there are any. */
-typedef struct scaled_square {
-    stack matrix, factors;
-} scaled_square;
-
-static record svd_of(const record *r, scaled_square a, stack values) {
-    record svd = *r;
-    for (int k = 0; k < INFO_OPERAND; k++) svd.operand[k] = (stack){0};
-    svd.op = OP_RANK_SVD;
-    svd.operand[SQUARE] = a.matrix, svd.operand[COLUMN_FACTORS_OPERAND] = a.factors;
-    svd.operand[SQUARE_VALUES] = values;
-    return svd;
-}
-
-static void add_values(launch_list *l, const record *r, stack a, stack values) {
-    record svd = svd_of(r, (scaled_square){a}, values);
-    svd.op = OP_SVD, svd.parameter = (op_parameters){0};
-    (svd_lane_fit(&svd) == BEST ? list_lanes : list_svd_team)(l, &svd);
-}
-
-static void add_value_bounds(launch_list *l, const record *r, scaled_square a, stack bounds) {
-    const record on = svd_of(r, a, bounds);
-    const int64_t n = bounds.rows;
-    add_kernel(l, &(kernel_choice){"value_bounds", r->dtype, bucket(n, 4), (int)round_up(n, n > 16 ? 16 : 4)},
-               &on, r->count);
-}
-
-/* The teams fill the card a few times over. The largest, whose memory is off the chip, fill one launch. */
-static void add_where_in_doubt(launch_list *l, record svd, stack known_values) {
-    enum { WARP = 32 };
-    svd.operand[KNOWN_VALUES_OPERAND] = known_values;
-    const kernel_choice choice = team_kernel(&svd, "svd_team", 1);
-    const int64_t gain = TEAM_LARGEST / choice.rows, enough = gain * gain * 2 * l->g->multiprocessors;
-    svd.launch.teams = larger(smaller(svd.count, enough), divide_up(svd.count, smaller(choice.rows, WARP)));
-    add_kernel(l, &choice, &svd, svd.launch.teams);
-}
-
-/* `whole` is the last to read the known values, which are its own. */
-static void add_doubtful_svds(launch_list *l, const record *unit, record whole, stack u, stack vh) {
-    const stack known = whole.operand[SQUARE_VALUES];
-    if (unit->operand[SQUARE_VALUES].data) add_where_in_doubt(l, *unit, known);
-    whole.operand[SQUARE_LEFT] = u, whole.operand[SQUARE_RIGHT] = vh;
-    add_where_in_doubt(l, whole, known);
-}
-
-enum { GIVEN, WITH_UNIT_COLUMNS, U, S, VH, UNIT_S };
-
-void list_rank_svd(launch_list *l, const record *r) {
-    const stack *s = r->operand;
-    const record unit = svd_of(r, (scaled_square){s[WITH_UNIT_COLUMNS]}, s[UNIT_S]);
-    for (int k = U; k <= UNIT_S; k++)
-        if (k != S) clear_stack(l, r, s[k]);
-    add_values(l, r, s[GIVEN], s[S]);
-    add_doubtful_svds(l, &unit, svd_of(r, (scaled_square){s[GIVEN]}, s[S]), s[U], s[VH]);
-}
-
-fitness rank_svd_fit(const record *r) { return r->operand[S].data ? team_fit(r) : UNFIT; }
-
 /* ---- Least squares ---- */
 
 /* The root of a tiny fit has a thread or two, so a warp writes the same entry of many members at once. */
@@ -237,15 +175,18 @@ void list_lstsq_tree(launch_list *l, const record *r) {
     if (widens) on.operand[LEAF_UNIT] = part(system, n + 2, 0, 1, n);
     add_leaves(&s, &own, &on);
 
-    const stack triangle = part(system, 0, 0, n, n), known = part(values, 0, 0, n, 1);
-    const scaled_square given = {triangle, on.operand[LEAF_POWERS]}, unit = {triangle, on.operand[LEAF_UNIT]};
+    const stack triangle = part(system, 0, 0, n, n);
+    const rank_svd svd = {.given = {triangle, on.operand[LEAF_POWERS]},
+                          .unit = {triangle, on.operand[LEAF_UNIT]},
+                          .u = part(vectors, 0, 0, n, n),
+                          .s = part(values, 0, 0, n, 1),
+                          .vh = part(vectors, 0, n, n, n),
+                          .unit_s = widens ? part(values, 0, 1, n, 1) : none};
     if (finds_values)
-        add_values(l, r, on.operand[LEAF_R], known);
+        add_singular_values(l, r, on.operand[LEAF_R], svd.s);
     else
-        add_value_bounds(l, r, given, known);
-    const record of_unit = svd_of(r, unit, widens ? part(values, 0, 1, n, 1) : none);
-    add_doubtful_svds(l, &of_unit, svd_of(r, given, known), part(vectors, 0, 0, n, n),
-                      part(vectors, 0, n, n, n));
+        add_value_bounds(l, r, svd.given, svd.s);
+    add_doubtful_svds(l, r, &svd);
 
     on = *r;
     on.operand[ROOT_SYSTEM] = system, on.operand[ROOT_VECTORS] = vectors, on.operand[ROOT_VALUES] = values;

@@ -145,9 +145,7 @@ FN void store_root(leaf g, const record *r, const leaf_place *p, leaf_share a, c
         store_top(g, p, strided_member(r, LEAF_R, p->member), p->n, a, factors, has_failed);
     if (!(VARIANT & LEAVES_FIT) || !r->operand[LEAF_UNIT].data) return;
     EACH(l, LINES) {
-        const real factor = has_failed           ? not_a_number()
-                            : re(squares[l]) > 0 ? inverse_root(re(squares[l]))
-                                                 : 0;
+        const real factor = re(squares[l]) > 0 ? inverse_root(re(squares[l])) : 0;
         if (leaf_column(g, l) < p->n && rank_among(GROUP) == 0)
             *entry_of(r, LEAF_UNIT, p->member, 0, leaf_column(g, l)) = from_real(factor);
     }

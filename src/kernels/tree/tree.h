@@ -42,7 +42,7 @@ enum { MIX_DEPTH = 8, MIX_LINES = 4 };
 
 /* Those of lstsq_root.h, beside the results of OP_LSTSQ. */
 enum {
-    ROOT_SYSTEM,    /* what the root passes on, and its powers below that */
+    ROOT_SYSTEM,    /* what the root passes on; below that its powers, and then its LEAF_UNIT */
     ROOT_VECTORS,   /* U and V^H of R, side by side */
     ROOT_VALUES = 6 /* of R, and beside them those with unit columns */
 };

@@ -7,7 +7,7 @@
 #include "math/scalar/scaling.h"
 #include "math/warp/among.h"
 
-enum { TRIANGLE, BOUNDS = 2 };
+enum { TRIANGLE, BOUNDS = 2 }; /* where an SVD has them; the triangle comes with factors for its columns */
 enum { CREW = ROWS, ORDER = COLS, BLOCK = GREATER(CREW, 2 * WARP), BLOCK_ITEMS = BLOCK / CREW };
 enum { RESIDENT_BLOCKS = 1024 / BLOCK, PITCH = ORDER + 1 };
 
@@ -48,8 +48,8 @@ FN real load_column(strided a, int own, real factor, crew_memory *m) {
     return square;
 }
 
-/* A few rows at a time, from the last, with all threads at the same entries of R. It gives that square too.
- */
+/* A few rows at a time, from the last, with all threads at the same entries of R. Likewise it gives the
+ * square of the column's length. */
 FN real invert_column(crew_memory *m, int n, int own) {
     enum { HEIGHT = ORDER > 16 && !IS_COMPLEX ? 8 : 4 };
     scalar *x = m->entries[LESSER(own, n - 1)];
