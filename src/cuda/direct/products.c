@@ -18,15 +18,25 @@ static int64_t results_of(const record *r) { return r->count * thin_side(r) * wi
 enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_RUN = 256 };
 enum { APPLY_MANY = 1024 }; /* rows, over the whole batch */
 
+/* Each result loads its whole column, which tiles of many rows would share. That costs most where a warp's
+ * columns each lie along memory, and so far apart. */
+static bool loads_too_much(const record *r) {
+    const int64_t depth = r->operand[LEFT].cols, size = reams_dtype_size(r->dtype);
+    if (thin_side(r) >= 8 && (depth > 5 || depth * size > 32)) return true;
+    if (thin_side(r) <= 2 || results_of(r) < APPLY_MANY * APPLY_RUN) return false;
+    const stack *c = &r->operand[PRODUCT];
+    const bool lie_apart = c->rows > c->cols ? runs_down(c) && !runs_down(&r->operand[LEFT])
+                                             : !runs_down(c) && runs_down(&r->operand[RIGHT]);
+    return lie_apart ? depth > (size == 4 ? 5 : 3) : size == 16 && depth > 5;
+}
+
 static bool is_application(const record *r) {
     /* A thread's matrix pays for itself only over several steps, which matters once the card is full. Until
      * then, those steps are too slow unless the sums are short. */
     const int64_t least = r->count * thin_side(r) < APPLY_MANY ? APPLY_LEAST_COLUMNS : 4 * APPLY_RUN;
     const int64_t deepest = results_of(r) < APPLY_MANY * APPLY_RUN ? APPLY_DEPTH / 2 : APPLY_DEPTH;
     const int64_t depth = r->operand[LEFT].cols, most_rows = depth <= 2 ? APPLY_RUN : APPLY_ROWS;
-    /* Each result loads its whole column, which tiles of many rows would share. */
-    const bool loads_too_much = thin_side(r) >= 8 && (depth > 5 || depth * reams_dtype_size(r->dtype) > 32);
-    return depth <= deepest && !loads_too_much && thin_side(r) <= most_rows && wide_side(r) >= least &&
+    return depth <= deepest && !loads_too_much(r) && thin_side(r) <= most_rows && wide_side(r) >= least &&
            r->batch_dims + 3 <= RECORD_BATCH_DIMS;
 }
 

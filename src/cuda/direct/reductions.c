@@ -50,9 +50,9 @@ int gpu_sum_length(int64_t rows, int64_t results, reams_dtype dtype, bool along_
 
 /* Across memory, no more threads share a sum than fill the card. They take it in rounds, so that few are
  * idle. Gives the rows of a round, or the length where there would be too many. */
-static int round_across(int length, int64_t results) {
-    enum { FULL_THREADS = 1 << 17 };
-    const int round = SUM_SHORT * bucket(smaller(divide_up(FULL_THREADS, results), ROUND_ACROSS), 1);
+static int round_across(int length, int64_t results, reams_dtype dtype) {
+    const int64_t full_threads = reams_dtype_size(dtype) > 4 ? 1 << 16 : 1 << 17;
+    const int round = SUM_SHORT * bucket(smaller(divide_up(full_threads, results), ROUND_ACROSS), 1);
     const bool gains =
         length > 2 * SUM_SHORT && round < smaller(length, ROUND_ACROSS) && length <= 2 * MOST_ROUNDS * round;
     return gains ? round : length;
@@ -62,7 +62,7 @@ void list_sum(launch_list *l, const record *r) {
     const int length = r->parameter.sum.length;
     const bool along_memory = r->parameter.sum.is_along_memory;
     const int64_t results = r->count * r->operand[1].rows * r->operand[0].cols;
-    const int round = along_memory ? length : round_across(length, results);
+    const int round = along_memory ? length : round_across(length, results, r->dtype);
     const bool is_plain = r->batch_dims == 1 && r->operand[1].rows == 1 && results <= INT32_MAX;
     kernel_choice choice = {"sum",
                             r->dtype,

@@ -110,23 +110,26 @@ static bool gains_by_widening(const record *r) {
     return is_thin || depth <= SHORT_SUM || (r->count > 1 && depth >= LONG_SUM && thin_side(r) < SMALL);
 }
 
-/* But it has special kernels for complex outer products, and for tiny matrices in complex128. */
+/* But it has special kernels for complex outer products, and for tiny matrices in complex128. And long
+ * complex sums are at their best there in a strip of full tiles. */
 static bool is_special_to_cublas(const record *r) {
-    enum { TINY = 16 };
+    enum { TINY = 16, LONG_SUM = 1024, LONG_STRIP = 768 };
     const int64_t depth = r->operand[LEFT].cols;
     if (!is_complex(r->dtype) || thin_side(r) <= SLICE) return false;
+    if (depth >= LONG_SUM && wide_side(r) >= LONG_STRIP && thin_side(r) > 48 && thin_side(r) <= 96)
+        return true;
     return depth == 1 || (r->dtype == REAMS_COMPLEX128 && wide_side(r) < TINY && depth <= 2 * TINY);
 }
 
 /* A whole product by way of cuBLAS takes the host 20 to 30 us. It shares out the sums of one product, but not
- * of a few. */
+ * of a few. Streaming complex128 from memory, it makes up for a few parts. */
 bool suits_slices(const gpu *g, const record *r) {
     enum { SHORT_SUM = 128 };
     if (!can_slice(r)) return false;
     const bool has_better_tiles = is_narrow(r) || is_shallow(r) || (is_widened(g, r) && gains_by_widening(r));
     if (has_better_tiles && !is_special_to_cublas(r)) return true;
     const tiling t = best_tiling(r);
-    if (r->count > 1 && t.parts > 1) return true;
+    if (r->count > 1 && t.parts > (r->dtype == REAMS_COMPLEX128 && !fits_cache(r) ? 3 : 1)) return true;
     return fits_cache(r) && t.time <= (r->operand[LEFT].cols <= SHORT_SUM || is_widened(g, r) ? 31 : 26);
 }
 
