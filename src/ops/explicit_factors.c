@@ -80,6 +80,24 @@ static value *permutation_as_indices(graph *g, value *pivots, reams_dtype own, i
     return cast(g, where(g, isnan_of(g, rows), number_like(g, rows, -1), rows), REAMS_INT32);
 }
 
+static reams_status view_stretches(const void *options, view *v) {
+    const int64_t m = (v->form.shape[0] + 1) / 2;
+    (void)options;
+    *v = view_insert(view_range(*v, 0, m - 1, m, 1), 0, m, -v->strides[0]);
+    return REAMS_OK;
+}
+
+/* The stretches of m entries among 2m - 1, from the last to the first. */
+OPERATION(stretches) = {.signature = "a(*) -> rows(*)", .view = view_stretches};
+
+/* A large one is read from a single vector, so that only P passes through memory. */
+static value *identity_to_permute(graph *g, reams_dtype dtype, int64_t m) {
+    enum { SMALL = 512 };
+    if (m <= SMALL) return eye(g, &(reams_form){dtype, 2, {m, m}});
+    value *one = full(g, &(reams_form){dtype, 1, {1}}, 1);
+    return APPLY(g, stretches, NULL, pad(g, one, 0, m - 1, 1, 2 * m - 1))->out[0];
+}
+
 static void lu_by_unpacking(graph *g, const node *y, value **out) {
     const reams_permutation form = ((const lu_options *)y->options)->permutation;
     const int64_t m = rows_of(y->in[0]);
@@ -91,7 +109,7 @@ static void lu_by_unpacking(graph *g, const node *y, value **out) {
     out[UPPER_FACTOR] = parts->out[1], out[INFO] = parts->out[INFO];
     out[PERMUTATION] = form == REAMS_AS_INDICES ? permutation_as_indices(g, pivots, y->dtype, m)
                        : form == REAMS_AS_MATRIX
-                           ? swap_rows(g, pivots, eye(g, &(reams_form){y->dtype, 2, {m, m}}), true)
+                           ? swap_rows(g, pivots, identity_to_permute(g, y->dtype, m), true)
                            : number_like(g, y->in[0], 0);
 }
 

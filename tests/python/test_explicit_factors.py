@@ -22,7 +22,7 @@ each_type = pytest.mark.parametrize("dtype", FLOATING)
 
 
 @each_type
-@pytest.mark.parametrize("shape", [(3, 3), (7, 2), (2, 7), (40, 33)])
+@pytest.mark.parametrize("shape", [(3, 3), (7, 2), (2, 7), (40, 33), (515, 2)])
 def test_lu_is_scipys(device, dtype, shape, rng):
     a = random(rng, (3, *shape), dtype)
     for keywords in {}, {"permute_l": True}, {"p_indices": True}:
