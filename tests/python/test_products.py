@@ -131,7 +131,7 @@ def test_sums_that_warps_and_blocks_share(gpu, count, m, k, n, dtype, rng):
 
 
 @pytest.mark.parametrize(
-    ("count", "m", "k"), [(1, 17, 140_001), (1, 1301, 1700), (3, 70, 11_003), (1100, 50, 41)]
+    ("count", "m", "k"), [(1, 17, 140_001), (2, 7, 50_001), (1, 1301, 1700), (3, 70, 11_003), (1100, 50, 41)]
 )
 @pytest.mark.parametrize("dtype", [*FLOATING, "int64"])
 def test_vectors_times_matrices_that_lie_across_the_sums(gpu, count, m, k, dtype, rng):

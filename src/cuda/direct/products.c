@@ -242,10 +242,14 @@ static bool suits_results(const record *r) {
 }
 
 /* Sums across memory, while the host's time counts; or very long ones, which cuBLAS shares out for only one
- * member. */
+ * member. Few results leave most of a layer of threads idle. */
 static bool suits_columns(const record *r) {
-    const bool are_deep = r->count > 1 && r->operand[LEFT].cols >= 16 * DEEP;
-    return !has_sums_along_memory(r) && wide_side(r) > THIN && (are_deep || bytes_of_terms(r) <= 7 * LITTLE);
+    enum { LAYER = 16 };
+    const bool is_deep = r->operand[LEFT].cols >= 16 * DEEP;
+    if (has_sums_along_memory(r)) return false;
+    if (wide_side(r) <= THIN)
+        return is_deep && bytes_of_terms(r) / (double)wide_side(r) * LAYER <= 7 * LITTLE;
+    return (is_deep && r->count > 1) || bytes_of_terms(r) <= 7 * LITTLE;
 }
 
 /* Sums along memory, or of many members, are about as quick by rows as in cuBLAS, which will do while the
@@ -257,14 +261,15 @@ static int64_t most_bytes_by_rows(const record *r) {
 }
 
 /* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
- * small members. */
+ * small members, and shares out a very long sum for only one member. */
 static bool suits_rows(const record *r) {
     const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
     const bool has_unit_steps =
         llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
     if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
     if (depth <= 12 || bytes_of_terms(r) <= (double)most_bytes_by_rows(r)) return true;
-    if (depth >= DEEP) return has_sums_along_memory(r) && rows <= THIN;
+    if (depth >= DEEP)
+        return has_sums_along_memory(r) && (rows <= THIN || (r->count > 1 && depth >= 16 * DEEP));
     const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
     return r->count >= 1024 && (is_short || rows <= THIN / 2);
 }

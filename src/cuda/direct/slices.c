@@ -130,7 +130,8 @@ bool suits_slices(const gpu *g, const record *r) {
     if (has_better_tiles && !is_special_to_cublas(r)) return true;
     const tiling t = best_tiling(r);
     if (r->count > 1 && t.parts > (r->dtype == REAMS_COMPLEX128 && !fits_cache(r) ? 3 : 1)) return true;
-    return fits_cache(r) && t.time <= (r->operand[LEFT].cols <= SHORT_SUM || is_widened(g, r) ? 31 : 26);
+    const int of_long_sums = !is_widened(g, r) ? 26 : is_complex(r->dtype) ? 22 : 31;
+    return fits_cache(r) && t.time <= (r->operand[LEFT].cols <= SHORT_SUM ? 31 : of_long_sums);
 }
 
 /* ---- Launching ---- */
