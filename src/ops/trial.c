@@ -1,8 +1,9 @@
 #include "ops/trial.h"
 
 #include "graph/run.h"
+#include "graph/shapes.h"
 #include "ops/calls/failure.h"
-#include "ops/formulas.h"
+#include "ops/derivatives/rules.h"
 
 #include <math.h>
 
@@ -12,11 +13,24 @@ static value *for_entries(graph *g, value *mask, int32_t ndim) {
     return mask;
 }
 
-/* The usual way runs on all members, but with NaN in the place of those that have passed. */
+/* NaN takes the place of a matrix once all the members that share it have passed. */
+static value *unless_passed(graph *g, value *given, value *passed) {
+    value *a = distinct_members(g, given);
+    const int32_t batch_dims = ndim_of(passed);
+    unsigned shared = 0;
+    for (int32_t back = 1; back <= batch_dims; back++) {
+        const bool is_single = back + 2 > ndim_of(a) || extent_back(&a->view, back + 2) == 1;
+        if (is_single && extent_back(&passed->view, back) > 1) shared |= axis_bit(passed, -back);
+    }
+    if (shared) passed = min_over(g, passed, shared, true);
+    return where(g, for_entries(g, passed, batch_dims + 2), number_like(g, a, NAN), a);
+}
+
+/* The usual way runs on all members, but passes over those that have passed. */
 static void expand_retrial(graph *g, const node *y, value **out) {
     const call *c = y->options;
     value *passed = logical_not(g, y->out[INFO]), *inputs[REAMS_MAX_INPUTS];
-    inputs[0] = where(g, for_entries(g, passed, y->batch.ndim + 2), number_like(g, y->in[0], NAN), y->in[0]);
+    inputs[0] = unless_passed(g, y->in[0], passed);
     for (int k = 1; k < y->input_count; k++) inputs[k] = y->in[k];
     node usual = *y;
     usual.op = c->op, usual.options = c->options, usual.in = inputs;

@@ -189,3 +189,24 @@ def test_columns_of_very_different_sizes_keep_the_rank(device, rng):
     fit = device.run(reams.solve_lstsq, a, (a @ x).astype("float32"))
     assert fit.rank == 140
     assert_within(abs(fit.x / x - 1), 1e-5)
+
+
+@pytest.mark.parametrize(("m", "n", "sides"), [(150, 131, 3), (129, 160, 2), (270, 260, 1)])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_few_members_that_share_a_matrix(gpu, m, n, sides, dtype, rng):
+    if n > 131 or dtype != "float32":
+        skip_if_emulated(gpu)
+    k = min(m, n)
+    values = np.tile(np.linspace(3, 1, k), (2, 1))
+    values[1, -2:] = 0
+    a, b = with_singular_values(rng, m, n, values, dtype), random(rng, (3, m, sides), dtype)
+    for design, ranks in (a[0], [k]), (a[:, None], [k, k - 2]):
+        fit = gpu.run(reams.lstsq, design, b)
+        assert reams.last_provider() == "trial"
+        for own, rank in enumerate(ranks):
+            found = fit if design.ndim == 2 else type(fit)(*(x[own] for x in fit))
+            assert_fit(a[[own] * 3], b, found, [rank] * 3, 3)
+    b[1, 0, 0] = np.nan
+    (x, _, rank), info = gpu.run(reams.solve_lstsq, np.broadcast_to(a[0], (3, m, n)), b, return_info=True)
+    assert info.tolist() == [0, -1, 0] and rank.tolist() == [k, -1, k] and np.isnan(x[1, :, 0]).all()
+    assert_within(norm(x[::2] - fit.x[0, ::2]), 3 * bound(x) * norm(x[::2]))

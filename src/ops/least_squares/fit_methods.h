@@ -1,4 +1,5 @@
-/* The ways of fit_trials.h. Each takes a and b with the whole batch, and in the type of the rule. */
+/* The ways of fit_trials.h. Each takes a and b in the type of the rule. b has the whole batch, whose members
+ * may share a. */
 #pragma once
 #include "ops/derivatives/rules.h"
 

@@ -10,11 +10,10 @@ typedef struct fit_options {
     fit_method *method;
 } fit_options;
 
-/* With the whole batch, and in the type of the work. */
-static value *operand_of(graph *g, const node *y, value *a) {
+static value *with_whole_batch(graph *g, const node *y, value *a) {
     reams_form form = y->batch;
     form.shape[form.ndim++] = rows_of(a), form.shape[form.ndim++] = cols_of(a);
-    return broadcast(g, cast(g, a, ((const fit_options *)y->options)->rule->dtype), &form);
+    return broadcast(g, a, &form);
 }
 
 /* NULL if all are zero, as they are where the rank is the number of rows. */
@@ -29,8 +28,9 @@ static void expand_fit(graph *g, const node *y, value **out) {
     const fit_options *o = y->options;
     const bool is_vector = y->input_rank[1] == 1;
     const reams_dtype real = real_dtype(y->dtype);
-    value *a = operand_of(g, y, y->in[0]);
-    value *b = operand_of(g, y, is_vector ? insert_axis(g, y->in[1], -1) : y->in[1]);
+    value *a = cast(g, distinct_members(g, y->in[0]), o->rule->dtype);
+    value *b = cast(g, is_vector ? insert_axis(g, y->in[1], -1) : y->in[1], o->rule->dtype);
+    b = with_whole_batch(g, y, b);
     const fit f = o->method(g, a, b, &o->rule->parameter, y->out[FIT_VALUES]);
 
     value *residuals = y->out[FIT_RESIDUALS] ? residuals_of(g, a, b, &f) : NULL;

@@ -12,5 +12,5 @@ static inline bool is_relayed(int64_t m, int64_t n) {
     return larger(m, n) <= RELAY_DOUBLE_ROWS || smaller(m, n) <= WIDEST_LEAF;
 }
 
-/* A whole call of lstsq with a matrix for each member. */
+/* A whole call of lstsq. */
 reams_status fit_by_trials(const reams_context *ctx, const call *c, const rank_rule *rule);

@@ -98,8 +98,10 @@ static bool has_column_kernel(const reams_context *ctx, const call *c, reams_dty
  * relays, which pass a member over. */
 static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule *rule) {
     enum { FEW = 8 };
+    enum { MOST_SHARING = 16 }; /* more members repay the singular vectors of their matrix */
     const int64_t m = extent_back(c->input[A], 2), n = extent_back(c->input[A], 1), order = smaller(m, n);
     if (!has_streams(ctx) || ctx->provider) return false;
+    if (form_size(&c->batch) > MOST_SHARING * distinct_count(c->input[A])) return false;
     const bool has_slow_values =
         rule->dtype == REAMS_COMPLEX128 && order > LARGE_ORDER / 2; /* off the chip */
     if (c->waits)
@@ -110,18 +112,28 @@ static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule
     return saves_much && is_relayed(m, n);
 }
 
+/* Whether members share a matrix, and gain by its being factored once. On a GPU the further launches would
+ * cost more than a little work does. */
+static bool spares_factors(const reams_context *ctx, const call *c) {
+    enum { LITTLE = 1 << 18 };
+    const view *a = c->input[A];
+    const int64_t members = form_size(&c->batch),
+                  sides = c->input_rank[B] == 1 ? 1 : extent_back(c->input[B], 1);
+    if (distinct_count(a) >= members) return false;
+    return !has_streams(ctx) || extent_back(a, 2) * (extent_back(a, 1) + sides) > LITTLE / members;
+}
+
 static reams_status run_lstsq(const reams_context *ctx, const call *c) {
     static const operation by_columns = {.expand = lstsq_by_columns};
     const view *a = c->input[A];
     const int64_t order = smaller(extent_back(a, 2), extent_back(a, 1));
     if (order == 0) return run_expansion(ctx, c);
     const rank_rule rule = rule_for(a, c->options);
-    const bool is_shared = distinct_count(a) < form_size(&c->batch);
     work w = {OP_LSTSQ};
     bind_operands(c, &w);
     w.dtype = rule.dtype, w.parameter.rank = rule.parameter;
     bool is_taken = false;
-    if (!is_shared) TRY(try_submit(ctx, &w, &is_taken));
+    if (!spares_factors(ctx, c)) TRY(try_submit(ctx, &w, &is_taken));
     if (is_taken) return REAMS_OK;
     if (!c->output[FIT_X] || form_size(&c->result[FIT_X]) == 0) return run_expansion(ctx, c);
 
@@ -130,7 +142,7 @@ static reams_status run_lstsq(const reams_context *ctx, const call *c) {
         own.op = &by_columns;
         return run_expansion(ctx, &own);
     }
-    return !is_shared && suits_trial(ctx, c, &rule) ? fit_by_trials(ctx, c, &rule) : run_expansion(ctx, c);
+    return suits_trial(ctx, c, &rule) ? fit_by_trials(ctx, c, &rule) : run_expansion(ctx, c);
 }
 
 /* ---- The operations ---- */
