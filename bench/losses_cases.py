@@ -27,6 +27,11 @@ def pseudoinverse(linalg: Any, a: Any) -> Any:
     return linalg.pinv(a, rtol=1e-7)
 
 
+def least_squares(linalg: Any, a: Any, b: Any) -> Any:
+    """PyTorch 2.11 writes past the end of its statuses on a GPU if it has to broadcast `a`."""
+    return linalg.lstsq(a.expand(len(b), -1, -1) if a.ndim == 3 and len(a) == 1 else a, b)[0]
+
+
 def first_row(r: Any) -> Any:
     """Most of the others are zeros."""
     return r if isinstance(r, reams.Tensor) else r[..., :1, :]
@@ -51,7 +56,7 @@ IN_NUMPY = {
     "pinv": Operation("mn", pseudoinverse),
     "lstsq": Operation(  # NumPy's finds the singular values too, and PyTorch's on a GPU does not
         "mn mr",
-        lambda linalg, a, b: linalg.lstsq(a, b)[0],
+        least_squares,
         lambda a, b: reams.solve_lstsq(a, b)[0],
         result="nr",
         takes_stacks=False,
