@@ -147,6 +147,17 @@ def test_lines_of_every_length_along_memory_and_across(device, rng, length):
             assert_close(got, np.linalg.vector_norm(exact(x), axis=axis, ord=p), "float32")
 
 
+@pytest.mark.parametrize("shape", [(7, 543, 3), (5, 1100, 6), (3, 9001, 7)], ids=str)
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_a_few_long_lines_across_memory(device, rng, shape, dtype):
+    x = random(rng, shape, dtype)
+    x[0, :17, 0] *= np.float32(1e30)
+    x[1, -1, 1] = np.nan
+    for p in 2, -np.inf:
+        got = device.run(linalg.vector_norm, x, axis=1, ord=p)
+        assert_close(got, np.linalg.vector_norm(exact(x), axis=1, ord=p), dtype)
+
+
 @pytest.mark.parametrize(
     ("shape", "dtype"), [((35, 132_000), "float32"), ((70, 66_000), "complex64")], ids=str
 )

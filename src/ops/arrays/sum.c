@@ -67,6 +67,14 @@ static reduction reduction_for(double p) {
                             : REDUCE_POWERS;
 }
 
+/* Fewer columns would leave vectors and warps mostly empty, and so are summed one by one. But a GPU then
+ * gives each long one a block, which fetches its neighbours too, and just past 512 rows is half idle. */
+static int fewest_across(const reams_context *ctx, const reams_form *from) {
+    const int64_t rows = from->shape[from->ndim - 2];
+    if (!has_streams(ctx) || rows <= 512 || form_size(from) < 16 * rows) return 8;
+    return rows <= 768 && reams_dtype_size(from->dtype) > 4 ? 3 : 5;
+}
+
 static int length_of_pass(const reams_context *ctx, const reams_form *from, reams_dtype dtype,
                           bool along_memory) {
     const int64_t rows = from->shape[from->ndim - 2];
@@ -81,7 +89,8 @@ static reams_status reduce_axes(const reams_context *ctx, view from, view to, re
     arrange(&from, &to);
 
     int32_t rows = from.form.ndim - 2, cols = rows + 1;
-    bool along_memory = from.form.shape[cols] < 8 || llabs(from.strides[rows]) < llabs(from.strides[cols]);
+    bool along_memory = from.form.shape[cols] < fewest_across(ctx, &from.form) ||
+                        llabs(from.strides[rows]) < llabs(from.strides[cols]);
     const int length = length_of_pass(ctx, &from.form, to.form.dtype, along_memory);
     reams_form shorter = from.form, batch = from.form;
     shorter.dtype = to.form.dtype, shorter.shape[rows] = divide_up(from.form.shape[rows], length),
