@@ -69,6 +69,16 @@ def test_polar_factors(gpu, shape, dtype, rng):
     assert_within(norm(exact(u) @ p - a), 40 * np.finfo(dtype).eps * norm(a))
 
 
+def test_repeated_members_pass_or_fail_together(gpu, rng):
+    a = random(rng, (2, 1, 16, 16), "float32")
+    a[1, 0, :, 3] = 0
+    reams.set_provider("iteration", "cuda")
+    found, info = gpu.run(reams.polar, np.broadcast_to(a, (2, 3, 16, 16)), return_info=True)
+    assert reams.last_provider() == "iteration" and info.shape == (2, 3) and not info.any()
+    for got, alone in zip(found, gpu.run(reams.polar, a), strict=True):
+        assert_same_bits(got, np.repeat(alone, 3, 1))
+
+
 @pytest.mark.parametrize("n", [16, 300])
 @each_type
 def test_hard_members_of_polar(gpu, n, dtype, rng):
