@@ -1,7 +1,6 @@
 #include "ops/trial.h"
 
 #include "graph/run.h"
-#include "graph/shapes.h"
 #include "ops/calls/failure.h"
 #include "ops/derivatives/rules.h"
 
@@ -15,15 +14,9 @@ static value *for_entries(graph *g, value *mask, int32_t ndim) {
 
 /* NaN takes the place of a matrix once all the members that share it have passed. */
 static value *unless_passed(graph *g, value *given, value *passed) {
-    value *a = distinct_members(g, given);
-    const int32_t batch_dims = ndim_of(passed);
-    unsigned shared = 0;
-    for (int32_t back = 1; back <= batch_dims; back++) {
-        const bool is_single = back + 2 > ndim_of(a) || extent_back(&a->view, back + 2) == 1;
-        if (is_single && extent_back(&passed->view, back) > 1) shared |= axis_bit(passed, -back);
-    }
-    if (shared) passed = min_over(g, passed, shared, true);
-    return where(g, for_entries(g, passed, batch_dims + 2), number_like(g, a, NAN), a);
+    value *a = distinct_members(g, given), *mask = for_entries(g, passed, ndim_of(passed) + 2);
+    const unsigned shared = shared_axes(a, mask);
+    return where(g, shared ? min_over(g, mask, shared, true) : mask, number_like(g, a, NAN), a);
 }
 
 /* The usual way runs on all members, but passes over those that have passed. */

@@ -7,11 +7,12 @@ value *imaginary(graph *g, value *x) { return complex_of(g, number_like(g, x, 0)
 
 /* ---- Parts of matrices ---- */
 
-bool is_shared(const value *a, const value *other) {
+unsigned shared_axes(const value *a, const value *other) {
+    unsigned axes = 0;
     for (int32_t back = 3; back <= ndim_of(other); back++)
         if (extent_back(&other->view, back) != 1 && (back > ndim_of(a) || extent_back(&a->view, back) == 1))
-            return true;
-    return false;
+            axes |= axis_bit(other, -back);
+    return axes;
 }
 
 value *identity_for(graph *g, const value *a) {

@@ -90,8 +90,9 @@ value *cofactors(graph *g, value *a);
 
 /* ---- Products ---- */
 
-/* Whether a matrix of `a` serves several of `other`, with which it broadcasts. */
-bool is_shared(const value *a, const value *other);
+/* The axes of `other` along which one matrix of `a` serves several of its own, as the two broadcast. */
+unsigned shared_axes(const value *a, const value *other);
+static inline bool is_shared(const value *a, const value *other) { return shared_axes(a, other) != 0; }
 
 /* A solve's right-hand sides are its last input. If they are vectors, so is whatever has the form of x. */
 static inline bool has_vectors(const node *y) { return y->input_rank[y->input_count - 1] == 1; }

@@ -1,12 +1,10 @@
 #include "ops/least_squares/fit_methods.h"
 #include "ops/least_squares/fit_trials.h"
 
-static int64_t members_of(const value *a) { return form_size(form_of(a)) / (rows_of(a) * cols_of(a)); }
-
 /* Those are not worth forming Q for, unless members share it. It costs a relay as much as R does, and
  * cuSOLVER far less. */
 static bool are_few(const value *a, const value *b) {
-    if (members_of(a) < members_of(b)) return false;
+    if (is_shared(a, b)) return false;
     return (is_relayed(rows_of(a), cols_of(a)) ? 4 : 16) * cols_of(b) <= smaller(rows_of(a), cols_of(a));
 }
 
