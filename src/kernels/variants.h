@@ -12,8 +12,9 @@ enum { SLICE = 8 }; /* the terms that a warp of matmul_slices takes at once */
 
 enum { PATCHES_BLOCK = 128 }; /* the threads of matmul_patches, and so the most that share a sum */
 
-/* matmul_rows: the matrix is conjugated; several blocks share a row. */
-enum { ROWS_CONJUGATE = 1, ROWS_IN_PARTS = 2 };
+/* matmul_rows and matmul_columns: the matrix is conjugated; each row has a vector of its own, in that column
+ * of the right operand. The first alone: several blocks share a row. */
+enum { ROWS_CONJUGATE = 1, ROWS_PAIRED = 2, ROWS_IN_PARTS = 4 };
 
 /* sum, in WANTED: a result takes several rounds; there is one batch axis, one result for each column, and
  * under 2^31 results. */

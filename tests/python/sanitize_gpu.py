@@ -54,6 +54,8 @@ OTHER_SHAPES = [
     (reams.solve, (2, 300, 300), (2, 300, 5)),
     (reams.solve_lstsq, (2000, 5, 5), (2000, 5, 1)),
     (reams.linalg.vecdot, (2, 40_001), (2, 40_001)),
+    (functools.partial(reams.linalg.vecdot, axis=1), (2, 40_001, 3), (2, 40_001, 3)),
+    (functools.partial(reams.linalg.vecdot, axis=1), (3, 70, 37), (3, 70, 37)),
     (reams.solve, (2, 300, 300), (2, 300, 1)),
     (reams.cholesky_inverse, (5, 13, 13)),
     (functools.partial(reams.cholesky_inverse, return_info=True), (2, 70, 70)),

@@ -314,3 +314,28 @@ def test_enough_work_for_tiles_of_several_steps(device, dtype, rng):
 def test_a_few_very_deep_products(device, dtype, rng):
     a, b = random(rng, (3, 2, 40_000), dtype), random(rng, (3, 40_000, 2), dtype)
     assert_sums_agree(device.run(reams.matmul, a, b), exact(a) @ b, np.abs(a) @ np.abs(b), 40_000)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int32"])
+@pytest.mark.parametrize(
+    "shape", [(3, 9, 37), (2, 300, 133), (2, 700, 7), (1, 4200, 3), (2, 4100, 11)], ids=str
+)
+def test_dot_products_of_columns(device, shape, dtype, rng):
+    a, b = random(rng, shape, dtype), random(rng, shape, dtype)
+    for other in b, b[:, :, ::-1], b[:, :, :1], b.mT.copy().mT, np.asfortranarray(b):
+        for x, y in (a, other), (other, a):
+            sizes = np.vecdot(np.abs(x), np.abs(y), axis=1)
+            got = device.run(reams.linalg.vecdot, x, y, axis=1)
+            assert_sums_agree(got, np.vecdot(exact(x), y, axis=1), sizes, 30)
+    rows, columns = a.mT[:, :, None], b.mT[..., None]
+    c = random(rng, (shape[0], shape[2], 1, 1), dtype)
+    got = device.run(reams.addmm, rows, columns, c, alpha=2, beta=3)
+    assert_sums_agree(
+        got, 2 * exact(rows) @ columns + 3 * c, 2 * np.abs(rows) @ np.abs(columns) + 3 * abs(c), 30
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("shape", [(3, 60_001, 3), (40, 2100, 7), (150, 600, 6)], ids=str)
+def test_a_long_row_times_a_few_columns(device, shape, dtype, rng):
+    check_product(device, rng, random(rng, (shape[0], 1, shape[1]), dtype), random(rng, shape, dtype))

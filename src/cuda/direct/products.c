@@ -2,19 +2,16 @@
 
 #include "core/form.h"
 #include "core/work/product.h"
+#include "cuda/direct/product_sizes.h"
 #include "cuda/direct/slices.h"
+#include "cuda/direct/vector_products.h"
 #include "kernels/variants.h"
 
 #include <stdlib.h>
 
-enum { LEFT, RIGHT, PRODUCT, COLUMN };
-
-static int within_warp(int64_t extent, int least) { return bucket(smaller(extent, 32), least); }
-
-static int64_t results_of(const record *r) { return r->count * thin_side(r) * wide_side(r); }
-
 /* ---- A few small matrices times very many columns ---- */
 
+enum { COLUMN = 3 }; /* see matmul_apply.h */
 enum { APPLY_DEPTH = 8, APPLY_ROWS = 64, APPLY_LEAST_COLUMNS = 256, APPLY_RUN = 256 };
 enum { APPLY_MANY = 1024 }; /* rows, over the whole batch */
 
@@ -86,64 +83,7 @@ static void apply(launch_list *l, const record *given) {
     add_kernel(l, &(kernel_choice){"matmul_apply", r.dtype, steps, (int)a->cols}, &r, r.count);
 }
 
-/* ---- A result for each group of threads ---- */
-
-/* A whole block shares a row that is this long. */
-enum { LONG_ROW = 4096, ROW_BLOCK = 256, IN_FLIGHT = 8 };
-
-/* A thread needs a dozen terms or two to pay for finding its row. */
-static int sharing_for(int64_t depth, int64_t rows) {
-    enum { FEW_ROWS = 2048, SHORT_ROW = 40 };
-    if (depth >= (rows < FEW_ROWS ? LONG_ROW / 4 : LONG_ROW)) return ROW_BLOCK;
-    return within_warp(divide_up(depth, depth > SHORT_ROW ? 24 : 12), 1);
-}
-
-/* Too few rows to fill the card are shared by several blocks each. */
-static int64_t parts_for(int64_t depth, int64_t rows) {
-    enum { FULL_CARD = 1024 };
-    return depth <= 2 * LONG_ROW ? 1 : smaller(divide_up(depth, LONG_ROW), larger(FULL_CARD / rows, 1));
-}
-
-static void add_rows(launch_list *l, record *r, int sharing) {
-    const int64_t depth = r->operand[LEFT].cols, rows = results_of(r);
-    const int64_t parts = r->launch.parts = sharing == ROW_BLOCK ? parts_for(depth, rows) : 1;
-    const int in_flight = depth <= IN_FLIGHT / 2 || r->dtype == REAMS_COMPLEX128 ? IN_FLIGHT / 2 : IN_FLIGHT;
-    const int variant = ROWS_CONJUGATE * r->parameter.product.conjugates + ROWS_IN_PARTS * (parts > 1);
-    (parts > 1 ? add_tallied_kernel : add_kernel)(
-        l, &(kernel_choice){"matmul_rows", r->dtype, in_flight, sharing, .variant = variant}, r,
-        rows * parts);
-}
-
-static bool has_sums_along_memory(const record *r) {
-    const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT];
-    if (b->cols > 1) return llabs(b->row_stride) <= llabs(b->col_stride);
-    return a->rows == 1 || llabs(a->col_stride) <= llabs(a->row_stride);
-}
-
-/* Threads that lie across the sums share one only as far as they are too few to fill the card. */
-static int sharing_across(int64_t depth, int64_t results) {
-    enum { FULL_CARD = 1 << 16 };
-    const int most = sharing_for(depth, results);
-    return most == ROW_BLOCK ? most : (int)smaller(most, within_warp(divide_up(FULL_CARD, results), 1));
-}
-
-static void multiply_rows(launch_list *l, const record *given) {
-    record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
-    add_rows(
-        l, &r,
-        (has_sums_along_memory(given) ? sharing_for : sharing_across)(r.operand[LEFT].cols, results_of(&r)));
-}
-
-/* Neighbouring groups take neighbouring results, and the other axis of the product joins the batch. */
-static void multiply_by_results(launch_list *l, const record *given) {
-    record r = runs_down(&given->operand[PRODUCT]) ? *given : transposed_product(given);
-    make_columns_members(&r, RIGHT, PRODUCT);
-    add_rows(l, &r, sharing_across(r.operand[LEFT].cols, results_of(&r)));
-}
-
 /* ---- A patch of results for each group of threads ---- */
-
-enum { DEEP = 1024 };
 
 /* Of the fewest patches that cover the extent. */
 static int patch_side(int64_t extent) { return (int)divide_up(extent, divide_up(extent, 4)); }
@@ -174,21 +114,6 @@ static void multiply_outer(launch_list *l, const record *given) {
         &r, count_patches(&r, HEIGHT, 1));
 }
 
-/* ---- Sums of columns ---- */
-
-static void add_columns(launch_list *l, const record *given) {
-    enum { BLOCK = 256, FULL_CARD = 4 * MULTIPROCESSORS, THREAD_BYTES = 64, LAYER_BYTES = 512 };
-    record r = given->operand[PRODUCT].cols == 1 ? *given : transposed_product(given);
-    const int size = (int)reams_dtype_size(r.dtype), in_flight = THREAD_BYTES / size;
-    const int side_by_side = bucket(smaller(wide_side(&r), LAYER_BYTES / size), 16);
-    const int64_t bundles = r.count * divide_up(wide_side(&r), side_by_side);
-    const int64_t rounds = divide_up(r.operand[LEFT].cols, BLOCK / side_by_side * in_flight);
-    r.launch.parts = larger(smaller(FULL_CARD / bundles, rounds), 1);
-    (r.launch.parts > 1 ? add_tallied_kernel
-                        : add_kernel)(l, &(kernel_choice){"matmul_columns", r.dtype, in_flight, side_by_side},
-                                      &r, bundles * r.launch.parts);
-}
-
 /* ---- Tiles ---- */
 
 static int depth_of_step(const record *r) {
@@ -210,13 +135,7 @@ static void multiply_tiles(launch_list *l, const record *given) {
 
 /* ---- Choosing ---- */
 
-/* The work, as the bytes that one factor of every term would fill. Up to LITTLE, a kernel that shares no load
- * is done before a call of cuBLAS would have returned. */
-static double bytes_of_terms(const record *r) {
-    return (double)results_of(r) * (double)r->operand[LEFT].cols * (double)reams_dtype_size(r->dtype);
-}
-
-enum { LITTLE = 1 << 23, SHALLOW = 16, THIN = 8 };
+enum { SHALLOW = 16 };
 
 /* Of complex numbers, a tile's padding would cost more than the stores do. */
 static bool suits_outer(const record *r) {
@@ -241,39 +160,6 @@ static bool suits_results(const record *r) {
     return bytes_of_terms(r) <= (double)most && r->batch_dims < RECORD_BATCH_DIMS;
 }
 
-/* Sums across memory, while the host's time counts; or very long ones, which cuBLAS shares out for only one
- * member. Few results leave most of a layer of threads idle. */
-static bool suits_columns(const record *r) {
-    enum { LAYER = 16 };
-    const bool is_deep = r->operand[LEFT].cols >= 16 * DEEP;
-    if (has_sums_along_memory(r)) return false;
-    if (wide_side(r) <= THIN)
-        return is_deep && bytes_of_terms(r) / (double)wide_side(r) * LAYER <= 7 * LITTLE;
-    return (is_deep && r->count > 1) || bytes_of_terms(r) <= 7 * LITTLE;
-}
-
-/* Sums along memory, or of many members, are about as quick by rows as in cuBLAS, which will do while the
- * host's time counts. */
-static int64_t most_bytes_by_rows(const record *r) {
-    enum { MANY = 4096 };
-    if (has_sums_along_memory(r) || r->count >= MANY) return 7 * LITTLE;
-    return r->operand[LEFT].cols >= DEEP / 2 && suits_columns(r) ? LITTLE / 4 : LITTLE;
-}
-
-/* cuBLAS is slow at dot products, and could not conjugate one. It is also slow at short sums, and at many
- * small members, and shares out a very long sum for only one member. */
-static bool suits_rows(const record *r) {
-    const int64_t depth = r->operand[LEFT].cols, rows = wide_side(r);
-    const bool has_unit_steps =
-        llabs(r->operand[LEFT].col_stride) == 1 && llabs(r->operand[RIGHT].row_stride) == 1;
-    if (r->parameter.product.conjugates || (rows == 1 && has_unit_steps)) return true;
-    if (depth <= 12 || bytes_of_terms(r) <= (double)most_bytes_by_rows(r)) return true;
-    if (depth >= DEEP)
-        return has_sums_along_memory(r) && (rows <= THIN || (r->count > 1 && depth >= 16 * DEEP));
-    const bool is_short = depth <= (r->dtype == REAMS_COMPLEX128 ? 16 : 32);
-    return r->count >= 1024 && (is_short || rows <= THIN / 2);
-}
-
 /* Many small members with hardly a sum. In double precision the tensor cores are better at the larger. */
 static bool is_mostly_stores(const record *r) {
     enum { FEW_TERMS = 4, TINY = 16, SMALL = 96 };
@@ -295,10 +181,10 @@ static bool suits_tiles(const record *r) {
     return (is_nearly_empty || is_mostly_stores(r)) && results_of(r) >= steps << 15;
 }
 
-/* The best of this file's kernels, or NULL where slices or cuBLAS are better. */
+/* The best of our special kernels, or NULL where slices or cuBLAS are better. */
 static lister *special_kernel(const record *r) {
     if (is_application(r)) return apply;
-    if (thin_side(r) == 1) return suits_rows(r) ? multiply_rows : suits_columns(r) ? add_columns : NULL;
+    if (thin_side(r) == 1) return vector_kernel(r);
     if (suits_outer(r)) return multiply_outer;
     if (suits_patches(r)) return multiply_patches;
     return suits_results(r) ? multiply_by_results : suits_tiles(r) ? multiply_tiles : NULL;
@@ -306,7 +192,7 @@ static lister *special_kernel(const record *r) {
 
 void list_own_product(launch_list *l, const record *r) {
     lister *list = special_kernel(r);
-    if (!list && thin_side(r) == 1) list = has_sums_along_memory(r) ? multiply_rows : add_columns;
+    if (!list && thin_side(r) == 1) list = multiply_vectors;
     if (!list) list = can_slice(r) ? list_slices : multiply_tiles;
     list(l, r);
 }

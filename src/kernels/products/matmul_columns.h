@@ -6,6 +6,7 @@
 #include "kernels/products/product.h"
 #include "kernels/split_off.h"
 #include "kernels/tally.h"
+#include "kernels/variants.h"
 
 #define USED_OPERANDS 3
 
@@ -40,7 +41,9 @@ FN scalar sum_of_terms(const record *r, const scalar *row, const scalar *vector,
             x[t] = t * step < here ? *row : constant(0), y[t] = t * step < here ? *vector : constant(0);
             row += row_step, vector += vector_step;
         }
-        EACH(t, IN_FLIGHT) sum[t % SUMS] = add_product(sum[t % SUMS], x[t], y[t]);
+        EACH(t, IN_FLIGHT)
+            sum[t % SUMS] =
+                add_product(sum[t % SUMS], VARIANT & ROWS_CONJUGATE ? conjugate(x[t]) : x[t], y[t]);
     }
     return add(add(sum[0], sum[1]), add(sum[2], sum[3]));
 }
@@ -55,6 +58,7 @@ FN void run_block(const record *r, index64 block, block_memory *m) {
     const int first = part * LAYERS + own_layer();
     const scalar *row = (const scalar *)a->data + offsets[LEFT] + i * a->row_stride + first * a->col_stride;
     const scalar *vector = (const scalar *)b->data + offsets[RIGHT] + first * b->row_stride;
+    if (VARIANT & ROWS_PAIRED) vector += i * b->col_stride;
     scalar total =
         sum_of_layers(sum_of_terms(r, row, vector, i < c->rows ? a->cols - first : 0, parts * LAYERS), m);
     if (parts > 1) {

@@ -42,6 +42,7 @@ FN void run_block(const record *r, index64 block, block_memory *memory) {
     member_offsets(r, member, 3, offsets);
     const scalar *row = (const scalar *)a->data + offsets[LEFT] + i * a->row_stride + first * a->col_stride;
     const scalar *vector = (const scalar *)b->data + offsets[RIGHT] + first * b->row_stride;
+    if (VARIANT & ROWS_PAIRED) vector += i * b->col_stride;
 
     scalar sum[SUMS], x[IN_FLIGHT], y[IN_FLIGHT];
     EACH(t, SUMS) sum[t] = constant(0);
