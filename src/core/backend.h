@@ -83,6 +83,8 @@ typedef struct backend {
     /* How many of so many rows one pass of OP_SUM should take at a time, for so many columns in all the
      * members; NULL for the usual lengths. */
     int (*sum_length)(int64_t rows, int64_t columns, reams_dtype dtype, bool along_memory);
+    /* Likewise, what takes the place of SUM_FEWEST_ACROSS. */
+    int (*fewest_across)(int64_t rows, int64_t columns, reams_dtype dtype);
     /* For prepare_tape. The first is NULL where there is nothing to load; the second comes after it. */
     reams_status (*load)(const reams_context *ctx, const tape *t, bool for_graph);
     reams_status (*measure_scratch)(const reams_context *ctx, const route *way, const record *r,

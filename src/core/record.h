@@ -121,6 +121,9 @@ typedef enum iteration_goal { GOAL_POLAR, GOAL_ROOT, GOAL_INVERSE_ROOT } iterati
 /* The usual lengths of OP_SUM: across memory, which is also what one GPU thread adds, and along it. */
 enum { SUM_SHORT = 16, SUM_LONG = 256 };
 
+/* Fewer columns would leave vectors and warps mostly empty, and so are summed one by one. */
+enum { SUM_FEWEST_ACROSS = 8 };
+
 /* OP_SUBSTITUTE and OP_PIVOT_PRODUCT may have one more input, the status that OP_REFACTOR left. Where that is
  * INFO_OVERFLOW, the factors are those of the matrix over HEADROOM. */
 enum { FACTOR_STATUS_OPERAND = 5 };

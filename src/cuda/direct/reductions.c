@@ -48,6 +48,13 @@ int gpu_sum_length(int64_t rows, int64_t results, reams_dtype dtype, bool along_
     return s.parts == 1 || fits_tally ? (int)rows : s.round;
 }
 
+/* A long column that is summed alone has a block, which fetches its neighbours too, and just past 512 rows is
+ * half idle. */
+int gpu_fewest_across(int64_t rows, int64_t results, reams_dtype dtype) {
+    if (rows <= 512 || results < 16) return SUM_FEWEST_ACROSS;
+    return rows <= 768 && reams_dtype_size(dtype) > 4 ? 3 : 5;
+}
+
 /* Across memory, no more threads share a sum than fill the card. They take it in rounds, so that few are
  * idle. Gives the rows of a round, or the length where there would be too many. */
 static int round_across(int length, int64_t results, reams_dtype dtype) {

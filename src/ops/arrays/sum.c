@@ -67,12 +67,10 @@ static reduction reduction_for(double p) {
                             : REDUCE_POWERS;
 }
 
-/* Fewer columns would leave vectors and warps mostly empty, and so are summed one by one. But a GPU then
- * gives each long one a block, which fetches its neighbours too, and just past 512 rows is half idle. */
 static int fewest_across(const reams_context *ctx, const reams_form *from) {
     const int64_t rows = from->shape[from->ndim - 2];
-    if (!has_streams(ctx) || rows <= 512 || form_size(from) < 16 * rows) return 8;
-    return rows <= 768 && reams_dtype_size(from->dtype) > 4 ? 3 : 5;
+    if (!backend_of(ctx)->fewest_across) return SUM_FEWEST_ACROSS;
+    return backend_of(ctx)->fewest_across(rows, form_size(from) / rows, from->dtype);
 }
 
 static int length_of_pass(const reams_context *ctx, const reams_form *from, reams_dtype dtype,
