@@ -15,6 +15,8 @@ enum { PARTS = LINES * ROW_BYTES <= WARP_SHARE ? 1 : LESSER(LINES * ROW_BYTES / 
 #include "kernels/team/team_block.h"
 
 enum { FOR_TRIANGLE = LINES > 1 && sizeof(scalar) == 4 ? 16 : 32 };
-enum { FOR_SQUARE = VARIANT == OP_INVERSE && sizeof(scalar) == 16 ? 64 : 44 };
+/* A short solve gains more from further warps than it loses by a few spills. */
+enum { IS_SHORT_SOLVE = VARIANT == OP_SOLVE && SIDES == 1 && !IS_COMPLEX && ROW_BYTES <= 128 };
+enum { FOR_SQUARE = VARIANT == OP_INVERSE && sizeof(scalar) == 16 ? 64 : IS_SHORT_SOLVE ? 32 : 44 };
 enum { SPARE_REGISTERS = IS_TRIANGLE ? (int)FOR_TRIANGLE : (int)FOR_SQUARE };
 enum { RESIDENT_BLOCKS = GREATER(1, 65536 / BLOCK / (LINES * ROW_BYTES / PARTS / 4 + SPARE_REGISTERS)) };
