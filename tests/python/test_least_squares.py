@@ -148,6 +148,20 @@ def test_a_shared_matrix_broadcasts_and_fails_for_all_its_members(device, rng):
         assert_within(norm(x[0, :3] - true_pinv(a[0]) @ b[:3]), 10 * bound(a) * norm(x[0, :3]))
 
 
+@pytest.mark.parametrize(("members", "rows"), [(3, 25_000), (33_000, 5)])
+def test_a_narrow_shared_matrix_of_low_rank(device, members, rows, rng):
+    """A GPU factors it for each of a few members, and once for many."""
+    a, b = (
+        with_singular_values(rng, rows, 3, [[2, 1, 0]], "float64"),
+        random(rng, (members, rows, 1), "float64"),
+    )
+    x, residuals, rank, s = device.run(reams.lstsq, a, b)
+    assert (rank == 2).all()
+    assert_within(abs(s - [2, 1, 0]), 1e-13)
+    assert_within(abs(x - np.linalg.pinv(a, rcond=1e-10) @ b), 1e-12)
+    assert_within(abs(residuals - ((a @ x - b) ** 2).sum(1)), 1e-12 * rows)
+
+
 def test_a_shared_matrix_is_factored_once(gpu, rng):
     reams.set_provider("cusolver", "cuda")
     a = np.broadcast_to(random(rng, (3, 60), "float64"), (40_000, 3, 60))  # more than one chunk of cuSOLVER's

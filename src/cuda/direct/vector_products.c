@@ -88,8 +88,7 @@ static void add_columns(launch_list *l, const record *given) {
 /* ---- Dot products across memory ---- */
 
 /* Whether threads should lie along this batch axis: in both operands the members lie closer than their terms,
- * or in one if the sums are long. A very few members with short sums share their loads in the cache anyway.
- */
+ * or in one if the sums are long. A very few with short sums share their loads in the cache anyway. */
 static bool leads_across(const record *r, int axis) {
     const stack *a = &r->operand[LEFT], *b = &r->operand[RIGHT];
     const int64_t left = llabs(a->batch_stride[axis]), right = llabs(b->batch_stride[axis]);

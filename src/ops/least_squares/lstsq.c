@@ -115,14 +115,15 @@ static bool suits_trial(const reams_context *ctx, const call *c, const rank_rule
 /* Whether members share a matrix, and gain by its being factored once. On a GPU the further launches would
  * cost more than a little work does, or than a tree takes to factor it again for each member. */
 static bool spares_factors(const reams_context *ctx, const call *c) {
-    enum { LITTLE = 1 << 18, MOST_TREES = 1 << 15, TREE_TERMS = 1 << 27 };
+    enum { LITTLE = 1 << 18, MOST_TREES = 1 << 15, ROOT_ENTRIES = 1 << 19, TREE_TERMS = 1 << 27 };
     const view *a = c->input[A];
     const int64_t members = form_size(&c->batch),
                   sides = c->input_rank[B] == 1 ? 1 : extent_back(c->input[B], 1);
     if (distinct_count(a) >= members) return false;
     if (!has_streams(ctx)) return true;
-    const int64_t n = extent_back(a, 1),
-                  most = members > MOST_TREES ? LITTLE : TREE_TERMS / n >> is_complex(c->dtype);
+    const int64_t n = extent_back(a, 1);
+    const bool are_few = members <= smaller(MOST_TREES, ROOT_ENTRIES / n / n); /* each may need an SVD */
+    const int64_t most = are_few ? TREE_TERMS / n >> is_complex(c->dtype) : LITTLE;
     return extent_back(a, 2) * (n + sides) > most / members;
 }
 
